@@ -1,0 +1,116 @@
+"""The contestants, each at its fastest settings, behind one interface.
+
+`contestant.fit(rows, metric, threads)` returns `query(queries, k)`. Each imports its library
+when first used, so that a process holds one contestant's thread pools and no other's.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+Query = Callable[[np.ndarray, int], Any]
+MINKOWSKI_POWER = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    module: str
+    fit: Callable[[np.ndarray, str, int], Query]
+    metrics: tuple[str, ...] = ("euclidean", "manhattan")
+    dtype: type = np.float64
+    max_columns: float = np.inf
+
+    def enters(self, metric: str, n_columns: int) -> bool:
+        installed = find_spec(self.module) is not None
+        return installed and metric in self.metrics and n_columns <= self.max_columns
+
+
+def fit_knnx(rows: np.ndarray, metric: str, threads: int) -> Query:
+    import knnx
+
+    return knnx.NearestNeighbors(metric=metric, n_jobs=threads).fit(rows).kneighbors
+
+
+def fit_scikit_learn(rows: np.ndarray, metric: str, threads: int) -> Query:
+    from sklearn.neighbors import NearestNeighbors
+
+    return NearestNeighbors(metric=metric, n_jobs=threads).fit(rows).kneighbors
+
+
+def fit_intelex(rows: np.ndarray, metric: str, threads: int) -> Query:
+    from sklearnex.neighbors import NearestNeighbors
+
+    return NearestNeighbors(metric=metric, algorithm="brute", n_jobs=threads).fit(rows).kneighbors
+
+
+def fit_faiss(rows: np.ndarray, metric: str, threads: int) -> Query:
+    import faiss
+
+    def unit(vectors: np.ndarray) -> np.ndarray:
+        if metric == "cosine":
+            vectors = vectors.copy()
+            faiss.normalize_L2(vectors)
+        return vectors
+
+    kind = {
+        "euclidean": faiss.METRIC_L2,
+        "manhattan": faiss.METRIC_L1,
+        "chebyshev": faiss.METRIC_Linf,
+        "cosine": faiss.METRIC_INNER_PRODUCT,
+    }
+    faiss.omp_set_num_threads(threads)
+    index = faiss.IndexFlat(rows.shape[1], kind[metric])
+    index.add(unit(rows))
+    return lambda queries, k: index.search(unit(queries), k)
+
+
+def fit_ckdtree(rows: np.ndarray, metric: str, threads: int) -> Query:
+    from scipy.spatial import cKDTree
+
+    tree = cKDTree(rows, balanced_tree=False)
+    return lambda queries, k: tree.query(queries, k, p=MINKOWSKI_POWER[metric], workers=threads)
+
+
+def fit_pykdtree(rows: np.ndarray, metric: str, threads: int) -> Query:
+    from pykdtree.kdtree import KDTree
+
+    return KDTree(rows).query
+
+
+def fit_quitefastmst(rows: np.ndarray, metric: str, threads: int) -> Query:
+    from quitefastmst import knn_euclid
+
+    return lambda queries, k: knn_euclid(rows, k, queries)
+
+
+def fit_flannrust(rows: np.ndarray, metric: str, threads: int) -> Query:
+    from flannrust import KDTree
+
+    tree = KDTree(rows, metric=f"l{MINKOWSKI_POWER[metric]}", threads=threads)
+    return lambda queries, k: tree.query(queries, k, workers=threads)
+
+
+def fit_napf(rows: np.ndarray, metric: str, threads: int) -> Query:
+    from napf import KDT
+
+    tree = KDT(rows, metric=MINKOWSKI_POWER[metric], nthread=threads)
+    return lambda queries, k: tree.knn_search(queries, k, threads)
+
+
+EVERY_METRIC = ("euclidean", "manhattan", "chebyshev", "cosine")
+KNNX = Contestant("knnx", "knnx", fit_knnx, EVERY_METRIC)
+SCIKIT_LEARN = Contestant("scikit-learn", "sklearn", fit_scikit_learn, EVERY_METRIC)
+PEERS = [
+    Contestant("faiss", "faiss", fit_faiss, EVERY_METRIC, np.float32),
+    Contestant("intelex", "sklearnex", fit_intelex, EVERY_METRIC, np.float32),
+    Contestant("flannrust", "flannrust", fit_flannrust),
+    Contestant("pykdtree", "pykdtree", fit_pykdtree, ("euclidean",), max_columns=127),
+    Contestant("quitefastmst", "quitefastmst", fit_quitefastmst, ("euclidean",), max_columns=20),
+    Contestant("napf", "napf", fit_napf),
+    Contestant("cKDTree", "scipy", fit_ckdtree, tuple(MINKOWSKI_POWER)),
+    SCIKIT_LEARN,
+]

@@ -1,0 +1,28 @@
+"""Exact k-nearest-neighbour learning, with the bits of the plain float64 loop.
+
+The layers, each using only those before it:
+
+    core         Cython: distances, the index, the vote
+    search       metrics, threads and the `Index` that every estimator queries
+    estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
+    tables       files to DataFrames to matrices
+    workflow     `Model`, `evaluate` and `tune`
+    cli          the `knnx` command; the only layer that prints
+    distributed  the estimators on Dask
+
+The layers from `tables` on need pandas or Dask, so they load on first use.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_LAZY_NAMES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY_NAMES:
+        raise AttributeError(f"module 'knnx' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_LAZY_NAMES[name]), name)
+    return globals()[name]

@@ -1,0 +1,1 @@
+"""The Cython loops: arrays in, arrays out. Callers have checked every argument."""

@@ -1,0 +1,20 @@
+"""Exact search on arrays: metrics, threads and the index."""
+
+from knnx.search.finite import NotFiniteError, require_finite
+from knnx.search.index import Index, pairwise
+from knnx.search.metrics import Metric, resolve_metric
+from knnx.search.results import Neighborhoods, merge_nearest
+from knnx.search.threads import for_each_range, thread_count
+
+__all__ = [
+    "Index",
+    "Metric",
+    "Neighborhoods",
+    "NotFiniteError",
+    "for_each_range",
+    "merge_nearest",
+    "pairwise",
+    "require_finite",
+    "resolve_metric",
+    "thread_count",
+]

@@ -1,0 +1,33 @@
+"""Search results, and what follows from the total order of neighbours."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Neighborhoods(NamedTuple):
+    """Query i owns `offsets[i]:offsets[i + 1]` of the flat arrays, nearest first."""
+
+    distances: np.ndarray
+    indices: np.ndarray
+    offsets: np.ndarray
+
+
+def merge_nearest(
+    parts: Sequence[tuple[np.ndarray, np.ndarray]], k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first k by (key, row number) of several (keys, indices) answers to the same queries."""
+    keys = np.hstack([keys for keys, _ in parts])
+    indices = np.hstack([indices for _, indices in parts])
+    first = np.lexsort((indices, keys))[:, :k]
+    return np.take_along_axis(keys, first, 1), np.take_along_axis(indices, first, 1)
+
+
+def without_self(keys: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the k + 1 neighbours of each training row, the k that are not the row itself."""
+    n_rows, width = indices.shape
+    others = indices != np.arange(n_rows)[:, None]
+    # Among many duplicates a row may miss its own list; then the last neighbour goes.
+    others[others.all(axis=1), -1] = False
+    return keys[others].reshape(n_rows, width - 1), indices[others].reshape(n_rows, width - 1)

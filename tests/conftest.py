@@ -1,0 +1,15 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+# Seeded and quick by default; KNNX_EXAMPLES=n draws n fresh examples for each property.
+EXAMPLES = os.environ.get("KNNX_EXAMPLES")
+settings.register_profile(
+    "knnx",
+    max_examples=int(EXAMPLES or 40),
+    derandomize=EXAMPLES is None,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("knnx")

@@ -1,0 +1,46 @@
+"""The contract as plain NumPy loops. Shares nothing with the product."""
+
+import numpy as np
+
+
+def keys(queries, rows, metric="euclidean", p=2, w=None):
+    """The (query, row) matrix of the values that order neighbours."""
+    queries, rows = np.asarray(queries, float), np.asarray(rows, float)
+    w = np.ones(rows.shape[1]) if w is None else np.asarray(w, float)
+    gaps = (np.abs(queries[:, [j]] - rows[:, j]) for j in range(rows.shape[1]))
+    if metric == "euclidean":
+        return sum(weight * (gap * gap) for weight, gap in zip(w, gaps, strict=True))
+    if metric == "manhattan":
+        return sum(weight * gap for weight, gap in zip(w, gaps, strict=True))
+    if metric == "chebyshev":
+        return np.max([weight * gap for weight, gap in zip(w, gaps, strict=True)], axis=0)
+    if metric == "hamming":
+        return sum(weight * (gap != 0) for weight, gap in zip(w, gaps, strict=True)) / sum(w)
+    if metric == "minkowski":
+        largest = keys(queries, rows, "chebyshev", w=w > 0)
+        divisor = np.where(largest > 0, largest, 1)
+        terms = (u * (gap / divisor) ** p for u, gap in zip(w, gaps, strict=True) if u > 0)
+        return largest * sum(terms) ** (1 / p)
+    if metric == "cosine":
+        a, b = unit_rows(queries * np.sqrt(w)), unit_rows(rows * np.sqrt(w))
+        return np.where(np.outer(a.any(axis=1), b.any(axis=1)), keys(a, b) / 2, 1.0)
+    assert metric == "haversine"
+    north, east = (np.sin(gap / 2) ** 2 for gap in gaps)
+    shrink = np.outer(np.cos(queries[:, 0]), np.cos(rows[:, 0]))
+    return 2 * np.arcsin(np.sqrt(np.clip(north + shrink * east, 0, 1)))
+
+
+def unit_rows(rows):
+    lengths = np.hypot.reduce(rows, axis=1, keepdims=True, initial=0)
+    return rows / np.where(lengths > 0, lengths, 1)
+
+
+def distances(queries, rows, metric="euclidean", **options):
+    found = keys(queries, rows, metric, **options)
+    return np.sqrt(found) if metric == "euclidean" else found
+
+
+def nearest(queries, rows, k, metric="euclidean", **options):
+    """(distances, indices), ordered by (key, row number)."""
+    indices = np.argsort(keys(queries, rows, metric, **options), axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(distances(queries, rows, metric, **options), indices, 1), indices
