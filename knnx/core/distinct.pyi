@@ -1,0 +1,3 @@
+import numpy as np
+
+def number_distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...

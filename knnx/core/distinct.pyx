@@ -1,0 +1,73 @@
+"""Number the distinct values of an array in one pass, without sorting it."""
+
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+import numpy as np
+
+cdef uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15ULL  # 2**64 / phi spreads keys over the top bits.
+
+
+def number_distinct(values):
+    """(distinct, numbers) of a 1-D array, by first appearance: `distinct[numbers]` is `values`.
+
+    Objects are compared by equality and all else by its bytes, so 0.0 and -0.0 are distinct.
+    """
+    numbers = np.empty(len(values), np.intp)
+    first_rows = np.empty(len(values), np.intp)
+    if values.dtype.hasobject:
+        count = number_objects(values.tolist(), numbers, first_rows)
+    else:
+        cells = np.ascontiguousarray(values)[:, None].view(np.uint8)
+        count = number_bytes(cells, numbers, first_rows)
+    return values[first_rows[:count]], numbers
+
+
+cdef Py_ssize_t number_objects(
+    list values, Py_ssize_t[::1] numbers, Py_ssize_t[::1] first_rows
+) except -1:
+    cdef dict seen = {}
+    cdef Py_ssize_t row
+    for row, value in enumerate(values):
+        number = seen.get(value)
+        if number is None:
+            first_rows[len(seen)] = row
+            number = seen[value] = len(seen)
+        numbers[row] = number
+    return len(seen)
+
+
+cdef Py_ssize_t number_bytes(
+    const unsigned char[:, ::1] cells, Py_ssize_t[::1] numbers, Py_ssize_t[::1] first_rows
+) except -1:
+    # An open hash table, at most half full, of each value's number plus 1. It never has to grow,
+    # and with few distinct values most of its pages are never touched.
+    cdef int bits = len(numbers).bit_length() + 1
+    cdef Py_ssize_t size = <Py_ssize_t>1 << bits
+    cdef Py_ssize_t[::1] table = np.zeros(size, np.intp)
+    cdef Py_ssize_t width = cells.shape[1], count = 0, row, slot
+    cdef const unsigned char* cell
+    with nogil:
+        for row in range(cells.shape[0]):
+            cell = &cells[row, 0]
+            slot = hash_bytes(cell, width) >> (64 - bits)
+            while table[slot] and memcmp(cell, &cells[first_rows[table[slot] - 1], 0], width):
+                slot = (slot + 1) & (size - 1)
+            if not table[slot]:
+                first_rows[count] = row
+                count += 1
+                table[slot] = count
+            numbers[row] = table[slot] - 1
+    return count
+
+
+cdef inline uint64_t hash_bytes(const unsigned char* cell, Py_ssize_t width) noexcept nogil:
+    cdef uint64_t mixed = 0
+    cdef uint32_t word
+    cdef Py_ssize_t at
+    for at in range(width // 4):
+        memcpy(&word, cell + 4 * at, 4)
+        mixed = (mixed ^ (mixed >> 32) ^ word) * GOLDEN_RATIO
+    for at in range(width - width % 4, width):
+        mixed = (mixed ^ (mixed >> 32) ^ cell[at]) * GOLDEN_RATIO
+    return mixed

@@ -1,0 +1,6 @@
+import numpy as np
+
+def extremes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+def rescale(
+    rows: np.ndarray, out: np.ndarray, source: np.ndarray, target: np.ndarray, clip: bool
+) -> bool: ...
