@@ -16,7 +16,39 @@ The layers from `tables` on need pandas or Dask, so they load on first use.
 from importlib import import_module
 from typing import Any
 
+from knnx.estimators import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    KNeighborsTransformer,
+    MinMaxScaler,
+    NearestNeighbors,
+    RadiusNeighborsClassifier,
+    RadiusNeighborsRegressor,
+    RadiusNeighborsTransformer,
+    accuracy,
+    kneighbors_graph,
+    pairwise_distances,
+    radius_neighbors_graph,
+    train_test_split,
+)
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "MinMaxScaler",
+    "NearestNeighbors",
+    "RadiusNeighborsClassifier",
+    "RadiusNeighborsRegressor",
+    "RadiusNeighborsTransformer",
+    "accuracy",
+    "kneighbors_graph",
+    "pairwise_distances",
+    "radius_neighbors_graph",
+    "train_test_split",
+]
 
 _LAZY_NAMES: dict[str, str] = {}
 

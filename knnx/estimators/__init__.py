@@ -1,0 +1,34 @@
+"""scikit-learn's interface on arrays: neighbours, scaling, splitting and accuracy.
+
+Input is checked here, once. The layers below trust the shapes and settings that they are given.
+"""
+
+from knnx.estimators.classification import KNeighborsClassifier, RadiusNeighborsClassifier
+from knnx.estimators.graphs import (
+    KNeighborsTransformer,
+    RadiusNeighborsTransformer,
+    kneighbors_graph,
+    radius_neighbors_graph,
+)
+from knnx.estimators.neighbors import NearestNeighbors
+from knnx.estimators.pairwise import pairwise_distances
+from knnx.estimators.regression import KNeighborsRegressor, RadiusNeighborsRegressor
+from knnx.estimators.scaling import MinMaxScaler
+from knnx.estimators.scores import accuracy
+from knnx.estimators.splitting import train_test_split
+
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "MinMaxScaler",
+    "NearestNeighbors",
+    "RadiusNeighborsClassifier",
+    "RadiusNeighborsRegressor",
+    "RadiusNeighborsTransformer",
+    "accuracy",
+    "kneighbors_graph",
+    "pairwise_distances",
+    "radius_neighbors_graph",
+    "train_test_split",
+]

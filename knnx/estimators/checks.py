@@ -1,0 +1,129 @@
+"""Checks of features and settings.
+
+A few messages hold a phrase that scikit-learn's estimator checks look for, such as "Reshape your
+data" or "0 feature(s)". The tests run those checks.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from knnx.estimators.interop import is_instance, is_missing, is_sparse
+
+REAL_KINDS = "fiub"
+
+# Under this many cells, converting a DataFrame through Python objects costs less than asking
+# pandas for its dtypes.
+FEW_CELLS = 1000
+
+
+def as_matrix(X: Any, name: str = "X") -> np.ndarray:
+    """`X` as a 2-D array of a real dtype, copied only if it must be. Values are not looked at."""
+    matrix = X if type(X) is np.ndarray else _as_array(X, name)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"{name} must be a table of rows and columns, but its shape is {matrix.shape}. "
+            f"Reshape your data: {name}.reshape(1, -1) is one row, {name}.reshape(-1, 1) one "
+            "column."
+        )
+    if not matrix.shape[1]:
+        raise ValueError(
+            f"{name} has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    return matrix if matrix.dtype.kind in REAL_KINDS else as_floats(matrix, name)
+
+
+def _as_array(X: Any, name: str) -> np.ndarray:
+    if is_instance(X, "pandas", "DataFrame"):
+        return _frame_values(X)
+    if is_sparse(X):
+        raise TypeError(
+            f"{name} is a sparse matrix, and knnx takes dense features. Pass {name}.toarray(), "
+            "after reducing the columns (with TruncatedSVD, say) if that would be too large."
+        )
+    if is_instance(X, "numpy.ma", "MaskedArray"):
+        return np.asarray(X.astype(np.float64).filled(np.nan))
+    try:
+        return np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length.") from error
+
+
+def _frame_values(frame: Any) -> np.ndarray:
+    if frame.size > FEW_CELLS:
+        dtypes = set(frame.dtypes)
+        # Left to itself, pandas would box every cell of these frames.
+        boxed = any(dtype.kind == "b" or not isinstance(dtype, np.dtype) for dtype in dtypes)
+        if boxed and all(dtype.kind in REAL_KINDS for dtype in dtypes):
+            return frame.to_numpy(np.float64, na_value=np.nan)
+    return frame.to_numpy()
+
+
+def as_floats(values: np.ndarray, name: str) -> np.ndarray:
+    """A float64 copy, with NaN for what is missing. The error names a cell that is no number."""
+    if values.dtype.kind == "c":
+        raise ValueError(
+            f"Complex data not supported: split {name} into its real and imaginary parts."
+        )
+    if values.dtype.kind in "mMV":
+        raise TypeError(f"{name} holds {values.dtype} values. Turn them into numbers first.")
+    with suppress(TypeError, ValueError):
+        return values.astype(np.float64)
+    floats = np.empty(values.shape)
+    for place, value in np.ndenumerate(values.astype(object)):
+        try:
+            floats[place] = np.nan if is_missing(value) else float(value)
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"{name}, {describe_place(place)}: {value!r} is not a number ({error}). "
+                "Encode it first; knnx.Model encodes text and dates for you."
+            ) from None
+    return floats
+
+
+def describe_place(place: Sequence[int]) -> str:
+    """For example "row 3, column 0"."""
+    return ", ".join(f"{axis} {at}" for axis, at in zip(("row", "column"), place, strict=False))
+
+
+def column_labels(X: Any) -> list | None:
+    """The labels of a pandas or Polars frame's columns, or an Arrow table's."""
+    labels = getattr(X, "column_names" if is_instance(X, "pyarrow", "Table") else "columns", None)
+    if labels is None:
+        return None
+    return labels.tolist() if hasattr(labels, "tolist") else list(labels)
+
+
+def require_rows(n_rows: int, name: str = "X") -> None:
+    if n_rows == 0:
+        raise ValueError(f"{name} has no rows, and at least one is needed.")
+
+
+def require_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def is_whole(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
+    """Check that `n_rows` training rows can give k neighbours."""
+    if not is_whole(k) or not 0 < k <= n_rows - without_self:
+        raise ValueError(
+            f"n_neighbors must be a whole number from 1 to {n_rows - without_self}, not k={k!r}: "
+            f"there are {n_rows} training rows"
+            + (", and no row is its own neighbour." if without_self else ".")
+        )
+
+
+def as_radius(radius: Any) -> np.ndarray:
+    """One radius, or one a query, as float64."""
+    radii = np.asarray(radius)
+    if radii.dtype.kind not in "fiu" or radii.ndim > 1 or not (radii >= 0).all():
+        raise ValueError(f"radius must be a number of at least 0, not {radius!r}.")
+    return radii.astype(np.float64)

@@ -1,0 +1,37 @@
+"""All the distances between two sets of rows."""
+
+from typing import Any
+
+import numpy as np
+
+from knnx.estimators.checks import as_matrix, column_labels
+from knnx.search import pairwise, resolve_metric
+
+
+def pairwise_distances(
+    X: Any,
+    Y: Any = None,
+    metric: str = "euclidean",
+    *,
+    p: float = 2,
+    metric_params: dict[str, Any] | None = None,
+    n_jobs: int | None = None,
+    **params: Any,
+) -> np.ndarray:
+    """The float64 matrix of distances from each row of `X` to each row of `Y` (default: of `X`).
+
+    The metrics are those of `NearestNeighbors`, and so are the bits. Column weights go in
+    `metric_params={"w": weights}` or, as with SciPy and scikit-learn, in `w=weights`.
+    """
+    queries = as_matrix(X)
+    rows = queries if Y is None else as_matrix(Y, "Y")
+    if queries.shape[1] != rows.shape[1]:
+        raise ValueError(
+            f"X has {queries.shape[1]} columns and Y has {rows.shape[1]}; they need the same ones."
+        )
+    x_labels, y_labels = column_labels(X), column_labels(Y)
+    if x_labels and y_labels and x_labels != y_labels and set(x_labels) == set(y_labels):
+        raise ValueError("X and Y have their columns in different orders. Pass Y[X.columns].")
+    return pairwise(
+        queries, rows, resolve_metric(metric, p, params | (metric_params or {})), n_jobs
+    )

@@ -1,0 +1,82 @@
+"""How good predictions are."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from knnx.estimators.checks import require_rows
+from knnx.estimators.targets import (
+    as_numbers,
+    as_targets,
+    encode_labels,
+    label_family,
+    require_discrete,
+)
+
+
+def accuracy(
+    y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None
+) -> float:
+    """The fraction of rows predicted right or, with `normalize=False`, their number.
+
+    Rows are matched by position. With several outputs, a row is right when all of them are.
+    """
+    truth, predicted = _side_by_side(
+        as_targets(y_true, name="y_true"), as_targets(y_pred, name="y_pred")
+    )
+    _require_labels(truth, "y_true")
+    _require_labels(predicted, "y_pred")
+    families = label_family(truth[0, 0]), label_family(predicted[0, 0])
+    if families[0] != families[1]:
+        raise ValueError(
+            f"y_true holds {families[0]} and y_pred {families[1]}, so no row could be right. "
+            "Give both in the same form."
+        )
+    right = (truth == predicted).all(axis=1)
+    if sample_weight is None:
+        score, total = np.count_nonzero(right), len(right)
+    else:
+        weights = _row_weights(sample_weight, len(right))
+        score, total = (weights * right).sum(), weights.sum()
+    return float(score / total if normalize else score)
+
+
+def r_squared(y_true: Any, predicted: np.ndarray, sample_weight: Any = None) -> float:
+    """The share of variance explained, averaged over the outputs.
+
+    A constant output has no variance: it scores 1 if it is predicted exactly, and otherwise 0.
+    """
+    truth, predicted = _side_by_side(as_numbers(y_true), predicted)
+    if len(truth) < 2:
+        warnings.warn("R² needs at least two rows, so the score is NaN.", stacklevel=3)
+        return np.nan
+    weights = None if sample_weight is None else _row_weights(sample_weight, len(truth))
+    error = np.average((truth - predicted) ** 2, 0, weights)
+    variance = np.average((truth - np.average(truth, 0, weights)) ** 2, 0, weights)
+    unexplained = np.divide(error, variance, out=np.sign(error), where=variance > 0)
+    return float(np.mean(1 - unexplained))
+
+
+def _require_labels(labels: np.ndarray, name: str) -> None:
+    if labels.dtype.kind == "O":
+        labels, _ = encode_labels(labels.ravel(), name)
+    require_discrete(labels, name)
+
+
+def _side_by_side(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both as (rows, outputs), so that a column is never broadcast against a row."""
+    require_rows(len(truth), "y_true")
+    if len(truth) != len(predicted) or truth.size != predicted.size:
+        raise ValueError(
+            f"The true values have shape {truth.shape} and the predictions {predicted.shape}; "
+            "they must match."
+        )
+    return truth.reshape(len(truth), -1), predicted.reshape(len(truth), -1)
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = as_numbers(sample_weight, n_rows, "sample_weight")
+    if weights.ndim != 1 or weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must be one number a row, none negative and not all zero.")
+    return weights

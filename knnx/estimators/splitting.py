@@ -1,0 +1,176 @@
+"""The seeded split into training and test rows."""
+
+from fractions import Fraction
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from knnx.estimators.checks import is_whole
+from knnx.estimators.interop import is_instance, is_sparse
+from knnx.estimators.targets import as_targets, encode_labels
+from knnx.search import for_each_range
+
+DEFAULT_TEST_SIZE = 0.2
+CHUNK_CELLS = 1 << 18  # About a millisecond of scattered reads: worth a thread.
+
+
+def train_test_split(
+    *arrays: Any,
+    test_size: float | None = None,
+    train_size: float | None = None,
+    random_state: Any = None,
+    shuffle: bool = True,
+    stratify: Any = None,
+) -> list[Any]:
+    """Split arrays, DataFrames or lists alike: the training part, then the test part, of each.
+
+    Parameters
+    ----------
+    test_size, train_size : a fraction, which is rounded down, or a number of rows. One defaults
+        to the rows that the other leaves; with neither, 20% are held out.
+    random_state : a seed, or a `numpy.random.RandomState`. None gives a new split each time.
+    shuffle : with False, the rows keep their order and the test rows follow the training rows.
+    stratify : labels whose proportions both parts keep.
+    """
+    lengths = [array.shape[0] if hasattr(array, "shape") else len(array) for array in arrays]
+    if len(set(lengths)) != 1:
+        raise ValueError(
+            f"train_test_split needs one or more arrays of the same length, but got {lengths}."
+        )
+    parts = split_rows(
+        lengths[0],
+        test_size=test_size,
+        train_size=train_size,
+        random_state=random_state,
+        shuffle=shuffle,
+        stratify=stratify,
+    )
+    return [take_rows(array, rows) for array in arrays for rows in parts]
+
+
+def split_rows(
+    n_rows: int,
+    *,
+    test_size: float | None = None,
+    train_size: float | None = None,
+    random_state: Any = None,
+    shuffle: bool = True,
+    stratify: Any = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (training, test) row numbers of `train_test_split`."""
+    n_train, n_test = _part_sizes(n_rows, train_size, test_size)
+    if not shuffle:
+        if stratify is not None:
+            raise ValueError("A stratified split needs shuffle=True.")
+        return np.arange(n_train), np.arange(n_train, n_train + n_test)
+    order = _generator(random_state).permutation(n_rows)
+    if stratify is None:
+        return order[n_test : n_test + n_train], order[:n_test]
+    codes = _strata(stratify, n_rows)
+    in_test = _in_proportion(codes[order], n_test)
+    train = order[~in_test]
+    if n_train < len(train):
+        train = train[_in_proportion(codes[train], n_train)]
+    return train, order[in_test]
+
+
+def _part_sizes(n_rows: int, train_size: Any, test_size: Any) -> tuple[int, int]:
+    if test_size is None and train_size is None:
+        test_size = DEFAULT_TEST_SIZE
+    if test_size is None:
+        n_train = _count("train_size", train_size, n_rows)
+        n_test = n_rows - n_train
+    else:
+        n_test = _count("test_size", test_size, n_rows)
+        n_train = (
+            n_rows - n_test if train_size is None else _count("train_size", train_size, n_rows)
+        )
+    asked = f"test_size={test_size}" + ("" if train_size is None else f", train_size={train_size}")
+    if min(n_train, n_test) < 1:
+        side = "test" if n_test < 1 else "training"
+        raise ValueError(
+            f"With {n_rows} rows and {asked}, the {side} set would be empty. "
+            "Change the size, or use more rows."
+        )
+    if n_train + n_test > n_rows:
+        raise ValueError(f"{asked} asks for {n_train + n_test} rows, but there are {n_rows}.")
+    return n_train, n_test
+
+
+def _count(name: str, size: Any, n_rows: int) -> int:
+    if is_whole(size) and size >= 0:
+        return int(size)
+    if not isinstance(size, Real) or not 0 < float(size) < 1:
+        raise ValueError(
+            f"{name} must be a fraction between 0 and 1 or a whole number of rows, not {size!r}."
+        )
+    # The fraction that was meant: in floats, 0.29 * 100 is just under 29.
+    return int(n_rows * Fraction(float(size)).limit_denominator(10**6))
+
+
+def _generator(random_state: Any) -> "np.random.RandomState":
+    if isinstance(random_state, np.random.RandomState):
+        return random_state
+    if random_state is not None and not (is_whole(random_state) and 0 <= random_state < 2**32):
+        raise ValueError(
+            "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
+            f"not {random_state!r}."
+        )
+    return np.random.RandomState(random_state)
+
+
+def _strata(stratify: Any, n_rows: int) -> np.ndarray:
+    """One code for each distinct label or, with several columns, combination of labels."""
+    columns = as_targets(stratify, n_rows, "stratify").reshape(n_rows, -1).T
+    classes, codes = encode_labels(columns[0], "stratify")
+    for column in columns[1:]:
+        classes, codes = encode_labels(codes * n_rows + encode_labels(column, "stratify")[1])
+    return codes.astype(np.min_scalar_type(len(classes)))  # NumPy sorts narrow integers by radix.
+
+
+def _in_proportion(codes: np.ndarray, count: int) -> np.ndarray:
+    """A mask of `count` rows: the first few of each class, shared out by largest remainder.
+
+    Each row in turn goes to the class that is furthest below its quota. So a class's i-th row has
+    the claim `quota - i` (here times the number of rows, to stay whole), and the best claims win.
+    """
+    n_rows = len(codes)
+    sizes = np.bincount(codes).astype(np.int64)
+    starts = sizes.cumsum() - sizes
+    claims = np.repeat(sizes * count + starts * n_rows, sizes)
+    claims -= np.arange(n_rows, dtype=np.int64) * n_rows
+    # A class that can be on both sides has its first row taken before any other, its last after.
+    divisible = sizes > 1
+    claims[starts[divisible]] += n_rows**2
+    claims[(starts + sizes - 1)[divisible]] -= n_rows**2
+    by_class = codes.argsort(kind="stable")
+    chosen = np.zeros(n_rows, dtype=bool)
+    chosen[by_class[(-claims).argsort(kind="stable")[:count]]] = True
+    return chosen
+
+
+def take_rows(table: Any, rows: np.ndarray) -> Any:
+    """A copy of some rows, by position, in the container that they came in."""
+    if type(table) is np.ndarray:
+        return _take_from_array(table, rows)
+    if is_instance(table, "pandas", "DataFrame", "Series", "Index") or is_instance(
+        table, "pyarrow", "Table", "Array", "ChunkedArray"
+    ):
+        return table.take(rows)
+    if is_sparse(table):
+        return table.tocsr()[rows]
+    return table[rows] if hasattr(table, "shape") else [table[row] for row in rows.tolist()]
+
+
+def _take_from_array(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    if not array.flags.c_contiguous:
+        return array[rows]
+    taken = np.empty((len(rows), *array.shape[1:]), array.dtype)
+
+    def take(start: int, stop: int) -> None:
+        # The row numbers are in range. Asking NumPy to check them would make it buffer the output.
+        array.take(rows[start:stop], axis=0, out=taken[start:stop], mode="clip")
+
+    for_each_range(take, len(rows), max(1, CHUNK_CELLS // max(1, array[:1].size)), None)
+    return taken

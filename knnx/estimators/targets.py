@@ -1,0 +1,85 @@
+"""Class labels and regression targets."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from knnx.core.distinct import number_distinct
+from knnx.estimators.checks import as_floats, describe_place
+from knnx.estimators.interop import is_instance, is_missing, is_sparse
+
+
+def as_targets(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
+    """`y` as an array with one value a row, or one column an output."""
+    if y is None:
+        raise ValueError(f"{name} should be a 1d array, or have one column an output, not None.")
+    targets = y if type(y) is np.ndarray else _as_array(y, name)
+    if targets.ndim not in (1, 2) or targets.shape[1:] == (0,):
+        raise ValueError(
+            f"{name} must have one value a row, or one column an output; its shape is "
+            f"{targets.shape}."
+        )
+    if n_rows is not None and len(targets) != n_rows:
+        raise ValueError(f"{name} has {len(targets)} rows, but {n_rows} are needed: one a row.")
+    return targets
+
+
+def _as_array(y: Any, name: str) -> np.ndarray:
+    if is_sparse(y):
+        raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+    if is_instance(y, "numpy.ma", "MaskedArray") and y.mask.any():
+        return np.where(y.mask, np.array(None), y.data)
+    targets = np.asarray(y)
+    if isinstance(y, list | tuple) and targets.dtype.kind in "Uf":
+        # NumPy turns [1, "a"] into text and [-1, 2**63] into floats. Keep them as they were given.
+        given = np.array(y, dtype=object)
+        if (targets.astype(object) != given).any():
+            return given
+    return targets
+
+
+def as_numbers(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
+    """A finite float64 copy of regression targets."""
+    numbers = as_floats(as_targets(y, n_rows, name), name)
+    finite = np.isfinite(numbers)
+    if not finite.all():
+        place = describe_place(np.argwhere(~finite)[0])
+        raise ValueError(f"{name} is NaN or infinite at {place}. Drop or fill that row.")
+    return numbers
+
+
+def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
+    """(classes, codes) of a 1-D array: the classes are sorted and `classes[codes]` is `labels`."""
+    distinct, numbers = number_distinct(labels)
+    if distinct.dtype.kind not in "iubUS":
+        missing = np.array([is_missing(label) for label in distinct], dtype=bool)
+        if missing.any():
+            row = missing[numbers].argmax()
+            raise ValueError(f"{name} has no label (NaN or None) at row {row}. Drop that row.")
+    try:
+        classes = np.unique(distinct)
+    except TypeError:
+        types = " and ".join(sorted({type(label).__name__ for label in distinct}))
+        raise TypeError(f"{name} mixes {types}, which have no order. Use one type.") from None
+    return classes, classes.searchsorted(distinct).take(numbers)
+
+
+def require_discrete(labels: np.ndarray, name: str = "y") -> None:
+    """Refuse fractions, NaN and infinity: they are measurements, not classes."""
+    if labels.dtype.kind == "O":
+        labels = np.array([x for x in labels.flat if isinstance(x, float | np.floating)])
+    if labels.dtype.kind in "fc":
+        whole = np.isfinite(labels) & (labels == np.floor(labels.real))
+        if not whole.all():
+            raise ValueError(
+                f"{name} looks continuous: it holds {labels[~whole][0]}. Use a regressor for "
+                "measurements, or give the classes as whole numbers or text."
+            )
+
+
+def label_family(label: Any) -> str:
+    """Labels of different families are never equal, so comparing them is a mistake."""
+    if isinstance(label, Real | np.bool_):
+        return "numbers"
+    return "text" if isinstance(label, str) else "bytes" if isinstance(label, bytes) else "objects"
