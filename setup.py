@@ -19,6 +19,8 @@ extensions = [
     for source in Path("knnx/core").glob("*.pyx")
 ]
 setup(
-    packages=find_packages(include=["knnx*"]),
+    packages=[*find_packages(include=["knnx*"]), "knnx.data"],
+    package_dir={"knnx.data": "data"},
+    package_data={"knnx.data": ["*.csv", "*.md"]},
     ext_modules=cythonize(extensions, build_dir="build", compiler_directives=DIRECTIVES),
 )

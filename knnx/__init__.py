@@ -14,7 +14,7 @@ The layers from `tables` on need pandas or Dask, so they load on first use.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from knnx.estimators import (
     KNeighborsClassifier,
@@ -32,6 +32,9 @@ from knnx.estimators import (
     train_test_split,
 )
 
+if TYPE_CHECKING:
+    from knnx.tables import load_red_wine_quality, load_table, load_wine
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -45,12 +48,19 @@ __all__ = [
     "RadiusNeighborsTransformer",
     "accuracy",
     "kneighbors_graph",
+    "load_red_wine_quality",
+    "load_table",
+    "load_wine",
     "pairwise_distances",
     "radius_neighbors_graph",
     "train_test_split",
 ]
 
-_LAZY_NAMES: dict[str, str] = {}
+_LAZY_NAMES: dict[str, str] = {
+    "load_red_wine_quality": "knnx.tables",
+    "load_table": "knnx.tables",
+    "load_wine": "knnx.tables",
+}
 
 
 def __getattr__(name: str) -> Any:

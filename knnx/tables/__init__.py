@@ -1,0 +1,65 @@
+"""Files and DataFrames to clean tables, and clean tables to matrices.
+
+    source --read_table--> Table.values --Encoder.encode--> matrix
+
+`values` is float64, with one column for each feature: a number as it is, a date as microseconds
+since 1970, a category as its place among the column's levels, and NaN for a gap. The `Schema`
+says which is which, and `schema.frame(values)` shows any rows in the table's own units.
+
+Reading. A source is a path, "-", an open file, a DataFrame, an array, a list of rows or dicts, or
+one dict. The options are those of `load_table`. Faults are `TableError`s, which are
+`ValueError`s; a path that cannot be opened is an `OSError`.
+
+    read_table(source, labels=None, **options) -> Table
+        `schema`, `values`, `labels` (a Series), `places` and `notes`. Rows without a label, or
+        with nothing to go on, are left out and noted.
+    read_test_table(source, training_table, **options) -> Table
+        The same, for a separate test set, with the columns and class spellings of training.
+    read_rows(source, schema, **options) -> Rows
+    read_chunks(source, schema, **options) -> Iterator[Rows]
+        Rows to predict, at once or in bounded memory: `values`, `places`, and `empty`, which marks
+        the rows with nothing to go on. No row is left out. Columns are matched by name, or by
+        position without a header, and the label column may be there or not.
+
+    places.numbers holds each row's line or row number, places.unit says which, and
+    places.describe(row) gives "wine.csv, line 14". A `Note` has a `kind`, a finished `message`,
+    a `column` and a `count`.
+
+Encoding. All that an encoder learns comes from the rows given to `fit`.
+
+    encoder = Encoder.fit(table.schema, table.values[train], metric)    # a search `Metric`
+    encoder.encode(values)          the scaled matrix; search it with no column weights
+    encoder.encode_one(row, notes)  the same bits for one dict, as a matrix of one row
+    encoder.unseen(rows, subset)    notes on categories that training lacked
+    encoder.sources                 for each matrix column, its position in `schema.names`
+    encoder.to_state(), Encoder.from_state(state, metric)      plain JSON values, checked
+    schema.to_state(), Schema.from_state(state), schema.check(values)      the same, to refit
+"""
+
+from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, load_wine
+from knnx.tables.encoder import Encoder
+from knnx.tables.grid import Places
+from knnx.tables.notes import Note, TableError
+from knnx.tables.queries import read_chunks, read_rows, read_test_table
+from knnx.tables.schema import Schema
+from knnx.tables.table import Rows, Table
+from knnx.tables.training import load_table, read_table
+
+__all__ = [
+    "RED_WINE_QUALITY",
+    "WINE",
+    "Encoder",
+    "Note",
+    "Places",
+    "Rows",
+    "Schema",
+    "Table",
+    "TableError",
+    "load_red_wine_quality",
+    "load_table",
+    "load_wine",
+    "read_chunks",
+    "read_rows",
+    "read_table",
+    "read_test_table",
+]

@@ -1,0 +1,235 @@
+"""From a table's values to the scaled matrix that is searched."""
+
+from collections.abc import Mapping
+from math import isfinite, isnan
+from typing import Any
+
+import numpy as np
+
+from knnx.estimators.scaling import MinMaxScaler
+from knnx.search.metrics import Metric
+from knnx.tables.columns import UNKNOWN, Category, Quantity
+from knnx.tables.grid import NameFinder
+from knnx.tables.notes import Note, TableError, counted, listed, quoted
+from knnx.tables.schema import Schema, has_fields, require
+from knnx.tables.table import Rows
+
+MAX_CATEGORY_COLUMNS = 10_000
+GAP = -2  # in a category column, a gap counts as one more level
+
+
+class Encoder:
+    """Fills gaps, encodes categories and scales, by what the training rows held.
+
+    A gap in a number or a date becomes the training median. Two rows that differ in one category
+    are as far apart as the two ends of a numeric column. `sources` gives the table's column for
+    each column of the matrix.
+    """
+
+    def __init__(
+        self, schema: Schema, metric: Metric, ranges: np.ndarray, seen: list[list[int]]
+    ) -> None:
+        """`ranges`: each quantity's minimum, median and maximum. `seen`: each category's levels."""
+        self.schema, self._ranges, self._seen = schema, ranges, seen
+        self._quantities, categories = _split(schema)
+        widths = np.ones(len(schema.columns), dtype=np.intp)
+        self._categories = {
+            at: _CategoryCode(levels, metric) for at, levels in zip(categories, seen, strict=True)
+        }
+        widths[categories] = [code.width for code in self._categories.values()]
+        if (n_columns := widths[categories].sum()) > MAX_CATEGORY_COLUMNS:
+            raise TableError(
+                f"The categories need {n_columns:,} encoded columns, and the limit is "
+                f"{MAX_CATEGORY_COLUMNS:,}. Leave out {quoted(schema.names[widths.argmax()])}, "
+                f"which needs {widths.max():,}, or others like it, with drop=."
+            )
+        self.sources = np.repeat(np.arange(len(widths)), widths)
+        self._starts = np.cumsum(widths) - widths
+        self._scaler = MinMaxScaler().fit(ranges.T) if self._quantities else None
+        self._plan: tuple[list, list] | None = None
+
+    @classmethod
+    def fit(cls, schema: Schema, values: np.ndarray, metric: Metric) -> "Encoder":
+        quantities, categories = _split(schema)
+        ranges = np.array([_range(values[:, at]) for at in quantities]).reshape(-1, 3)
+        for at, (low, _, high) in zip(quantities, ranges.tolist(), strict=True):
+            if not isfinite(high - low):
+                raise TableError(
+                    f"Column {quoted(schema.names[at])} runs from {low:.3g} to {high:.3g}: a range "
+                    "of that magnitude overflows float64. Divide it by a constant first."
+                )
+        counts = (np.bincount(_levels(values[:, at]) - GAP) for at in categories)
+        seen = [(np.flatnonzero(count) + GAP).tolist() for count in counts]
+        return cls(schema, metric, ranges, seen)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        if not self._categories:
+            return self._scaled(values)
+        matrix = np.zeros((len(values), len(self.sources)))
+        matrix[:, self._starts[self._quantities]] = self._scaled(values[:, self._quantities])
+        rows = np.arange(len(values))
+        for at, code in self._categories.items():
+            offsets, heights = code.tables(_n_levels(self.schema, at))
+            levels = _levels(values[:, at])
+            matrix[rows, self._starts[at] + offsets[levels]] = heights[levels]
+        return matrix
+
+    def _scaled(self, quantities: np.ndarray) -> np.ndarray:
+        if self._scaler is None or not len(quantities):
+            return quantities
+        gaps = np.isnan(quantities)
+        filled = np.where(gaps, self._ranges[:, 1], quantities) if gaps.any() else quantities
+        return self._scaler.transform(np.ascontiguousarray(filled))
+
+    def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
+        """Notes on the categories that training lacked, in `rows` or in that subset of them."""
+        notes = []
+        chosen = np.arange(len(rows)) if subset is None else subset
+        for at, code in self._categories.items():
+            levels = _levels(rows.values[chosen, at])
+            if len(found := chosen[~np.isin(levels, [GAP, *code.seen])]):
+                name = self.schema.names[at]
+                notes.append(_unseen_note(name, rows.texts(name, found), len(found)))
+        return notes
+
+    def encode_one(self, row: Mapping[Any, Any], notes: list[Note] | None = None) -> np.ndarray:
+        """One row as a matrix, with the bits that `encode` gives. Adds to `notes` if given."""
+        quantities, categories = self._plan or self._make_plan()
+        encoded = np.zeros(len(self.sources))
+        n_gaps = 0
+        try:
+            for name, column, is_plain, start, low, median, span in quantities:
+                value = row[name]
+                # x - x is 0 for finite numbers alone.
+                if not (is_plain and type(value) is float and value - value == 0):
+                    is_small = is_plain and type(value) is int and value.bit_length() < 1000
+                    value = float(value) if is_small else column.read_one(value)
+                    if isnan(value):
+                        value, n_gaps = median, n_gaps + 1
+                if span:
+                    encoded[start] = (value - low) / span
+            for name, column, by_text, by_level, unseen in categories:
+                cell = row[name]
+                entry = by_text.get(cell) if type(cell) is str else None
+                if entry is None:
+                    level = column.read_one(cell)
+                    n_gaps += isnan(level)
+                    entry = by_level.get(GAP if isnan(level) else level, unseen)
+                    if entry is unseen and notes is not None and not isnan(level):
+                        notes.append(_unseen_note(name, [str(cell)], 1))
+                encoded[entry[0]] = entry[1]
+        except KeyError:
+            return self.encode_one(self._renamed(row), notes)
+        if n_gaps == len(self.schema.columns):
+            raise TableError("Every feature of this row is missing, so there is nothing to go on.")
+        return encoded[None]
+
+    def _make_plan(self) -> tuple[list, list]:
+        """What `encode_one` needs for each column, as plain Python values."""
+        columns, starts = self.schema.columns, self._starts.tolist()
+        quantities, categories = [], []
+        for at, (low, median, high) in zip(self._quantities, self._ranges.tolist(), strict=True):
+            column = columns[at]
+            is_plain = column.kind == "number" and not column.missing
+            quantities.append((column.name, column, is_plain, starts[at], low, median, high - low))
+        for at, code in self._categories.items():
+            column, texts = columns[at], getattr(columns[at], "levels", ())
+            offsets, heights = code.tables(len(texts))
+            entries = list(zip((starts[at] + offsets).tolist(), heights.tolist(), strict=True))
+            by_level = {level: entries[level] for level in code.seen}
+            by_text = {texts[level]: entries[level] for level in code.seen if level != GAP}
+            categories.append((column.name, column, by_text, by_level, entries[int(UNKNOWN)]))
+        self._plan = quantities, categories
+        return self._plan
+
+    def _renamed(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
+        keys = list(row.keys())
+        positions = NameFinder(keys).find_all(self.schema.names, "The row")
+        return {name: row[keys[at]] for name, at in zip(self.schema.names, positions, strict=True)}
+
+    def to_state(self) -> dict[str, Any]:
+        """Plain lists, dicts, text and numbers, ready for JSON."""
+        seen = [list(levels) for levels in self._seen]
+        return {"schema": self.schema.to_state(), "ranges": self._ranges.tolist(), "seen": seen}
+
+    @classmethod
+    def from_state(cls, state: Any, metric: Metric) -> "Encoder":
+        require(has_fields(state, schema=dict, ranges=list, seen=list), "encoder")
+        schema, ranges, seen = Schema.from_state(state["schema"]), state["ranges"], state["seen"]
+        quantities, categories = _split(schema)
+        require(len(ranges) == len(quantities) and all(map(_is_range, ranges)), "numeric ranges")
+        require(len(seen) == len(categories), "categories")
+        for at, levels in zip(categories, seen, strict=True):
+            allowed = {GAP, *range(_n_levels(schema, at))}
+            require(_is_list_of(int, levels), "categories")
+            require(0 < len(levels) == len(allowed.intersection(levels)), "categories")
+        return cls(schema, metric, np.array(ranges).reshape(-1, 3), seen)
+
+
+class _CategoryCode:
+    """Where each level goes in the matrix. Every unseen level is equally far from all seen ones."""
+
+    def __init__(self, seen: list[int], metric: Metric) -> None:
+        self.seen = seen
+        self.width = 1
+        self.offsets: Any = 0
+        if metric.name == "hamming":  # it only asks whether values differ
+            self.heights, self.unseen = list(map(float, range(len(seen)))), -1.0
+        elif len(seen) <= 2:
+            self.heights, self.unseen = [0.0, 1.0][: len(seen)], (len(seen) - 1) / 2
+        else:
+            # One column for each level. Two levels differ in two columns, so 2 * height**p = 1.
+            power = {"manhattan": 1, "chebyshev": np.inf, "minkowski": metric.p}.get(metric.name, 2)
+            self.width, self.offsets = len(seen), range(len(seen))
+            self.heights, self.unseen = [0.5 ** (1 / power)] * len(seen), 0.0
+
+    def tables(self, n_levels: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each level's column and the value in it. GAP and UNKNOWN index them from the end."""
+        offsets, heights = np.zeros(n_levels + 2, np.intp), np.full(n_levels + 2, self.unseen)
+        offsets[self.seen], heights[self.seen] = self.offsets, self.heights
+        return offsets, heights
+
+
+def _split(schema: Schema) -> tuple[list[int], list[int]]:
+    """The positions of the quantities, and of the categories."""
+    return (
+        [at for at, column in enumerate(schema.columns) if isinstance(column, Quantity)],
+        [at for at, column in enumerate(schema.columns) if isinstance(column, Category)],
+    )
+
+
+def _n_levels(schema: Schema, at: int) -> int:
+    return len(getattr(schema.columns[at], "levels", ()))
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    return np.fmax(values, GAP).astype(np.intp)
+
+
+def _range(values: np.ndarray) -> tuple[float, float, float]:
+    ordered = np.sort(values)  # gaps go last
+    count = int(np.searchsorted(ordered, np.nan))
+    if not count:
+        return 0.0, 0.0, 0.0
+    below, above = ordered[(count - 1) // 2], ordered[count // 2]
+    median = below if below == above else below / 2 + above / 2
+    return ordered[0] + 0.0, median + 0.0, ordered[count - 1] + 0.0  # adding 0 turns -0.0 into 0.0
+
+
+def _is_list_of(kind: type, items: Any) -> bool:
+    return isinstance(items, list) and all(type(item) is kind for item in items)
+
+
+def _is_range(ends: Any) -> bool:
+    if not _is_list_of(float, ends) or len(ends) != 3:
+        return False
+    low, median, high = ends
+    return low <= median <= high and isfinite(high - low)
+
+
+def _unseen_note(name: Any, texts: list[str], count: int) -> Note:
+    message = (
+        f"Column {quoted(name)} has {listed(texts, 3)}, which training lacked "
+        f"({counted(count, 'row')}); taken as equally far from every known value."
+    )
+    return Note("unseen", message, name, count)

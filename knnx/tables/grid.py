@@ -1,0 +1,226 @@
+"""Cells as a source gives them, with the place that each came from."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isfinite
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
+from knnx.tables.quantities import READERS
+from knnx.tables.spellings import letters, text_of
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Where rows came from: lines and sheet rows count from 1, a DataFrame's rows from 0."""
+
+    source: str
+    unit: str  # "line" or "row"
+    numbers: np.ndarray
+
+    def __getitem__(self, rows: Any) -> "Places":
+        return replace(self, numbers=self.numbers[rows])
+
+    def describe(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.numbers[row]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One column. Text is worked on once for each distinct value, not once for each row."""
+
+    name: Name
+    series: pd.Series
+    places: Places
+
+    @cached_property
+    def _factorized(self) -> tuple[np.ndarray, list]:
+        if isinstance(self.series.dtype, pd.CategoricalDtype):
+            categorical = self.series.array
+            return categorical.codes, categorical.categories.tolist()  # type: ignore[attr-defined]
+        try:
+            codes, values = pd.factorize(self.series)
+        except (TypeError, NotImplementedError):  # lists and the like, which have no hash
+            codes, values = pd.factorize(self.series.map(str, na_action="ignore"))
+        return codes, values.tolist()
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's place in `distinct`."""
+        return self._factorized[0]
+
+    @property
+    def distinct(self) -> list:
+        """The distinct cells. The last is None and stands for every null."""
+        return [*self._factorized[1], None]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        codes, values = self._factorized
+        return np.roll(np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1), -1)
+
+    def spread(self, per_distinct: Any) -> np.ndarray:
+        """Turn one item for each distinct cell into one for each row."""
+        return np.asarray(per_distinct).take(self.codes)
+
+    def sample(self, size: int = 1000) -> "Cells":
+        """About `size` rows, evenly spaced."""
+        step = len(self.series) // size
+        if step < 2:
+            return self
+        return Cells(self.name, self.series.iloc[::step].astype(object), self.places[::step])
+
+    def error(self, faulty_rows: np.ndarray, problem: str) -> TableError:
+        row = int(faulty_rows.argmax())
+        return TableError(
+            f"{self.places.describe(row)}, column {quoted(self.name)}: "
+            f"{quoted(text_of(self.series.iloc[row]))} {problem}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Consecutive rows of a source, with columns numbered from 0."""
+
+    frame: pd.DataFrame
+    places: Places
+
+    def __getitem__(self, rows: np.ndarray) -> "Block":
+        return self if rows.all() else Block(self.frame[rows], self.places[rows])
+
+    def cells(self, position: int, name: Name) -> Cells:
+        return Cells(name, self.frame[position], self.places)
+
+
+@dataclass(eq=False)
+class Grid:
+    """An open source. `blocks` takes the positions of the columns to keep as written."""
+
+    source: str
+    names: list[Name]
+    has_header: bool
+    head: list[list[str]]  # the first rows of data
+    blocks: Callable[[Collection[int]], Iterator[Block]]
+    notes: list[Note] = field(default_factory=list)
+    points_may_group: bool = False  # where semicolons separate, 1.234 may well be 1234
+    is_typed: bool = False  # a DataFrame or Parquet, whose column types were chosen on purpose
+
+    @cached_property
+    def used_width(self) -> int:
+        """The number of columns, less the nameless and blank ones that trailing separators make."""
+        width = len(self.names)
+        while width > 1 and not self.is_typed:
+            last = width - 1
+            if self.names[last] not in (last, f"Unnamed: {last}") or any(
+                row[last] for row in self.head
+            ):
+                break
+            width = last
+        return width
+
+    def whole(self, as_written: Collection[int], may_be_empty: bool = False) -> Block:
+        blocks = list(self.blocks(as_written))
+        if not any(len(block.frame) for block in blocks):
+            if not may_be_empty:
+                raise TableError(f"{self.source} has no rows of data.")
+            no_rows = pd.DataFrame(columns=range(len(self.names)))
+            return Block(no_rows, Places(self.source, "row", np.arange(0)))
+        if len(blocks) == 1:
+            return blocks[0]
+        columns = {at: _joined([block.frame[at] for block in blocks]) for at in blocks[0].frame}
+        numbers = np.concatenate([block.places.numbers for block in blocks])
+        return Block(pd.DataFrame(columns, copy=False), replace(blocks[0].places, numbers=numbers))
+
+    @cached_property
+    def conventions(self) -> dict[str, bool | None]:
+        """For numbers and for dates: whether the first rows prove the other convention."""
+        texts = {text for row in self.head for text in row if not text.isdigit()}
+        proofs = {
+            kind: {
+                isfinite(other)
+                for usual, other, _ in map(read, texts)
+                if isfinite(usual) != isfinite(other)
+            }
+            for kind, read in READERS.items()
+        }
+        return {kind: found.pop() if len(found) == 1 else None for kind, found in proofs.items()}
+
+    def position(self, wanted: Name, option: str) -> int:
+        """Find the column that an option means, by name or else by position."""
+        position = NameFinder(self.names).find(wanted)
+        if position is None and str(wanted).removeprefix("-").isdecimal():
+            within = -len(self.names) <= int(wanted) < len(self.names)
+            position = int(wanted) % len(self.names) if within else None
+        if position is None:
+            raise TableError(
+                f"{self.source} has no column {quoted(wanted)}, which {option}= names. "
+                f"Its columns are {listed(self.names, 30)}."
+            )
+        return position
+
+
+def _joined(parts: list[pd.Series]) -> Any:
+    if all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
+        return union_categoricals(parts)
+    return pd.concat(parts, ignore_index=True)
+
+
+class NameFinder:
+    """Finds a column by its exact name or, where that is unambiguous, by its letters alone."""
+
+    def __init__(self, names: Sequence[Any]) -> None:
+        self.exact = {name: position for position, name in enumerate(names)}
+
+    @cached_property
+    def loose(self) -> dict[str, int | None]:
+        positions: dict[str, int | None] = {}
+        for name, position in self.exact.items():
+            key = self._key(name)
+            positions[key] = None if key in positions else position
+        return positions
+
+    @staticmethod
+    def _key(name: Any) -> str:
+        key = letters(str(name))
+        return str(name) if not key or key.isdigit() else key  # -1 and 1, or 1.5 and 15, differ
+
+    def find(self, name: Name) -> int | None:
+        if name in self.exact:
+            return self.exact[name]
+        return self.loose.get(self._key(name)) if isinstance(name, str) else None
+
+    def find_all(self, names: list[Name], source: str) -> list[int]:
+        """A column of its own for each of the training table's names."""
+        found = {name: at for name in names if (at := self.find(name)) is not None}
+        uses = Counter(found.values())
+        absent = [
+            name
+            for name in names
+            if name not in self.exact and (name not in found or uses[found[name]] > 1)
+        ]
+        if absent:
+            raise TableError(
+                f"{source} lacks {counted(len(absent), 'column')} of the training table: "
+                f"{listed(absent)}. It has {listed(list(self.exact), 30)}."
+            )
+        return list(found.values())
+
+
+def unique_names(header: Sequence[Any]) -> list[Name]:
+    """Name blank and repeated columns as pandas does, so that the two agree."""
+    names: dict[Name, None] = {}
+    repeats: dict[Name, int] = {}
+    for position, cell in enumerate(header):
+        is_position = isinstance(cell, int | np.integer)
+        name = base = int(cell) if is_position else text_of(cell) or f"Unnamed: {position}"
+        while name in names:
+            repeats[base] = repeats.get(base, 0) + 1
+            name = f"{base}.{repeats[base]}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,145 @@
+"""Decide what kind of column some cells make."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import isfinite, isnan
+
+import numpy as np
+
+from knnx.tables.columns import REMEDY, Category, Column, Quantity
+from knnx.tables.grid import Cells
+from knnx.tables.notes import Note, counted, listed, quoted
+from knnx.tables.options import Options
+from knnx.tables.quantities import CURRENCIES, Reading, read_cell
+from knnx.tables.spellings import is_stray, marks_among_text, spelling_groups, text_of
+
+MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
+
+
+def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantity | None:
+    """The column as numbers or dates, or None if it is text."""
+    stored = {"f": "number", "i": "number", "u": "number", "M": "date"}.get(cells.series.dtype.kind)
+    if stored:
+        return Quantity(cells.name, stored, options.missing)
+    for kind in ("number", "date"):
+        tally = _Tally.of(cells.sample(), kind, options)
+        if not tally.quantities and not tally.words:  # a sparse column: the sample saw only gaps
+            tally = _Tally.of(cells, kind, options)
+        if not tally.quantities or tally.quantities.total() < tally.words.total():
+            continue
+        if kind == "date":
+            return Quantity(cells.name, kind, options.missing)
+        tally = _Tally.of(cells, kind, options) if tally.words or tally.has_few_steps else tally
+        if tally.words and tally.is_text:
+            message = (
+                f"Read {quoted(cells.name)} as text: beside numbers, it holds "
+                f"{listed(list(tally.words), 3)}."
+            )
+            notes.append(Note("reading", message, cells.name, tally.words.total()))
+            return None
+        if tally.words:
+            faulty = cells.spread([text_of(cell) in tally.words for cell in cells.distinct])
+            like = f" in {tally.unit}" if tally.unit else ""
+            raise cells.error(faulty, f"is not a number{like}. {REMEDY}")
+        return Quantity(cells.name, kind, options.missing, tally.unit)
+    return None
+
+
+@dataclass
+class _Tally:
+    """A column's cells, gaps aside: quantities in its commonest unit, and anything else."""
+
+    quantities: Counter[float]
+    words: Counter[str]
+    unit: str
+
+    @classmethod
+    def of(cls, cells: Cells, kind: str, options: Options) -> "_Tally":
+        readings = [
+            (cell, read_cell(cell, kind, options.missing), int(count))
+            for cell, count in zip(cells.distinct, cells.counts, strict=True)
+            if count
+        ]
+        units: Counter[str] = Counter()
+        for _, reading, count in readings:
+            units[reading.unit] += count * (isfinite(_value(reading)) and _value(reading) != 0)
+        tally = cls(Counter(), Counter(), max(units, key=units.__getitem__, default=""))
+        for cell, reading, count in readings:
+            # A bare 5 among $5 is the same thing; among 5% or 5k it may not be.
+            fits = reading.unit == tally.unit or reading.unit + tally.unit in CURRENCIES
+            if _value(reading) == 0 or (fits and isfinite(_value(reading))):
+                tally.quantities[_value(reading)] += count
+            elif not isnan(reading.usual):
+                tally.words[text_of(cell)] += count
+        return tally
+
+    @property
+    def has_few_steps(self) -> bool:
+        return len(self.quantities) <= MAX_STEPS
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the words are values in their own right, not slips among measurements."""
+        n_cells = self.quantities.total() + self.words.total()
+        if not all(number.is_integer() for number in self.quantities):
+            return False
+        repeats = max(self.words.values())
+        is_scale = self.has_few_steps and (
+            repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
+        )
+        are_codes = len(self.words) >= 3 and 10 * self.words.total() >= n_cells
+        return is_scale or are_codes
+
+
+def _value(reading: Reading) -> float:
+    return reading.usual if isfinite(reading.usual) else reading.other
+
+
+def text_counts(cells: Cells) -> Counter[str]:
+    """How often each text occurs, empty cells aside."""
+    counts: Counter[str] = Counter()
+    for cell, count in zip(cells.distinct, cells.counts.tolist(), strict=True):
+        counts[text_of(cell)] += count
+    del counts[""]
+    return +counts
+
+
+def infer_category(cells: Cells, options: Options, notes: list[Note]) -> Column:
+    counts = text_counts(cells)
+    marks = marks_among_text(counts) if options.missing is None else set(options.missing)
+    if options.missing is None and max(map(len, counts.keys() - marks), default=0) == 2:
+        marks -= {"NA", "Na"}  # beside EU and AS, or K and Ca
+    for mark in marks:
+        del counts[mark]
+    return Category(cells.name, merged_levels(cells, counts, options, notes), options.missing)
+
+
+def merged_levels(
+    cells: Cells, counts: Counter[str], options: Options, notes: list[Note]
+) -> tuple[str, ...]:
+    """The values in `counts`, sorted, each under its usual spelling."""
+    usual = {text: text for text in counts}
+    for first, *others in [] if options.spellings == "keep" else spelling_groups(counts):
+        common = not is_stray(counts[others[0]], counts[first], len(cells.series))
+        if common and options.spellings is None:
+            raise cells.error(
+                cells.spread([text_of(cell) == others[0] for cell in cells.distinct]),
+                f"and {quoted(first)} are both common. Say whether they are one value with "
+                'spellings="merge" or spellings="keep".',
+            )
+        usual |= dict.fromkeys(others, first)
+
+    spellings: dict[str, list[int]] = {}
+    distinct = cells.distinct
+    for at in np.argsort(-cells.counts, kind="stable"):
+        if cells.counts[at] and (text := text_of(distinct[at])) in usual:
+            spellings.setdefault(usual[text], []).append(at)
+    for level, found in spellings.items():
+        if len(found) > 1 and (odd := [at for at in found if distinct[at] != level]):
+            count = int(cells.counts[odd].sum())
+            message = (
+                f"Read {listed([distinct[at] for at in odd], 3)} as {quoted(level)} in "
+                f"{quoted(cells.name)} ({counted(count, 'cell')})."
+            )
+            notes.append(Note("spellings", message, cells.name, count))
+    return tuple(sorted(spellings))

@@ -1,0 +1,38 @@
+"""What the reader has to say: notes for the report, and errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Name = str | int  # columns without a header are named by position
+
+
+class TableError(ValueError):
+    """A table that cannot be read, or that can be read in more than one way."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """One fact about a table. `message` is a whole sentence; `count` counts rows or cells."""
+
+    kind: Literal["read", "left out", "rows dropped", "gaps", "spellings", "reading", "unseen"]
+    message: str
+    column: Name | None = None
+    count: int = 0
+
+
+def quoted(value: object) -> str:
+    """A name or a cell as messages show it: short, on one line, without control characters."""
+    if not isinstance(value, str):
+        return str(value)
+    text = "".join(char if char.isprintable() else repr(char)[1:-1] for char in value[:60])
+    return f'"{text}..."' if len(value) > 60 else f'"{text}"'
+
+
+def listed(values: Sequence[object], limit: int = 8) -> str:
+    rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(map(quoted, values[:limit])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,71 @@
+"""Read more rows the way the training table was read."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from knnx.tables.columns import Conventions, with_missing
+from knnx.tables.features import conventions_of
+from knnx.tables.grid import Block
+from knnx.tables.labels import spelled_like
+from knnx.tables.notes import TableError, quoted
+from knnx.tables.options import Options
+from knnx.tables.schema import Schema
+from knnx.tables.sources import open_grid
+from knnx.tables.table import Rows, Table
+from knnx.tables.training import Labelled, category_cells, labelled_rows
+
+
+def read_chunks(source: Any, schema: Schema, **options: Any) -> Iterator[Rows]:
+    """Every row of `source`, in order, a few megabytes at a time. Blank lines are not rows."""
+    settings = Options(**options)
+    with open_grid(source, settings, schema.recognise) as grid:
+        positions, _ = schema.locate(grid)
+        conventions = conventions_of(grid, settings)
+        for block in grid.blocks(_text_positions(schema, positions)):
+            yield _rows(schema, block, positions, conventions, settings)
+
+
+def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
+    """Every row of `source` at once."""
+    settings = Options(**options)
+    with open_grid(source, settings, schema.recognise) as grid:
+        positions, _ = schema.locate(grid)
+        block = grid.whole(_text_positions(schema, positions), may_be_empty=True)
+    return _rows(schema, block, positions, conventions_of(grid, settings), settings)
+
+
+def read_test_table(source: Any, training: Table, **options: Any) -> Table:
+    """A table to test on, without the rows that have no label or nothing to go on."""
+    schema, settings = training.schema, Options(**options)
+    with open_grid(source, settings, schema.recognise) as grid:
+        positions, label = schema.locate(grid)
+        if label is None:
+            raise TableError(f"{grid.source} lacks the label column, {quoted(schema.label)}.")
+        block = grid.whole({*_text_positions(schema, positions), label})
+    notes = list(grid.notes)
+    block = labelled_rows(block, grid, label, settings, notes)
+    labels = spelled_like(block.cells(label, grid.names[label]), training.labels)
+    values = _values(schema, block, positions, conventions_of(grid, settings), settings)
+    return Labelled(schema, values, labels, block, positions, notes).as_table()
+
+
+def _text_positions(schema: Schema, positions: list[int]) -> set[int]:
+    return {at for at, each in zip(positions, schema.columns, strict=True) if each.kind != "number"}
+
+
+def _values(
+    schema: Schema, block: Block, positions: list[int], conventions: Conventions, options: Options
+) -> list[np.ndarray]:
+    return [
+        with_missing(column, options.missing).read(block.cells(at, column.name), conventions)
+        for column, at in zip(schema.columns, positions, strict=True)
+    ]
+
+
+def _rows(
+    schema: Schema, block: Block, positions: list[int], conventions: Conventions, options: Options
+) -> Rows:
+    values = np.array(_values(schema, block, positions, conventions, options)).T
+    return Rows(schema, values, block.places, category_cells(schema, block, positions))
