@@ -86,7 +86,7 @@ class Quantity:
         if self.kind == "date":
             moments = series if series.dtype.kind == "M" else _iso_moments(series)
             if moments is not None and not self.missing:
-                stamps = pd.to_datetime(moments, utc=True).dt.tz_localize(None).to_numpy("M8[us]")
+                stamps = moments.to_numpy("datetime64[us]")  # in UTC
                 return np.where(np.isnat(stamps), nan, stamps.view(np.int64))
         return None
 
@@ -122,14 +122,19 @@ class Quantity:
 
 def _iso_moments(series: pd.Series) -> pd.Series | None:
     """Timestamps are mostly distinct, so their commonest form is read in one pass."""
-    if not isinstance(series.dtype, pd.StringDtype) and series.dtype != object:
+    if len(series) < 1000 or pd.api.types.infer_dtype(series) != "string":
+        return None
+    # At these lengths, pandas takes nothing for a date that `read_date` takes for another.
+    if (
+        not series.str.len()
+        .fillna(0)
+        .isin([0, len("2024-03-04"), len("2024-03-04 12:00:00")])
+        .all()
+    ):
         return None
     try:
-        is_iso = series.str.fullmatch(
-            r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:]{8})?)?", na=False
-        )
-        return pd.to_datetime(series, format="ISO8601") if is_iso.all() else None
-    except (AttributeError, ValueError):
+        return pd.to_datetime(series, format="ISO8601", utc=True)
+    except ValueError:
         return None
 
 
@@ -164,7 +169,8 @@ class Category:
         return nan if not text or text in marks else self._loose.get(fold(text), UNKNOWN)
 
     def shown(self, values: np.ndarray) -> Any:
-        codes = np.fmax(values, UNKNOWN).astype(np.int32)
+        codes = np.empty(len(values), np.min_scalar_type(-2 - len(self.levels)))
+        np.fmax(values, UNKNOWN, out=codes, casting="unsafe")
         return pd.Categorical.from_codes(codes, pd.Index(self.levels), validate=False)
 
 

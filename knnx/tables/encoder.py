@@ -15,6 +15,7 @@ from knnx.tables.schema import Schema, has_fields, require
 from knnx.tables.table import Rows
 
 MAX_CATEGORY_COLUMNS = 10_000
+PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
 GAP = -2  # in a category column, a gap counts as one more level
 
 
@@ -100,14 +101,17 @@ class Encoder:
         try:
             for name, column, is_plain, start, low, median, span in quantities:
                 value = row[name]
-                # x - x is 0 for finite numbers alone.
-                if not (is_plain and type(value) is float and value - value == 0):
-                    is_small = is_plain and type(value) is int and value.bit_length() < 1000
-                    value = float(value) if is_small else column.read_one(value)
-                    if isnan(value):
-                        value, n_gaps = median, n_gaps + 1
+                if is_plain and type(value) in PLAIN_NUMBERS and -1e300 < value < 1e300:
+                    value = float(value)
+                elif isnan(value := column.read_one(value)):
+                    value, n_gaps = median, n_gaps + 1
                 if span:
-                    encoded[start] = (value - low) / span
+                    encoded[start] = scaled = (value - low) / span
+                    if not isfinite(scaled):
+                        raise TableError(
+                            f"Column {quoted(name)}: a value of magnitude {abs(value):.3g} "
+                            "overflows when it is scaled. It lies far outside the training range."
+                        )
             for name, column, by_text, by_level, unseen in categories:
                 cell = row[name]
                 entry = by_text.get(cell) if type(cell) is str else None

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables import screening
-from knnx.tables.columns import Category, Column, Conventions, Quantity, with_missing
+from knnx.tables.columns import Category, Column, Conventions, Quantity
 from knnx.tables.grid import Block, Cells, Grid
-from knnx.tables.inference import infer_category, infer_quantity, text_counts
+from knnx.tables.inference import infer_category, infer_quantity
 from knnx.tables.notes import Name, Note, TableError, quoted
 from knnx.tables.options import Options
 
@@ -43,9 +43,10 @@ class FeatureReader:
     def _positions(self, option: str) -> list[int]:
         return [self.grid.position(name, option) for name in getattr(self.options, option) or ()]
 
-    def read(self, block: Block, labels: Cells) -> tuple[list[Column], list[np.ndarray]]:
+    def read(self, block: Block, labels: pd.Series) -> tuple[list[Column], list[np.ndarray]]:
         """The columns to use, and the values of each."""
-        kept, suspect, reasons = {}, {}, dict.fromkeys(sorted(self.dropped), "named in drop=")
+        kept, disguised, counters = {}, {}, {}
+        reasons = dict.fromkeys(sorted(self.dropped), "named in drop=")
         for at in self.positions:
             cells = block.cells(at, self.grid.names[at])
             screened = self.options.features is None and cells.name not in self.known
@@ -58,15 +59,13 @@ class FeatureReader:
                 column = replace(column, other_convention=self._convention(column))
             if screened and np.isnan(values[:1]).all() and np.isnan(values).all():
                 reasons[at] = "empty"
-            elif screened and (
-                reason := screening.label_in_disguise(values, labels)
-                or screening.row_number(column, values, is_first=at == 0)
-            ):
-                suspect[at], reasons[at] = (column, values), reason
+            elif screened and (reason := screening.label_in_disguise(values, labels)):
+                disguised[at], reasons[at] = (column, values), reason
+            elif screened and (reason := screening.row_number(column, values, is_first=at == 0)):
+                counters[at], reasons[at] = (column, values), reason
             else:
                 kept[at] = column, values
-        if not kept and len(suspect) == 1:  # the only feature
-            kept = suspect
+        kept = kept or disguised or counters  # with nothing else, they are the features
         self._note_left_out({at: reasons[at] for at in sorted(reasons.keys() - kept.keys())})
         if not kept:
             raise TableError(
@@ -79,8 +78,8 @@ class FeatureReader:
     def _column(self, cells: Cells, categorical: bool, screened: bool) -> Column | str:
         """The column, or the reason to leave it out."""
         known = self.known.get(cells.name)
-        if known and not categorical and _still_fits(known, cells):
-            return with_missing(known, self.options.missing)
+        if known and not categorical and self.options.missing is None and _still_fits(known, cells):
+            return known
         if not categorical:
             if screened and (reason := screening.named_as_identifier(cells)):
                 return reason
@@ -109,5 +108,5 @@ class FeatureReader:
 
 def _still_fits(column: Column, cells: Cells) -> bool:
     if isinstance(column, Category):
-        return text_counts(cells).keys() <= set(column.levels)
+        return cells.text_counts.keys() <= set(column.levels)
     return cells.series.dtype.kind == {"number": "f", "date": "M"}[column.kind]

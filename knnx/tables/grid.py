@@ -1,7 +1,8 @@
 """Cells as a source gives them, with the place that each came from."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
@@ -12,8 +13,11 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
-from knnx.tables.quantities import READERS
+from knnx.tables.quantities import Reading, read_date, read_number
 from knnx.tables.spellings import letters, text_of
+
+TO_SHAPE = str.maketrans("23456789", "11111111")
+DAY_AND_MONTH = re.compile(r"\d[-/.] ?\d\d?[-/.]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +47,12 @@ class Cells:
     def _factorized(self) -> tuple[np.ndarray, list]:
         if isinstance(self.series.dtype, pd.CategoricalDtype):
             categorical = self.series.array
-            return categorical.codes, categorical.categories.tolist()  # type: ignore[attr-defined]
+            return categorical.codes, categorical.categories.tolist()
         try:
             codes, values = pd.factorize(self.series)
         except (TypeError, NotImplementedError):  # lists and the like, which have no hash
             codes, values = pd.factorize(self.series.map(str, na_action="ignore"))
         return codes, values.tolist()
-
-    @property
-    def codes(self) -> np.ndarray:
-        """Each row's place in `distinct`."""
-        return self._factorized[0]
 
     @property
     def distinct(self) -> list:
@@ -63,11 +62,28 @@ class Cells:
     @cached_property
     def counts(self) -> np.ndarray:
         codes, values = self._factorized
-        return np.roll(np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1), -1)
+        return np.roll(np.bincount(codes + 1, minlength=len(values) + 1), -1)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The text of each distinct cell."""
+        return list(map(text_of, self.distinct))
+
+    @cached_property
+    def text_counts(self) -> Counter[str]:
+        """How often each text occurs, empty cells aside."""
+        counts: Counter[str] = Counter()
+        for text, count in zip(self.texts, self.counts.tolist(), strict=True):
+            counts[text] += count
+        del counts[""]
+        return +counts
+
+    def rows_with(self, texts: Collection[str]) -> np.ndarray:
+        return self.spread([text in texts for text in self.texts])
 
     def spread(self, per_distinct: Any) -> np.ndarray:
         """Turn one item for each distinct cell into one for each row."""
-        return np.asarray(per_distinct).take(self.codes)
+        return np.asarray(per_distinct).take(self._factorized[0])
 
     def sample(self, size: int = 1000) -> "Cells":
         """About `size` rows, evenly spaced."""
@@ -133,23 +149,23 @@ class Grid:
             return Block(no_rows, Places(self.source, "row", np.arange(0)))
         if len(blocks) == 1:
             return blocks[0]
-        columns = {at: _joined([block.frame[at] for block in blocks]) for at in blocks[0].frame}
+        columns = {
+            at: _joined([block.frame[at] for block in blocks], at in as_written)
+            for at in range(len(self.names))
+        }
         numbers = np.concatenate([block.places.numbers for block in blocks])
         return Block(pd.DataFrame(columns, copy=False), replace(blocks[0].places, numbers=numbers))
 
     @cached_property
     def conventions(self) -> dict[str, bool | None]:
         """For numbers and for dates: whether the first rows prove the other convention."""
-        texts = {text for row in self.head for text in row if not text.isdigit()}
-        proofs = {
-            kind: {
-                isfinite(other)
-                for usual, other, _ in map(read, texts)
-                if isfinite(usual) != isfinite(other)
-            }
-            for kind, read in READERS.items()
+        texts = {text for row in self.head for text in row}
+        # What a number proves depends on its shape, and on no digit but 0.
+        shapes = {text.translate(TO_SHAPE) for text in texts}
+        return {
+            "number": _proven(map(read_number, shapes)),
+            "date": _proven(map(read_date, filter(DAY_AND_MONTH.search, texts))),
         }
-        return {kind: found.pop() if len(found) == 1 else None for kind, found in proofs.items()}
 
     def position(self, wanted: Name, option: str) -> int:
         """Find the column that an option means, by name or else by position."""
@@ -165,7 +181,14 @@ class Grid:
         return position
 
 
-def _joined(parts: list[pd.Series]) -> Any:
+def _proven(readings: Iterable[Reading]) -> bool | None:
+    proofs = {isfinite(other) for usual, other, _ in readings if isfinite(usual) != isfinite(other)}
+    return proofs.pop() if len(proofs) == 1 else None
+
+
+def _joined(parts: list[pd.Series], as_written: bool) -> Any:
+    if not as_written and all(part.dtype in (np.int64, np.float64) for part in parts):
+        return np.concatenate([part.to_numpy() for part in parts], dtype=np.float64)
     if all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
         return union_categoricals(parts)
     return pd.concat(parts, ignore_index=True)

@@ -21,11 +21,12 @@ def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantit
     stored = {"f": "number", "i": "number", "u": "number", "M": "date"}.get(cells.series.dtype.kind)
     if stored:
         return Quantity(cells.name, stored, options.missing)
+    sample = cells.sample()
     for kind in ("number", "date"):
-        tally = _Tally.of(cells.sample(), kind, options)
-        if not tally.quantities and not tally.words:  # a sparse column: the sample saw only gaps
+        tally = _Tally.of(sample, kind, options)
+        if not tally.quantities and not tally.words:  # the sample saw only gaps
             tally = _Tally.of(cells, kind, options)
-        if not tally.quantities or tally.quantities.total() < tally.words.total():
+        if tally.is_mostly_words:
             continue
         if kind == "date":
             return Quantity(cells.name, kind, options.missing)
@@ -38,9 +39,8 @@ def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantit
             notes.append(Note("reading", message, cells.name, tally.words.total()))
             return None
         if tally.words:
-            faulty = cells.spread([text_of(cell) in tally.words for cell in cells.distinct])
             like = f" in {tally.unit}" if tally.unit else ""
-            raise cells.error(faulty, f"is not a number{like}. {REMEDY}")
+            raise cells.error(cells.rows_with(tally.words), f"is not a number{like}. {REMEDY}")
         return Quantity(cells.name, kind, options.missing, tally.unit)
     return None
 
@@ -52,6 +52,7 @@ class _Tally:
     quantities: Counter[float]
     words: Counter[str]
     unit: str
+    words_are_other_units: bool = True
 
     @classmethod
     def of(cls, cells: Cells, kind: str, options: Options) -> "_Tally":
@@ -71,7 +72,14 @@ class _Tally:
                 tally.quantities[_value(reading)] += count
             elif not isnan(reading.usual):
                 tally.words[text_of(cell)] += count
+                tally.words_are_other_units &= isfinite(_value(reading))
         return tally
+
+    @property
+    def is_mostly_words(self) -> bool:
+        """Varied numbers stay numbers even when one word, such as "pending", outnumbers them."""
+        few_kinds = len(self.quantities) <= 3 * len(self.words)
+        return not self.quantities or (few_kinds and self.quantities.total() < self.words.total())
 
     @property
     def has_few_steps(self) -> bool:
@@ -88,24 +96,15 @@ class _Tally:
             repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
         )
         are_codes = len(self.words) >= 3 and 10 * self.words.total() >= n_cells
-        return is_scale or are_codes
+        return is_scale or (are_codes and not self.words_are_other_units)
 
 
 def _value(reading: Reading) -> float:
     return reading.usual if isfinite(reading.usual) else reading.other
 
 
-def text_counts(cells: Cells) -> Counter[str]:
-    """How often each text occurs, empty cells aside."""
-    counts: Counter[str] = Counter()
-    for cell, count in zip(cells.distinct, cells.counts.tolist(), strict=True):
-        counts[text_of(cell)] += count
-    del counts[""]
-    return +counts
-
-
 def infer_category(cells: Cells, options: Options, notes: list[Note]) -> Column:
-    counts = text_counts(cells)
+    counts = cells.text_counts.copy()
     marks = marks_among_text(counts) if options.missing is None else set(options.missing)
     if options.missing is None and max(map(len, counts.keys() - marks), default=0) == 2:
         marks -= {"NA", "Na"}  # beside EU and AS, or K and Ca
@@ -123,7 +122,7 @@ def merged_levels(
         common = not is_stray(counts[others[0]], counts[first], len(cells.series))
         if common and options.spellings is None:
             raise cells.error(
-                cells.spread([text_of(cell) == others[0] for cell in cells.distinct]),
+                cells.rows_with({others[0]}),
                 f"and {quoted(first)} are both common. Say whether they are one value with "
                 'spellings="merge" or spellings="keep".',
             )
@@ -132,7 +131,7 @@ def merged_levels(
     spellings: dict[str, list[int]] = {}
     distinct = cells.distinct
     for at in np.argsort(-cells.counts, kind="stable"):
-        if cells.counts[at] and (text := text_of(distinct[at])) in usual:
+        if cells.counts[at] and (text := cells.texts[at]) in usual:
             spellings.setdefault(usual[text], []).append(at)
     for level, found in spellings.items():
         if len(found) > 1 and (odd := [at for at in found if distinct[at] != level]):

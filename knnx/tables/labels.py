@@ -2,13 +2,14 @@
 
 import re
 from math import isfinite, sqrt
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from knnx.tables.columns import Category
 from knnx.tables.grid import Cells
-from knnx.tables.inference import merged_levels, text_counts
+from knnx.tables.inference import merged_levels
 from knnx.tables.notes import Note, TableError, quoted
 from knnx.tables.options import Options
 from knnx.tables.quantities import is_quantity, missing_numbers, read_number
@@ -20,7 +21,7 @@ WHOLE_WITH_EXPONENT = re.compile(r"[-+]?[0-9]\.[0-9]+[eE]\+0[0-9]")  # as numpy.
 
 def unlabelled(cells: Cells, options: Options) -> np.ndarray:
     """Which rows have no label."""
-    texts = text_counts(cells).keys()
+    texts = cells.text_counts.keys()
     marks = set(options.missing or ())
     values = {text for text in texts - marks if not is_mark(text)}
     if values and all(map(is_quantity, values)):
@@ -29,21 +30,22 @@ def unlabelled(cells: Cells, options: Options) -> np.ndarray:
     elif options.missing is None and (in_doubt := marks_among_text(texts)):
         mark = min(in_doubt)
         raise cells.error(
-            cells.spread([text_of(cell) == mark for cell in cells.distinct]),
+            cells.rows_with({mark}),
             f"may be a class or a missing label. Say which: missing=[{quoted(mark)}] leaves such "
             "rows out, and missing=[] keeps them.",
         )
-    return cells.spread([not text or text in marks for text in map(text_of, cells.distinct)])
+    return cells.rows_with({"", *marks})
 
 
 def read_labels(cells: Cells, options: Options, notes: list[Note]) -> pd.Series:
     """The labels of rows that all have one."""
-    series, counts = cells.series, text_counts(cells)
+    series, counts = cells.series, cells.text_counts
     if series.dtype.kind in "biu":
         return series.rename(cells.name)
     wholes = {text: _whole(text) for text in counts}
+    labels: Any
     if None not in wholes.values():
-        labels = cells.spread([wholes.get(text_of(cell), 0) for cell in cells.distinct])
+        labels = cells.spread([wholes.get(text, 0) for text in cells.texts])
     elif series.dtype.kind == "f":
         return series.rename(cells.name)
     else:
@@ -63,7 +65,7 @@ def _whole(text: str) -> int | None:
 def require_classes(cells: Cells) -> None:
     """Refuse a last column that was taken as the label but holds measurements or names."""
     n_rows, n_values = len(cells.series), np.count_nonzero(cells.counts)
-    some = [text_of(cell) for cell in cells.distinct[:100] if not is_mark(text_of(cell))]
+    some = list(cells.text_counts)[:100]
     numeric = all(isfinite(min(read_number(text)[:2])) for text in some)
     if numeric and any(re.search(r"[.,][0-9]*[1-9]", text) for text in some):
         most = min(20, max(n_rows / 2, 3))

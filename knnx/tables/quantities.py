@@ -6,6 +6,7 @@ a cell is read under both, and its column decides between them.
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from math import inf, isfinite, nan
@@ -55,7 +56,7 @@ def read_number(cell: Any) -> Reading:
         return UNREADABLE
     try:
         return Reading(float(cell), float(cell))
-    except OverflowError:
+    except (OverflowError, TypeError, ValueError):
         return UNREADABLE
 
 
@@ -104,6 +105,7 @@ DATE_FORMS = [
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
     )
 ]
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][01]\d:\d\d:\d\d)?", re.ASCII)
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
@@ -113,6 +115,10 @@ def read_date(cell: Any) -> Reading:
         cell = str(cell)
     if not isinstance(cell, str) or len(cell) > LONGEST_QUANTITY:
         return UNREADABLE
+    if ISO_DATE.fullmatch(cell):  # the commonest form, read several times faster
+        with suppress(ValueError):
+            moment = _since_epoch(datetime.fromisoformat(cell).replace(tzinfo=timezone.utc))
+            return Reading(moment, moment)
     text = " ".join(normalize("NFKC", cell).lower().split())
     match = next(filter(None, (form.fullmatch(text) for form in DATE_FORMS)), None)
     if not match:
@@ -141,7 +147,11 @@ def _microseconds(parts: dict[str, str], month: int, day: int) -> float:
         moment = datetime(year, month, day, hour, minute, second, fraction, timezone(offset))
     except ValueError:
         return inf
-    return float((moment - EPOCH) // timedelta(microseconds=1))
+    return _since_epoch(moment)
+
+
+def _since_epoch(moment: datetime) -> float:
+    return float((moment - EPOCH) // timedelta.resolution)
 
 
 READERS: dict[str, Callable[[Any], Reading]] = {"number": read_number, "date": read_date}

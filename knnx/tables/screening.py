@@ -1,21 +1,22 @@
 """Columns and rows that would mislead a search for neighbours. Each check returns its reason."""
 
 import re
+from math import isclose
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from knnx.tables.columns import Column
-from knnx.tables.grid import Block, Cells
-from knnx.tables.inference import text_counts
-from knnx.tables.notes import Name
+from knnx.tables.grid import Cells
 from knnx.tables.spellings import fold, letters, text_of
 
 MAX_LEVELS = 100
 FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
 GLANCE = 1000  # rows; enough to clear nearly every column without reading the rest
 ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "编号", "序号"}
-COUNTER_NAMES = re.compile(r"|unnamed\d+|index|idx|key|no|nr|sno|row(names?|num|number)?")
+COUNTER_NAMES = re.compile(r"unnamed\d+|index|idx|key|no|nr|sno|row(names?|num|number)?")
+JOINED_IDS = re.compile(r"(user|customer|client|patient|passenger|sample|record|order|subject)id")
 COUNTER_WORDS = {"no", "nr", "num", "number", "code", "key"}
 TOTAL_WORDS = re.compile(r"(grand|sub)?totals?|sum|summe|gesamt|average|mean|合计|总计|итого")
 
@@ -25,13 +26,13 @@ def named_as_identifier(cells: Cells) -> str | None:
     if not isinstance(cells.name, str):
         return None
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", cells.name).lower())
-    is_id = bool(ID_WORDS & {*words[:1], *words[-1:]})
-    is_counter = COUNTER_NAMES.fullmatch(letters(cells.name)) or (
-        words[-1] in COUNTER_WORDS and len(cells.series) >= FEW_ROWS
-    )
+    key = letters(cells.name)
+    is_id = bool(ID_WORDS & {*words[:1], *words[-1:]} or JOINED_IDS.fullmatch(key))
+    ends_as_one = bool(COUNTER_WORDS & {*words[-1:]}) and len(cells.series) >= FEW_ROWS
+    is_counter = ends_as_one or cells.name == "#" or COUNTER_NAMES.fullmatch(key)
     if not is_id and not is_counter:
         return None
-    counts = text_counts(cells.sample())
+    counts = cells.sample().text_counts
     if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", text) for text in counts):
         return None
     if is_id and len(counts) > min(MAX_LEVELS, counts.total() / 2):
@@ -41,7 +42,7 @@ def named_as_identifier(cells: Cells) -> str | None:
 
 def free_text(cells: Cells) -> str | None:
     for part in (cells.sample(), cells):
-        counts = text_counts(part)
+        counts = part.text_counts
         n_levels = len(set(map(fold, counts)))
         if n_levels > 0.9 * counts.total() and counts.total() >= FEW_ROWS:
             return "free text, with a different value in nearly every row"
@@ -62,37 +63,45 @@ def row_number(column: Column, values: np.ndarray, is_first: bool) -> str | None
     return "a row number" if counts_rows and len(pd.unique(values)) == len(values) else None
 
 
-def label_in_disguise(values: np.ndarray, labels: Cells) -> str | None:
-    n_classes = np.count_nonzero(labels.counts)
-    if (
-        len(values) < max(FEW_ROWS, 3 * n_classes)
-        or len(pd.unique(values[:GLANCE])) > n_classes + 1
-    ):
+def label_in_disguise(values: np.ndarray, labels: pd.Series) -> str | None:
+    if len(values) < FEW_ROWS:
         return None
     for part in (slice(GLANCE), slice(None)):
         present = ~np.isnan(values[part])
         codes, distinct = pd.factorize(values[part][present])
-        classes = labels.codes[part][present]
-        class_of = np.empty(len(distinct), classes.dtype)
-        class_of[codes] = classes
-        if (class_of[codes] != classes).any() or len(set(class_of)) < len(class_of):
+        if 3 * len(distinct) > len(values):
             return None
-    is_disguise = len(distinct) == n_classes > 1 and 2 * len(codes) >= len(values)
-    return (
-        "the label in disguise: its values map one to one onto the classes" if is_disguise else None
-    )
-
-
-def ends_in_totals(block: Block, names: list[Name]) -> int | None:
-    """The last row that is not blank, if it sums up the others."""
-    tail = block.frame.iloc[-FEW_ROWS:].select_dtypes(exclude="number").to_numpy(object)
-    for back, row in enumerate(tail[::-1], 1):
-        texts = list(map(text_of, row))
-        for at, text in enumerate(texts):
-            if TOTAL_WORDS.fullmatch(letters(text)) and len(block.frame) - back >= 3:
-                position = block.frame.iloc[:0].select_dtypes(exclude="number").columns[at]
-                if text_counts(block.cells(position, names[position]))[text] == 1:
-                    return len(block.frame) - back
-        if any(texts):
-            break
+        classes, names = pd.factorize(labels.array[part])
+        class_of = np.empty(len(distinct), classes.dtype)
+        class_of[codes] = classes[present]
+        if len(distinct) > len(names) or (class_of[codes] != classes[present]).any():
+            return None
+    if len(set(class_of)) == len(names) > 1 and 2 * len(codes) >= len(values):
+        return "the label in disguise, since its values map one to one onto the classes"
     return None
+
+
+def totals_row(frame: pd.DataFrame) -> int | None:
+    """The last row that is not blank, if it sums up the others."""
+    for row in range(len(frame) - 1, max(len(frame) - FEW_ROWS, 2), -1):
+        cells = frame.iloc[row : row + 1].to_numpy(object)[0]
+        if not any(texts := list(map(text_of, cells))):
+            continue
+        numbers = [at for at, cell in enumerate(cells) if isinstance(cell, Real) and texts[at]][:9]
+        n_sums = sum(_adds_up(frame[at].iloc[:row], float(cells[at])) for at in numbers)
+        says_so = "" in texts and any(
+            TOTAL_WORDS.fullmatch(letters(text)) and (frame[at] == cells[at]).sum() == 1
+            for at, text in enumerate(texts)
+        )
+        return row if says_so or 2 * n_sums > len(numbers) else None
+    return None
+
+
+def _adds_up(column: pd.Series, total: float) -> bool:
+    glance = pd.to_numeric(column.iloc[:GLANCE], errors="coerce").to_numpy(np.float64)
+    sizes = np.abs(glance[~np.isnan(glance)])
+    # A few small numbers may add up to the next by chance.
+    if np.count_nonzero(sizes) < 8 or sizes.max() >= abs(total):
+        return False
+    with np.errstate(all="ignore"):
+        return isclose(pd.to_numeric(column, errors="coerce").sum(), total, rel_tol=1e-4)

@@ -32,7 +32,7 @@ PARQUET = b"PAR1\x15"
 @contextmanager
 def open_grid(source: Any, options: Options, recognise: Recogniser | None = None) -> Iterator[Grid]:
     """The first bytes of a file tell its format, so its name does not matter."""
-    if not isinstance(source, str | os.PathLike) and not isinstance(source, io.IOBase):
+    if not isinstance(source, str | os.PathLike) and not callable(getattr(source, "read", None)):
         yield _memory_grid(source)
         return
     with ExitStack() as stack:
@@ -47,8 +47,7 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
             elif stream.peek(8).startswith(PARQUET):
                 yield _parquet_grid(stream, name)
             else:
-                text = stack.enter_context(_decoded(stream, encoding))
-                yield open_delimited(text, name, options, recognise)
+                yield open_delimited(_as_utf8(stream, encoding, stack), name, options, recognise)
         except UnicodeError:
             raise TableError(
                 f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with encoding=, "
@@ -59,7 +58,7 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
 
 
 class _Borrowed(io.RawIOBase):
-    """A caller's stream as bytes. Closing this leaves that one open."""
+    """Another stream, binary or text, as bytes. Closing this leaves that one open."""
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
@@ -68,31 +67,28 @@ class _Borrowed(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        is_text = isinstance(self.stream, io.TextIOBase)
-        # A character takes up to four bytes.
-        data = (
-            self.stream.read(len(buffer) // 4).encode()
-            if is_text
-            else self.stream.read(len(buffer))
-        )
+        data = self.stream.read(len(buffer) // 4)  # a character takes up to four bytes
+        data = data.encode() if isinstance(data, str) else data
         buffer[: len(data)] = data
         return len(data)
 
 
 def _open_bytes(source: Any, stack: ExitStack) -> tuple[str, Any]:
-    if isinstance(source, io.IOBase):
-        name = getattr(source, "name", None)
-        name = Path(name).name if isinstance(name, str) else "the stream"
-        return name, io.BufferedReader(_Borrowed(source))
     if source == "-":
         return "standard input", io.BufferedReader(_Borrowed(sys.stdin.buffer))
-    path = Path(source).expanduser()
-    return path.name, stack.enter_context(path.open("rb"))
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        return path.name, stack.enter_context(path.open("rb"))
+    name = getattr(source, "name", None)
+    name = Path(name).name if name and isinstance(name, str) else "the stream"
+    return name, io.BufferedReader(_Borrowed(source))
 
 
-def _decoded(stream: Any, encoding: str | None) -> io.TextIOWrapper:
+def _as_utf8(stream: Any, encoding: str | None, stack: ExitStack) -> Any:
+    if encoding is None:
+        return stream
     try:
-        return io.TextIOWrapper(stream, encoding or "utf-8-sig")
+        return io.BufferedReader(_Borrowed(stack.enter_context(io.TextIOWrapper(stream, encoding))))
     except LookupError:
         raise TableError(f"encoding={encoding!r} is not an encoding that Python knows.") from None
 
@@ -131,13 +127,9 @@ def _frames_grid(source: str, first: pd.DataFrame, rest: Iterator[pd.DataFrame])
             start, frame = start + len(frame), next(rest, None)  # type: ignore[assignment]
 
     is_text = [dtype.kind in "OU" for dtype in first.dtypes]
-    cells = first.iloc[:HEAD_ROWS, is_text].to_numpy(object).ravel() if any(is_text) else []
-    head = [[text_of(cell) for cell in set(filter(_is_text, cells))]]
+    cells = first.iloc[:HEAD_ROWS, is_text].to_numpy(object).flat
+    head = [[text_of(cell) for cell in cells if isinstance(cell, str)]]
     return Grid(source, names, names != list(range(len(names))), head, blocks, is_typed=True)
-
-
-def _is_text(cell: Any) -> bool:
-    return isinstance(cell, str)
 
 
 @contextmanager

@@ -15,9 +15,8 @@ from knnx.tables.labels import read_labels, require_classes, unlabelled
 from knnx.tables.notes import Name, Note, TableError
 from knnx.tables.options import Options
 from knnx.tables.schema import Schema, frame_of
-from knnx.tables.screening import ends_in_totals
+from knnx.tables.screening import totals_row
 from knnx.tables.sources import open_grid
-from knnx.tables.spellings import text_of
 from knnx.tables.table import Table, dropped_note, gap_notes
 
 SCHEMA_ATTRIBUTE = "knnx_schema"
@@ -133,12 +132,11 @@ def _read(source: Any, given_labels: Any, options: Options) -> Labelled:
     if label is None:
         block, labels = _with_given_labels(block, given_labels, notes)
     else:
-        block = labelled_rows(block, grid, label, options, notes)
-        cells = block.cells(label, grid.names[label])
+        block, cells = labelled_rows(block, label, grid.names[label], options, notes)
         if options.label is None:
             require_classes(cells)
         labels = read_labels(cells, options, notes)
-    columns, values = reader.read(block, Cells("", labels, block.places))
+    columns, values = reader.read(block, labels)
     if not grid.is_typed:
         labels = labels.reset_index(drop=True)
 
@@ -169,14 +167,16 @@ def _label_position(grid: Grid, options: Options) -> int:
 
 
 def labelled_rows(
-    block: Block, grid: Grid, label: int, options: Options, notes: list[Note]
-) -> Block:
-    """Leave out a row of totals, and rows without a label."""
-    if not grid.is_typed and (totals := ends_in_totals(block, grid.names)) is not None:
+    block: Block, label: int, name: Name, options: Options, notes: list[Note]
+) -> tuple[Block, Cells]:
+    """The rows and their label cells, without a row of totals and rows that have no label."""
+    if (totals := totals_row(block.frame)) is not None:
         is_totals = np.arange(len(block.frame)) == totals
         notes += dropped_note(block.places, is_totals, "of totals")
         block = block[~is_totals]
-    return _without(block, unlabelled(block.cells(label, grid.names[label]), options), notes)
+    cells = block.cells(label, name)
+    labelled = _without(block, unlabelled(cells, options), notes)
+    return labelled, cells if labelled is block else labelled.cells(label, name)
 
 
 def _without(block: Block, no_label: np.ndarray, notes: list[Note]) -> Block:
@@ -197,6 +197,5 @@ def _with_given_labels(block: Block, given: Any, notes: list[Note]) -> tuple[Blo
             f"each; these have shape {np.shape(given)}."
         )
     labels = pd.Series(given).set_axis(block.frame.index)
-    cells = Cells("", labels, block.places)
-    no_label = cells.spread([not text_of(cell) for cell in cells.distinct])
+    no_label = Cells("", labels, block.places).rows_with({""})
     return _without(block, no_label, notes), labels[~no_label]
