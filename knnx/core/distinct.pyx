@@ -43,21 +43,33 @@ cdef Py_ssize_t number_bytes(
     # An open hash table, at most half full, of each value's number plus 1. It never has to grow,
     # and with few distinct values most of its pages are never touched.
     cdef int bits = len(numbers).bit_length() + 1
-    cdef Py_ssize_t size = <Py_ssize_t>1 << bits
-    cdef Py_ssize_t[::1] table = np.zeros(size, np.intp)
-    cdef Py_ssize_t width = cells.shape[1], count = 0, row, slot
-    cdef const unsigned char* cell
+    cdef Py_ssize_t[::1] table = np.zeros(<Py_ssize_t>1 << bits, np.intp)
     with nogil:
-        for row in range(cells.shape[0]):
-            cell = &cells[row, 0]
-            slot = hash_bytes(cell, width) >> (64 - bits)
-            while table[slot] and memcmp(cell, &cells[first_rows[table[slot] - 1], 0], width):
-                slot = (slot + 1) & (size - 1)
-            if not table[slot]:
-                first_rows[count] = row
-                count += 1
-                table[slot] = count
-            numbers[row] = table[slot] - 1
+        if cells.shape[1] == 8:  # The usual width, as a constant that the compiler can unroll.
+            return fill_table(cells, 8, table, bits, numbers, first_rows)
+        return fill_table(cells, cells.shape[1], table, bits, numbers, first_rows)
+
+
+cdef inline Py_ssize_t fill_table(
+    const unsigned char[:, ::1] cells,
+    Py_ssize_t width,
+    Py_ssize_t[::1] table,
+    int bits,
+    Py_ssize_t[::1] numbers,
+    Py_ssize_t[::1] first_rows,
+) noexcept nogil:
+    cdef Py_ssize_t count = 0, row, slot
+    cdef const unsigned char* cell
+    for row in range(cells.shape[0]):
+        cell = &cells[row, 0]
+        slot = hash_bytes(cell, width) >> (64 - bits)
+        while table[slot] and memcmp(cell, &cells[first_rows[table[slot] - 1], 0], width):
+            slot = (slot + 1) & (table.shape[0] - 1)
+        if not table[slot]:
+            first_rows[count] = row
+            count += 1
+            table[slot] = count
+        numbers[row] = table[slot] - 1
     return count
 
 

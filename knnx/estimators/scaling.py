@@ -5,69 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from knnx.core.scale import extremes, rescale
-from knnx.estimators.checks import as_matrix, describe_place, require_rows
+from knnx.estimators.checks import as_matrix, require_rows
+from knnx.estimators.intervals import column_extremes, map_columns
 from knnx.estimators.transformer import Transformer
-from knnx.search import NotFiniteError, for_each_range
-
-CHUNK_CELLS = 1 << 20  # About a millisecond of work: worth a thread, and quick to interrupt.
-
-
-def column_extremes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's float64 minimum and maximum. NaN is skipped; a column of only NaN gets NaN."""
-    parts = []
-
-    def measure(start: int, stop: int) -> None:
-        parts.append(extremes(_as_float(rows[start:stop])))
-
-    for_each_range(measure, len(rows), _chunk_rows(rows), None)
-    minima, maxima = np.array(parts).swapaxes(0, 1)
-    low, high = minima.min(axis=0), maxima.max(axis=0)
-    if (low == -np.inf).any() or (high == np.inf).any():
-        _refuse_infinity(rows)
-    # Adding 0 turns -0.0 into 0.0, so the result does not depend on which chunk ends first.
-    return np.where(low <= high, low + 0, np.nan), np.where(low <= high, high + 0, np.nan)
-
-
-def map_columns(
-    rows: np.ndarray, source: np.ndarray, target: np.ndarray, clip: bool = False
-) -> np.ndarray:
-    """Map each column's `source` interval onto its `target`; both are float64 (columns, 2)."""
-    result: np.ndarray = np.empty_like(rows, dtype=_float_type(rows))
-    finite = []
-
-    def convert(start: int, stop: int) -> None:
-        chunk = _as_float(rows[start:stop])
-        finite.append(rescale(chunk, result[start:stop], source, target, clip))
-
-    for_each_range(convert, len(rows), _chunk_rows(rows), None)
-    if not all(finite):
-        _refuse_infinity(rows)
-        place = tuple(np.argwhere(np.isinf(result))[0])
-        raise ValueError(
-            f"X, {describe_place(place)}: a value of magnitude {abs(rows[place]):.3g} overflows "
-            f"{result.dtype} when it is scaled. It lies far outside the fitted range."
-        )
-    return result
-
-
-def _float_type(rows: np.ndarray) -> type:
-    return np.float32 if rows.dtype.type is np.float32 else np.float64
-
-
-def _as_float(rows: np.ndarray) -> np.ndarray:
-    return rows.astype(_float_type(rows), copy=not rows.flags.aligned)
-
-
-def _chunk_rows(rows: np.ndarray) -> int:
-    return max(1, CHUNK_CELLS // rows.shape[1])
-
-
-def _refuse_infinity(rows: np.ndarray) -> None:
-    infinite = np.argwhere(np.isinf(_as_float(rows)))
-    if len(infinite):
-        row, column = infinite[0].tolist()
-        raise NotFiniteError(row, column, np.inf)
 
 
 @dataclass(eq=False, repr=False)
@@ -93,7 +33,8 @@ class MinMaxScaler(Transformer):
         """Learn each column's minimum and maximum. `y` is ignored."""
         rows = as_matrix(X)
         require_rows(len(rows))
-        self._learn(*column_extremes(rows), len(rows))
+        low, high = column_extremes(rows)
+        self._learn(low, high, len(rows))
         self._record_columns(X, rows.shape[1])
         return self
 
@@ -112,7 +53,7 @@ class MinMaxScaler(Transformer):
         self._require_fitted()
         rows = as_matrix(X)
         self._check_width(rows.shape[1])
-        return map_columns(rows, self._scaled_intervals(self.n_features_in_), self._intervals())
+        return map_columns(rows, self._scaled_intervals(rows.shape[1]), self._data_intervals())
 
     @property
     def scale_(self) -> np.ndarray:
@@ -127,8 +68,7 @@ class MinMaxScaler(Transformer):
 
     def _transform(self, X: Any) -> np.ndarray:
         rows = self._rows(X)
-        scaled = self._scaled_intervals(self.n_features_in_)
-        return map_columns(rows, self._intervals(), scaled, self.clip)
+        return map_columns(rows, self._data_intervals(), self._scaled_intervals(rows.shape[1]), self.clip)
 
     def _rows(self, X: Any) -> np.ndarray:
         self._require_fitted()
@@ -149,8 +89,8 @@ class MinMaxScaler(Transformer):
         self.data_min_, self.data_max_, self.data_range_ = low, high, spans
         self.n_samples_seen_ = n_rows
 
-    def _intervals(self) -> np.ndarray:
-        return np.ascontiguousarray(np.array([self.data_min_, self.data_max_], np.float64).T)
+    def _data_intervals(self) -> np.ndarray:
+        return np.array([self.data_min_, self.data_max_], np.float64)
 
     def _scaled_intervals(self, n_columns: int) -> np.ndarray:
         """`feature_range`, checked, for each column."""
@@ -161,7 +101,7 @@ class MinMaxScaler(Transformer):
                 "feature_range must be two finite numbers, the smaller first, not "
                 f"{self.feature_range!r}."
             )
-        return np.full((n_columns, 2), ends, np.float64)
+        return np.full((2, n_columns), ends[:, None], np.float64)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

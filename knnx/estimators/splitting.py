@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from knnx.estimators.checks import is_whole
-from knnx.estimators.interop import is_instance, is_sparse
+from knnx.estimators.gather import take_rows
 from knnx.estimators.targets import as_targets, encode_labels
-from knnx.search import for_each_range
 
 DEFAULT_TEST_SIZE = 0.2
-CHUNK_CELLS = 1 << 18  # About a millisecond of scattered reads: worth a thread.
+
 
 
 def train_test_split(
@@ -148,29 +147,3 @@ def _in_proportion(codes: np.ndarray, count: int) -> np.ndarray:
     chosen = np.zeros(n_rows, dtype=bool)
     chosen[by_class[(-claims).argsort(kind="stable")[:count]]] = True
     return chosen
-
-
-def take_rows(table: Any, rows: np.ndarray) -> Any:
-    """A copy of some rows, by position, in the container that they came in."""
-    if type(table) is np.ndarray:
-        return _take_from_array(table, rows)
-    if is_instance(table, "pandas", "DataFrame", "Series", "Index") or is_instance(
-        table, "pyarrow", "Table", "Array", "ChunkedArray"
-    ):
-        return table.take(rows)
-    if is_sparse(table):
-        return table.tocsr()[rows]
-    return table[rows] if hasattr(table, "shape") else [table[row] for row in rows.tolist()]
-
-
-def _take_from_array(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    if not array.flags.c_contiguous:
-        return array[rows]
-    taken = np.empty((len(rows), *array.shape[1:]), array.dtype)
-
-    def take(start: int, stop: int) -> None:
-        # The row numbers are in range. Asking NumPy to check them would make it buffer the output.
-        array.take(rows[start:stop], axis=0, out=taken[start:stop], mode="clip")
-
-    for_each_range(take, len(rows), max(1, CHUNK_CELLS // max(1, array[:1].size)), None)
-    return taken
