@@ -6,7 +6,7 @@ the same layout; they are finite, not negative, and not all 0 within a query.
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN, isfinite, nextafter
 
 import numpy as np
@@ -73,6 +73,7 @@ cdef class Poll(Neighbors):
         PyMem_Free(self.classes)
 
     cdef inline void begin(self, Py_ssize_t query) noexcept nogil:
+        """Reset the classes that this query will read; the others may hold anything."""
         cdef Py_ssize_t neighbor
         for neighbor in range(self.start(query), self.start(query + 1)):
             self.classes[self.codes[neighbor]] = ClassState(0, 0.0, 0)
@@ -115,7 +116,7 @@ cdef Poll open_poll(codes, Py_ssize_t n_classes, weights, offsets, bint nearest_
     poll.read(codes, weights, offsets)
     poll.codes = codes.ravel()
     poll.nearest_wins = nearest_wins
-    poll.classes = <ClassState*>PyMem_Calloc(n_classes, sizeof(ClassState))
+    poll.classes = <ClassState*>PyMem_Malloc(n_classes * sizeof(ClassState))
     if poll.classes == NULL:
         raise MemoryError()
     return poll

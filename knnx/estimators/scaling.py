@@ -68,7 +68,9 @@ class MinMaxScaler(Transformer):
 
     def _transform(self, X: Any) -> np.ndarray:
         rows = self._rows(X)
-        return map_columns(rows, self._data_intervals(), self._scaled_intervals(rows.shape[1]), self.clip)
+        return map_columns(
+            rows, self._data_intervals(), self._scaled_intervals(rows.shape[1]), self.clip
+        )
 
     def _rows(self, X: Any) -> np.ndarray:
         self._require_fitted()

@@ -13,7 +13,6 @@ from knnx.estimators.targets import as_targets, encode_labels
 DEFAULT_TEST_SIZE = 0.2
 
 
-
 def train_test_split(
     *arrays: Any,
     test_size: float | None = None,
