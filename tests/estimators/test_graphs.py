@@ -1,0 +1,95 @@
+"""Sparse neighbour graphs, out and in."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import knnx
+from learning_cases import assert_same_bits, problems
+
+sparse = pytest.importorskip("scipy.sparse")
+
+ROWS = [[0], [1], [3]]
+
+
+@given(problems(), st.sampled_from(["csr", "csc", "coo", "lil"]))
+def test_a_graph_stands_in_for_the_rows(problem, layout):
+    rows, queries, metric = problem.rows, problem.queries, problem.metric
+    k = min(problem.k, len(rows) - 1)
+    transformer = knnx.KNeighborsTransformer(k, metric=metric).fit(rows)
+    direct = knnx.KNeighborsRegressor(k, metric=metric, weights="distance")
+    by_graph = knnx.KNeighborsRegressor(k, metric="precomputed", weights="distance")
+    direct.fit(rows, problem.targets)
+    by_graph.fit(transformer.transform(rows).asformat(layout), problem.targets)
+    graph = transformer.transform(queries).asformat(layout)
+    assert_same_bits(by_graph.predict(graph), direct.predict(queries))
+    assert_same_bits(by_graph.predict(None), direct.predict(None))
+
+
+@given(problems())
+def test_a_radius_graph_serves_a_smaller_radius(problem):
+    transformer = knnx.RadiusNeighborsTransformer(3, metric=problem.metric)
+    search = knnx.NearestNeighbors(radius=1, metric="precomputed")
+    search.fit(transformer.fit_transform(problem.rows))
+    found = search.radius_neighbors(transformer.transform(problem.queries), return_distance=False)
+    assert [rows.tolist() for rows in found] == [rows.tolist() for _, rows in problem.within(1)]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [[0, 1, 0], [1, 0, 0], [0, 1, 0]]),
+        ({"mode": "distance", "include_self": "auto"}, [[0, 1, 0], [1, 0, 0], [0, 2, 0]]),
+        ({"include_self": True}, np.eye(3).tolist()),
+        ({"include_self": "auto"}, np.eye(3).tolist()),
+    ],
+)
+def test_kneighbors_graph(options, expected):
+    assert knnx.kneighbors_graph(ROWS, 1, **options).toarray().tolist() == expected
+
+
+def test_a_fitted_estimator_in_place_of_the_rows():
+    search = knnx.NearestNeighbors().fit(ROWS)
+    graph = knnx.radius_neighbors_graph(search, 1)
+    assert graph.toarray().tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 0]]
+    with pytest.raises(ValueError, match="the fitted estimator has 2"):
+        knnx.kneighbors_graph(search, 1, p=1)
+    with pytest.raises(ValueError, match="include_self needs the rows"):
+        knnx.kneighbors_graph(search, 1, include_self=True)
+
+
+def test_a_graph_has_named_columns_but_is_no_frame():
+    transformer = knnx.KNeighborsTransformer(1).fit(ROWS)
+    assert transformer.get_feature_names_out()[-1] == "kneighborstransformer2"
+    with pytest.raises(ValueError, match="sparse matrix"):
+        transformer.set_output(transform="pandas").transform(ROWS)
+
+
+def test_a_graph_with_too_few_neighbors():
+    graph = knnx.radius_neighbors_graph(ROWS, 1, mode="distance")
+    with pytest.raises(ValueError, match="row 2 of the graph offers 0"):
+        knnx.NearestNeighbors(1, metric="precomputed").fit(graph).kneighbors()
+
+
+def test_the_callers_graph_keeps_its_order():
+    graph = knnx.kneighbors_graph(ROWS, 2, mode="distance")
+    before = graph.indices.tolist()
+    knnx.NearestNeighbors(1, metric="precomputed").fit(graph).kneighbors(graph)
+    assert graph.indices.tolist() == before
+
+
+def test_sparse_input_that_cannot_be_used():
+    with pytest.raises(TypeError, match=r"sparse.*toarray"):
+        knnx.NearestNeighbors().fit(sparse.csr_array(np.eye(3)))
+    search = knnx.NearestNeighbors(metric="precomputed")
+    with pytest.raises(TypeError, match="dia format"):
+        search.fit(sparse.dia_array(np.eye(3)))
+    with pytest.raises(ValueError, match="NaN at row 1, column 0"):
+        search.fit(sparse.csr_array([[0, 1], [np.nan, 0]]))
+
+
+def test_sparse_rows_can_be_split():
+    rows = np.arange(20).reshape(10, 2)
+    parts = knnx.train_test_split(rows, sparse.coo_array(rows), random_state=0)
+    assert parts[3].toarray().tolist() == parts[1].tolist()
