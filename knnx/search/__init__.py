@@ -1,8 +1,9 @@
 """Exact search on arrays: metrics, threads and the index."""
 
-from knnx.search.finite import NotFiniteError, require_finite
-from knnx.search.index import Index, pairwise
+from knnx.search.finite import NotFiniteError, require_finite, require_span
+from knnx.search.index import Index
 from knnx.search.metrics import Metric, resolve_metric
+from knnx.search.pairwise import pairwise
 from knnx.search.results import Neighborhoods, merge_nearest
 from knnx.search.threads import for_each_range, thread_count
 
@@ -15,6 +16,7 @@ __all__ = [
     "merge_nearest",
     "pairwise",
     "require_finite",
+    "require_span",
     "resolve_metric",
     "thread_count",
 ]

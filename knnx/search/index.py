@@ -1,24 +1,19 @@
 """The index that every estimator queries."""
 
+from typing import Any
+
 import numpy as np
 
-from knnx.search.finite import require_finite
+from knnx.search import query
+from knnx.search.build import build_tree
+from knnx.search.finite import overflow_error, require_finite, require_span
+from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
-from knnx.search.results import Neighborhoods, without_self
+from knnx.search.prepare import DOUBLE, changes_rows, narrowest_float, prepare, row_major
+from knnx.search.results import Neighborhoods, neighborhoods_without_self, without_self
+from knnx.search.zero_rows import ZeroRows
 
-
-def _keys(queries: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndarray:
-    require_finite(queries)
-    queries = queries.astype(float)
-    keys = np.zeros((len(queries), len(rows)))
-    for column in range(rows.shape[1]):
-        gap = np.abs(queries[:, [column]] - rows[:, column])
-        term = gap * gap if metric.name == "euclidean" else gap
-        term *= 1 if metric.weights is None else metric.weights[column]
-        keys = np.maximum(keys, term) if metric.name == "chebyshev" else keys + term
-    if metric.name not in ("euclidean", "manhattan", "chebyshev"):
-        raise NotImplementedError(metric.name)
-    return keys
+PATHS = {None: None, "exact": False, "coded": True}
 
 
 class Index:
@@ -27,23 +22,49 @@ class Index:
     Rows and queries are 2-D NumPy arrays of any real dtype and layout, with at least one column.
     The index checks their values as it reads them (`NotFiniteError`, magnitudes, limits); callers
     check shapes, k and the radius. `queries=None` means each training row, without itself.
+    `path` lets tests and benchmarks force "exact" or "coded"; it changes no result.
+    With `is_shard`, the caller applies `require_span` to the whole table instead.
     """
 
-    def __init__(self, rows: np.ndarray, metric: Metric, n_jobs: int | None = None) -> None:
-        require_finite(rows)
+    def __init__(
+        self,
+        rows: np.ndarray,
+        metric: Metric,
+        n_jobs: int | None = None,
+        path: str | None = None,
+        is_shard: bool = False,
+    ) -> None:
+        require_size(*rows.shape)
         self.metric = metric
         self.n_rows, self.n_columns = rows.shape
-        self._rows = rows.astype(float)
+        measure = metric.measure(self.n_columns)
+        try:
+            self._build(prepare(rows, metric, n_jobs), measure, n_jobs, path)
+        except FloatingPointError:
+            require_finite(rows)
+            raise overflow_error(rows) from None
+        if not is_shard:
+            require_span(self.span, metric)
 
-    def nearest_keys(
-        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The float64 keys and intp row numbers of the k nearest rows, each (queries, k)."""
-        if queries is None:
-            return without_self(*self.nearest_keys(self._rows, k + 1, n_jobs))
-        keys = _keys(queries, self._rows, self.metric)
-        indices = np.argsort(keys, axis=1, kind="stable")[:, :k].copy()
-        return np.take_along_axis(keys, indices, 1), indices
+    def _build(self, rows: np.ndarray, measure: Any, n_jobs: int | None, path: str | None) -> None:
+        self._changes_rows = changes_rows(self.metric)
+        self._zero_rows = None
+        if self.metric.name == "cosine":
+            self._zero_rows = ZeroRows(rows)
+            rows = self._zero_rows.others(rows)
+        # The core's libm keys read float64.
+        dtype = DOUBLE if self.metric.name == "minkowski" else narrowest_float(rows.dtype)
+        self._tree, self.span = build_tree(
+            row_major(rows, dtype, n_jobs), measure, n_jobs, PATHS[path]
+        )
+
+    @property
+    def path(self) -> str:
+        return "coded" if self._tree.coded else "exact"
+
+    @property
+    def nbytes(self) -> int:
+        return self._tree.nbytes
 
     def nearest(
         self, queries: np.ndarray | None, k: int, n_jobs: int | None = None
@@ -52,19 +73,49 @@ class Index:
         keys, indices = self.nearest_keys(queries, k, n_jobs)
         return self.metric.distances(keys), indices
 
+    def nearest_keys(
+        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The float64 keys and intp row numbers of the k nearest rows, each (queries, k)."""
+        rows = self._prepared(queries, n_jobs)
+        search = query.nearest if self._zero_rows is None else self._zero_rows.nearest
+        try:
+            if queries is None:
+                return without_self(*search(self._tree, rows, k + 1, n_jobs))
+            return search(self._tree, rows, k, n_jobs)
+        except FloatingPointError:
+            raise self._fault_in(queries) from None
+
     def within(
         self, queries: np.ndarray | None, radius: float, n_jobs: int | None = None
     ) -> Neighborhoods:
         """The rows whose distance is at most `radius`."""
-        distances, indices = self.nearest(queries, self.n_rows - (queries is None), n_jobs)
-        inside = distances <= radius
-        offsets = np.concatenate([[0], inside.sum(axis=1).cumsum()])
-        return Neighborhoods(distances[inside], indices[inside], offsets)
+        rows = self._prepared(queries, n_jobs)
+        search = query.within if self._zero_rows is None else self._zero_rows.within
+        try:
+            found = search(self._tree, rows, self.metric.largest_key(float(radius)), n_jobs)
+        except FloatingPointError:
+            raise self._fault_in(queries) from None
+        self.metric.distances(found.distances)
+        return neighborhoods_without_self(found) if queries is None else found
 
+    def _prepared(self, queries: np.ndarray | None, n_jobs: int | None) -> np.ndarray:
+        if queries is None:
+            rows = self._tree.rows()
+            return rows if self._zero_rows is None else self._zero_rows.restored(rows)
+        return prepare(queries, self.metric, n_jobs) if self._changes_rows else queries
 
-def pairwise(
-    queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None = None
-) -> np.ndarray:
-    """The (queries, rows) matrix of distances."""
-    require_finite(rows)
-    return metric.distances(_keys(queries, rows.astype(float), metric))
+    def _fault_in(self, queries: np.ndarray | None) -> ValueError:
+        if queries is None:
+            return overflow_error(self._tree.rows())
+        require_finite(queries)
+        return overflow_error(self._tree.rows(), queries)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Rows, not the tree: its layout belongs to one instruction set.
+        return self.metric, self.n_columns, self._prepared(None, None)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.metric, self.n_columns, rows = state
+        self.n_rows = len(rows)
+        self._build(rows, self.metric.measure(self.n_columns), None, None)

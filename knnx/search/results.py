@@ -31,3 +31,13 @@ def without_self(keys: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.
     # Among many duplicates a row may miss its own list; then the last neighbour goes.
     others[others.all(axis=1), -1] = False
     return keys[others].reshape(n_rows, width - 1), indices[others].reshape(n_rows, width - 1)
+
+
+def neighborhoods_without_self(found: Neighborhoods) -> Neighborhoods:
+    """From each training row's neighbourhood, the rows that are not the row itself."""
+    owners = np.repeat(np.arange(len(found.offsets) - 1), np.diff(found.offsets))
+    others = found.indices != owners
+    dropped_before = np.flatnonzero(~others).searchsorted(found.offsets)
+    return Neighborhoods(
+        found.distances[others], found.indices[others], found.offsets - dropped_before
+    )

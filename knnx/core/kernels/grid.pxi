@@ -1,0 +1,180 @@
+# Codes: each value rounded to one byte, on a grid whose step is the same in every column.
+#
+# With x' and q' the codes of a row and a query, the triangle inequality gives
+#     distance(q, x) >= distance(q', x') - |x - x'| - |q - q'|.
+# Both errors are measured, not assumed, so any grid gives exact answers; a good one gives few
+# survivors.
+
+cdef enum:
+    BOX_TOP = 255  # Boxes use the whole byte, even where rows must make do with fewer bits.
+    MAX_CODED_COLUMNS = 32768  # 255 * 255 * columns must fit an int32.
+    GRID_PADDING = 8  # columns: whole vectors and whole words on every target
+
+# Relative room for the float64 roundings in a sum or on the way to the grid, at the most columns.
+cdef double DOUBLE_SLACK = 1e-10
+# Relative room for the few float32 roundings in a score.
+cdef double FLOAT_SLACK = 1e-6
+# Grid positions past this would strain float32; their errors count as infinite.
+cdef double FAR = 1e12
+
+
+cdef void fit_grid(
+    Grid* grid, const Formula* formula, const double[:, :, ::1] bands
+) noexcept nogil:
+    """Span the training rows, except for values far outside what most bands of rows reach."""
+    cdef Py_ssize_t n_columns = bands.shape[2], column
+    cdef double usual_span = 0, span = 0, low, high, weight
+    for column in range(n_columns):
+        weight = formula.weights[column] if formula.weights != NULL else 1
+        grid.scales[column] = sqrt(weight) if formula.term == SQUARE else weight
+        low, high = band_quantile(bands, 0, column), band_quantile(bands, 1, column)
+        usual_span = max(usual_span, (high - low) * grid.scales[column])
+        grid.origins[column] = low
+    for column in range(n_columns):
+        low, high = grid.origins[column], band_quantile(bands, 1, column)
+        if (low - grid.lows[column]) * grid.scales[column] <= usual_span or usual_span == 0:
+            low = grid.origins[column] = grid.lows[column]
+        if (grid.highs[column] - high) * grid.scales[column] <= usual_span or usual_span == 0:
+            high = grid.highs[column]
+        span = max(span, (high - low) * grid.scales[column])
+    grid.top = PRODUCT_TOP if formula.term == SQUARE else BOX_TOP
+    grid.steps = grid.top / min(max(span, 1e-100), 1e100)
+    for column in range(n_columns):
+        grid.scales[column] *= grid.steps
+
+
+cdef double band_quantile(
+    const double[:, :, ::1] bands, Py_ssize_t side, Py_ssize_t column
+) noexcept nogil:
+    """The lowest (side 0) or highest (side 1) value of a column outside its two wildest bands."""
+    cdef double sign = 1 if side else -1, value
+    cdef double first = -INFINITY, second = -INFINITY, third = -INFINITY
+    cdef Py_ssize_t band
+    for band in range(bands.shape[0]):
+        value = sign * bands[band, side, column]
+        third = max(third, min(second, value))
+        second = max(second, min(first, value))
+        first = max(first, value)
+    return sign * (third if third > -INFINITY else first)
+
+
+cdef inline Doubles nearest_code(Doubles position, double lowest, double highest) noexcept nogil:
+    cdef Doubles shifter = splat(6755399441055744.0)  # 1.5 * 2**52: adding it drops the fraction
+    position = minimum(maximum(position, splat(lowest)), splat(highest))
+    return subtract(add(position, shifter), shifter)
+
+
+cdef inline double error_bound(Term* term, const Grid* grid, double total) noexcept nogil:
+    """At least the distance to a code, given the sum of its terms as float64 found it."""
+    cdef double error = sqrt(total) if Term is Square else total
+    return error * (1 + FLOAT_SLACK) + grid.width * DOUBLE_SLACK if error < FAR else INFINITY
+
+
+cdef inline double across(Term* term, Doubles totals) noexcept nogil:
+    """The lanes, joined."""
+    cdef double lanes[LANES]
+    cdef double total = 0
+    cdef Py_ssize_t lane
+    store(lanes, totals)
+    for lane in range(LANES):
+        total = max(total, lanes[lane]) if Term is Largest else total + lanes[lane]
+    return total
+
+
+cdef void encode_query(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+    """A query gets one code for boxes and one for rows."""
+    cdef const Grid* grid = &search.tree.grid
+    cdef CodedQuery* coded = search.coded + query
+    cdef double* units = search.units
+    cdef double* codes = search.units + grid.width
+    cdef Doubles excess = splat(0), value, inside, scale, position
+    cdef Py_ssize_t vector, at
+    memset(units + grid.width - GRID_PADDING, 0, GRID_PADDING * sizeof(double))
+    memcpy(units, query_at(search, query), search.tree.n_columns * sizeof(double))
+    for vector in range(grid.width // LANES):
+        at = vector * LANES
+        value, scale = load(units + at), load(grid.scales + at)
+        inside = minimum(maximum(value, load(grid.lows + at)), load(grid.highs + at))
+        excess = add_term(term, excess, multiply(subtract(value, inside), scale), NULL, 0)
+        position = multiply(subtract(value, load(grid.origins + at)), scale)
+        store(units + at, position)
+        store(codes + at, nearest_code(multiply(position, splat(BOX_TOP / grid.top)), 0, BOX_TOP))
+    write_bytes(codes, grid.width, search.query_box_codes + query * grid.width)
+    # The excess adds to every row's sum, but a largest term gains nothing by it.
+    coded.excess = 0 if Term is Largest else min(across(term, excess) * (1 - DOUBLE_SLACK), FAR)
+    if Term is Square:
+        encode_for_products(grid, units, codes, search.tree.n_columns, coded)
+    else:
+        encode_for_differences(term, grid, units, codes, coded)
+    write_bytes(codes, grid.width, search.query_codes + query * grid.width)
+
+
+cdef inline void write_bytes(const double* codes, Py_ssize_t count, uint8_t* target) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(count):
+        target[at] = <uint8_t><int32_t>codes[at]
+
+
+cdef inline void encode_for_differences(
+    Term* term, const Grid* grid, const double* units, const double* codes, CodedQuery* coded
+) noexcept nogil:
+    # The box code serves for rows too. Clipping onto the grid only shrinks distances, so it costs
+    # the query no error.
+    cdef Doubles errors = splat(0), clipped
+    cdef Py_ssize_t vector
+    for vector in range(grid.width // LANES):
+        clipped = minimum(maximum(load(units + vector * LANES), splat(0)), splat(BOX_TOP))
+        errors = add_term(term, errors, subtract(clipped, load(codes + vector * LANES)), NULL, 0)
+    coded.error = error_bound(term, grid, across(term, errors))
+    coded.sum_factor = 1
+    coded.error_factor = -1
+
+
+cdef inline void encode_for_products(
+    const Grid* grid, double* units, double* codes, Py_ssize_t n_columns, CodedQuery* coded
+) noexcept nogil:
+    # Clipping would lose most of a far query's squared distance, so its signed code c has a zoom
+    # of its own about the grid's centre: q' = centre + zoom * c. Then
+    #     |q' - x'|^2 = |x' - centre|^2 - 2 zoom c.x' + sum(zoom c (2 centre + zoom c)),
+    # where only the dot product needs both the row and the query.
+    cdef Square* term = NULL
+    cdef double centre = (grid.top + 1) / 2
+    cdef Doubles zooms = splat(1), errors = splat(0), constants = splat(0), offset, code, zoomed
+    cdef Py_ssize_t vector, column
+    for column in range(n_columns, grid.width):
+        units[column] = centre
+    for vector in range(grid.width // LANES):
+        offset = subtract(load(units + vector * LANES), splat(centre))
+        zooms = maximum(multiply(offset, splat(1 / (centre + 1))), zooms)
+        zooms = maximum(multiply(offset, splat(-1 / (centre + 2))), zooms)
+    cdef double zoom = min(across(<Largest*>NULL, zooms), FAR)
+    for vector in range(grid.width // LANES):
+        offset = subtract(load(units + vector * LANES), splat(centre))
+        code = nearest_code(multiply(offset, splat(1 / zoom)), -centre, centre - 1)
+        store(codes + vector * LANES, code)
+        zoomed = multiply(code, splat(zoom))
+        errors = add_term(term, errors, subtract(offset, zoomed), NULL, 0)
+        constants = add(constants, multiply(zoomed, add(zoomed, splat(2 * centre))))
+    coded.error = error_bound(term, grid, across(term, errors)) + zoom * grid.width * DOUBLE_SLACK
+    coded.constant = across(term, constants)
+    coded.sum_factor = -2 * zoom
+    coded.slack = FLOAT_SLACK * n_columns * centre * centre * (1 + 4 * zoom)
+
+
+cdef inline void set_coded_limits(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+    """Carry the query's limit over to the grid."""
+    cdef const Grid* grid = &search.tree.grid
+    cdef CodedQuery* coded = search.coded + query
+    cdef double limit = (search.limits[query] + UNDERFLOW) * (1 + DOUBLE_SLACK) * grid.steps
+    cdef double reach, score_limit, box_steps = 1
+    if Term is Square:
+        # Wanted rows have |q' - x'|^2 <= (reach + error)^2; the row's terms move to the left.
+        limit *= grid.steps
+        reach = sqrt(limit) + coded.error
+        coded.error_factor = -2 * reach
+        score_limit = reach * reach * (1 + FLOAT_SLACK) - coded.constant + coded.slack
+        box_steps = (<double>BOX_TOP / PRODUCT_TOP) ** 2
+    else:
+        score_limit = limit - coded.excess + coded.error
+    coded.score_limit = score_limit + fabs(score_limit) * FLOAT_SLACK
+    search.box_limits[query] = (limit - coded.excess) * (box_steps * (1 + FLOAT_SLACK))

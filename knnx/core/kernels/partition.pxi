@@ -1,0 +1,183 @@
+# Put rows that lie near each other next to each other, by cutting runs of row numbers in two.
+#
+# A run is cut at the mean of the column that varies most in a sample. Unlike the median, the mean
+# needs one pass, falls in the gaps between discrete values, and peels off tails. Searches rely on
+# measured boxes alone, so a poor cut costs time and never an answer.
+
+cdef enum:
+    MIN_LEAF = 8
+    MIN_SAMPLE = 12
+    MAX_SAMPLE = 64
+    # Values spread over many magnitudes defeat the mean; from here on a sampled value serves.
+    SKEWED_DEPTH = 40
+    # From here on runs are halved as they stand, which bounds the recursion.
+    HOPELESS_DEPTH = 100
+
+
+cdef struct Run:
+    int32_t stop
+    int16_t depth
+    int16_t identical  # Rows that are all equal stay one run, of any length, in row order.
+
+
+cdef struct Cut:
+    Py_ssize_t column  # -1 when the sample is all one row
+    double value
+
+
+@cython.final
+cdef class Partition:
+    cdef object array, order_array
+    cdef Memory memory
+    cdef Rows rows
+    cdef const double* weights
+    cdef bint squared_weights
+    cdef Py_ssize_t leaf_size
+    cdef int32_t* order
+    cdef int32_t* spare
+    cdef Run* runs  # The finished run that begins at `start` is runs[start // MIN_LEAF].
+    cdef double[:, :, ::1] bands  # the extents of equal shares of the rows, as they came
+    cdef readonly Py_ssize_t n_bands
+
+    def __init__(self, array, Measure measure, Py_ssize_t n_bands, Py_ssize_t leaf_size):
+        self.array = array
+        self.rows = view_of(array)
+        self.weights = measure.formula.weights
+        self.squared_weights = measure.formula.term != SQUARE
+        self.leaf_size = leaf_size
+        self.order_array = arange(self.rows.n_rows, dtype=int32)
+        cdef int32_t[::1] order = self.order_array
+        self.order = &order[0]
+        self.memory = Memory()
+        self.spare = <int32_t*>self.memory.take(self.rows.n_rows * sizeof(int32_t))
+        self.runs = <Run*>self.memory.take((self.rows.n_rows // MIN_LEAF + 1) * sizeof(Run))
+        self.n_bands = n_bands
+        self.bands = empty((n_bands, 2, self.rows.n_columns))
+
+    def survey(self, Py_ssize_t first, Py_ssize_t last):
+        """Measure some bands. Raises FloatingPointError if a cell is not finite."""
+        cdef Py_ssize_t n_rows = self.rows.n_rows, band, start, stop
+        with nogil:
+            for band in range(first, min(last, self.n_bands)):
+                start, stop = n_rows * band // self.n_bands, n_rows * (band + 1) // self.n_bands
+                if not measure_rows(self.rows, start, stop, &self.bands[band, 0, 0]):
+                    raise FloatingPointError
+        return []
+
+    def widest_span(self):
+        cdef double widest = 0
+        cdef Py_ssize_t column
+        for column in range(self.rows.n_columns):
+            widest = max(widest, extreme(self.bands, 1, column) - extreme(self.bands, 0, column))
+        return widest
+
+    def divide(self, Py_ssize_t start, Py_ssize_t stop, int depth, Py_ssize_t grain):
+        """Finish a run of up to `grain` rows. Cut a longer one once, and return its parts."""
+        cdef double[::1] moments = empty(3 * self.rows.n_columns)
+        cdef Py_ssize_t middle = 0
+        with nogil:
+            if stop - start <= grain:
+                self.finish(start, stop, depth, &moments[0])
+            else:
+                middle = self.cut(start, stop, depth, &moments[0])
+        if middle == 0:
+            return []
+        parts = [(start, middle), (middle, stop)]
+        return [(self.divide, start, stop, depth + 1, grain) for start, stop in parts]
+
+    cdef void finish(
+        self, Py_ssize_t start, Py_ssize_t stop, int depth, double* moments
+    ) noexcept nogil:
+        cdef Py_ssize_t middle = self.cut(start, stop, depth, moments)
+        if middle != 0:
+            self.finish(start, middle, depth + 1, moments)
+            self.finish(middle, stop, depth + 1, moments)
+
+    cdef Py_ssize_t cut(
+        self, Py_ssize_t start, Py_ssize_t stop, int depth, double* moments
+    ) noexcept nogil:
+        """Where the run's second part begins, or 0 once it is recorded as a leaf."""
+        cdef Py_ssize_t count = stop - start, n_first
+        cdef int32_t* order = self.order + start
+        cdef Cut cut
+        if count <= self.leaf_size:
+            self.runs[start // MIN_LEAF] = Run(stop, depth, False)
+            return 0
+        if depth >= HOPELESS_DEPTH:
+            return start + count // 2
+        cut = self.choose_cut(order, count, moments)
+        if cut.column < 0:
+            n_first = separate_copies(self.rows, order, self.spare + start, count)
+            if n_first == count:
+                self.runs[start // MIN_LEAF] = Run(stop, depth, True)
+                return 0
+        else:
+            if depth >= SKEWED_DEPTH:
+                cut.value = cell(self.rows, order[count // 2], cut.column)
+            n_first = separate(self.rows, order, self.spare + start, count, cut)
+        return start + min(max(n_first, MIN_LEAF), count - MIN_LEAF)
+
+    cdef Cut choose_cut(
+        self, const int32_t* order, Py_ssize_t count, double* moments
+    ) noexcept nogil:
+        cdef Rows rows = self.rows
+        cdef Py_ssize_t n_samples = min(max(count // 16, MIN_SAMPLE), MAX_SAMPLE)
+        cdef Py_ssize_t spacing = count // n_samples, sample, column, row, widest = -1
+        cdef double* origins = moments  # Moments about a sampled row do not cancel.
+        cdef double* sums = moments + rows.n_columns
+        cdef double* squares = moments + 2 * rows.n_columns
+        cdef double offset, spread, most = 0, share = 1.0 / n_samples
+        for column in range(rows.n_columns):
+            origins[column] = cell(rows, order[0], column)
+            sums[column] = squares[column] = 0
+        for sample in range(1, n_samples):
+            row = order[sample * spacing]
+            for column in range(rows.n_columns):
+                offset = cell(rows, row, column) - origins[column]
+                sums[column] += offset
+                squares[column] += offset * offset
+        for column in range(rows.n_columns):
+            spread = squares[column] - sums[column] * sums[column] * share
+            if not 0 < spread < INFINITY:
+                spread = fabs(sums[column])  # The squares left float64's range.
+            if self.weights != NULL:
+                spread *= self.weights[column] ** (2 if self.squared_weights else 1)
+            widest = column if spread > most else widest
+            most = max(most, spread)
+        if widest < 0:
+            return Cut(-1, 0)
+        return Cut(widest, origins[widest] + sums[widest] * share)
+
+
+cdef Py_ssize_t separate(
+    Rows rows, int32_t* order, int32_t* spare, Py_ssize_t count, Cut cut
+) noexcept nogil:
+    """Move the rows at or below the cut to the front, stably and without a branch."""
+    cdef Py_ssize_t n_first = 0, at
+    cdef int32_t row
+    for at in range(count):
+        row = order[at]
+        order[n_first] = row
+        spare[at - n_first] = row
+        n_first += cell(rows, row, cut.column) <= cut.value
+    memcpy(order + n_first, spare, (count - n_first) * sizeof(int32_t))
+    return n_first
+
+
+cdef Py_ssize_t separate_copies(
+    Rows rows, int32_t* order, int32_t* spare, Py_ssize_t count
+) noexcept nogil:
+    """Move the copies of the first row to the front, stably."""
+    cdef Py_ssize_t n_first = 0, at, column
+    cdef int32_t row, original = order[0]
+    for at in range(count):
+        row = order[at]
+        for column in range(rows.n_columns):
+            if cell(rows, row, column) != cell(rows, original, column):
+                spare[at - n_first] = row
+                break
+        else:
+            order[n_first] = row
+            n_first += 1
+    memcpy(order + n_first, spare, (count - n_first) * sizeof(int32_t))
+    return n_first

@@ -1,0 +1,113 @@
+# Where the rows that a query reaches end up: among its k best, or in the radius list.
+
+cdef inline void set_limit(Term* term, Search* search, Py_ssize_t query, double key) noexcept nogil:
+    """From now on the query wants no key above `key`."""
+    search.limits[query] = largest_sum(&search.tree.formula, key)
+    if search.tree.coded:
+        set_coded_limits(term, search, query)
+
+
+cdef inline int offer(
+    Term* term, Search* search, int32_t query, double key, Py_ssize_t position, Py_ssize_t copies
+) except -1 nogil:
+    """Copies are in row order, so the first that is refused settles the rest."""
+    cdef Neighbor newcomer = Neighbor(bits_of(key), 0, query)
+    cdef Neighbor* best
+    cdef Py_ssize_t at
+    for at in range(position, position + copies):
+        newcomer.row = search.tree.order[at]
+        if not precedes(newcomer, search.last_wanted[query]):
+            break
+        if search.k == 0:
+            append(search, newcomer)
+        elif search.k <= MAX_ORDERED:
+            best = search.found + query * search.capacity
+            insert(best, min(search.counts[query], search.k - 1), newcomer)
+            search.counts[query] += 1
+            if search.counts[query] >= search.k:
+                settle(term, search, query)
+        else:
+            search.found[query * search.capacity + search.counts[query]] = newcomer
+            search.counts[query] += 1
+            if search.counts[query] == search.capacity:
+                cull(term, search, query)
+    return 0
+
+
+cdef inline void settle(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+    """With the k-th best in its place, want nothing that comes after it."""
+    search.last_wanted[query] = search.found[query * search.capacity + search.k - 1]
+    set_limit(term, search, query, key_in(search.last_wanted[query]))
+
+
+cdef void cull(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+    if search.counts[query] > search.k:
+        select(search.found + query * search.capacity, search.counts[query], search.k - 1)
+        search.counts[query] = search.k
+        settle(term, search, query)
+
+
+cdef inline int append(Search* search, Neighbor newcomer) except -1 nogil:
+    if search.n_found == search.capacity:
+        grow(search)
+    search.found[search.n_found] = newcomer
+    search.n_found += 1
+    search.counts[newcomer.query] += 1
+    return 0
+
+
+cdef int grow(Search* search) except -1 nogil:
+    if search.capacity >= search.max_found:
+        raise OverflowError
+    cdef Py_ssize_t capacity = min(2 * search.capacity + 4096, search.max_found)
+    cdef void* larger = realloc(search.found, capacity * sizeof(Neighbor))
+    if larger == NULL:
+        raise MemoryError("No memory is left for the neighbours found. Try a smaller radius.")
+    search.found = <Neighbor*>larger
+    search.capacity = capacity
+    return 0
+
+
+cdef inline void write_out(
+    const Neighbor* neighbors, Py_ssize_t count, double* keys, Py_ssize_t* indices
+) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(count):
+        keys[at] = key_in(neighbors[at])
+        indices[at] = neighbors[at].row
+
+
+cdef bint write_nearest(Search* search, double* keys, Py_ssize_t* indices) noexcept nogil:
+    """False if a query lacks k finite keys."""
+    cdef Py_ssize_t k = search.k, query
+    cdef Neighbor* best
+    for query in range(search.n_queries):
+        best = search.found + query * search.capacity
+        if search.counts[query] < k:
+            return False
+        if k > MAX_ORDERED:
+            select(best, search.counts[query], k - 1)
+            sort(best, k - 1)
+        if key_in(best[k - 1]) == INFINITY:
+            return False
+        write_out(best, k, keys + query * k, indices + query * k)
+    return True
+
+
+cdef void write_within(
+    Search* search, Neighbor* grouped, double* keys, Py_ssize_t* indices, Py_ssize_t* counts
+) noexcept nogil:
+    """Group the radius list by query, and sort each group."""
+    cdef Py_ssize_t* ends = counts  # until each group is sorted
+    cdef Py_ssize_t total = 0, query, at
+    for query in range(search.n_queries):
+        ends[query] = total
+        total += search.counts[query]
+    for at in range(total):
+        query = search.found[at].query
+        grouped[ends[query]] = search.found[at]
+        ends[query] += 1
+    for query in range(search.n_queries):
+        sort(grouped + ends[query] - search.counts[query], search.counts[query])
+        counts[query] = search.counts[query]
+    write_out(grouped, total, keys, indices)

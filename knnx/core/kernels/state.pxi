@@ -1,0 +1,102 @@
+# What a fitted tree holds, and what one batch of queries holds while it walks the tree.
+
+cdef struct Grid:
+    # A value sits at (value - origin) * scale on the grid, whose codes run from 0 to `top`.
+    # The arrays are padded with zeros to `width` columns.
+    double* origins
+    double* scales
+    double* lows   # the training rows' extent
+    double* highs
+    Py_ssize_t width
+    double top
+    double steps   # grid steps in one unit of distance
+
+
+cdef struct Store:
+    Formula formula
+    Shape shape
+    Py_ssize_t n_columns
+    const int32_t* order
+    bint coded
+    # The exact path
+    double* boxes    # [node][column][low, high][child]
+    double* columns  # [leaf][column][row]
+    # The coded path
+    Grid grid
+    uint8_t* code_boxes  # [node][word][low, high][child][4 columns]
+    uint8_t* codes       # [block of rows][word or two][row][4 or 8 columns]
+    Py_ssize_t code_bytes  # for one row
+    float* errors        # for each slot, at least the distance from the row to its code
+    float* offsets       # for each slot, the part of its score that no query changes
+    Rows rows            # in tree order
+
+
+cdef struct CodedQuery:
+    # A row's score is offset + sum_factor * its code sum + error_factor * its error.
+    float sum_factor, error_factor
+    float score_limit
+    double error   # at least the distance from the query to its code
+    double excess  # at most the query's sum to the training rows' extent, in grid steps
+    double constant, slack
+
+
+cdef struct Survivor:
+    int32_t query
+    int32_t position  # in tree order
+    int32_t copies
+
+
+cdef struct Hits:
+    int32_t query
+    uint64_t rows
+
+
+cdef enum:
+    MAX_SURVIVORS = 256
+    # Up to this k the neighbours are kept in order; above it, in a pool that is culled when full.
+    MAX_ORDERED = 24
+
+
+cdef struct Search:
+    const Store* tree
+    const double* queries
+    Py_ssize_t n_queries
+    # For each query: no wanted row has a sum above its limit, or a box bound above its box limit.
+    double* limits
+    double* box_limits
+    # k nearest: `capacity` places for each query. Radius (k is 0): one list that grows.
+    Py_ssize_t k, capacity
+    Neighbor* found
+    Neighbor* last_wanted
+    int32_t* counts
+    Py_ssize_t n_found, max_found
+    # The coded path
+    CodedQuery* coded
+    uint8_t* query_codes
+    uint8_t* query_box_codes
+    double* units
+    Hits* hits
+    Survivor* survivors
+    Py_ssize_t n_survivors
+    # Interruption
+    Py_ssize_t work
+    PyObject* checkpoint
+
+
+cdef inline const double* query_at(const Search* search, Py_ssize_t query) noexcept nogil:
+    return search.queries + query * search.tree.n_columns
+
+
+cdef enum:
+    WORK_BETWEEN_CHECKPOINTS = 1 << 25  # terms: about 10 ms at their slowest
+    LIBM_WORK = 64
+
+
+cdef inline int account(Search* search, Py_ssize_t work) except -1 nogil:
+    """Let Python raise KeyboardInterrupt, or cancel this thread, now and then."""
+    search.work += work
+    if search.work > WORK_BETWEEN_CHECKPOINTS:
+        search.work = 0
+        with gil:
+            (<object>search.checkpoint)()
+    return 0

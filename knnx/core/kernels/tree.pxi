@@ -1,0 +1,182 @@
+# The fitted tree, as Python sees it.
+
+@cython.final
+cdef class Tree:
+    """Build: construct, `pack` every node (on any threads), then `link`. After that, read-only."""
+    cdef Store store
+    cdef Measure measure
+    cdef Memory memory
+    cdef object order
+    # Only until `link`
+    cdef Partition partition
+    cdef double[:, ::1] node_extents
+
+    def __init__(self, Partition partition, Measure measure, coded):
+        cdef Store* tree = &self.store
+        self.partition = partition
+        self.measure = measure
+        self.memory = Memory()
+        self.order = partition.order_array
+        tree.formula = measure.formula
+        tree.n_columns = partition.rows.n_columns
+        tree.order = partition.order
+        if coded is not False and can_code(tree):
+            self.add_grid(partition.bands)
+            tree.coded = coded or codes_pay(tree, partition)
+        self.add_shape(WORD_LANES if tree.coded else LANES)
+        if tree.coded:
+            self.add_coded_storage()
+        else:
+            self.add_exact_storage()
+        self.node_extents = empty((tree.shape.n_nodes, 2 * tree.n_columns))
+
+    cdef add_grid(self, const double[:, :, ::1] bands):
+        cdef Grid* grid = &self.store.grid
+        cdef Py_ssize_t column
+        grid.width = round_up(self.store.n_columns, GRID_PADDING)
+        grid.origins = <double*>self.memory.take(4 * grid.width * sizeof(double))
+        memset(grid.origins, 0, 4 * grid.width * sizeof(double))
+        grid.scales = grid.origins + grid.width
+        grid.lows = grid.scales + grid.width
+        grid.highs = grid.lows + grid.width
+        for column in range(self.store.n_columns):
+            grid.lows[column] = extreme(bands, 0, column)
+            grid.highs[column] = extreme(bands, 1, column)
+        fit_grid(grid, &self.store.formula, bands)
+
+    cdef add_shape(self, Py_ssize_t padding):
+        cdef Shape* shape = &self.store.shape
+        shape_tree(shape, self.partition.runs, padding)
+        shape.nodes = <Node*>self.memory.take(shape.n_nodes * sizeof(Node))
+        shape.leaves = <Leaf*>self.memory.take(shape.n_leaves * sizeof(Leaf))
+        shape_tree(shape, self.partition.runs, padding)
+
+    cdef add_exact_storage(self):
+        cdef Store* tree = &self.store
+        cdef Py_ssize_t n_cells = tree.shape.n_slots * tree.n_columns, overrun = TILE * LANES
+        tree.columns = <double*>self.memory.take((n_cells + overrun) * sizeof(double))
+        memset(tree.columns + n_cells, 0, overrun * sizeof(double))
+        tree.boxes = <double*>self.memory.take(tree.shape.n_nodes * box_bytes(tree))
+
+    cdef add_coded_storage(self):
+        cdef Store* tree = &self.store
+        cdef Py_ssize_t n_slots = tree.shape.n_slots
+        tree.code_bytes = round_up(tree.n_columns, 4 * words_per_step(tree.formula.term))
+        tree.codes = <uint8_t*>self.memory.take(n_slots * tree.code_bytes)
+        tree.errors = <float*>self.memory.take(2 * n_slots * sizeof(float))
+        tree.offsets = tree.errors + n_slots
+        tree.code_boxes = <uint8_t*>self.memory.take(tree.shape.n_nodes * code_box_bytes(tree))
+        tree.rows = self.partition.rows
+        tree.rows.cells = <char*>self.memory.take(tree.rows.n_rows * row_bytes(tree.rows))
+
+    @property
+    def n_nodes(self):
+        return self.store.shape.n_nodes
+
+    @property
+    def coded(self):
+        return self.store.coded
+
+    @property
+    def nbytes(self):
+        return self.memory.nbytes + self.order.nbytes
+
+    def pack(self, Py_ssize_t first, Py_ssize_t last):
+        """Copy in the leaves of nodes `first` up to `last`."""
+        cdef double[::1] scratch = empty(4 * self.store.n_columns)
+        cdef Rows source = self.partition.rows
+        cdef Py_ssize_t node
+        with nogil:
+            for node in range(first, last):
+                pack_node(&self.store, source, node, &self.node_extents[node, 0], &scratch[0])
+
+    def link(self):
+        """Give each node the boxes of the nodes below it."""
+        cdef Store* tree = &self.store
+        cdef Py_ssize_t node, child, below
+        for node in range(tree.shape.n_nodes):
+            for child in range(tree.shape.nodes[node].count):
+                below = tree.shape.nodes[node].children[child]
+                if below >= 0:
+                    adopt(
+                        tree, node, child, &self.node_extents[node, 0],
+                        &self.node_extents[below, 0],
+                    )
+        self.partition = self.node_extents = None
+
+    def rows(self):
+        """A copy of the training rows, as they came."""
+        cdef const Store* tree = &self.store
+        rows = empty((len(self.order), tree.n_columns), "f4" if tree.rows.narrow else "f8")
+        cdef Rows target = view_of(rows)
+        cdef Py_ssize_t leaf
+        with nogil:
+            for leaf in range(tree.shape.n_leaves):
+                unpack_leaf(tree, tree.shape.leaves + leaf, target)
+        return rows
+
+    def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
+        cdef Search search = new_search(&self.store, n_queries, k)
+        cdef char* stack
+        return lay_out(&search, NULL, &stack) + n_queries * self.store.n_columns * sizeof(double)
+
+    def nanoseconds_per_query(self, Py_ssize_t k):
+        """A rough guess, good enough to tell whether threads are worth waking."""
+        cdef double cells = self.store.shape.n_slots * self.store.n_columns
+        return 200 + 40 * (k + self.store.n_columns) + (cells / 200 if self.store.coded else 0)
+
+    def nearest(
+        self, const double[:, ::1] queries, double[:, ::1] keys, Py_ssize_t[:, ::1] indices,
+        checkpoint,
+    ):
+        """Fill in the nearest rows. `checkpoint` is called now and then, and may raise.
+
+        Raises FloatingPointError if a query or a neighbour's key is not finite.
+        """
+        cdef Search search = new_search(&self.store, queries.shape[0], keys.shape[1])
+        cdef char* stack
+        cdef char* memory = allocate(&search, &stack)
+        search.queries = &queries[0, 0]
+        search.checkpoint = <PyObject*>checkpoint
+        try:
+            with nogil:
+                run(&search, INFINITY, stack)
+                if not write_nearest(&search, &keys[0, 0], &indices[0, 0]):
+                    raise FloatingPointError
+        finally:
+            free(memory)
+
+    def within(
+        self, const double[:, ::1] queries, double max_key, Py_ssize_t[::1] counts,
+        Py_ssize_t max_found, checkpoint,
+    ):
+        """The keys and indices of the rows with a key up to `max_key`; `counts` for each query.
+
+        Raises as `nearest` does, and OverflowError past `max_found` rows.
+        """
+        cdef Search search = new_search(&self.store, queries.shape[0], 0)
+        cdef char* stack
+        cdef char* memory = allocate(&search, &stack)
+        search.max_found = max_found
+        search.queries = &queries[0, 0]
+        search.checkpoint = <PyObject*>checkpoint
+        try:
+            with nogil:
+                run(&search, max_key, stack)
+            return radius_arrays(&search, &counts[0])
+        finally:
+            free(memory)
+            free(search.found)
+
+
+cdef tuple radius_arrays(Search* search, Py_ssize_t* counts):
+    # One spare place, so that each array has a first element to point at.
+    cdef double[::1] keys = empty(search.n_found + 1)
+    cdef Py_ssize_t[::1] indices = empty(search.n_found + 1, intp)
+    cdef Memory memory = Memory()
+    cdef Neighbor* grouped = <Neighbor*>memory.take(search.n_found * sizeof(Neighbor))
+    with nogil:
+        write_within(search, grouped, &keys[0], &indices[0], counts)
+        if not all_finite(&keys[0], search.n_found):
+            raise FloatingPointError
+    return keys.base[:search.n_found], indices.base[:search.n_found]

@@ -1,0 +1,106 @@
+# A batch of queries walks the tree together, so a leaf is read once for all that need it.
+#
+# At a node, each query first goes home, to its nearest child, which makes its limit tight. Then it
+# visits each other child whose box is within that limit.
+
+cdef inline Py_ssize_t level_bytes(Py_ssize_t count) noexcept nogil:
+    """The scratch that one node needs for `count` queries."""
+    return round_up(count * (FANOUT * sizeof(double) + sizeof(int32_t) + 1), CACHE_LINE)
+
+
+cdef int walk(
+    Term* term, Search* search, Py_ssize_t number, const int32_t* queries, Py_ssize_t count,
+    bint homeward, char* scratch,
+) except -1 nogil:
+    cdef const Node* node = search.tree.shape.nodes + number
+    cdef double* bounds = <double*>scratch
+    cdef int32_t* party = <int32_t*>(bounds + count * FANOUT)
+    cdef uint8_t* homes = <uint8_t*>(party + count)
+    cdef uint64_t children
+    cdef Py_ssize_t at, child, size
+    scratch += level_bytes(count)
+    if search.tree.coded:
+        for at in range(count):
+            bound_coded_boxes(term, search, number, queries[at], bounds + at * FANOUT)
+    else:
+        for at in range(count):
+            bound_exact_boxes(term, search, number, queries[at], bounds + at * FANOUT)
+
+    children = claim_homes(bounds, count, node.count, homes) if homeward else 0
+    while children:
+        child = lowest_bit(children)
+        children &= children - 1
+        size = 0
+        for at in range(count):
+            party[size] = queries[at]
+            size += homes[at] == child
+        enter(term, search, node.children[child], party, size, True, scratch)
+
+    children = wanted_children(search, bounds, queries, count) & first_bits(node.count)
+    while children:
+        child = lowest_bit(children)
+        children &= children - 1
+        size = 0
+        for at in range(count):
+            party[size] = queries[at]
+            size += bounds[at * FANOUT + child] <= search.box_limits[queries[at]]
+        if size > 0:
+            enter(term, search, node.children[child], party, size, False, scratch)
+
+    if homeward and search.k > MAX_ORDERED:
+        for at in range(count):
+            cull(term, search, queries[at])
+    return 0
+
+
+cdef inline int enter(
+    Term* term, Search* search, int32_t child, const int32_t* queries, Py_ssize_t count,
+    bint homeward, char* scratch,
+) except -1 nogil:
+    if child >= 0:
+        return walk(term, search, child, queries, count, homeward, scratch)
+    cdef const Leaf* leaf = search.tree.shape.leaves + ~child
+    if not search.tree.coded:
+        scan_exact_leaf(term, search, leaf, queries, count)
+    else:
+        scan_coded_leaf(term, search, leaf, queries, count)
+        if homeward:
+            verify_survivors(term, search)
+    return account(search, count * leaf.size * (search.tree.n_columns + 8))
+
+
+cdef inline uint64_t claim_homes(
+    double* bounds, Py_ssize_t count, Py_ssize_t n_children, uint8_t* homes
+) noexcept nogil:
+    """Give each query its nearest child, and return those children as bits."""
+    cdef uint64_t claimed = 0
+    cdef double nearest
+    cdef Py_ssize_t at, child, home
+    for at in range(count):
+        nearest = INFINITY
+        for child in range(n_children):
+            nearest = min(nearest, bounds[child])
+        home = lowest_bit(children_within(bounds, nearest) | <uint64_t>1 << (n_children - 1))
+        homes[at] = home
+        claimed |= <uint64_t>1 << home
+        bounds[home] = NAN  # within no limit, so that the query does not come twice
+        bounds += FANOUT
+    return claimed
+
+
+cdef inline uint64_t wanted_children(
+    const Search* search, const double* bounds, const int32_t* queries, Py_ssize_t count
+) noexcept nogil:
+    cdef uint64_t wanted = 0
+    cdef Py_ssize_t at
+    for at in range(count):
+        wanted |= children_within(bounds + at * FANOUT, search.box_limits[queries[at]])
+    return wanted
+
+
+cdef inline uint64_t children_within(const double* bounds, double limit) noexcept nogil:
+    cdef uint64_t children = 0
+    cdef Py_ssize_t vector
+    for vector in range(FANOUT // LANES):
+        children |= at_most(load(bounds + vector * LANES), splat(limit)) << vector * LANES
+    return children

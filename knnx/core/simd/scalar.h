@@ -1,0 +1,15 @@
+/* The scalar instructions that C has no name for. */
+#include <stdint.h>
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "knnx packs its codes for little-endian processors"
+#endif
+
+#ifdef _MSC_VER
+#include <intrin.h>
+static inline int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return (int)at; }
+static inline void prefetch(const void *address) { (void)address; }
+#else
+static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+static inline void prefetch(const void *address) { __builtin_prefetch(address); }
+#endif

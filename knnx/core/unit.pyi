@@ -1,0 +1,3 @@
+import numpy as np
+
+def normalize(rows: np.ndarray, units: np.ndarray) -> None: ...

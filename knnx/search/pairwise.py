@@ -1,0 +1,60 @@
+"""Every distance between two sets of rows, by the same sums as the search."""
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.search import limits
+from knnx.search.finite import overflow_error, require_finite, require_span
+from knnx.search.metrics import Metric
+from knnx.search.prepare import DOUBLE, prepare, row_major
+from knnx.search.threads import for_each_range
+from knnx.search.zero_rows import is_zero
+
+# A task is a block of the result: a few milliseconds, or some tens where libm is called.
+TASK_TERMS = 1 << 21
+TASK_QUERIES = 128  # enough to repay laying the rows out by column
+MIN_TASK_ROWS = 64
+
+
+def pairwise(
+    queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None = None
+) -> np.ndarray:
+    """The (queries, rows) matrix of distances."""
+    limits.require_size(*rows.shape)
+    if len(queries) * len(rows) > limits.MAX_RESULTS:
+        raise limits.too_many_results(f"{len(queries):,} by {len(rows):,} distances")
+    measure = metric.measure(rows.shape[1])
+    require_finite(queries)
+    require_finite(rows)
+    distances = np.empty((len(queries), len(rows)))
+    if distances.size == 0:
+        return distances
+    left, right = (row_major(prepare(x, metric, n_jobs), DOUBLE, n_jobs) for x in (queries, rows))
+    require_span(_widest_span(left, right), metric)
+
+    height = min(len(left), max(TASK_QUERIES, TASK_TERMS // right.size))
+    width = max(MIN_TASK_ROWS, TASK_TERMS // (height * right.shape[1]))
+    across = -(-len(right) // width)
+
+    def fill(block: int, _: int) -> None:
+        top, start = block // across * height, block % across * width
+        keys = distances[top : top + height, start : start + width]
+        if not kernels().pairwise_keys(
+            measure, left[top : top + height], right[start : start + width], keys
+        ):
+            raise overflow_error(queries, rows)
+        metric.distances(keys)
+
+    for_each_range(fill, -(-len(left) // height) * across, 1, n_jobs)
+    if metric.name == "cosine":
+        distances[is_zero(left)] = 1
+        distances[:, is_zero(right)] = 1
+    return distances
+
+
+def _widest_span(left: np.ndarray, right: np.ndarray) -> float:
+    """Or any span that `require_span` accepts, if the first rows show one."""
+    with np.errstate(over="ignore"):
+        if (sampled := np.abs(left[0] - right[-1]).max()) > 1e-100:
+            return sampled
+        return np.ptp(np.vstack([left, right]), axis=0).max()

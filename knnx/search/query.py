@@ -1,0 +1,65 @@
+"""Query the core's tree in batches, on several threads."""
+
+from typing import Any
+
+import numpy as np
+
+from knnx.search import limits
+from knnx.search.prepare import DOUBLE, row_major
+from knnx.search.results import Neighborhoods
+from knnx.search.threads import checkpoint, for_each_range, thread_count
+
+# Larger batches share more of the walk, until their own state crowds the cache.
+BATCH_BYTES = 8 << 20
+MIN_THREADED_NANOSECONDS = 150_000  # Below this, waking a thread costs more than it saves.
+# What a radius query is taken to return, when its batches are sized.
+RADIUS_K = 200
+
+
+def nearest(
+    tree: Any, queries: np.ndarray, k: int, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    n_queries = len(queries)
+    if n_queries * k > limits.MAX_RESULTS:
+        raise limits.too_many_results(f"{k:,} neighbours for each of {n_queries:,} queries")
+    keys, indices = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
+    if n_queries == 1:
+        tree.nearest(row_major(queries, DOUBLE, 1), keys, indices, checkpoint)
+    elif n_queries > 1:
+
+        def search(start: int, stop: int) -> None:
+            batch = row_major(queries[start:stop], DOUBLE, 1)
+            tree.nearest(batch, keys[start:stop], indices[start:stop], checkpoint)
+
+        for_each_range(search, n_queries, *_plan(tree, queries, k, n_jobs))
+    return keys, indices
+
+
+def within(tree: Any, queries: np.ndarray, max_key: float, n_jobs: int | None) -> Neighborhoods:
+    """With keys in place of distances."""
+    offsets = np.zeros(len(queries) + 1, np.intp)
+    parts = {-1: (np.empty(0), np.empty(0, np.intp))}
+    allowance = limits.MAX_RESULTS
+
+    def search(start: int, stop: int) -> None:
+        nonlocal allowance
+        batch = row_major(queries[start:stop], DOUBLE, 1)
+        try:
+            parts[start] = tree.within(batch, max_key, offsets[start + 1 :], allowance, checkpoint)
+        except OverflowError:
+            raise limits.too_many_results("the neighbours within this radius") from None
+        allowance -= len(parts[start][0])
+
+    if len(queries):
+        for_each_range(search, len(queries), *_plan(tree, queries, RADIUS_K, n_jobs))
+    keys, indices = zip(*(parts[start] for start in sorted(parts)), strict=True)
+    return Neighborhoods(np.concatenate(keys), np.concatenate(indices), offsets.cumsum())
+
+
+def _plan(tree: Any, queries: np.ndarray, k: int, n_jobs: int | None) -> tuple[int, int]:
+    """The size of a batch and the number of threads. Each thread gets as many batches."""
+    n_queries = len(queries)
+    quick = n_queries * tree.nanoseconds_per_query(k) < MIN_THREADED_NANOSECONDS
+    n_threads = 1 if quick else thread_count(n_jobs)
+    n_rounds = tree.scratch_bytes(n_queries, k) // (BATCH_BYTES * n_threads) + 1
+    return -(-n_queries // (n_rounds * n_threads)), n_threads
