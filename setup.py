@@ -20,7 +20,7 @@ ARCHITECTURE = PLATFORM.rpartition("-")[2].replace("amd64", "x86_64").replace("a
 
 # Fusing a multiplication with an addition would change the bits. The last two flags change no
 # value; they let loops with comparisons and square roots be vectorised.
-GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+GCC_FLAGS = ["-O3", "-g1", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 FLAGS = ["/O2", "/fp:precise"] if MSVC else GCC_FLAGS
 DIRECTIVES = {
     "language_level": 3,
