@@ -154,7 +154,10 @@ class Category:
     @cached_property
     def _loose(self) -> dict[str, float]:
         uses = Counter(map(fold, self.levels))
-        return {fold(level): code for level, code in self._exact.items() if uses[fold(level)] == 1}
+        codes = {fold(level): code for level, code in self._exact.items() if uses[fold(level)] == 1}
+        if codes.keys() == {"false", "true"}:
+            codes |= {"0": codes["false"], "1": codes["true"]}
+        return codes
 
     def read(self, cells: Cells, conventions: Conventions | None = None) -> np.ndarray:
         return cells.spread([self.read_one(cell) for cell in cells.distinct])

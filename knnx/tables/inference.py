@@ -22,6 +22,8 @@ def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantit
     if stored:
         return Quantity(cells.name, stored, options.missing)
     sample = cells.sample()
+    if all(isinstance(cell, bool | np.bool_) for cell in sample.distinct[:-1] or [None]):
+        return None
     for kind in ("number", "date"):
         tally = _Tally.of(sample, kind, options)
         if not tally.quantities and not tally.words:  # the sample saw only gaps

@@ -111,11 +111,13 @@ class _Head:
                 return known, True
             if self._is_second_header(first):
                 return first + 1, True
-            # A header may be less full than the data: an index column has no name.
-            above_is_header = first > 0 and 2 * _filled(rows[first - 1]) > _filled(rows[first])
             if self._is_header(first, header):
                 return first, True
-            if above_is_header and self._is_header(first - 1, header):
+            if (
+                first
+                and self._may_name(rows[first - 1], rows[first])
+                and self._is_header(first - 1, header)
+            ):
                 return first - 1, True
             if header:
                 return first, True
@@ -129,6 +131,10 @@ class _Head:
             if min(usual, self.width) <= _filled(row.cells) <= self.width
         )
         return next(full, 0)
+
+    def _may_name(self, upper: list[str], lower: list[str]) -> bool:
+        """A header may be less full than the data, since an index column has no name."""
+        return 2 * _filled(upper) > _filled(lower) and not self._is_title(upper)
 
     def _is_title(self, cells: list[str]) -> bool:
         first = next(filter(None, cells))

@@ -39,15 +39,20 @@ class Schema:
 
     def _names_by_position(self, grid: Grid) -> list[Name]:
         unlabelled = [name for name in self.source_names if name != self.label]
-        layouts = {len(names): list(names) for names in (unlabelled, self.names, self.source_names)}
-        width = len(grid.names) if len(grid.names) in layouts else grid.used_width
-        if width not in layouts:
+        # At equal widths, a file is like the training file and an array is like the features.
+        forms = [unlabelled, list(self.source_names)]
+        forms = [*forms, self.names] if grid.is_typed else [self.names, *forms]
+        by_width = {len(names): names for names in forms}
+        # A blank last column may be a column, or just a trailing separator.
+        fits = [
+            by_width[width] for width in (grid.used_width, len(grid.names)) if width in by_width
+        ]
+        if not fits or fits[0] != fits[-1][: len(fits[0])]:
             raise TableError(
-                f"{grid.source} has {counted(width, 'column')} and no names to match them by. "
-                f"The training table calls for {' or '.join(map(str, sorted(layouts)))}: "
-                f"{listed(self.names)}."
+                f"{grid.source} has {counted(len(grid.names), 'column')} and no names to match "
+                f"them by. Add a header, or give just these columns: {listed(self.names)}."
             )
-        return layouts[width]
+        return fits[-1]
 
     def recognise(self, cells: list[str]) -> bool | None:
         """True for this table's header, False for one of its rows, None for neither."""

@@ -1,0 +1,86 @@
+"""Fuzz the table reader: every input must end in a result or in a `TableError`.
+
+    pip install atheris
+    mkdir corpus && python tests/fuzz/fuzz_tables.py corpus -max_total_time=600 -max_len=600
+
+The first byte of an input picks the options, and the rest is the file.
+"""
+
+import io
+import sys
+import warnings
+from pathlib import Path
+from unittest.mock import patch
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["knnx.tables"]):
+    from knnx.search.metrics import Metric
+    from knnx.tables import Encoder, TableError, read_rows, read_table, read_test_table
+    from knnx.tables.parser import Parser
+
+OPTIONS = [
+    *[{}] * 6,
+    {"label": 0},
+    {"label": -1, "missing": ["NA", -1]},
+    {"label": -1, "missing": [], "spellings": "merge"},
+    {"header": False},
+    {"header": True},
+    {"header": 1},
+    {"sep": " "},
+    {"sep": ";", "decimal": ","},
+    {"dayfirst": True, "categorical": [0]},
+    {"features": [0], "encoding": "cp1252"},
+]
+SEEDS = [
+    "a,b,y\n1.5,2,cat\n3,NA,dog\n5,6e2,cat\n",
+    'Title\n\nid;day;sum;y\n1;04.03.2024;"1.234,5";01\n2;14.03.2024 10:00;(7,5);02\n;;;\n',
+    "1 2\t\tx\r3 4 y\r5 6 x\r",
+    'a\tb\tc\n"r1"\t$5\t4 Mar 2024\tYes\n"r2"\t$1,200\t2024-03-05T10:00:00+01:00\tyes\n',
+    'x, "t", y,\r\n12%, "p\nq", 1,\r\n3%, ?, 0,\r\n',
+    "n|size|kind|y\n"
+    + "".join(f"{n}|{n % 4}{'+' * (n % 4 == 3)}|k{n % 3}|{n % 2}\n" for n in range(24)),
+]
+
+
+def outcome(read, data, *arguments, **options):
+    try:
+        return read(io.BytesIO(data), *arguments, **options)
+    except TableError:
+        return None
+
+
+def check(data):
+    if not data:
+        return
+    options, data = OPTIONS[data[0] % len(OPTIONS)], data[1:]
+    table = outcome(read_table, data, **options)
+    if table is None:
+        return
+
+    # The quick way through the parser may accept only what the careful way accepts.
+    with patch.object(Parser, "_parse_even", return_value=None):
+        careful = read_table(io.BytesIO(data), **options)
+    assert np.array_equal(table.values, careful.values, equal_nan=True)
+    assert table.labels.tolist() == careful.labels.tolist()
+    assert table.places.numbers.tolist() == careful.places.numbers.tolist()
+
+    outcome(read_rows, data, table.schema)
+    outcome(read_test_table, data, table)
+    try:
+        encoder = Encoder.fit(table.schema, table.values, Metric("euclidean"))
+    except TableError:
+        return
+    encoder = Encoder.from_state(encoder.to_state(), Metric("euclidean"))
+    first_row = table.features.iloc[:1].to_dict("records")[0]
+    assert encoder.encode_one(first_row).tolist() == encoder.encode(table.values[:1]).tolist()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("error")
+    if len(sys.argv) > 1 and Path(sys.argv[1]).is_dir():
+        for number, seed in enumerate(SEEDS):
+            Path(sys.argv[1], f"seed-{number}").write_bytes(b"\0" + seed.encode())
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()

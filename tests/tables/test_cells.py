@@ -1,0 +1,217 @@
+"""Numbers, dates, categories and labels, as people write them."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import knnx
+from knnx.tables import TableError, read_table
+
+
+@pytest.fixture
+def labels(load):
+    def read(cells, **options):
+        rows = (f"{at % 5 / 2},{cell}\n" for at, cell in enumerate(cells))
+        return load("x,y\n" + "".join(rows), **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,234.5", "7", "12,345,678"], [1234.5, 7, 12345678]),
+        (["1.234,5", "7", "2.000"], [1234.5, 7, 2000]),
+        (["1\u00a0234,5", "7,25"], [1234.5, 7.25]),
+        (["1'234.5", "12,34,567"], [1234.5, 1234567]),
+        (["12%", "0", "7.5 %"], [12, 0, 7.5]),
+        (["$5", "-$1,200", "$-3", "8"], [5, -1200, -3, 8]),
+        (["5,50 €", "12 €"], [5.5, 12]),
+        (["(1.5)", "2.5-", "\u22123", "+4"], [-1.5, -2.5, -3, 4]),
+        (["\uff11\uff12", "1e3", ".5"], [12, 1000, 0.5]),
+        (["39.1 mm", "40mm"], [39.1, 40]),
+    ],
+)
+def test_formatted_numbers(column, cells, numbers):
+    assert column(cells)["x"].tolist() == numbers
+
+
+@pytest.mark.parametrize(
+    "mark",
+    ["", "?", "-", "NA", "n/a", "N.A.", "NaN", "null", "None", "MISSING", "No_data", "#DIV/0!"],
+)
+def test_marks_among_numbers_are_counted_gaps(column, mark):
+    X = column([1.5, mark, 3])
+    np.testing.assert_array_equal(X["x"], [1.5, np.nan, 3])
+    assert '"x" has 1 gap' in X.attrs["notes"]
+
+
+def test_marks_of_the_users_own(column):
+    X = column([1.5, -999.0, "lost", "NA", 2], missing=[-999, "lost"])
+    assert X["x"].isna().tolist() == [False, True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [1.5, 2.5, "about 3", 4.5],
+        [1, 2, "about 3", *[1, 2, 3] * 20],
+        [1.5, 2.5, "2,4x", 4.5],
+        [1.5, 2.5, "inf", 4.5],
+        [1.5, 2.5, "2,5", 4.5],
+        ["5 kg", "7 kg", "500 g", "200 g", "300 g", "8 kg", "9 kg"],
+        ["5k", "7k", "900"],
+        [1.5, 2.5, *["pending"] * 9, 3.5, 4.5],
+        ["2024-03-04", "2024-03-05", "2024-02-30"],
+    ],
+)
+def test_a_dirty_cell_is_named(column, cells):
+    with pytest.raises(TableError, match=f'line 4, column "x": "{cells[2]}" is not a'):
+        column(cells)
+
+
+def test_an_ambiguous_number_is_settled_by_the_option_or_by_other_columns(load):
+    for text in ("a;y\n1,234;p\n567;q\n", "a;y\n1.234;p\n567;q\n"):
+        with pytest.raises(TableError, match=r"line 2.*decimal="):
+            load(text)
+        assert {load(text, decimal=mark)[0]["a"][0] for mark in ".,"} == {1.234, 1234}
+    assert load("a;b;y\n1.234;0,5;p\n567;1;q\n")[0]["a"][0] == 1234
+    assert load("a;b;y\n1,234;0,5;p\n567;1;q\n")[0]["a"][0] == 1.234
+    assert load("a,y\n1.234,p\n567,q\n")[0]["a"][0] == 1.234
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-03-04", "2024-03-25"],
+        ["4 Mar 2024", "25 March 2024"],
+        ["Mar 4, 2024", "Monday, March 25th, 2024"],
+        ["04-MAR-24", "2024/03/25"],
+        ["04/03/2024", "25/03/2024"],
+        ["3/4/24", "3/25/24 12:00 AM"],
+        ["4.3.2024", "25.03.2024"],
+        ["2024-03-04T05:30:00+05:30", "2024-03-25 00:00:00.000Z"],
+    ],
+)
+def test_dates(column, cells):
+    assert column(cells)["x"].tolist() == [pd.Timestamp(2024, 3, 4), pd.Timestamp(2024, 3, 25)]
+
+
+def test_a_long_column_of_timestamps(column):
+    moments = pd.date_range("1969-12-01", periods=1500, freq="4001s")
+    X = column([*moments.astype(str), ""])
+    assert X["x"].tolist() == [*moments, pd.NaT]
+
+
+def test_ambiguous_dates_name_dayfirst(column):
+    cells = ["04/03/2024", "05/06/2024"]
+    with pytest.raises(TableError, match=r"line 2.*dayfirst"):
+        column(cells)
+    assert column(cells, dayfirst=True)["x"][0].month == 3
+    assert column(cells, dayfirst=False)["x"][0].month == 4
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["Mild", "None", "Severe"],
+        ["AS", "EU", "NA"],
+        ["+", "-"],
+        ["1st", "2nd", "3rd"],
+        ["false", "true"],
+        ["0", "1", "2", "3+"],
+        ["1 year", "2 years", "3 years"],
+    ],
+)
+def test_categories_stay_as_written(column, levels):
+    assert column(levels * 10)["x"].tolist() == levels * 10
+
+
+def test_numbers_among_text_are_reported(column):
+    assert 'Read "x" as text' in column([0, 1, 2, "3+"] * 5).attrs["notes"]
+    tickets = column([f"PC {at}" if at % 4 == 0 else 1000 + at for at in range(200)] * 2)
+    assert 'Left out "x": text with more than 100' in tickets.attrs["notes"]
+
+
+def test_numbers_can_be_declared_categories(column):
+    assert column(["01", "1", "20"], categorical="x")["x"].tolist() == ["01", "1", "20"]
+
+
+@pytest.mark.parametrize("stray", ["yes", " Yes ", "YES", "Yes.", "\uff39es"])
+def test_a_stray_spelling_is_merged_and_reported(column, labels, stray):
+    cells = ["Yes", "No"] * 8 + [stray]
+    X, (other, y) = column(cells), labels(cells)
+    assert X["x"].tolist() == y.tolist() == ["Yes", "No"] * 8 + ["Yes"]
+    assert all(f'Read "{stray}" as "Yes"' in each.attrs["notes"] for each in (X, other))
+
+
+def test_common_spellings_are_settled_by_the_option(column, labels):
+    cells = ["AA", "Aa", "aa"] * 4
+    for read in (column, labels):
+        with pytest.raises(TableError, match="spellings="):
+            read(cells)
+    assert labels(cells, spellings="keep")[1].tolist() == cells
+    assert column(cells, spellings="keep")["x"].tolist() == cells
+    assert set(labels(cells, spellings="merge")[1]) == {"AA"}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["None", "Mild"], ["01", "02"], ["1.1", "1.10"], ["true", "false"], ["+", "-"], ["=1+1", "1"]],
+)
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_labels_stay_as_written(labels, cells, repeats):
+    assert labels(cells * repeats)[1].tolist() == cells * repeats
+
+
+def test_whole_labels_become_integers(labels):
+    _, y = labels(["-1", "0", "2.0", "1.000000e+00", 10**17 + 1], label="y")
+    assert y.dtype == np.int64
+    assert y.tolist() == [-1, 0, 2, 1, 10**17 + 1]
+
+
+@pytest.mark.parametrize(("cells", "kept"), [(["a", "", "b"], ["a", "b"]), ([1, "NA", 2], [1, 2])])
+def test_a_row_without_a_label_is_left_out_and_counted(labels, cells, kept):
+    X, y = labels(cells)
+    assert (X["x"].tolist(), y.tolist()) == ([0, 1], kept)
+    assert "Left out 1 row with no label (line 3)" in X.attrs["notes"]
+
+
+def test_na_among_text_labels_is_settled_by_the_option(labels):
+    cells = ["EU", "NA", "AS"]
+    with pytest.raises(TableError, match=r"line 3.*missing="):
+        labels(cells)
+    assert labels(cells, missing=[])[1].tolist() == cells
+    assert labels(cells, missing="NA")[1].tolist() == ["EU", "AS"]
+
+
+@pytest.mark.parametrize(
+    "cells", [np.arange(60) * 7, np.arange(10) / 7, [f"n{n}" for n in range(60)]]
+)
+def test_a_last_column_of_measurements_or_names_must_be_asked_for(labels, cells):
+    with pytest.raises(TableError, match=r"does not look like classes.*label="):
+        labels(cells)
+    assert len(labels(cells, label="y")[1]) == len(cells)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [["1", "NA", "1"], [True, False, True], pd.Categorical(["b", "a", "b"]), [10**12, -1, 0]],
+)
+def test_labels_given_apart_stay_as_given(given):
+    labels = read_table(np.array([[1.0], [5.0], [2.0]]), given).labels
+    pd.testing.assert_series_equal(labels, pd.Series(given))
+
+
+def test_a_raw_dataframe_is_read_as_its_file_is():
+    text = (
+        "price,day,kind,y\n$5,4 Mar 2024,Yes,1\n?,2024-03-09,yes,0\n"
+        '"$1,200",,Yes,1\n$7,2024-01-01,No,\n$9,2024-01-01,No,0\n'
+    )
+    X, y = knnx.load_table(io.StringIO(text))
+    for frame in (pd.read_csv(io.StringIO(text)), pd.read_csv(io.StringIO(text)).convert_dtypes()):
+        from_frame, labels = knnx.load_table(frame)
+        pd.testing.assert_frame_equal(from_frame.reset_index(drop=True), X)
+        assert labels.tolist() == y.tolist() == [1, 0, 1, 0]

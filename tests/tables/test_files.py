@@ -1,0 +1,260 @@
+"""Formats, separators, headers and uneven rows."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import knnx
+from knnx.tables import TableError, delimited, read_table
+
+CLEAN = "a,b,y\n1.5,20,cat\n3.25,10,dog\n2.5,40,cat\n0.5,15,dog\n"
+ROWS = [[1.5, 20], [3.25, 10], [2.5, 40], [0.5, 15]]
+LABELS = ["cat", "dog", "cat", "dog"]
+BODY = CLEAN.split("\n", 1)[1]
+FRAME = pd.read_csv(io.StringIO(CLEAN))
+
+
+def assert_clean(X, y, names=("a", "b")):
+    assert (list(X), X.to_numpy().tolist(), y.tolist()) == (list(names), ROWS, LABELS)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(delimited, "HEAD_BYTES", 64)
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 512)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CR CR LF": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.strip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "runs of tabs": CLEAN.replace(",", "\t").replace("\t10", "\t\t10"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": FRAME.to_string(index=False),
+    "padded": CLEAN.replace(",", " , "),
+    "padded and quoted": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL).replace(",", ", "),
+    "trailing separator in rows": "a,b,y\n" + BODY.replace("\n", ",\n"),
+    "trailing separator in the header": "a,b,y,\n" + BODY,
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "blank rows": "\n" + CLEAN.replace("dog\n", "dog\n\n  \n,,\n"),
+    "title": "Pets, by weight\n\n" + CLEAN,
+    "padded titles": "Pets,,\nRows,4,\n,,\n" + CLEAN,
+    "comments": "# from, the, vet\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "group names": "size,size,kind\n" + CLEAN,
+    "units": CLEAN.replace("y\n", "y\nkg,cm,\n"),
+    "totals": CLEAN + "7.75,,Total\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "index": FRAME.to_csv(),
+    "R's row names": "a b y\n" + FRAME.to_csv(sep=" ", header=False),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(load, form):
+    assert_clean(*load(SAVED[form]))
+
+
+@pytest.mark.parametrize("above", ["", "Pets\n", "# weighed, in May, by the vet, twice\n"])
+def test_no_row_is_lost_without_a_header(load, above):
+    assert_clean(*load(above + BODY), names=(0, 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        (
+            "colour,size,y\nred,big,a\nblue,small,b\nred,small,a\nblue,big,b\n",
+            ["colour", "size"],
+            4,
+        ),
+        ("red,big,a\nblue,small,b\nred,small,a\nblue,big,b\nred,big,b\n", [0, 1], 5),
+        ("?,2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),
+        (",2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),
+        ("1,2,a\n5,3,b\n2,2,b\n7,1,b\n", [0, 1], 4),
+        ("2023,2024,y\n5,3,a\n2,2,b\n7,1,b\n1,1,a\n", ["2023", "2024"], 4),
+        ("0,1,2,3\n.5,3,2,1\n.2,2,7,0\n.7,1,1,1\n", ["0", "1", "2"], 3),
+        ('"a\nb",c,y\n1,2,p\n3,1,q\n', ["a\nb", "c"], 2),
+        ("a,a,y\n1,2,p\n3,1,q\n", ["a", "a.1"], 2),
+    ],
+)
+def test_the_header_is_told_from_data(load, text, names, n_rows):
+    X, _ = load(text)
+    assert (list(X), len(X)) == (names, n_rows)
+
+
+def test_a_doubtful_header_is_settled_by_the_option(load):
+    text = "7,size,3\n1,2,0\n5,3,1\n2,2,1\n"
+    with pytest.raises(TableError, match="header=True"):
+        load(text)
+    assert list(load(text, header=True)[0]) == ["7", "size"]
+    assert_clean(*load("x,z,w\n1,2,3\n" + CLEAN, header=2))
+    assert len(load("p,q,r\ns,t,u\n", header=False)[0]) == 2
+
+
+@pytest.mark.parametrize("row", ["1,cat", "1,2", "1,2,3,cat", "1,2,cat,", '"1,2",cat', 'x,"2,cat'])
+@pytest.mark.parametrize("line", [2, 30, 400, 402])
+def test_an_uneven_row_is_named_by_its_line(load, small_pieces, row, line):
+    lines = ("a,b,y\n" + BODY * 100).splitlines()
+    lines.insert(line - 1, row)
+    with pytest.raises(TableError, match=f"line {line}: "):
+        load("\n".join(lines))
+
+
+def test_a_short_row_is_found_among_gaps_in_the_last_column(load):
+    with pytest.raises(TableError, match="line 4: 2 fields"):
+        load('y,a,b\n"p,q",1,\nr,2,5\nr,3\nr,4,\n', label="y")
+
+
+def test_a_stray_quote_swallows_no_rows(load):
+    with pytest.raises(TableError, match="line 3: a quote is not closed"):
+        load('a,y\n1,p\n2,"q\n3,p\n4,"q"\n5,p\n')
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_rows_keep_their_lines_across_pieces(small_pieces, line_end):
+    kinds = ["plain", '"two\nlines"', "plain", '"a, b"'] * 60 + ["a late and much longer kind" * 3]
+    text, lines = "x,kind,y\n", []
+    for at, kind in enumerate(kinds):
+        lines.append(text.count("\n") + 1)
+        text += f"{at / 4},{kind},0{at % 3}\n" + "\n" * (at % 50 == 0)
+    table = read_table(io.BytesIO(text.replace("\n", line_end).encode()))
+    assert table.places.numbers.tolist() == lines
+    assert table.features["x"].tolist() == [at / 4 for at in range(len(kinds))]
+    assert table.features["kind"].tolist() == [kind.strip('"') for kind in kinds]
+    assert table.labels.tolist() == [f"0{at % 3}" for at in range(len(kinds))]
+
+
+def test_late_cells_are_read_like_early_ones(load, small_pieces):
+    text = "a;b;c;y\n" + "1,5;7;1;p\n2,5;8;2;q\n2,5;8;1;p\n" * 200 + "1.234;no data;3+;p\n" * 9
+    X, _ = load(text, features=["a", "b", "c"])
+    assert X["a"].iloc[-1] == 1234
+    assert X["b"].isna().sum() == 9
+    assert X["c"].cat.categories.tolist() == ["1", "2", "3+"]
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=30))
+def test_numbers_are_what_float_gives(numbers):
+    texts = [*map(repr, numbers), *(f"{number:.20e}" for number in numbers)]
+    text = "x,y\n" + "".join(f"{text},a\n" for text in texts)
+    X, _ = knnx.load_table(io.StringIO(text))
+    assert X["x"].tolist() == list(map(float, texts))
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_compressed_files(tmp_path, module):
+    path = tmp_path / "pets"
+    path.write_bytes(module.compress(CLEAN.encode()))
+    assert_clean(*knnx.load_table(path))
+    path.write_bytes(path.read_bytes()[:-12])
+    with pytest.raises(TableError, match="cut short"):
+        knnx.load_table(path)
+
+
+def test_standard_input_is_read_and_left_open(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert_clean(*knnx.load_table("-"))
+    assert not sys.stdin.closed
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_an_encoding_is_never_guessed(encoding):
+    data = CLEAN.replace("a,b", "色泽,b").encode(encoding)
+    with pytest.raises(TableError, match="encoding="):
+        knnx.load_table(io.BytesIO(data))
+    assert_clean(*knnx.load_table(io.BytesIO(data), encoding=encoding), names=("色泽", "b"))
+
+
+def test_workbooks(tmp_path):
+    pytest.importorskip("openpyxl")
+    path = tmp_path / "pets.xlsx"
+    with pd.ExcelWriter(path) as writer:
+        pd.DataFrame({"Notes": ["Weighed in May"]}).to_excel(
+            writer, sheet_name="About", index=False
+        )
+        FRAME.to_excel(writer, sheet_name="Pets", index=False, startrow=2, startcol=1)
+        writer.sheets["Pets"]["A1"] = "A title"
+    assert_clean(*knnx.load_table(path))
+    assert read_table(path).places.describe(0) == "pets.xlsx, row 4"
+
+    with pd.ExcelWriter(path, mode="a") as writer:
+        FRAME[::-1].to_excel(writer, sheet_name="More", index=False)
+    with pytest.raises(TableError, match=r'"Pets", "More"\. Choose one with sheet='):
+        knnx.load_table(path)
+    assert_clean(*knnx.load_table(path, sheet="pets"))
+    assert_clean(*knnx.load_table(path, sheet=1))
+
+
+def test_parquet(tmp_path):
+    pytest.importorskip("pyarrow")
+    FRAME.to_parquet(tmp_path / "pets.parquet")
+    assert_clean(*knnx.load_table(tmp_path / "pets.parquet"))
+    assert_clean(*knnx.load_table(io.BytesIO((tmp_path / "pets.parquet").read_bytes())))
+
+
+def test_a_dataframe_keeps_its_index_and_is_not_shared():
+    frame = FRAME.set_axis([7, 7, 3, 1])
+    X, y = knnx.load_table(frame)
+    assert_clean(X, y)
+    assert X.index.tolist() == y.index.tolist() == [7, 7, 3, 1]
+    assert not np.shares_memory(X["a"].to_numpy(), frame["a"].to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("a,b,y\n", {}, "no rows"),
+        ("y\ncat\ndog\n", {}, "no feature columns"),
+        ("% note\n@RELATION pets\n@attribute a numeric\n@data\n1\n", {}, "ARFF"),
+        ('[{"a": 1, "y": 2}]', {}, "JSON"),
+        ("PK\x03\x04 and no more", {}, "workbook"),
+        (CLEAN.replace("10", "1\x000"), {}, "line 3: a NUL"),
+        (CLEAN, {"label": "z"}, 'no column "z".*"a", "b", "y"'),
+        (CLEAN, {"drop": [3]}, "no column 3, which drop="),
+        (CLEAN, {"features": ["a", "y"]}, "is the label"),
+        (CLEAN, {"sep": "::"}, "sep= must be"),
+        (CLEAN, {"decimal": "x"}, "decimal= must be"),
+        (CLEAN, {"header": -1}, "header= must be"),
+        (CLEAN, {"header": 9}, "nothing below"),
+        (CLEAN, {"encoding": "runes"}, "not an encoding"),
+    ],
+)
+def test_refusals_name_their_cause(load, text, options, message):
+    with pytest.raises(TableError, match=message):
+        load(text, **options)
+
+
+@pytest.mark.parametrize(
+    ("load_bundled", "shape", "seed", "n_correct"),
+    [
+        (knnx.load_wine, (178, 13), 0, 34),
+        (knnx.load_wine, (178, 13), 42, 33),
+        (knnx.load_red_wine_quality, (1599, 11), 0, 185),
+        (knnx.load_red_wine_quality, (1599, 11), 42, 171),
+    ],
+)
+def test_the_bundled_tables_give_the_reference_counts(load_bundled, shape, seed, n_correct):
+    X, y = load_bundled()
+    X_train, X_test, y_train, y_test = knnx.train_test_split(X, y, random_state=seed)
+    scaler = knnx.MinMaxScaler().fit(X_train)
+    classifier = knnx.KNeighborsClassifier(3).fit(scaler.transform(X_train), y_train)
+    assert X.shape == shape
+    assert (classifier.predict(scaler.transform(X_test)) == y_test).sum() == n_correct

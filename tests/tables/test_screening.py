@@ -1,0 +1,88 @@
+"""The columns and rows that are left out."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import knnx
+from knnx.tables import TableError, read_table
+
+N = 300
+RANDOM = np.random.RandomState(0)
+BASE = pd.DataFrame({"size": RANDOM.rand(N).round(3), "y": RANDOM.choice(["a", "b", "c"], N)})
+
+
+def saved(frame):
+    return io.StringIO(frame.to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("n", RANDOM.permutation(N) + 1, "a row number"),
+        ("PatientID", RANDOM.randint(10**6, size=N), "an identifier"),
+        ("invoice no", np.arange(N) * 17, "identifier"),
+        ("remark", [f"note {at}" for at in range(N)], "free text"),
+        ("town", [f"town {at % 101}" for at in range(N)], "more than 100"),
+        ("code", BASE["y"].map({"a": 7, "b": 2, "c": 4}), "label in disguise"),
+        (
+            "word",
+            BASE["y"].map({"a": "p", "b": "q", "c": "r"}).mask(BASE["size"] < 0.1),
+            "disguise",
+        ),
+    ],
+)
+def test_a_misleading_column_is_left_out_until_asked_for(name, cells, reason):
+    frame = BASE.assign(**{name: cells})
+    table = read_table(saved(frame), label="y")
+    (note,) = (note for note in table.notes if note.kind == "left out")
+    assert (table.schema.names, note.column) == (["size"], name)
+    assert reason in note.message
+
+    X, y = knnx.load_table(saved(frame), label="y", features=[name, "size"])
+    assert list(X) == read_table(X[:200], y[:200]).schema.names == [name, "size"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("acid", RANDOM.randint(10**6, size=N)),
+        ("index", RANDOM.rand(N)),
+        ("year", np.arange(N) + 1700),
+        ("constant", 1),
+        ("town", [f"town {at % 100}" for at in range(N)]),
+        ("telling", BASE["y"].map({"a": 0, "b": 0, "c": 1})),
+    ],
+)
+def test_an_honest_column_stays(name, cells):
+    assert list(knnx.load_table(BASE.assign(**{name: cells}), label="y")[0]) == ["size", name]
+
+
+def test_the_label_in_disguise_stays_in_a_tiny_table_or_as_the_only_feature():
+    frame = BASE.assign(code=BASE["y"].str.upper())
+    assert list(knnx.load_table(frame[:12], label="y")[0]) == ["size", "code"]
+    assert list(knnx.load_table(frame, label="y", drop="size")[0]) == ["code"]
+
+
+def test_a_row_of_sums_is_left_out_whatever_it_is_called():
+    table = read_table(io.StringIO(f"{saved(BASE).read()}{BASE['size'].sum()},Yhteensä\n"))
+    assert table.labels.tolist() == BASE["y"].tolist()
+    assert f"1 row of totals (line {N + 2})" in table.notes[1].message
+
+
+def test_a_class_called_total_is_no_row_of_totals(load):
+    assert len(load("x,y\n1,Minor\n2,Minor\n4,Major\n7,Total\n")[1]) == 4
+
+
+def test_a_row_with_nothing_to_go_on_is_left_out_and_counted():
+    table = read_table(io.StringIO("a,b,y\n1,red,p\nNA,,q\n2,,q\n"))
+    assert table.places.numbers.tolist() == [2, 4]
+    assert [note.count for note in table.notes if note.kind == "rows dropped"] == [1]
+
+
+def test_labels_given_apart_are_checked():
+    assert read_table([[1], [2], [4]], ["a", None, "b"]).places.numbers.tolist() == [0, 2]
+    with pytest.raises(TableError, match="3 rows"):
+        read_table([[1], [2], [4]], ["a", "b"])
