@@ -34,6 +34,7 @@ from knnx.estimators import (
 
 if TYPE_CHECKING:
     from knnx.tables import load_red_wine_quality, load_table, load_wine
+    from knnx.workflow import Model, evaluate, load_model, tune
 
 __version__ = "0.1.0"
 
@@ -42,24 +43,32 @@ __all__ = [
     "KNeighborsRegressor",
     "KNeighborsTransformer",
     "MinMaxScaler",
+    "Model",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
     "RadiusNeighborsTransformer",
     "accuracy",
+    "evaluate",
     "kneighbors_graph",
+    "load_model",
     "load_red_wine_quality",
     "load_table",
     "load_wine",
     "pairwise_distances",
     "radius_neighbors_graph",
     "train_test_split",
+    "tune",
 ]
 
 _LAZY_NAMES: dict[str, str] = {
     "load_red_wine_quality": "knnx.tables",
     "load_table": "knnx.tables",
     "load_wine": "knnx.tables",
+    "Model": "knnx.workflow",
+    "evaluate": "knnx.workflow",
+    "load_model": "knnx.workflow",
+    "tune": "knnx.workflow",
 }
 
 

@@ -1,0 +1,5 @@
+"""`python -m knnx`."""
+
+from knnx.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,67 @@
+"""The `knnx` command; the only layer that prints.
+
+arguments    the options and their help
+commands     evaluate, tune, fit and explain
+predict      the one command that streams
+info         the version, instruction sets and threads
+terminal     messages and the progress bar
+"""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pkgutil import resolve_name
+
+from knnx.cli.arguments import make_parser
+from knnx.cli.terminal import tell, with_flags
+from knnx.core.dispatch import chosen_target
+
+# What a shell reports for a process that these signals end.
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        try:
+            _run(argv)
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        tell("interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _abandon_output()
+        return PIPE_CLOSED
+    except MemoryError:
+        tell("error: out of memory. Use fewer rows or columns, or a smaller k.")
+    except OSError as error:
+        place = "" if error.filename is None else f"{error.filename}: "
+        tell(f"error: {place}{error.strerror or error}.")
+        if error.filename is None:
+            _abandon_output()
+    except (ValueError, TypeError, ImportError) as error:
+        tell(f"error: {with_flags(str(error))}")
+    else:
+        return 0
+    return 1
+
+
+def _run(argv: Sequence[str] | None) -> None:
+    options = vars(make_parser().parse_args(argv))
+    chosen_target()  # a bad KNNX_SIMD is reported before any work
+    with suppress(ValueError):  # off the main thread
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds, and so cleans up
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: tell(f"warning: {message}")
+        # Imported only now, so that --help and info do not wait for pandas.
+        resolve_name(options.pop("run"))(**options)
+
+
+def _abandon_output() -> None:
+    """Python flushes once more as it exits, and would complain again."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,31 @@
+"""Refuse, before any work, an output that cannot be written or that would destroy an input."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from knnx.workflow.files import FilePath, require_writable
+
+
+def check_outputs(outputs: list[str | None], inputs: list[FilePath | None]) -> None:
+    if inputs.count("-") > 1:
+        raise ValueError("Standard input can be read only once. Give one of the tables as a file.")
+    targets = [Path(output).expanduser() for output in outputs if output is not None]
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise ValueError(f"{targets[0]} is named for two outputs. Give each its own name.")
+    for target in targets:
+        if target == Path("-"):
+            raise ValueError("A model or a plot cannot go to standard output. Name a file.")
+        require_writable(target)
+        if target.is_file() and any(_is_same(target, source) for source in inputs if source):
+            raise ValueError(
+                f"{target} is also an input, and would be overwritten. Choose another name."
+            )
+
+
+def _is_same(target: Path, source: FilePath) -> bool:
+    with suppress(OSError):
+        found = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat()
+        return os.path.samestat(target.stat(), found)
+    return False

@@ -1,0 +1,94 @@
+"""One layout for each result, shown as terminal text or as notebook HTML.
+
+Labels, names and cells are the user's text. Everything here keeps them from acting as terminal
+commands, markup or mathematics.
+"""
+
+from collections.abc import Iterable
+from html import escape
+from math import isnan
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from knnx.escaping import printable
+from knnx.tables import Note
+
+MAX_CELL_LENGTH = 40
+MAX_NOTES = 30
+
+Block: TypeAlias = list[str] | pd.DataFrame  # lines of text, or a table
+
+
+class Displayed:
+    """A result that lays itself out as blocks."""
+
+    def blocks(self) -> list[Block]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        parts = (
+            f"<pre>{escape(as_text([block]))}</pre>"
+            if isinstance(block, list)
+            else _tidy(block).to_html(border=0, index=block.index.name is not None)
+            for block in self.blocks()
+        )
+        # MathJax pairs dollar signs only within one element.
+        page = "\n".join(parts).replace("$", "<span>$</span>")
+        return f'<div class="tex2jax_ignore mathjax_ignore">\n{page}\n</div>'
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    with pd.option_context("display.unicode.east_asian_width", True):
+        return "\n\n".join(
+            "\n".join(map(printable, block))
+            if isinstance(block, list)
+            else _tidy(block, " ").to_string(index=block.index.name is not None)
+            for block in blocks
+        )
+
+
+def _tidy(table: pd.DataFrame, margin: str = "") -> pd.DataFrame:
+    """Every cell as safe text, with the index's name in the corner."""
+    cells = [[margin + cell_text(cell) for cell in row] for row in table.to_numpy(object)]
+    columns = pd.Index([margin + cell_text(name) for name in table], name=table.index.name)
+    return pd.DataFrame(cells, list(map(cell_text, table.index)), columns)
+
+
+def cell_text(value: Any) -> str:
+    if pd.isna(value) is True:
+        return "-"
+    text = f"{value:.10g}" if isinstance(value, float) else str(value)
+    if isinstance(value, pd.Timestamp):
+        text = text.removesuffix(" 00:00:00")
+    return printable(text if len(text) <= MAX_CELL_LENGTH else f"{text[: MAX_CELL_LENGTH - 3]}...")
+
+
+def percent(fraction: float) -> str:
+    return "-" if isnan(fraction) else f"{fraction:.2%}"
+
+
+def note_lines(notes: list[Note]) -> list[str]:
+    """The notes, indented. In a long list, counts of gaps give way to the rest."""
+    if len(notes) <= MAX_NOTES:
+        return [f"  {note.message}" for note in notes]
+    gaps = [note.count for note in notes if note.kind == "gaps"]
+    summary = [f"  There are {sum(gaps):,} gaps in {len(gaps):,} of the columns."] if gaps else []
+    return [f"  {note.message}" for note in notes if note.kind != "gaps"] + summary
+
+
+def json_values(values: Any) -> list[Any]:
+    """Numbers, text and booleans as they are, None for a gap, and anything else as text."""
+    return [
+        None if pd.isna(each) is True else each if isinstance(each, int | float) else str(each)
+        for each in pd.Series(values, dtype=getattr(values, "dtype", object)).tolist()
+    ]
+
+
+def json_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    names = list(map(str, table.columns))
+    columns = (json_values(column) for _, column in table.items())
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
