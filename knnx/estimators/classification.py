@@ -151,7 +151,7 @@ class RadiusNeighborsClassifier(Classifier, RadiusSearch):
         outliers = won < 0
         if not outliers.any():
             return classes[won]
-        label = np.array(self._outlier_label(outliers, output))
+        label = np.array([self._outlier_label(outliers, output)])
         # Keep the labels' dtype unless the outlier label needs a wider one.
         narrowed = label.astype(classes.dtype)
         return np.where(outliers, narrowed if narrowed == label else label, classes[won])

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from knnx.estimators.checks import REAL_KINDS
 from knnx.estimators.interop import is_instance, is_sparse
 from knnx.search import for_each_range
 
@@ -15,24 +14,13 @@ def take_rows(table: Any, rows: np.ndarray) -> Any:
     """A copy of some rows, by position, in the container that they came in."""
     if type(table) is np.ndarray:
         return _from_array(table, rows)
-    if is_instance(table, "pandas", "DataFrame"):
-        return _from_frame(table, rows)
-    if is_instance(table, "pandas", "Series", "Index") or is_instance(table, "pyarrow", "Table"):
+    if is_instance(table, "pandas", "DataFrame", "Series") or is_instance(
+        table, "pyarrow", "Table"
+    ):
         return table.take(rows)
     if is_sparse(table):
         return table.tocsr()[rows]
     return table[rows] if hasattr(table, "shape") else [table[row] for row in rows.tolist()]
-
-
-def _from_frame(frame: Any, rows: np.ndarray) -> Any:
-    import pandas
-
-    dtypes = set(frame.dtypes)
-    plain = all(isinstance(dtype, np.dtype) and dtype.kind in REAL_KINDS for dtype in dtypes)
-    if not plain or len(dtypes) != 1 or type(frame) is not pandas.DataFrame or frame.attrs:
-        return frame.take(rows)
-    values = _from_array(frame.to_numpy(), rows)
-    return pandas.DataFrame(values, frame.index.take(rows), frame.columns, copy=False)
 
 
 def _from_array(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
