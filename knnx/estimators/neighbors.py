@@ -207,8 +207,8 @@ class NearestNeighbors(KSearch, RadiusSearch):
     ----------
     n_neighbors : the k of `kneighbors`.
     radius : the radius of `radius_neighbors`.
-    metric : "minkowski", "euclidean", "manhattan", "chebyshev", "cosine", "hamming",
-        "haversine" or "precomputed".
+    metric : "minkowski", "euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine",
+        "hamming", "haversine" or "precomputed".
     p : Minkowski's power, above 0. The default of 2 is Euclidean.
     metric_params : `{"w": weights}` gives each column a weight.
     n_jobs : the number of threads. The default is every core that the process may use.

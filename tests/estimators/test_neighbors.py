@@ -1,0 +1,138 @@
+"""Search through the public names."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import knnx
+import oracle
+from learning_cases import assert_same_bits, problems
+
+
+def nearest(rows, queries, k, **options):
+    distances, indices = knnx.NearestNeighbors(k, **options).fit(rows).kneighbors(queries)
+    return distances.tolist(), indices.tolist()
+
+
+def as_lists(distances, indices):
+    return [(far.tolist(), rows.tolist()) for far, rows in zip(distances, indices, strict=True)]
+
+
+def fitted_and_queries(problem, precomputed):
+    if not precomputed:
+        return knnx.NearestNeighbors(metric=problem.metric).fit(problem.rows), problem.queries
+    square, queries = (
+        oracle.distances(rows, problem.rows, problem.metric)
+        for rows in (problem.rows, problem.queries)
+    )
+    return knnx.NearestNeighbors(metric="precomputed").fit(square), queries
+
+
+@given(problems(), st.booleans())
+def test_k_nearest(problem, precomputed):
+    search, queries = fitted_and_queries(problem, precomputed)
+    distances, indices = oracle.nearest(problem.queries, problem.rows, problem.k, problem.metric)
+    found = search.kneighbors(queries, problem.k)
+    assert_same_bits(found[0], distances)
+    assert_same_bits(found[1], indices)
+    assert_same_bits(search.kneighbors(queries, problem.k, return_distance=False), indices)
+
+
+@given(problems(), st.booleans(), st.sampled_from([0, 1, 2.5, np.inf]))
+def test_within_a_radius(problem, precomputed, radius):
+    search, queries = fitted_and_queries(problem, precomputed)
+    expected = as_lists(*zip(*problem.within(radius), strict=True))
+    assert as_lists(*search.radius_neighbors(queries, radius)) == expected
+    indices = search.radius_neighbors(queries, radius, return_distance=False)
+    assert indices.shape == (len(queries),)
+    assert [rows.tolist() for rows in indices] == [rows for _, rows in expected]
+
+
+@given(problems(), st.booleans())
+def test_no_query_leaves_each_row_out(problem, precomputed):
+    search, _ = fitted_and_queries(problem, precomputed)
+    everyone = problem._replace(queries=problem.rows).within(np.inf)
+    others = [(far[rows != row], rows[rows != row]) for row, (far, rows) in enumerate(everyone)]
+    k = min(problem.k, len(problem.rows) - 1)
+    assert as_lists(*search.kneighbors(n_neighbors=k)) == [
+        (far[:k].tolist(), rows[:k].tolist()) for far, rows in others
+    ]
+    assert as_lists(*search.radius_neighbors(radius=2)) == [
+        (far[far <= 2].tolist(), rows[far <= 2].tolist()) for far, rows in others
+    ]
+
+
+@given(problems())
+def test_pairwise_distances(problem):
+    rows, queries, metric = problem.rows, problem.queries, problem.metric
+    assert_same_bits(
+        knnx.pairwise_distances(queries, rows, metric), oracle.distances(queries, rows, metric)
+    )
+    assert_same_bits(
+        knnx.pairwise_distances(rows, metric=metric), oracle.distances(rows, rows, metric)
+    )
+
+
+@pytest.mark.parametrize("options", [{"w": [2, 0]}, {"metric_params": {"w": [2, 0]}}])
+def test_pairwise_distances_take_column_weights(options):
+    assert knnx.pairwise_distances([[0, 0]], [[3, 4]], "minkowski", p=1, **options) == [[6]]
+
+
+def test_one_radius_a_query():
+    search = knnx.NearestNeighbors().fit([[0], [1], [2]])
+    indices = search.radius_neighbors([[0], [0]], [0.5, 2], return_distance=False)
+    assert [rows.tolist() for rows in indices] == [[0], [0, 1, 2]]
+    with pytest.raises(ValueError, match="3 values, but there are 2 queries"):
+        search.radius_neighbors([[0], [0]], [1, 2, 3])
+
+
+def test_large_offsets_do_not_cancel():
+    assert nearest(1.7e9 + np.array([[0], [5], [9]]), [[1.7e9 + 4]], 1) == ([[1]], [[1]])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "hamming"])
+def test_a_row_is_at_exactly_zero_from_its_copy(metric):
+    rows = np.random.default_rng(0).normal(1e3, 1, (50, 20))
+    assert nearest(rows, rows.copy(), 1, metric=metric)[0] == [[0]] * 50
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "ball_tree", "kd_tree", "brute"])
+def test_equally_near_rows_come_in_training_order(algorithm):
+    assert nearest([[1], [-1], [0]], [[0]], 2, algorithm=algorithm, leaf_size=1)[1] == [[2, 0]]
+
+
+def test_self_among_duplicates():
+    assert nearest([[4], [4], [4], [8]], None, 1)[1] == [[1], [0], [0], [0]]
+
+
+def test_integers_do_not_wrap():
+    assert nearest(np.uint8([[26]]), np.uint8([[10]]), 1)[0] == [[16]]
+
+
+def test_a_large_power_does_not_overflow():
+    assert nearest([[900], [500], [100]], [[0]], 2, p=200) == ([[100, 500]], [[2, 1]])
+
+
+def test_squares_out_of_range_name_the_magnitude():
+    with pytest.raises(ValueError, match=r"e\+?200"):
+        nearest([[9e200], [5e200], [1e200]], [[0]], 1)
+
+
+@pytest.mark.parametrize(
+    ("distances", "message"),
+    [([[0, 1]], "square"), ([[0, -1], [1, 0]], "Negative"), ([[0, 1], [np.nan, 0]], "row 1")],
+)
+def test_bad_precomputed_distances(distances, message):
+    with pytest.raises(ValueError, match=message):
+        knnx.NearestNeighbors(metric="precomputed").fit(distances)
+
+
+@given(problems())
+def test_a_pickled_model_gives_the_same_bits(problem):
+    model = knnx.KNeighborsClassifier(problem.k, metric=problem.metric, weights="distance")
+    model.fit(problem.rows, problem.labels)
+    restored = pickle.loads(pickle.dumps(model))
+    assert_same_bits(restored.predict_proba(problem.queries), model.predict_proba(problem.queries))
