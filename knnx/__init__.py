@@ -10,29 +10,28 @@ The layers, each using only those before it:
     cli          the `knnx` command; the only layer that prints
     distributed  the estimators on Dask
 
-The layers from `tables` on need pandas or Dask, so they load on first use.
+Each layer loads on first use. Those from `tables` on need pandas or Dask.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from knnx.estimators import (
-    KNeighborsClassifier,
-    KNeighborsRegressor,
-    KNeighborsTransformer,
-    MinMaxScaler,
-    NearestNeighbors,
-    RadiusNeighborsClassifier,
-    RadiusNeighborsRegressor,
-    RadiusNeighborsTransformer,
-    accuracy,
-    kneighbors_graph,
-    pairwise_distances,
-    radius_neighbors_graph,
-    train_test_split,
-)
-
 if TYPE_CHECKING:
+    from knnx.estimators import (
+        KNeighborsClassifier,
+        KNeighborsRegressor,
+        KNeighborsTransformer,
+        MinMaxScaler,
+        NearestNeighbors,
+        RadiusNeighborsClassifier,
+        RadiusNeighborsRegressor,
+        RadiusNeighborsTransformer,
+        accuracy,
+        kneighbors_graph,
+        pairwise_distances,
+        radius_neighbors_graph,
+        train_test_split,
+    )
     from knnx.tables import load_red_wine_quality, load_table, load_wine
     from knnx.workflow import Model, evaluate, load_model, tune
 
@@ -61,7 +60,7 @@ __all__ = [
     "tune",
 ]
 
-_LAZY_NAMES: dict[str, str] = {
+_LAZY_NAMES: dict[str, str] = dict.fromkeys(__all__, "knnx.estimators") | {
     "load_red_wine_quality": "knnx.tables",
     "load_table": "knnx.tables",
     "load_wine": "knnx.tables",
@@ -77,3 +76,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'knnx' has no attribute {name!r}")
     globals()[name] = getattr(import_module(_LAZY_NAMES[name]), name)
     return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY_NAMES})
