@@ -40,7 +40,7 @@ def open_delimited(
     if not (rows := dialect.head(lines, n_skipped + HEAD_ROWS)):
         list(dialect.records(lines, source, 1))  # names the fault, if that is why
     layout = find_layout(rows, source, options.header, recognise)
-    first_line = (layout.header or layout.data[0]).number
+    first_line = layout.first_number
     if layout.header:
         first_line = next(dialect.records(lines[first_line - 1 :], source, first_line))[0].stop
 

@@ -47,6 +47,7 @@ class FeatureReader:
         """The columns to use, and the values of each."""
         kept, disguised, counters = {}, {}, {}
         reasons = dict.fromkeys(sorted(self.dropped), "named in drop=")
+        classes = screening.Classes(labels)
         for at in self.positions:
             cells = block.cells(at, self.grid.names[at])
             screened = self.options.features is None and cells.name not in self.known
@@ -59,7 +60,7 @@ class FeatureReader:
                 column = replace(column, other_convention=self._convention(column))
             if screened and np.isnan(values[:1]).all() and np.isnan(values).all():
                 reasons[at] = "empty"
-            elif screened and (reason := screening.label_in_disguise(values, labels)):
+            elif screened and (reason := classes.disguised_by(values)):
                 disguised[at], reasons[at] = (column, values), reason
             elif screened and (reason := screening.row_number(column, values, is_first=at == 0)):
                 counters[at], reasons[at] = (column, values), reason

@@ -42,7 +42,9 @@ def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantit
             return None
         if tally.words:
             like = f" in {tally.unit}" if tally.unit else ""
-            raise cells.error(cells.rows_with(tally.words), f"is not a number{like}. {REMEDY}")
+            faulty = cells.rows_with(tally.words)
+            hint = " If the row is not data, remove it or set header=." if faulty[0] else ""
+            raise cells.error(faulty, f"is not a number{like}. {REMEDY}{hint}")
         return Quantity(cells.name, kind, options.missing, tally.unit)
     return None
 
@@ -94,8 +96,9 @@ class _Tally:
         if not all(number.is_integer() for number in self.quantities):
             return False
         repeats = max(self.words.values())
-        is_scale = self.has_few_steps and (
-            repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
+        is_common = repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
+        is_scale = (
+            is_common and self.has_few_steps and 2 * len(self.quantities) <= self.quantities.total()
         )
         are_codes = len(self.words) >= 3 and 10 * self.words.total() >= n_cells
         return is_scale or (are_codes and not self.words_are_other_units)

@@ -10,7 +10,7 @@ import pandas as pd
 from knnx.tables.columns import Category
 from knnx.tables.grid import Cells
 from knnx.tables.inference import merged_levels
-from knnx.tables.notes import Note, TableError, quoted
+from knnx.tables.notes import Note, TableError, counted, quoted
 from knnx.tables.options import Options
 from knnx.tables.quantities import is_quantity, missing_numbers, read_number
 from knnx.tables.spellings import is_mark, marks_among_text, text_of
@@ -62,19 +62,20 @@ def _whole(text: str) -> int | None:
     return int(float(text)) if is_whole else None
 
 
-def require_classes(cells: Cells) -> None:
-    """Refuse a last column that was taken as the label but holds measurements or names."""
-    n_rows, n_values = len(cells.series), np.count_nonzero(cells.counts)
+def require_classes(cells: Cells, n_dropped: int) -> None:
+    """Refuse a last column that was taken as the label but holds measurements, names or remarks."""
+    n_rows, n_values = len(cells.series), len(cells.text_counts)
     some = list(cells.text_counts)[:100]
     numeric = all(isfinite(min(read_number(text)[:2])) for text in some)
     if numeric and any(re.search(r"[.,][0-9]*[1-9]", text) for text in some):
         most = min(20, max(n_rows / 2, 3))
     else:
         most = max(20, min(n_rows / 2, 3 * sqrt(n_rows)) if numeric else n_rows / 2)
-    if n_values > most:
+    if n_values > most or n_dropped > n_rows:
         raise TableError(
             f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like "
-            f"classes: it has {n_values:,} different values in {n_rows:,} rows. "
+            f"classes: it has {counted(n_values, 'different value')} in {n_rows:,} of "
+            f"{n_rows + n_dropped:,} rows. "
             "Name the label column with label=."
         )
 

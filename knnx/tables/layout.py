@@ -15,6 +15,7 @@ from knnx.tables.quantities import is_quantity, read_number
 from knnx.tables.spellings import is_mark
 
 HEAD_ROWS = 200
+COLUMNS_COMPARED = 20  # at each end of a row
 
 # Given the training table, says whether a row is its header; None if it cannot tell.
 Recogniser = Callable[[list[str]], bool | None]
@@ -31,6 +32,11 @@ class Layout:
     header: Row | None
     data: list[Row]
     n_titles: int
+
+    @property
+    def first_number(self) -> int:
+        """The header's number, or else that of the first row of data, blank or not."""
+        return (self.header or self.data[0]).number if self.header or self.n_titles else 1
 
     @property
     def head(self) -> list[list[str]]:
@@ -84,7 +90,8 @@ def _are_row_names(cells: list[str]) -> bool:
     if not 1 < len(set(cells)) == len(cells):
         return False
     if all(map(str.isdecimal, cells)):
-        return _rises([read_number(cell).usual for cell in cells])
+        numbers = [read_number(cell).usual for cell in cells]
+        return _rises(numbers) and (len(cells) >= 10 or numbers[-1] - numbers[0] < len(cells))
     return not any(map(is_quantity, cells))
 
 
@@ -103,25 +110,24 @@ class _Head:
 
     def find_start(self, header: bool | None) -> tuple[int, bool]:
         """The first row of the table, and whether it is a header."""
-        rows = [row.cells for row in self.rows]
-        known = next((at for at, cells in enumerate(rows) if self.recognise(cells)), None)
         first = self._first_full_row()
+        while first and self._is_data(first - 1):  # with gaps in it
+            first -= 1
         if header is not False:
-            if known is not None and known <= first + 1:
-                return known, True
+            for at, row in enumerate(self.rows[: first + 2]):
+                if self.recognise(row.cells):
+                    return at, True
+            if (below_details := self._header_below_a_gap(first)) is not None:
+                return below_details, True
             if self._is_second_header(first):
                 return first + 1, True
             if self._is_header(first, header):
                 return first, True
-            if (
-                first
-                and self._may_name(rows[first - 1], rows[first])
-                and self._is_header(first - 1, header)
-            ):
+            if self._may_name(first - 1) and self._is_header(first - 1, header):
                 return first - 1, True
             if header:
                 return first, True
-        return next((at for at in range(first) if not self._is_title(rows[at])), first), False
+        return next((at for at in range(first) if not self._is_title(at)), first), False
 
     def _first_full_row(self) -> int:
         usual = median_high(_filled(row.cells) for row in self.rows[len(self.rows) // 2 :])
@@ -132,12 +138,40 @@ class _Head:
         )
         return next(full, 0)
 
-    def _may_name(self, upper: list[str], lower: list[str]) -> bool:
-        """A header may be less full than the data, since an index column has no name."""
-        return 2 * _filled(upper) > _filled(lower) and not self._is_title(upper)
+    def _header_below_a_gap(self, first: int) -> int | None:
+        """In a narrow table, details of the export may fill rows. A blank row sets them apart."""
+        for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
+            if self._is_data(at - 1):
+                break
+            after_gap = self.rows[at].number > self.rows[at - 1].number + 1
+            is_full = _filled(self.rows[at].cells) >= _filled(self.rows[first].cells)
+            if after_gap and is_full and not any(self._fits(at)) and self._is_data(at + 1):
+                return at
+        return None
 
-    def _is_title(self, cells: list[str]) -> bool:
+    def _fits(self, at: int) -> list[bool]:
+        """For each cell with a value, whether it is like the cells below it."""
+        return [
+            self.is_quantity(cell) if self._holds_quantities(column) else cell in column
+            for cell, column in self._below(at)
+            if not is_mark(cell)
+        ]
+
+    def _is_data(self, at: int) -> bool:
+        fits = self._fits(at)
+        return len(self.rows[at].cells) == self.width and sum(fits) > max(len(fits) / 2, 1)
+
+    def _may_name(self, at: int) -> bool:
+        """A header may be less full than the data, since an index column has no name."""
+        if at < 0 or self._is_title(at):
+            return False
+        return 2 * _filled(self.rows[at].cells) > _filled(self.rows[at + 1].cells)
+
+    def _is_title(self, at: int) -> bool:
+        cells = self.rows[at].cells
         first = next(filter(None, cells))
+        if len(cells) == self.width and (any(self._fits(at)) or self.recognise(cells) is False):
+            return False
         return first.startswith("#") or (_filled(cells) == 1 and not self.is_quantity(first))
 
     def _below(self, at: int) -> list[tuple[str, list[str]]]:
@@ -146,11 +180,9 @@ class _Head:
         rows = [row.cells for row in self.rows[at + 1 :] if len(row.cells) == self.width]
         if len(cells) == self.width - 1 and any(row[-1] for row in rows):
             cells = ["", *cells]
-        return [
-            (cell, [text for text in column if text])
-            for cell, column in zip(cells, zip(*rows, strict=True), strict=False)
-            if cell
-        ]
+        n_columns = min(len(cells), self.width) if rows else 0
+        compared = (at for at in range(n_columns) if min(at, n_columns - 1 - at) < COLUMNS_COMPARED)
+        return [(cells[at], [row[at] for row in rows if row[at]]) for at in compared if cells[at]]
 
     def _holds_quantities(self, column: list[str]) -> bool:
         values = [text for text in column[-15:] if not is_mark(text)]
@@ -179,13 +211,13 @@ class _Head:
         if at + 1 == len(self.rows):
             return not any(map(self.is_quantity, cells))
         words, quantities = self._above_quantities(at)
-        if words > quantities:
-            return True
         recurs = [
             cell in column
             for cell, column in self._below(at)
             if 2 * len(set(column)) <= len(column) + 1 and not self._holds_quantities(column)
         ]
+        if words > quantities and words >= sum(recurs):
+            return True
         if quantities and not any(recurs) and self._names_a_series(at, words > 0 or bool(recurs)):
             return True
         if quantities and (not words or any(recurs)):

@@ -16,7 +16,7 @@ from knnx.search.threads import thread_count
 from knnx.tables.dialect import Dialect, decoded_lines, is_blank
 from knnx.tables.grid import Block, Grid, Places
 from knnx.tables.notes import TableError, counted
-from knnx.tables.pieces import count
+from knnx.tables.pieces import count, has_lone_return
 from knnx.tables.spellings import is_mark
 
 MAX_THREADS = 8  # each holds a piece in memory
@@ -128,7 +128,7 @@ class Parser:
         sep = self.dialect.sep
         if b"\0" in data or not sep.isascii() or sep == self.decimal or self.width == 1:
             return None
-        if b"\r" in data and count(data, "\r") != count(data, "\n"):
+        if has_lone_return(data):
             data = b"\n".join(data.splitlines()) + b"\n"  # pandas trips over a lone \r
         if not data.isascii():
             data.decode()  # raises unless it is UTF-8

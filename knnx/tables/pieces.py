@@ -35,6 +35,15 @@ def count(data: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
+def has_lone_return(data: bytes) -> bool:
+    if b"\r" not in data:
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    return data.endswith(b"\r") or bool(
+        ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any()
+    )
+
+
 def _row_end(before: bytes, data: bytes) -> int:
     """Just past the last line break of `data` that is outside quotes, or 0 if there is none."""
     line_break = b"\n" if b"\n" in data else b"\r"

@@ -45,7 +45,7 @@ def read_test_table(source: Any, training: Table, **options: Any) -> Table:
             raise TableError(f"{grid.source} lacks the label column, {quoted(schema.label)}.")
         block = grid.whole({*_text_positions(schema, positions), label})
     notes = list(grid.notes)
-    block, cells = labelled_rows(block, label, grid.names[label], settings, notes)
+    block, cells = labelled_rows(block, grid, label, settings, notes)
     labels = spelled_like(cells, training.labels)
     values = _values(schema, block, positions, conventions_of(grid, settings), settings)
     return Labelled(schema, values, labels, block, positions, notes).as_table()

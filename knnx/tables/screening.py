@@ -1,19 +1,22 @@
 """Columns and rows that would mislead a search for neighbours. Each check returns its reason."""
 
 import re
-from math import isclose
+from functools import cached_property
+from math import isclose, isnan
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from knnx.tables.columns import Column
 from knnx.tables.grid import Cells
+from knnx.tables.notes import Name
 from knnx.tables.spellings import fold, letters, text_of
 
 MAX_LEVELS = 100
 FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
-GLANCE = 1000  # rows; enough to clear nearly every column without reading the rest
+GLANCE = 64  # rows
 ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "编号", "序号"}
 COUNTER_NAMES = re.compile(r"unnamed\d+|index|idx|key|no|nr|sno|row(names?|num|number)?")
 JOINED_IDS = re.compile(r"(user|customer|client|patient|passenger|sample|record|order|subject)id")
@@ -55,34 +58,65 @@ def row_number(column: Column, values: np.ndarray, is_first: bool) -> str | None
     """Distinct whole numbers with hardly a gap between them, in any order."""
     if column.kind != "number" or len(values) < FEW_ROWS:
         return None
-    glance = values[:GLANCE]
-    if (glance != np.floor(glance)).any() or len(pd.unique(glance)) < len(glance):
+    glance = _glance(values).tolist()
+    if len(set(glance)) < len(glance) or not all(map(float.is_integer, glance)):
         return None
     low, high = float(values.min()), float(values.max())
     counts_rows = high - low < 1.1 * len(values) and (is_first or low in (0, 1))
-    return "a row number" if counts_rows and len(pd.unique(values)) == len(values) else None
-
-
-def label_in_disguise(values: np.ndarray, labels: pd.Series) -> str | None:
-    if len(values) < FEW_ROWS:
-        return None
-    for part in (slice(GLANCE), slice(None)):
-        present = ~np.isnan(values[part])
-        codes, distinct = pd.factorize(values[part][present])
-        if 3 * len(distinct) > len(values):
-            return None
-        classes, names = pd.factorize(labels.array[part])
-        class_of = np.empty(len(distinct), classes.dtype)
-        class_of[codes] = classes[present]
-        if len(distinct) > len(names) or (class_of[codes] != classes[present]).any():
-            return None
-    if len(set(class_of)) == len(names) > 1 and 2 * len(codes) >= len(values):
-        return "the label in disguise, since its values map one to one onto the classes"
+    if counts_rows and (values == np.floor(values)).all() and len(pd.unique(values)) == len(values):
+        return "a row number"
     return None
 
 
-def totals_row(frame: pd.DataFrame) -> int | None:
-    """The last row that is not blank, if it sums up the others."""
+class Classes:
+    """The labels, for comparing columns with."""
+
+    def __init__(self, labels: pd.Series) -> None:
+        self.labels = labels
+        self.glanced = pd.factorize(_glance(labels))[0].tolist()
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        return pd.factorize(self.labels)[0]
+
+    def disguised_by(self, values: np.ndarray) -> str | None:
+        if len(values) < FEW_ROWS:
+            return None
+        pairs = zip(_glance(values).tolist(), self.glanced, strict=True)
+        seen = {(value, code) for value, code in pairs if not isnan(value)}
+        if not len(seen) == len(dict(seen)) == len(set(dict(seen).values())):
+            return None
+        present = ~np.isnan(values)
+        codes, distinct = pd.factorize(values[present])
+        n_classes = self.codes.max() + 1
+        if not 1 < n_classes == len(distinct) <= len(values) / 3 or 2 * len(codes) < len(values):
+            return None
+        class_of = np.empty(n_classes, np.intp)
+        class_of[codes] = self.codes[present]
+        if len(set(class_of)) < n_classes or (class_of[codes] != self.codes[present]).any():
+            return None
+        return "the label in disguise, since its values map one to one onto the classes"
+
+
+def _glance(column: Any) -> Any:
+    """A few evenly spaced rows: enough to clear nearly every column without reading the rest."""
+    return column.take(np.arange(0, len(column), len(column) // GLANCE + 1))
+
+
+def header_rows(frame: pd.DataFrame, labels: Cells, names: list[Name]) -> np.ndarray:
+    """Which rows repeat the header, as where files were joined."""
+    if labels.name not in labels.text_counts:
+        return np.zeros(len(frame), bool)
+    suspects = labels.rows_with({str(labels.name)})
+    for at, name in enumerate(names):
+        texts = frame[at][suspects].map(text_of)
+        suspects[suspects] = texts.isin([name, ""] if "Unnamed" in str(name) else [name])
+    return suspects
+
+
+def totals_rows(frame: pd.DataFrame) -> np.ndarray:
+    """Marks the last row that is not blank, if it sums up the others."""
+    is_totals = np.zeros(len(frame), bool)
     for row in range(len(frame) - 1, max(len(frame) - FEW_ROWS, 2), -1):
         cells = frame.iloc[row : row + 1].to_numpy(object)[0]
         if not any(texts := list(map(text_of, cells))):
@@ -93,12 +127,13 @@ def totals_row(frame: pd.DataFrame) -> int | None:
             TOTAL_WORDS.fullmatch(letters(text)) and (frame[at] == cells[at]).sum() == 1
             for at, text in enumerate(texts)
         )
-        return row if says_so or 2 * n_sums > len(numbers) else None
-    return None
+        is_totals[row] = says_so or 2 * n_sums > len(numbers)
+        break
+    return is_totals
 
 
 def _adds_up(column: pd.Series, total: float) -> bool:
-    glance = pd.to_numeric(column.iloc[:GLANCE], errors="coerce").to_numpy(np.float64)
+    glance = pd.to_numeric(column.iloc[:1000], errors="coerce").to_numpy(np.float64)
     sizes = np.abs(glance[~np.isnan(glance)])
     # A few small numbers may add up to the next by chance.
     if np.count_nonzero(sizes) < 8 or sizes.max() >= abs(total):

@@ -179,7 +179,7 @@ def _workbook_grid(
     )
     head = list(islice((row for row in rows if any(row.cells)), HEAD_ROWS + (options.header or 0)))
     layout = find_layout(head, source, options.header, recognise)
-    n_above = layout.header.number if layout.header else layout.data[0].number - 1
+    n_above = layout.first_number - (not layout.header)
     places = Places(source, "row", np.arange(n_above, len(sheet)) + 1)
     block = Block(sheet.iloc[n_above:].reset_index(drop=True).infer_objects(), places)
     notes = layout.notes(f"sheet {quoted(title)} of a workbook")

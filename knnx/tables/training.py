@@ -15,7 +15,7 @@ from knnx.tables.labels import read_labels, require_classes, unlabelled
 from knnx.tables.notes import Name, Note, TableError
 from knnx.tables.options import Options
 from knnx.tables.schema import Schema, frame_of
-from knnx.tables.screening import totals_row
+from knnx.tables.screening import header_rows, totals_rows
 from knnx.tables.sources import open_grid
 from knnx.tables.table import Table, dropped_note, gap_notes
 
@@ -132,9 +132,10 @@ def _read(source: Any, given_labels: Any, options: Options) -> Labelled:
     if label is None:
         block, labels = _with_given_labels(block, given_labels, notes)
     else:
-        block, cells = labelled_rows(block, label, grid.names[label], options, notes)
+        block, cells = labelled_rows(block, grid, label, options, notes)
         if options.label is None:
-            require_classes(cells)
+            n_dropped = sum(note.count for note in notes if note.kind == "rows dropped")
+            require_classes(cells, n_dropped)
         labels = read_labels(cells, options, notes)
     columns, values = reader.read(block, labels)
     if not grid.is_typed:
@@ -167,16 +168,21 @@ def _label_position(grid: Grid, options: Options) -> int:
 
 
 def labelled_rows(
-    block: Block, label: int, name: Name, options: Options, notes: list[Note]
+    block: Block, grid: Grid, label: int, options: Options, notes: list[Note]
 ) -> tuple[Block, Cells]:
-    """The rows and their label cells, without a row of totals and rows that have no label."""
-    if (totals := totals_row(block.frame)) is not None:
-        is_totals = np.arange(len(block.frame)) == totals
-        notes += dropped_note(block.places, is_totals, "of totals")
-        block = block[~is_totals]
-    cells = block.cells(label, name)
+    """The rows that are data and have a label, and their label cells."""
+    cells = block.cells(label, grid.names[label])
+    others = {
+        "of totals": totals_rows(block.frame),
+        "like the header": header_rows(block.frame, cells, grid.names),
+    }
+    for reason, dropped in others.items():
+        notes += dropped_note(block.places, dropped, reason)
+    if (dropped := np.logical_or(*others.values())).any():
+        block = block[~dropped]
+        cells = block.cells(label, cells.name)
     labelled = _without(block, unlabelled(cells, options), notes)
-    return labelled, cells if labelled is block else labelled.cells(label, name)
+    return labelled, cells if labelled is block else labelled.cells(label, cells.name)
 
 
 def _without(block: Block, no_label: np.ndarray, notes: list[Note]) -> Block:
@@ -184,7 +190,10 @@ def _without(block: Block, no_label: np.ndarray, notes: list[Note]) -> Block:
         raise TableError(
             f"{block.places.source} has no row with a label. Name the label column with label=."
         )
-    notes += dropped_note(block.places, no_label, "with no label")
+    if no_label.any():
+        rows = block[no_label]
+        is_blank = (rows.frame.isna() | rows.frame.isin([""])).all(axis=1).to_numpy()
+        notes += dropped_note(rows.places, ~is_blank, "with no label")
     return block[~no_label]
 
 

@@ -58,6 +58,8 @@ SAVED = {
     "padded titles": "Pets,,\nRows,4,\n,,\n" + CLEAN,
     "comments": "# from, the, vet\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "details that fill a row": "Report,Q1,2024\nRows,4,\n\n" + CLEAN,
+    "joined files": CLEAN.replace("dog\n", "dog\na,b,y\n"),
     "group names": "size,size,kind\n" + CLEAN,
     "units": CLEAN.replace("y\n", "y\nkg,cm,\n"),
     "totals": CLEAN + "7.75,,Total\n",
@@ -86,6 +88,10 @@ def test_no_row_is_lost_without_a_header(load, above):
             4,
         ),
         ("red,big,a\nblue,small,b\nred,small,a\nblue,big,b\nred,big,b\n", [0, 1], 5),
+        ("Sold,by,Ann\n\ncolour,size,y\n" + "red,big,a\nblue,small,b\n" * 3, ["colour", "size"], 6),
+        (",a,b,y\n0,,2,p\n1,5,3,q\n2,2,2,p\n3,7,1,q\n", ["a", "b"], 4),
+        ("3+,red,a\n" + "1,red,a\n2,blue,b\n1,blue,b\n3+,red,a\n" * 5, [0, 1], 21),
+        ("x,y\n1,y\n2,n\n3,y\n", ["x"], 3),
         ("?,2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),
         (",2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),
         ("1,2,a\n5,3,b\n2,2,b\n7,1,b\n", [0, 1], 4),
@@ -140,6 +146,11 @@ def test_rows_keep_their_lines_across_pieces(small_pieces, line_end):
     assert table.features["x"].tolist() == [at / 4 for at in range(len(kinds))]
     assert table.features["kind"].tolist() == [kind.strip('"') for kind in kinds]
     assert table.labels.tolist() == [f"0{at % 3}" for at in range(len(kinds))]
+
+
+def test_a_lone_return_and_a_cell_of_two_lines_do_not_cancel_out():
+    table = read_table(io.BytesIO(b'x,t,y\r\n1,"p\nq",1\r2,r,0\r\n'))
+    assert table.places.numbers.tolist() == [2, 4]
 
 
 def test_late_cells_are_read_like_early_ones(load, small_pieces):
@@ -222,6 +233,8 @@ def test_a_dataframe_keeps_its_index_and_is_not_shared():
     [
         ("", {}, "is empty"),
         ("a,b,y\n", {}, "no rows"),
+        ("a,y,remark\n1,p,\n2,q,odd\n3,p,\n", {}, "does not look like classes"),
+        ("a,b,y\n1,5,2,cat\n3,5,4,dog\n7,1,2,cat\n", {}, "line 2: 4 fields"),
         ("y\ncat\ndog\n", {}, "no feature columns"),
         ("% note\n@RELATION pets\n@attribute a numeric\n@data\n1\n", {}, "ARFF"),
         ('[{"a": 1, "y": 2}]', {}, "JSON"),

@@ -67,7 +67,13 @@ def test_every_row_is_kept_and_the_empty_ones_are_marked(table):
     assert read_rows(io.StringIO("body mass,colour,day\n"), table.schema).values.shape == (0, 3)
 
 
-def test_a_file_of_one_column(table):
+@pytest.mark.parametrize("first", [",,", ",red,", "1,,"])
+def test_a_sparse_first_row_is_no_title(table, first):
+    text = f"{first}\n2,blue,2024-03-04\n3,green,2024-03-05\n"
+    assert read_rows(io.StringIO(text), table.schema).places.numbers.tolist() == [1, 2, 3]
+
+
+def test_a_file_of_one_column():
     schema = read_table(io.StringIO(TRAINING), label="y", features="body mass").schema
     rows = read_rows(io.StringIO("body mass\n1,5\n\n2\n"), schema)
     np.testing.assert_array_equal(rows.values, [[1.5], [np.nan], [2]])
