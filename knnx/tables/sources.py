@@ -62,13 +62,15 @@ class _Borrowed(io.RawIOBase):
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
+        self.unread = b""  # text may encode to more bytes than were asked for
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.stream.read(len(buffer) // 4)  # a character takes up to four bytes
+        data = self.unread or self.stream.read(len(buffer))
         data = data.encode() if isinstance(data, str) else data
+        data, self.unread = data[: len(buffer)], data[len(buffer) :]
         buffer[: len(data)] = data
         return len(data)
 

@@ -17,8 +17,10 @@ import numpy as np
 
 with atheris.instrument_imports(include=["knnx.tables"]):
     from knnx.search.metrics import Metric
-    from knnx.tables import Encoder, TableError, read_rows, read_table, read_test_table
+    from knnx.tables import Encoder, TableError, delimited, read_rows, read_table, read_test_table
     from knnx.tables.parser import Parser
+
+delimited.HEAD_BYTES = delimited.PIECE_BYTES = 64  # so that short inputs come in several pieces
 
 OPTIONS = [
     *[{}] * 6,

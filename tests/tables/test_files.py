@@ -90,7 +90,7 @@ def test_no_row_is_lost_without_a_header(load, above):
         ("red,big,a\nblue,small,b\nred,small,a\nblue,big,b\nred,big,b\n", [0, 1], 5),
         ("Sold,by,Ann\n\ncolour,size,y\n" + "red,big,a\nblue,small,b\n" * 3, ["colour", "size"], 6),
         (",a,b,y\n0,,2,p\n1,5,3,q\n2,2,2,p\n3,7,1,q\n", ["a", "b"], 4),
-        ("3+,red,a\n" + "1,red,a\n2,blue,b\n1,blue,b\n3+,red,a\n" * 5, [0, 1], 21),
+        ("3+,red,a\n" + "1,red,a\n2,red,b\n1,blue,b\n3+,red,a\n" * 5, [0, 1], 21),
         ("x,y\n1,y\n2,n\n3,y\n", ["x"], 3),
         ("?,2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),
         (",2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),
@@ -177,6 +177,14 @@ def test_compressed_files(tmp_path, module):
     path.write_bytes(path.read_bytes()[:-12])
     with pytest.raises(TableError, match="cut short"):
         knnx.load_table(path)
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-16"])
+def test_a_long_stream_of_wide_characters(monkeypatch, encoding):
+    monkeypatch.setattr(delimited, "PIECE_BYTES", io.DEFAULT_BUFFER_SIZE - 1)
+    text = "x,y\n" + "1.5,好瓜\n2.5,🍉\n" * 6000
+    stream = io.BytesIO(text.encode(encoding)) if encoding else io.StringIO(text)
+    assert knnx.load_table(stream, encoding=encoding)[1].tolist() == ["好瓜", "🍉"] * 6000
 
 
 def test_standard_input_is_read_and_left_open(monkeypatch):
