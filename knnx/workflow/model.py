@@ -46,7 +46,7 @@ class Model(Estimator):
     n_neighbors: int = 3
     _: KW_ONLY
     metric: str = "euclidean"
-    p: float = 2
+    p: float = 2.0
     weights: str = "uniform"
     ties: str = "first"
     n_jobs: int | None = None

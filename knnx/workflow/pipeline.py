@@ -9,7 +9,7 @@ import numpy as np
 from knnx.estimators.checks import require_k
 from knnx.estimators.targets import encode_labels, require_discrete
 from knnx.estimators.voting import class_shares, nearest_wins, neighbor_weights, winners
-from knnx.search import Index
+from knnx.search import Index, thread_count
 from knnx.tables import Encoder, Note, Rows, Schema, Table, TableError
 from knnx.tables.notes import counted, quoted
 from knnx.workflow.settings import Settings
@@ -31,6 +31,7 @@ class Space:
         n_jobs: int | None,
         learn_from: np.ndarray | None = None,
     ) -> None:
+        thread_count(n_jobs)  # a small table would never ask, and so never refuse a bad value
         metric = settings.search_metric()
         self.encoder = Encoder.fit(schema, values if learn_from is None else learn_from, metric)
         self.index = Index(self.encoder.encode(values), metric, n_jobs)

@@ -1,0 +1,78 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from knnx import Model
+from knnx.cli import predict
+from knnx.tables import delimited
+
+
+def predicted(knnx, table, *flags):
+    result = knnx("predict", "fruit.knnx", "-", *flags, stdin=table)
+    assert result.status == 0, result.err
+    return list(csv.reader(io.StringIO(result.out))), result.err
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,weight,colour,fruit\nx,155,red,\ny,115,yellow,apple\n",
+        "colour;weight\nred;155\nyellow;115\n",
+        "x,155,red\ny,115,yellow\n",
+    ],
+)
+def test_with_or_without_labels_and_header(knnx, table):
+    assert predicted(knnx, table) == ([["prediction"], ["apple"], ["banana"]], "")
+
+
+def test_no_rows(knnx):
+    assert predicted(knnx, "weight,colour\n") == ([["prediction"]], "")
+
+
+def test_a_row_with_nothing_to_go_on_keeps_its_place(knnx):
+    rows, messages = predicted(knnx, "weight,colour\n155,red\n?,\n115,pink\n")
+    assert rows == [["prediction"], ["apple"], [""], ["banana"]]
+    assert "No prediction for 1 row with every feature missing" in messages
+    assert "line 3" in messages and '"pink", which training lacked' in messages
+
+
+def test_kept_columns_and_shares(knnx):
+    table = "ID,weight,colour\n007,155,red\n008,,\n"
+    rows, _ = predicted(knnx, table, "--keep", "id,colour", "--proba")
+    assert rows == [
+        ["id", "colour", "prediction", "probability_apple", "probability_banana"],
+        ["007", "red", "apple", "1.0", "0.0"],
+        ["008", "", "", "", ""],
+    ]
+
+
+def test_json_has_one_object_a_row(knnx):
+    result = knnx("predict", "fruit.knnx", "-", "--json", stdin="weight,colour\n155,red\n,\n")
+    answers = list(map(json.loads, result.out.splitlines()))
+    assert answers == [{"prediction": "apple"}, {"prediction": None}]
+
+
+def test_text_stays_text_in_a_spreadsheet(knnx):
+    defused = ["=1+1", "+a", "-2+3", "@sum", "\t=x"]
+    unchanged = ["-1.5", "+3", "-", "+", 'a,"b"\nc', "<b>é</b>"]
+    labels = defused + unchanged
+    Model(1).fit([[at] for at in range(len(labels))], labels).save("fruit.knnx")
+    rows, _ = predicted(knnx, "\n".join(map(str, range(len(labels)))))
+    assert [label for (label,) in rows[1:]] == [f"'{label}" for label in defused] + unchanged
+
+
+def test_many_chunks(knnx, monkeypatch):
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 20_000)
+    monkeypatch.setattr(predict, "OUTPUT_CELLS", 1000)
+    table = "id,weight,colour\n" + "".join(f"{n},155,red\n{n},115,pink\n" for n in range(6000))
+    rows, messages = predicted(knnx, table, "--keep", "id")
+    assert rows[1:] == [[str(n), fruit] for n in range(6000) for fruit in ("apple", "banana")]
+    assert messages.count("\n") == 2
+
+    Path("out.csv").write_text("old")
+    result = knnx("predict", "fruit.knnx", "-", "-o", "out.csv", stdin=table + "9,heavy,red\n")
+    assert result.status == 1 and 'line 12002, column "weight"' in result.err
+    assert Path("out.csv").read_text() == "old" and len(list(Path().iterdir())) == 3

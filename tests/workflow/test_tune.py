@@ -1,0 +1,133 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import knnx
+from knnx.workflow import pipeline
+from workflow_cases import fruit, labelled_frames, metric_settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*training lacked")
+
+
+def n_correct_by_refitting(X, y, folds, **params):
+    def n_correct(training, test):
+        model = knnx.Model(**params).fit(X.iloc[training], y.iloc[training], features=list(X))
+        return np.sum(model.predict(X.iloc[test]) == y.iloc[test].to_numpy())
+
+    return sum(n_correct(*fold) for fold in folds)
+
+
+@pytest.mark.parametrize("cv", [3, "loo"])
+@settings(max_examples=settings().max_examples // 3)
+@given(labelled_frames(), metric_settings(), st.sampled_from([0, 2]), st.integers(0, 9))
+def test_the_table_equals_fitting_each_setting(cv, frames, fixed, test_size, seed):
+    X, y = frames
+    options = {"cv": cv, "test_size": test_size, "random_state": seed, "features": list(X)}
+    tuning = knnx.tune(X, y, n_neighbors=[4, 1 + seed % 3], **fixed, **options)
+    assert len(tuning.table) == 4
+    for row in tuning.table.itertuples():
+        varied = {"n_neighbors": row.n_neighbors, "weights": row.weights}
+        assert row.n_correct == n_correct_by_refitting(X, y, tuning.folds(), **fixed, **varied)
+        assert row.accuracy == row.n_correct / (len(X) - test_size)
+
+
+@given(labelled_frames(max_rows=25), metric_settings())
+def test_leave_one_out_shares_an_index_only_where_the_distances_agree(frames, fixed):
+    X, y = frames
+    tuning = knnx.tune(X, y, n_neighbors=3, cv="loo", test_size=0, features=list(X), **fixed)
+    table, chosen = tuning.model.pipeline.table, tuning.model.pipeline.settings
+    for fold in tuning._validation.folds:
+        ((rows, distances, indices),) = fold.neighbors(table, chosen, 3, None)
+        for row, *found in zip(rows, distances.tolist(), indices.tolist(), strict=True):
+            others = np.delete(np.arange(len(X)), row)
+            alone = pipeline.Space(table.schema, table.values[others], chosen, None)
+            ((_, expected, nearest),) = alone.nearest(table.values[[row]], 3)
+            assert found == [expected[0].tolist(), others[nearest[0]].tolist()]
+
+
+@pytest.mark.parametrize("cv", [5, "loo"])
+def test_batches_change_nothing(cv, monkeypatch):
+    whole = knnx.tune(*knnx.load_wine(), cv=cv).table
+    monkeypatch.setattr(pipeline, "BATCH_CELLS", 1000)
+    assert knnx.tune(*knnx.load_wine(), cv=cv).table.equals(whole)
+
+
+def test_defaults():
+    X, y = knnx.load_wine()
+    calls = []
+    tuning = knnx.tune(X, y, progress=lambda *call: calls.append(call))
+    assert len(tuning.table) == 30 * 2 * 2
+    assert calls[-1] == (2 * 143, 2 * 143)
+    best = tuning.table.loc[tuning.table["accuracy"].idxmax()]
+    assert tuning.best_params == best[["n_neighbors", "metric", "weights"]].to_dict()
+    refitted = knnx.Model(**tuning.best_params).fit(X, y)
+    assert (tuning.model.predict_proba(X * 1.05) == refitted.predict_proba(X * 1.05)).all()
+
+
+def test_folds_are_stratified_and_seeded():
+    X, y = knnx.load_wine()
+
+    def test_rows(seed):
+        tuning = knnx.tune(X, y, n_neighbors=1, test_size=0, random_state=seed)
+        return [test.tolist() for _, test in tuning.folds()]
+
+    assert test_rows(0) == test_rows(0) != test_rows(1)
+    assert sorted(np.concatenate(test_rows(0))) == list(range(len(X)))
+    counts = np.array([np.bincount(y.iloc[rows]) for rows in test_rows(0)])
+    assert np.ptp(counts, axis=0).max() <= 1
+
+
+def test_the_estimate_comes_from_rows_that_played_no_part():
+    X, y = knnx.load_wine()
+    tuning = knnx.tune(X, y)
+    set_aside = tuning.report.predictions.index
+    assert not set(set_aside) & set(np.concatenate(next(iter(tuning.folds()))))
+    assert tuning.accuracy == tuning.report.model.score(X.loc[set_aside], y.loc[set_aside])
+    assert (tuning.report.n_train, tuning.report.n_test) == (143, 35)
+    X = X.mul(np.where(X.index.isin(set_aside), 1000, 1), axis=0)
+    assert knnx.tune(X, y).table.equals(tuning.table)
+
+
+def test_with_nothing_set_aside_there_is_no_estimate():
+    tuning = knnx.tune(*fruit(), test_size=0, cv=2)
+    assert tuning.accuracy is tuning.report is tuning.to_dict()["accuracy"] is None
+    assert tuning.table["n_neighbors"].max() == 4
+    assert "No rows were set aside" in str(tuning)
+
+
+def test_a_test_table_frees_every_row_for_the_choice():
+    table = pd.concat(knnx.load_wine(), axis=1)
+    tuning = knnx.tune(table[::2], test=table[1::2])
+    assert (tuning.report.n_train, tuning.report.n_test) == (89, 89)
+
+
+def test_p_applies_to_minkowski_alone():
+    X, y = knnx.load_wine()
+    table = knnx.tune(X, y, metric=["manhattan", "minkowski"], p=1).table
+    assert table["n_correct"][:60].tolist() == table["n_correct"][60:].tolist()
+
+
+def test_a_scikit_learn_splitter():
+    splitter = pytest.importorskip("sklearn.model_selection").ShuffleSplit(2, random_state=0)
+    X, y = knnx.load_red_wine_quality()
+    tuning = knnx.tune(X, y, n_neighbors=3, cv=splitter, test_size=0)
+    assert tuning.table["n_correct"][0] == n_correct_by_refitting(X, y, splitter.split(X))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": 1}, "cv must be"),
+        ({"cv": 500}, "at most the 143 training rows"),
+        ({"n_neighbors": []}, "n_neighbors is empty"),
+        ({"n_neighbors": [1, 200]}, "k=200"),
+        ({"weights": ["uniform", "heavy"]}, "weights must be"),
+        ({"metric": ["euclidean", "nearby"]}, "metric must be"),
+        ({"p": 3}, 'needs metric="minkowski"'),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(ValueError, match=message):
+        knnx.tune(*knnx.load_wine(), **options)
