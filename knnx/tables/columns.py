@@ -104,17 +104,21 @@ class Quantity:
     def _convention(self, cells: Cells, both: np.ndarray, conventions: Conventions) -> bool:
         """An option decides, or else the column's cells, the other columns, the training table."""
         usual_faults, other_faults = np.isinf(both) @ cells.counts
+        in_doubt = np.isfinite(both).all(axis=0) & (both[0] != both[1])
+        is_plain = np.array([self._is_plain(cell) for cell in cells.distinct])
+        # Between semicolons, 1,234 may be a fraction even if training had decimal points.
+        may_differ = self.kind == "number" and conventions.points_may_group
+        distrust = may_differ and not self.other_convention and (in_doubt & ~is_plain).any()
         for verdict in (
             conventions.given.get(self.kind),
             None if usual_faults == other_faults else bool(usual_faults > other_faults),
             conventions.seen.get(self.kind),
-            self.other_convention,
+            None if distrust else self.other_convention,
         ):
             if verdict is not None:
                 return verdict
-        in_doubt = np.isfinite(both).all(axis=0) & (both[0] != both[1])
         if not conventions.points_may_group:
-            in_doubt &= [not self._is_plain(cell) for cell in cells.distinct]
+            in_doubt &= ~is_plain
         if in_doubt.any():
             raise cells.error(cells.spread(in_doubt), SETTLED_BY[self.kind])
         return False

@@ -58,7 +58,7 @@ class FeatureReader:
             values = column.read(cells, self.conventions)
             if isinstance(column, Quantity):
                 column = replace(column, other_convention=self._convention(column))
-            if screened and np.isnan(values[:1]).all() and np.isnan(values).all():
+            if screened and np.isnan(values[0]) and np.isnan(values).all():
                 reasons[at] = "empty"
             elif screened and (reason := classes.disguised_by(values)):
                 disguised[at], reasons[at] = (column, values), reason

@@ -130,15 +130,11 @@ class Grid:
     @cached_property
     def used_width(self) -> int:
         """The number of columns, less the nameless and blank ones that trailing separators make."""
-        width = len(self.names)
-        while width > 1 and not self.is_typed:
-            last = width - 1
-            if self.names[last] not in (last, f"Unnamed: {last}") or any(
-                row[last] for row in self.head
-            ):
-                break
-            width = last
-        return width
+        for at in reversed(range(len(self.names))):
+            is_named = self.is_typed or self.names[at] not in (at, f"Unnamed: {at}")
+            if is_named or any(row[at] for row in self.head):
+                return at + 1
+        return len(self.names)
 
     def whole(self, as_written: Collection[int], may_be_empty: bool = False) -> Block:
         blocks = list(self.blocks(as_written))
@@ -190,7 +186,7 @@ def _joined(parts: list[pd.Series], as_written: bool) -> Any:
     if not as_written and all(part.dtype in (np.int64, np.float64) for part in parts):
         return np.concatenate([part.to_numpy() for part in parts], dtype=np.float64)
     if all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
-        return union_categoricals(parts)
+        return union_categoricals(parts, ignore_order=True)
     return pd.concat(parts, ignore_index=True)
 
 

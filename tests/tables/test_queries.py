@@ -50,6 +50,7 @@ def test_rows_are_read_as_training_was(table, source):
         ("1.5,red\n", "2 columns and no names"),
         ("3.5,red,04/03/2024,\n", "4 columns and no names"),
         ("body mass,colour,day\nheavy,red,\n", 'line 2, column "body mass": "heavy"'),
+        ("body mass;colour;day\n1,234;red;\n", "decimal="),
         ("body mass,colour,day\n3 kg,red,\n", '"3 kg" is not'),
         ("body mass,colour,day\n3,red,45000\n", '"45000" is not a date'),
     ],
