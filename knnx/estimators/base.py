@@ -88,7 +88,7 @@ class Estimator:
 
     def _check_columns(self, X: Any, n_columns: int) -> None:
         """Check that `X` has the columns that `fit` saw, in the same order."""
-        labels = None if type(X) is np.ndarray else column_labels(X)
+        labels = column_labels(X)
         if labels != self._column_labels:
             _compare_labels(labels or [], self._column_labels or [], type(self).__name__)
         self._check_width(n_columns)

@@ -91,6 +91,8 @@ def describe_place(place: Sequence[int]) -> str:
 
 def column_labels(X: Any) -> list | None:
     """The labels of a pandas or Polars frame's columns, or an Arrow table's."""
+    if type(X) is np.ndarray:
+        return None
     labels = getattr(X, "column_names" if is_instance(X, "pyarrow", "Table") else "columns", None)
     if labels is None:
         return None

@@ -62,7 +62,8 @@ def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.n
             row = missing[numbers].argmax()
             raise ValueError(f"{name} has no label (NaN or None) at row {row}. Drop that row.")
     try:
-        classes = np.unique(distinct)
+        # In other dtypes, equal values can differ in their bytes, as 0.0 and -0.0 do.
+        classes = np.sort(distinct) if distinct.dtype.kind in "iuUSO" else np.unique(distinct)
     except TypeError:
         types = " and ".join(sorted({type(label).__name__ for label in distinct}))
         raise TypeError(f"{name} mixes {types}, which have no order. Use one type.") from None
