@@ -55,6 +55,7 @@ cdef extern from * nogil:
     Floats splat_float(float value)
     Floats to_floats(Words sums)
     Floats multiply_add(Floats a, Floats b, Floats c)
+    Floats lower_floats(Floats a, Floats b)  # b where a is NaN
     uint64_t not_above(Floats a, Floats b)  # a bit for each lane; set for NaN
 
 

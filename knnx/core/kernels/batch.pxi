@@ -17,10 +17,18 @@ cdef Py_ssize_t lay_out(Search* search, char* memory, char** stack) noexcept nog
         search.query_codes = <uint8_t*>carve(&cursor, count * width)
         search.query_box_codes = <uint8_t*>carve(&cursor, count * width)
         search.units = <double*>carve(&cursor, 2 * width * sizeof(double))
-        search.hits = <Hits*>carve(&cursor, (count + PAIR) * sizeof(Hits))
-        search.survivors = <Survivor*>carve(&cursor, MAX_SURVIVORS * sizeof(Survivor))
+        search.survivors = <Survivor*>carve(
+            &cursor, count * (search.patience + CODE_BLOCK) * sizeof(Survivor)
+        )
+        if has_ceilings(search):
+            search.ceilings = <float*>carve(&cursor, count * search.k * sizeof(float))
     stack[0] = <char*>carve(&cursor, (height + 1) * level_bytes(count))
     return <size_t>cursor - <size_t>memory
+
+
+cdef inline bint has_ceilings(const Search* search) noexcept nogil:
+    """The k lowest sums must be the k lowest keys."""
+    return 0 < search.k <= MAX_CEILINGS and search.tree.formula.key in (SUM, SHARE)
 
 
 cdef Search new_search(const Store* tree, Py_ssize_t n_queries, Py_ssize_t k) noexcept nogil:
@@ -30,6 +38,9 @@ cdef Search new_search(const Store* tree, Py_ssize_t n_queries, Py_ssize_t k) no
     search.n_queries = n_queries
     search.k = k
     search.capacity = k if k <= MAX_ORDERED else 2 * k
+    search.patience = 2 * LANES
+    if has_ceilings(&search):
+        search.patience += min(tree.n_columns, 512) * (k + 3) // 32
     return search
 
 
@@ -56,15 +67,18 @@ cdef int run_with(Term* term, Search* search, double max_key, char* stack) excep
     cdef Py_ssize_t count = search.n_queries, query
     for query in range(count):
         everyone[query] = query
-        search.counts[query] = 0
-        search.last_wanted[query] = Neighbor(bits_of(max_key), INT32_MAX, query)
+        begin_results(search, query, max_key)
         if tree.coded:
             encode_query(term, search, query)
-        set_limit(term, search, query, max_key)
+            set_reach(term, search, query, reach_of(term, &tree.grid, search.limits[query]))
+    if search.ceilings != NULL:
+        for query in range(count * search.k):
+            search.ceilings[query] = INFINITY
     stack += level_bytes(count)
     walk(term, search, tree.shape.n_nodes - 1, everyone, count, search.k > 0, stack)
     if tree.coded:
-        verify_survivors(term, search)
+        for query in range(count):
+            verify_survivors(term, search, query)
     return 0
 
 

@@ -61,10 +61,13 @@ cdef void encode_block(
             encode_column(term, grid, column, column_values, count, words, errors, norms)
         for row in range(padded):
             target[(word // group * padded + row) * group + word % group] = <int64_t>words[row]
-    for row in range(padded):
+    for row in range(count):
         error = error_bound(term, grid, errors[row])
         tree.errors[slot + row] = error
         tree.offsets[slot + row] = norms[row] - error * error if Term is Square else 0
+    for row in range(count, padded):
+        tree.errors[slot + row] = -FAR  # Padding scores too high to be of interest.
+        tree.offsets[slot + row] = FAR
 
 
 cdef inline void encode_column(

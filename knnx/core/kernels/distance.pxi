@@ -97,25 +97,37 @@ cdef inline void sum_tile(
         store(sums + vector * LANES, totals[vector])
 
 
-cdef inline void sum_pairs(
-    Term* term, const double** queries, Rows rows, const Py_ssize_t* chosen,
-    const double* weights, double* sums,
+cdef inline void sum_rows(
+    Term* term, const double* query, Rows rows, const Py_ssize_t* chosen, const double* weights,
+    double* sums,
 ) noexcept nogil:
-    """The sums from LANES queries to one row each. Needs at least LANES columns."""
+    """The sums from one query to LANES rows that are stored whole. Needs LANES columns or more."""
     cdef Doubles square[LANES]
     cdef Doubles total = splat(0)
-    cdef Py_ssize_t done = 0, first, lane
-    while done < rows.n_columns:
+    cdef Py_ssize_t n_left = rows.n_columns % LANES, vector, lane, first
+    for vector in range(rows.n_columns // LANES):
+        first = vector * LANES
+        differences(query, rows, chosen, first, square)
+        for lane in range(LANES):
+            total = add_term(term, total, square[lane], weights, first + lane)
+    if n_left > 0:
         # The last load steps back to end with the row, and skips the columns that it sees again.
-        first = min(done, rows.n_columns - LANES)
+        first = rows.n_columns - LANES
+        differences(query, rows, chosen, first, square)
         for lane in range(LANES):
-            square[lane] = subtract(load(queries[lane] + first), cells(rows, chosen[lane], first))
-        transpose(square)
-        for lane in range(LANES):
-            if first + lane >= done:
+            if lane >= LANES - n_left:
                 total = add_term(term, total, square[lane], weights, first + lane)
-        done += LANES
     store(sums, total)
+
+
+cdef inline void differences(
+    const double* query, Rows rows, const Py_ssize_t* chosen, Py_ssize_t first, Doubles* square
+) noexcept nogil:
+    """A vector for each of LANES columns, with a lane for each chosen row."""
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        square[lane] = subtract(load(query + first), cells(rows, chosen[lane], first))
+    transpose(square)
 
 
 cdef double minkowski(

@@ -2,6 +2,7 @@
 
 cdef enum:
     BLOCK = 64  # rows: one bit each in a mask
+    SEED_GROUPS = 16
 
 
 cdef void pack_exact_leaf(
@@ -53,32 +54,71 @@ cdef inline void bound_exact_boxes(
 cdef int scan_exact_leaf(
     Term* term, Search* search, const Leaf* leaf, const int32_t* queries, Py_ssize_t count
 ) except -1 nogil:
+    cdef Py_ssize_t first = 0, at
+    prefetch(search.tree.order + leaf.start)
+    prefetch(search.tree.order + leaf.start + leaf.size // 2)
+    prefetch(search.tree.order + leaf.start + leaf.size - 1)
+    while first < leaf.size:
+        for at in range(count):
+            scan_exact_block(term, search, leaf, first, queries[at])
+        first += BLOCK
+    return 0
+
+
+cdef inline int scan_exact_block(
+    Term* term, Search* search, const Leaf* leaf, Py_ssize_t first, int32_t query
+) except -1 nogil:
     cdef const Formula* formula = &search.tree.formula
     cdef Py_ssize_t n_columns = search.tree.n_columns, stride = round_up(leaf.size, LANES)
-    cdef const double* columns = search.tree.columns + leaf.slot * n_columns
-    cdef const double* values
-    cdef double sums[BLOCK]
-    cdef double key
-    cdef Doubles limit
-    cdef uint64_t survivors
-    cdef Py_ssize_t at, first, vector, row
-    cdef int32_t query
-    for at in range(count):
-        query = queries[at]
-        values = query_at(search, query)
-        limit = splat(search.limits[query])
-        survivors = first = 0
-        while first < leaf.size:
-            # The last tile may run into the next column; the mask drops those lanes.
-            sum_tile(term, values, columns + first, stride, n_columns, formula.weights, sums + first)
-            for vector in range(TILE):
-                survivors |= at_most(load(sums + first), limit) << first
-                first += LANES
-        survivors &= first_bits(leaf.size)
-        while survivors:
-            row = lowest_bit(survivors)
-            survivors &= survivors - 1
-            if sums[row] <= search.limits[query]:
-                key = key_of(formula, sums[row], values, columns + row, stride, n_columns)
-                offer(term, search, query, key, leaf.start + row, leaf.copies)
+    cdef Py_ssize_t size = min(leaf.size - first, BLOCK), row = 0, vector
+    cdef const double* columns = search.tree.columns + leaf.slot * n_columns + first
+    cdef const double* values = query_at(search, query)
+    cdef double sums[BLOCK + SEED_GROUPS]
+    cdef double limit = search.limits[query], key
+    cdef uint64_t survivors = 0
+    while row < size:
+        # The last tile may run into the next column; the mask drops those lanes.
+        sum_tile(term, values, columns + row, stride, n_columns, formula.weights, sums + row)
+        for vector in range(TILE):
+            survivors |= at_most(load(sums + row), splat(limit)) << row
+            row += LANES
+    if limit == INFINITY and 0 < search.k < SEED_GROUPS and formula.key == SUM:
+        survivors = first_survivors(sums, size, search.k)
+    survivors &= first_bits(size)
+    while survivors:
+        row = lowest_bit(survivors)
+        survivors &= survivors - 1
+        key = key_of(formula, sums[row], values, columns + row, stride, n_columns)
+        offer(search, query, key, leaf.start + first + row, leaf.copies)
     return 0
+
+
+cdef inline uint64_t first_survivors(double* sums, Py_ssize_t size, Py_ssize_t k) noexcept nogil:
+    """Little more than the k lowest sums, for a query that has no limit yet."""
+    # The minima of disjoint groups belong to different rows, so k rows are within the k-th of them.
+    cdef double minima[SEED_GROUPS]
+    cdef int64_t ranks[SEED_GROUPS]
+    cdef double limit = INFINITY
+    cdef uint64_t survivors = 0
+    cdef Py_ssize_t vector, stretch, group, other
+    for vector in range(SEED_GROUPS // LANES):
+        store(sums + size + vector * LANES, splat(INFINITY))
+        store(minima + vector * LANES, splat(INFINITY))
+    for stretch in range(round_up(size, SEED_GROUPS) // SEED_GROUPS):
+        for vector in range(SEED_GROUPS // LANES):
+            group = vector * LANES
+            store(
+                minima + group,
+                minimum(load(sums + stretch * SEED_GROUPS + group), load(minima + group)),
+            )
+    memset(ranks, 0, sizeof(ranks))
+    for other in range(SEED_GROUPS):
+        for group in range(SEED_GROUPS):
+            ranks[group] += minima[other] <= minima[group]
+    for group in range(SEED_GROUPS):
+        minima[group] = minima[group] if ranks[group] >= k else INFINITY
+    for group in range(SEED_GROUPS):
+        limit = min(limit, minima[group])
+    for vector in range(round_up(size, SEED_GROUPS) // LANES):
+        survivors |= at_most(load(sums + vector * LANES), splat(limit)) << vector * LANES
+    return survivors

@@ -107,6 +107,8 @@ cdef void encode_query(Term* term, Search* search, Py_ssize_t query) noexcept no
     else:
         encode_for_differences(term, grid, units, codes, coded)
     write_bytes(codes, grid.width, search.query_codes + query * grid.width)
+    coded.reach = INFINITY
+    coded.n_survivors = 0
 
 
 cdef inline void write_bytes(const double* codes, Py_ssize_t count, uint8_t* target) noexcept nogil:
@@ -118,15 +120,17 @@ cdef inline void write_bytes(const double* codes, Py_ssize_t count, uint8_t* tar
 cdef inline void encode_for_differences(
     Term* term, const Grid* grid, const double* units, const double* codes, CodedQuery* coded
 ) noexcept nogil:
-    # The box code serves for rows too. Clipping onto the grid only shrinks distances, so it costs
-    # the query no error.
-    cdef Doubles errors = splat(0), clipped
+    # The box code serves for rows too. Clipping onto the grid only shrinks distances, so lower
+    # bounds need not count it as an error.
+    cdef Doubles errors = splat(0), overhangs = splat(0), position, clipped
     cdef Py_ssize_t vector
     for vector in range(grid.width // LANES):
-        clipped = minimum(maximum(load(units + vector * LANES), splat(0)), splat(BOX_TOP))
+        position = load(units + vector * LANES)
+        clipped = minimum(maximum(position, splat(0)), splat(BOX_TOP))
+        overhangs = add_term(term, overhangs, subtract(position, clipped), NULL, 0)
         errors = add_term(term, errors, subtract(clipped, load(codes + vector * LANES)), NULL, 0)
     coded.error = error_bound(term, grid, across(term, errors))
-    coded.sum_factor = 1
+    coded.overhang = error_bound(term, grid, across(term, overhangs))
     coded.error_factor = -1
 
 
@@ -147,7 +151,7 @@ cdef inline void encode_for_products(
         offset = subtract(load(units + vector * LANES), splat(centre))
         zooms = maximum(multiply(offset, splat(1 / (centre + 1))), zooms)
         zooms = maximum(multiply(offset, splat(-1 / (centre + 2))), zooms)
-    cdef double zoom = min(across(<Largest*>NULL, zooms), FAR)
+    cdef double zoom = <float>min(across(<Largest*>NULL, zooms), FAR)
     for vector in range(grid.width // LANES):
         offset = subtract(load(units + vector * LANES), splat(centre))
         code = nearest_code(multiply(offset, splat(1 / zoom)), -centre, centre - 1)
@@ -158,23 +162,60 @@ cdef inline void encode_for_products(
     coded.error = error_bound(term, grid, across(term, errors)) + zoom * grid.width * DOUBLE_SLACK
     coded.constant = across(term, constants)
     coded.sum_factor = -2 * zoom
-    coded.slack = FLOAT_SLACK * n_columns * centre * centre * (1 + 4 * zoom)
+    coded.slack = FLOAT_SLACK * n_columns * (centre * (1 + zoom)) ** 2 * 2
 
 
-cdef inline void set_coded_limits(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
-    """Carry the query's limit over to the grid."""
-    cdef const Grid* grid = &search.tree.grid
+cdef inline double reach_of(Term* term, const Grid* grid, double limit) noexcept nogil:
+    """At least the distance, in grid steps, of any row whose float64 sum is within `limit`."""
+    limit = (limit + UNDERFLOW) * (1 + DOUBLE_SLACK)
+    return (sqrt(limit) if Term is Square else limit) * grid.steps
+
+
+cdef inline void set_reach(
+    Term* term, Search* search, Py_ssize_t query, double reach
+) noexcept nogil:
+    """From now on the query wants no row beyond `reach`. Turn that into limits on codes."""
     cdef CodedQuery* coded = search.coded + query
-    cdef double limit = (search.limits[query] + UNDERFLOW) * (1 + DOUBLE_SLACK) * grid.steps
-    cdef double reach, score_limit, box_steps = 1
+    cdef double score_limit, box_limit, code_reach
+    coded.reach = reach = min(coded.reach, reach)
+    code_reach = reach + coded.error
     if Term is Square:
-        # Wanted rows have |q' - x'|^2 <= (reach + error)^2; the row's terms move to the left.
-        limit *= grid.steps
-        reach = sqrt(limit) + coded.error
-        coded.error_factor = -2 * reach
-        score_limit = reach * reach * (1 + FLOAT_SLACK) - coded.constant + coded.slack
-        box_steps = (<double>BOX_TOP / PRODUCT_TOP) ** 2
+        # Wanted rows have |q' - x'|^2 <= (code_reach + error)^2; the row's terms move to the left.
+        coded.error_factor = -2 * code_reach
+        score_limit = code_reach * code_reach * (1 + FLOAT_SLACK) - coded.constant + coded.slack
+        box_limit = (reach * reach - coded.excess) * (<double>BOX_TOP / PRODUCT_TOP) ** 2
     else:
-        score_limit = limit - coded.excess + coded.error
+        score_limit = code_reach - coded.excess
+        box_limit = reach - coded.excess
     coded.score_limit = score_limit + fabs(score_limit) * FLOAT_SLACK
-    search.box_limits[query] = (limit - coded.excess) * (box_steps * (1 + FLOAT_SLACK))
+    search.box_limits[query] = box_limit * (1 + FLOAT_SLACK)
+
+
+cdef inline void bracket(
+    Term* term, const Store* tree, const CodedQuery* query, Py_ssize_t slot, Words code_sums,
+    float* lowers, float* uppers,
+) noexcept nogil:
+    """Bound the distances to a vector of rows from both sides, by the triangle inequality."""
+    cdef float sums[WORD_LANES]
+    cdef float errors[WORD_LANES]
+    cdef float offsets[WORD_LANES]
+    cdef float more = 1 + FLOAT_SLACK, less = 1 - FLOAT_SLACK, share = FLOAT_SLACK, far = FAR
+    cdef float squared, slack, error, lower, upper
+    cdef CodedQuery coded = query[0]
+    cdef Py_ssize_t row
+    store_floats(sums, to_floats(code_sums))
+    store_floats(errors, load_floats(tree.errors + slot))
+    store_floats(offsets, load_floats(tree.offsets + slot))
+    for row in range(WORD_LANES):
+        if Term is Square:
+            squared = errors[row] * errors[row]
+            slack = <float>coded.slack + squared * share
+            squared += sums[row] * coded.sum_factor + offsets[row] + <float>coded.constant
+            lower = sqrtf(max(squared - slack, <float>0))
+            upper = sqrtf(squared + slack)
+        else:
+            lower = sums[row] + <float>coded.excess
+            upper = sums[row] + <float>coded.overhang
+        error = errors[row] + <float>coded.error
+        lowers[row] = lower * less - error if error < far else <float>0
+        uppers[row] = (upper + error) * more if error < far else <float>INFINITY

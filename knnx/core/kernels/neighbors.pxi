@@ -35,6 +35,17 @@ cdef inline void insert(Neighbor* ordered, Py_ssize_t last, Neighbor newcomer) n
     ordered[last] = newcomer
 
 
+cdef inline void replace_last(Neighbor* ordered, Py_ssize_t count, Neighbor newcomer) noexcept nogil:
+    """As `insert`, without a branch to mispredict: for a full list that is short."""
+    cdef Py_ssize_t place = count - 1, at
+    cdef bint moves
+    for at in range(count - 1, 0, -1):
+        moves = precedes(newcomer, ordered[at - 1])
+        ordered[at] = ordered[at - moves]
+        place -= moves
+    ordered[place] = newcomer
+
+
 cdef Py_ssize_t pivot_around(Neighbor* items, Py_ssize_t count) noexcept nogil:
     """Move a middling item to its place in the order, with all that precede it in front."""
     cdef Py_ssize_t a = count // 4, b = count // 2, c = count - 1 - a, n_before = 0, at

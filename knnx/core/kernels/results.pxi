@@ -1,18 +1,21 @@
 # Where the rows that a query reaches end up: among its k best, or in the radius list.
 
-cdef inline void set_limit(Term* term, Search* search, Py_ssize_t query, double key) noexcept nogil:
-    """From now on the query wants no key above `key`."""
-    search.limits[query] = largest_sum(&search.tree.formula, key)
-    if search.tree.coded:
-        set_coded_limits(term, search, query)
+cdef inline void begin_results(Search* search, int32_t query, double max_key) noexcept nogil:
+    cdef Neighbor nobody = Neighbor(bits_of(max_key), INT32_MAX, query)
+    cdef Py_ssize_t at
+    if search.k <= MAX_ORDERED:
+        for at in range(search.k):
+            search.found[query * search.k + at] = nobody
+    search.counts[query] = 0
+    search.last_wanted[query] = nobody
+    search.limits[query] = largest_sum(&search.tree.formula, max_key)
 
 
 cdef inline int offer(
-    Term* term, Search* search, int32_t query, double key, Py_ssize_t position, Py_ssize_t copies
+    Search* search, int32_t query, double key, Py_ssize_t position, Py_ssize_t copies
 ) except -1 nogil:
     """Copies are in row order, so the first that is refused settles the rest."""
     cdef Neighbor newcomer = Neighbor(bits_of(key), 0, query)
-    cdef Neighbor* best
     cdef Py_ssize_t at
     for at in range(position, position + copies):
         newcomer.row = search.tree.order[at]
@@ -21,30 +24,27 @@ cdef inline int offer(
         if search.k == 0:
             append(search, newcomer)
         elif search.k <= MAX_ORDERED:
-            best = search.found + query * search.capacity
-            insert(best, min(search.counts[query], search.k - 1), newcomer)
-            search.counts[query] += 1
-            if search.counts[query] >= search.k:
-                settle(term, search, query)
+            replace_last(search.found + query * search.k, search.k, newcomer)
+            settle(search, query)
         else:
             search.found[query * search.capacity + search.counts[query]] = newcomer
             search.counts[query] += 1
             if search.counts[query] == search.capacity:
-                cull(term, search, query)
+                cull(search, query)
     return 0
 
 
-cdef inline void settle(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+cdef inline void settle(Search* search, Py_ssize_t query) noexcept nogil:
     """With the k-th best in its place, want nothing that comes after it."""
     search.last_wanted[query] = search.found[query * search.capacity + search.k - 1]
-    set_limit(term, search, query, key_in(search.last_wanted[query]))
+    search.limits[query] = largest_sum(&search.tree.formula, key_in(search.last_wanted[query]))
 
 
-cdef void cull(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+cdef void cull(Search* search, Py_ssize_t query) noexcept nogil:
     if search.counts[query] > search.k:
         select(search.found + query * search.capacity, search.counts[query], search.k - 1)
         search.counts[query] = search.k
-        settle(term, search, query)
+        settle(search, query)
 
 
 cdef inline int append(Search* search, Neighbor newcomer) except -1 nogil:
@@ -83,9 +83,9 @@ cdef bint write_nearest(Search* search, double* keys, Py_ssize_t* indices) noexc
     cdef Neighbor* best
     for query in range(search.n_queries):
         best = search.found + query * search.capacity
-        if search.counts[query] < k:
-            return False
         if k > MAX_ORDERED:
+            if search.counts[query] < k:
+                return False
             select(best, search.counts[query], k - 1)
             sort(best, k - 1)
         if key_in(best[k - 1]) == INFINITY:

@@ -38,21 +38,20 @@ cdef struct CodedQuery:
     double error   # at least the distance from the query to its code
     double excess  # at most the query's sum to the training rows' extent, in grid steps
     double constant, slack
+    double overhang  # at least the distance that clipping moved the query
+    double reach     # at least the distance to any wanted row, in grid steps
+    Py_ssize_t n_survivors
 
 
 cdef struct Survivor:
-    int32_t query
+    # Bounds on its distance from the query, in grid steps.
+    float lower, upper
     int32_t position  # in tree order
     int32_t copies
 
 
-cdef struct Hits:
-    int32_t query
-    uint64_t rows
-
-
 cdef enum:
-    MAX_SURVIVORS = 256
+    MAX_CEILINGS = 64  # Above this k, keeping upper bounds in order costs more than it saves.
     # Up to this k the neighbours are kept in order; above it, in a pool that is culled when full.
     MAX_ORDERED = 24
 
@@ -75,9 +74,10 @@ cdef struct Search:
     uint8_t* query_codes
     uint8_t* query_box_codes
     double* units
-    Hits* hits
     Survivor* survivors
-    Py_ssize_t n_survivors
+    Py_ssize_t patience  # how many of a query's survivors may wait
+    float* ceilings      # for each query, its k lowest upper bounds; NULL where they tell nothing
+    Py_ssize_t unboxed  # nodes to pass through before boxes are tried again
     # Interruption
     Py_ssize_t work
     PyObject* checkpoint

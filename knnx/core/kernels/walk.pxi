@@ -17,8 +17,13 @@ cdef int walk(
     cdef int32_t* party = <int32_t*>(bounds + count * FANOUT)
     cdef uint8_t* homes = <uint8_t*>(party + count)
     cdef uint64_t children
-    cdef Py_ssize_t at, child, size
+    cdef Py_ssize_t at, child, size, n_visits = 0
     scratch += level_bytes(count)
+    if search.unboxed > 0 and node.height == 1 and not homeward:
+        search.unboxed -= 1
+        for child in range(node.count):
+            enter(term, search, node.children[child], queries, count, False, scratch)
+        return 0
     if search.tree.coded:
         for at in range(count):
             bound_coded_boxes(term, search, number, queries[at], bounds + at * FANOUT)
@@ -44,12 +49,16 @@ cdef int walk(
         for at in range(count):
             party[size] = queries[at]
             size += bounds[at * FANOUT + child] <= search.box_limits[queries[at]]
+        n_visits += size
         if size > 0:
             enter(term, search, node.children[child], party, size, False, scratch)
 
+    # On some wide data boxes rule out nothing, and cost a tenth of the time.
+    if node.height == 1 and n_visits > 32 + count * node.count * 7 // 8:
+        search.unboxed = 8
     if homeward and search.k > MAX_ORDERED:
         for at in range(count):
-            cull(term, search, queries[at])
+            cull(search, queries[at])
     return 0
 
 
@@ -64,8 +73,6 @@ cdef inline int enter(
         scan_exact_leaf(term, search, leaf, queries, count)
     else:
         scan_coded_leaf(term, search, leaf, queries, count)
-        if homeward:
-            verify_survivors(term, search)
     return account(search, count * leaf.size * (search.tree.n_columns + 8))
 
 

@@ -41,12 +41,20 @@ static inline void store_floats(float *to, Floats a) { _mm256_storeu_ps(to, a); 
 static inline Floats splat_float(float value) { return _mm256_set1_ps(value); }
 static inline Floats to_floats(Words a) { return _mm256_cvtepi32_ps(a); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+static inline Floats lower_floats(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 static inline uint64_t not_above(Floats a, Floats b) {
     return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NGT_UQ));
 }
 
+/* Without this, gcc loads a vector again for each use, and spills running sums. */
+static inline Words in_register(Words a) {
+#ifdef __GNUC__
+    __asm__("" : "+x"(a));
+#endif
+    return a;
+}
 static inline Words no_words(void) { return _mm256_setzero_si256(); }
-static inline Words load_codes(const uint8_t *from) { return _mm256_loadu_si256((const Words *)from); }
+static inline Words load_codes(const uint8_t *from) { return in_register(_mm256_loadu_si256((const Words *)from)); }
 static inline Words repeat4(uint32_t codes) { return _mm256_set1_epi32((int32_t)codes); }
 static inline Words repeat8(uint64_t codes) { return _mm256_set1_epi64x((int64_t)codes); }
 static inline Words code_gaps(Words low, Words high, Words codes) {
@@ -58,7 +66,7 @@ static inline Words largest_code(Words a) {
     return _mm256_srli_epi32(larger_codes(a, _mm256_slli_epi32(a, 8)), 24);
 }
 static inline Words add_products(Words partial, Words codes, Words signed_codes) {
-    return _mm256_add_epi16(partial, _mm256_maddubs_epi16(codes, signed_codes));
+    return in_register(_mm256_add_epi16(partial, _mm256_maddubs_epi16(codes, signed_codes)));
 }
 static inline Words add_partial(Words sums, Words partial) {
     return _mm256_add_epi32(sums, _mm256_madd_epi16(partial, _mm256_set1_epi16(1)));
@@ -71,6 +79,7 @@ static inline Words add_squares(Words sums, Words codes) {
     return _mm256_add_epi32(sums, _mm256_add_epi32(_mm256_madd_epi16(even, even), _mm256_madd_epi16(odd, odd)));
 }
 static inline Words add_differences(Words sums, Words front, Words back, Words codes) {
-    return _mm256_add_epi32(sums, _mm256_packus_epi32(_mm256_sad_epu8(front, codes), _mm256_sad_epu8(back, codes)));
+    Words both = _mm256_packus_epi32(_mm256_sad_epu8(front, codes), _mm256_sad_epu8(back, codes));
+    return in_register(_mm256_add_epi32(sums, both));
 }
 static inline Words in_row_order(Words sums) { return _mm256_permute4x64_epi64(sums, 0xD8); }

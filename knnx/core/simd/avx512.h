@@ -47,6 +47,7 @@ static inline void store_floats(float *to, Floats a) { _mm512_storeu_ps(to, a); 
 static inline Floats splat_float(float value) { return _mm512_set1_ps(value); }
 static inline Floats to_floats(Words a) { return _mm512_cvtepi32_ps(a); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+static inline Floats lower_floats(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 static inline uint64_t not_above(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_NGT_UQ); }
 
 static inline Words no_words(void) { return _mm512_setzero_si512(); }

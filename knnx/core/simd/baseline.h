@@ -39,6 +39,7 @@ static inline void store_floats(float *to, Floats a) { memcpy(to, &a, sizeof a);
 static inline Floats splat_float(float value) { EACH(Floats, at, value); }
 static inline Floats to_floats(Words a) { EACH(Floats, at, (float)a.at[i]); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { EACH(Floats, at, a.at[i] * b.at[i] + c.at[i]); }
+static inline Floats lower_floats(Floats a, Floats b) { EACH(Floats, at, a.at[i] < b.at[i] ? a.at[i] : b.at[i]); }
 static inline uint64_t not_above(Floats a, Floats b) { BITS(WORD_LANES, !(a.at[i] > b.at[i])); }
 
 static inline uint8_t larger(uint8_t a, uint8_t b) { return a > b ? a : b; }

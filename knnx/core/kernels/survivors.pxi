@@ -1,0 +1,126 @@
+# Rows that the codes could not rule out wait here for the contract's sum.
+#
+# Waiting pays: k rows lie within the k-th lowest upper bound, the ceiling, so the ceiling prunes as
+# the k-th best would, and most early survivors are ruled out before they are ever verified.
+
+cdef int keep_survivors(
+    Term* term, Search* search, int32_t query, const Leaf* leaf, Py_ssize_t first,
+    const Words* code_sums,
+) except -1 nogil:
+    cdef CodedQuery* coded = search.coded + query
+    cdef Survivor* waiting = search.survivors + query * (search.patience + CODE_BLOCK)
+    cdef Py_ssize_t size = min(leaf.size - first, CODE_BLOCK), count = coded.n_survivors, vector, row
+    cdef float lowers[CODE_BLOCK]
+    cdef float uppers[CODE_BLOCK]
+    for vector in range(round_up(size, WORD_LANES) // WORD_LANES):
+        row = vector * WORD_LANES
+        bracket(
+            term, search.tree, coded, leaf.slot + first + row, code_sums[vector], lowers + row,
+            uppers + row,
+        )
+    if search.ceilings != NULL:
+        lower_ceiling(term, search, query, uppers, size)
+    cdef uint64_t rows = rows_within(lowers, size, coded.reach * (1 + FLOAT_SLACK))
+    while rows:
+        row = lowest_bit(rows)
+        rows &= rows - 1
+        waiting[count] = Survivor(lowers[row], uppers[row], leaf.start + first + row, leaf.copies)
+        count += 1
+    coded.n_survivors = count
+    if count > search.patience:
+        drop_unreachable(coded, waiting)
+        if coded.n_survivors > search.patience // 2:
+            verify_survivors(term, search, query)
+    return 0
+
+
+cdef inline uint64_t rows_within(const float* values, Py_ssize_t size, float limit) noexcept nogil:
+    cdef uint64_t rows = 0
+    cdef Py_ssize_t vector, row
+    for vector in range(round_up(size, WORD_LANES) // WORD_LANES):
+        row = vector * WORD_LANES
+        rows |= not_above(load_floats(values + row), splat_float(limit)) << row
+    return rows & first_bits(size)
+
+
+cdef inline void lower_ceiling(
+    Term* term, Search* search, Py_ssize_t query, const float* uppers, Py_ssize_t size
+) noexcept nogil:
+    cdef Py_ssize_t k = search.k, at
+    cdef float* ceilings = search.ceilings + query * k
+    cdef uint64_t rows = rows_within(uppers, size, search.coded[query].reach)
+    cdef float upper, held
+    if rows == 0:
+        return
+    while rows:
+        upper = uppers[lowest_bit(rows)]
+        rows &= rows - 1
+        for at in range(k):  # Each place keeps the lower value and passes the other on.
+            held = ceilings[at]
+            ceilings[at] = min(held, upper)
+            upper = max(held, upper)
+    set_reach(term, search, query, ceilings[k - 1])
+
+
+cdef inline void drop_unreachable(CodedQuery* coded, Survivor* waiting) noexcept nogil:
+    cdef Py_ssize_t count = 0, at
+    cdef double reach = coded.reach
+    for at in range(coded.n_survivors):
+        waiting[count] = waiting[at]
+        count += waiting[at].lower <= reach
+    coded.n_survivors = count
+
+
+cdef int verify_survivors(Term* term, Search* search, int32_t query) except -1 nogil:
+    """The likeliest first: their true distances rule most of the others out."""
+    cdef CodedQuery* coded = search.coded + query
+    cdef Survivor* waiting = search.survivors + query * (search.patience + CODE_BLOCK)
+    cdef Py_ssize_t n_doubtful = 0, at
+    cdef double reach = coded.reach
+    cdef Survivor survivor
+    drop_unreachable(coded, waiting)
+    for at in range(coded.n_survivors):
+        survivor = waiting[at]
+        waiting[at] = waiting[n_doubtful]
+        waiting[n_doubtful] = survivor
+        n_doubtful += survivor.upper > reach
+    # The likely ones fill their last vector with doubtful ones, which costs nothing.
+    n_doubtful = max(coded.n_survivors - round_up(coded.n_survivors - n_doubtful, LANES), 0)
+    verify(term, search, query, waiting + n_doubtful, coded.n_survivors - n_doubtful)
+    coded.n_survivors = n_doubtful
+    drop_unreachable(coded, waiting)
+    verify(term, search, query, waiting, coded.n_survivors)
+    coded.n_survivors = 0
+    return 0
+
+
+cdef int verify(
+    Term* term, Search* search, int32_t query, const Survivor* survivors, Py_ssize_t count
+) except -1 nogil:
+    cdef const Store* tree = search.tree
+    cdef const double* values = query_at(search, query)
+    cdef Py_ssize_t positions[LANES]
+    cdef double sums[CODE_BLOCK]
+    cdef Py_ssize_t size, vector, lane, at
+    cdef const double* row
+    cdef double key
+    if count == 0:
+        return 0
+    account(search, count * tree.n_columns)
+    while count > 0:
+        size = min(count, CODE_BLOCK)
+        for vector in range(round_up(size, LANES) // LANES):
+            for lane in range(LANES):
+                positions[lane] = survivors[min(vector * LANES + lane, size - 1)].position
+            sum_rows(term, values, tree.rows, positions, tree.formula.weights, sums + vector * LANES)
+        for at in range(size):
+            if sums[at] <= search.limits[query]:
+                row = <const double*>row_address(tree.rows, survivors[at].position)
+                key = key_of(&tree.formula, sums[at], values, row, 1, tree.n_columns)
+                offer(search, query, key, survivors[at].position, survivors[at].copies)
+        survivors += size
+        count -= size
+    if search.k > MAX_ORDERED and search.counts[query] > search.k + search.k // 8:
+        cull(search, query)
+    set_reach(term, search, query, reach_of(term, &tree.grid, search.limits[query]))
+    return 0
