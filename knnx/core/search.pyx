@@ -25,6 +25,7 @@ include "kernels/partition.pxi"
 include "kernels/nodes.pxi"
 include "kernels/state.pxi"
 include "kernels/grid.pxi"
+include "kernels/grid_fitting.pxi"
 include "kernels/choice.pxi"
 include "kernels/coded_packing.pxi"
 

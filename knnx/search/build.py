@@ -9,6 +9,7 @@ from knnx.core.dispatch import kernels
 from knnx.search.threads import for_each_range, run_tasks, thread_count
 
 MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it saves.
+MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
 MAX_TASK_CELLS = 1 << 22  # Some tens of milliseconds, so that Ctrl-C gets through.
 MIN_BANDS = 16  # The grid tells a wild value from a wide range by comparing bands of rows.
 TASKS_PER_THREAD = 4  # Cuts are uneven; spare tasks even the threads out.
@@ -24,7 +25,9 @@ def build_tree(
     core = kernels()
     n_rows, n_columns = rows.shape
     n_threads = thread_count(n_jobs) if rows.size >= MIN_THREADED_CELLS else 1
-    n_tasks = max(1 if n_threads == 1 else TASKS_PER_THREAD * n_threads, rows.size // MAX_TASK_CELLS)
+    n_tasks = max(n_threads, rows.size // MAX_TASK_CELLS)
+    if n_threads > 1:
+        n_tasks *= min(rows.size // (n_tasks * MIN_TASK_CELLS) + 1, TASKS_PER_THREAD)
 
     partition = core.Partition(rows, measure, min(max(MIN_BANDS, n_tasks), n_rows), int(os.environ.get("LEAF", 64)))
     if n_tasks == 1:
@@ -33,7 +36,7 @@ def build_tree(
     else:
         # Cutting copes with any value, so the survey can share its threads.
         step = -(-partition.n_bands // n_tasks)
-        tasks: list[Any] = [(partition.divide, 0, n_rows, 0, n_rows // n_tasks)]
+        tasks: list[Any] = [(partition.divide, 0, n_rows, 0, n_rows * 3 // (2 * n_tasks))]
         tasks += [(partition.survey, at, at + step) for at in range(0, partition.n_bands, step)]
         run_tasks(lambda method, *arguments: method(*arguments), tasks, n_threads)
 

@@ -79,8 +79,7 @@ cdef inline Doubles cells(Rows rows, Py_ssize_t row, Py_ssize_t column) noexcept
 
 
 cdef void read_columns(
-    Rows rows, const int32_t* chosen, Py_ssize_t count,
-    Py_ssize_t first_column, Py_ssize_t n_columns, double* target, Py_ssize_t stride,
+    Rows rows, const int32_t* chosen, Py_ssize_t count, double* target, Py_ssize_t stride
 ) noexcept nogil:
     """Copy the chosen rows, column by column. The last row repeats to fill its vector."""
     cdef Doubles square[LANES]
@@ -89,14 +88,24 @@ cdef void read_columns(
     for vector in range(round_up(count, LANES) // LANES):
         for lane in range(LANES):
             sources[lane] = chosen[min(vector * LANES + lane, count - 1)]
-        for step in range(n_columns // LANES):
-            column = step * LANES
-            for lane in range(LANES):
-                square[lane] = cells(rows, sources[lane], first_column + column)
-            transpose(square)
-            for lane in range(LANES):
-                store(target + (column + lane) * stride, square[lane])
-        for column in range(n_columns // LANES * LANES, n_columns):
-            for lane in range(LANES):
-                target[column * stride + lane] = cell(rows, sources[lane], first_column + column)
+        if rows.n_columns < LANES:
+            for column in range(rows.n_columns):
+                for lane in range(LANES):
+                    target[column * stride + lane] = cell(rows, sources[lane], column)
+        else:
+            for step in range(round_up(rows.n_columns, LANES) // LANES):
+                column = min(step * LANES, rows.n_columns - LANES)  # The last step overlaps.
+                for lane in range(LANES):
+                    square[lane] = cells(rows, sources[lane], column)
+                transpose(square)
+                for lane in range(LANES):
+                    store(target + (column + lane) * stride, square[lane])
         target += LANES
+
+
+cdef inline void prefetch_rows(Rows rows, const int32_t* chosen, Py_ssize_t count) noexcept nogil:
+    """Ask for both ends of each row; the hardware follows long rows by itself."""
+    cdef Py_ssize_t at
+    for at in range(count):
+        prefetch(row_address(rows, chosen[at]))
+        prefetch(row_address(rows, chosen[at] + 1) - 1)

@@ -1,7 +1,12 @@
 # The coded path: bytes rule rows out, and the survivors get the contract's sum.
+#
+# A block of rows is compared in stages of columns. A sum only grows, so a query that is too far
+# from all of the block after one stage can skip the rest.
 
 cdef enum:
     PAIR = 2  # queries that share each load of row codes
+    PARTY = 64  # queries that go through a block's stages together, their sums in cache
+    CHECK_COLUMNS = 28  # A check pays if it spares a query this many columns, on average.
 
 
 cdef inline Words word_of(const uint8_t* codes, Py_ssize_t word) noexcept nogil:
@@ -48,11 +53,11 @@ cdef inline void sum_codes(
     Term* term, const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps,
     const uint8_t** queries, Words* sums,
 ) noexcept nogil:
-    """For PAIR queries and `n_vectors` of rows: dot products, or distances in codes."""
+    """For PAIR queries and `n_vectors` of rows, extend the dot products or distances in codes."""
     cdef Words partials[PAIR * TILE]
     cdef Py_ssize_t step = 0, at, _
     for at in range(PAIR * n_vectors):
-        sums[at] = partials[at] = no_words()
+        partials[at] = no_words() if Term is Square else sums[at]
     while Term is Square and step + PRODUCT_STEPS <= n_steps:
         for _ in range(PRODUCT_STEPS):
             block = take_step(term, block, n_vectors, queries, step, partials)
@@ -66,12 +71,7 @@ cdef inline void sum_codes(
         block = take_step(term, block, n_vectors, queries, step, partials)
         step += 1
     for at in range(PAIR * n_vectors):
-        if Term is Square:
-            sums[at] = add_partial(sums[at], partials[at])
-        elif Term is Largest:
-            sums[at] = largest_code(partials[at])
-        else:
-            sums[at] = in_row_order(partials[at])
+        sums[at] = add_partial(sums[at], partials[at]) if Term is Square else partials[at]
 
 
 cdef inline const uint8_t* take_step(
@@ -104,65 +104,108 @@ cdef inline const uint8_t* take_step(
 
 
 cdef inline bint any_survivor(
-    Term* term, const Store* tree, const CodedQuery* coded, Py_ssize_t slot, Py_ssize_t n_vectors,
-    const Words* sums,
+    Term* term, const CodedQuery* coded, Py_ssize_t stage, const float* offsets,
+    const float* errors, Py_ssize_t n_vectors, const Words* sums,
 ) noexcept nogil:
     cdef Floats lowest = splat_float(INFINITY), scores
     cdef Py_ssize_t vector, at
     for vector in range(n_vectors):
-        at = slot + vector * WORD_LANES
-        scores = to_floats(sums[vector])
+        at = vector * WORD_LANES
+        scores = code_sums(term, sums[vector])
         if Term is Square:
-            scores = multiply_add(
-                scores, splat_float(coded.sum_factor), load_floats(tree.offsets + at)
-            )
-        scores = multiply_add(load_floats(tree.errors + at), splat_float(coded.error_factor), scores)
-        lowest = lower_floats(scores, lowest)
+            scores = multiply_add(scores, splat_float(coded.sum_factor), load_floats(offsets + at))
+        scores = multiply_add(load_floats(errors + at), splat_float(coded.error_factor), scores)
+        lowest = lower_floats(scores, lowest) if vector > 0 else scores
+    if Term is Square:
+        return not_above(lowest, splat_float(coded.score_limit - coded.constants[stage])) != 0
     return not_above(lowest, splat_float(coded.score_limit)) != 0
 
 
-cdef inline int filter_block(
-    Term* term, Search* search, const Leaf* leaf, Py_ssize_t first, Py_ssize_t n_vectors,
-    const int32_t* queries, Py_ssize_t count,
-) except -1 nogil:
+cdef inline Py_ssize_t sift(
+    Term* term, const Search* search, Py_ssize_t slot, Py_ssize_t n_vectors,
+    Py_ssize_t first_stage, Py_ssize_t stage, int32_t* party, Py_ssize_t count, Words* party_sums,
+) noexcept nogil:
+    """Take the party through some stages of a block. Keep, and count, those that still want it."""
     cdef const Store* tree = search.tree
-    cdef Py_ssize_t slot = leaf.slot + first, done = 0, member
-    cdef Py_ssize_t n_steps = tree.code_bytes // (8 if Term is Absolute else 4)
-    cdef const uint8_t* block = tree.codes + slot * tree.code_bytes
+    cdef Py_ssize_t columns_per_step = 8 if Term is Absolute else 4, width = tree.grid.width
+    cdef Py_ssize_t start = first_stage * tree.grid.stage_width
+    cdef Py_ssize_t stop = min((stage + 1) * tree.grid.stage_width, tree.code_bytes)
+    cdef const uint8_t* block = tree.codes + slot * tree.code_bytes + start * n_vectors * WORD_LANES
+    cdef const uint8_t* query_codes = search.query_codes + start
+    cdef const float* offsets = tree.offsets + stage * tree.shape.n_slots + slot
+    cdef const float* errors = tree.errors + slot
+    cdef const CodedQuery* coded = search.coded
     cdef const uint8_t* codes[PAIR]
+    cdef int32_t pair[PAIR]
     cdef Words sums[PAIR * TILE]
-    cdef const Words* own_sums
-    cdef int32_t query
+    cdef Py_ssize_t done = 0, kept = 0, member, vector
+    party[count] = party[count - 1]  # An odd query is paired with itself.
     while done < count:
         for member in range(PAIR):
-            query = queries[min(done + member, count - 1)]
-            codes[member] = search.query_codes + query * tree.grid.width
-        sum_codes(term, block, n_vectors, n_steps, codes, sums)
+            pair[member] = party[done + member]
+            codes[member] = query_codes + pair[member] * width
+        for vector in range(PAIR * n_vectors):
+            sums[vector] = party_sums[done * n_vectors + vector] if start > 0 else no_words()
+        sum_codes(term, block, n_vectors, (stop - start) // columns_per_step, codes, sums)
         for member in range(PAIR):
-            if done == count:
-                break
-            query = queries[done]
-            own_sums = sums + member * n_vectors
-            if any_survivor(term, tree, search.coded + query, slot, n_vectors, own_sums):
-                keep_survivors(term, search, query, leaf, first, own_sums)
-            done += 1
+            party[kept] = pair[member]
+            for vector in range(n_vectors):
+                party_sums[kept * n_vectors + vector] = sums[member * n_vectors + vector]
+            kept += (done + member < count) & any_survivor(
+                term, coded + pair[member], stage, offsets, errors, n_vectors,
+                sums + member * n_vectors,
+            )
+        done += PAIR
+    return kept
+
+
+cdef inline bint worth_checking(Search* search, Py_ssize_t stage) noexcept nogil:
+    """Whether checks after this stage have been ruling enough queries out to pay their way."""
+    cdef Py_ssize_t columns_left = search.tree.code_bytes - (stage + 1) * search.tree.grid.stage_width
+    if columns_left <= 0 or (1 - search.pass_rates[stage]) * columns_left > CHECK_COLUMNS:
+        return True
+    search.pass_rates[stage] -= 0.002  # so that it gets another try
+    return False
+
+
+cdef int filter_block(
+    Term* term, Search* search, const Leaf* leaf, Py_ssize_t first, const int32_t* queries,
+    Py_ssize_t count,
+) except -1 nogil:
+    cdef Py_ssize_t slot = leaf.slot + first, first_stage = 0, stage, kept, at
+    cdef Py_ssize_t n_vectors = min(round_up(leaf.size - first, WORD_LANES) // WORD_LANES, TILE)
+    cdef int32_t party[PARTY + 1]
+    cdef Words sums[PARTY * TILE]
+    memcpy(party, queries, count * sizeof(int32_t))
+    for stage in range(search.tree.grid.n_stages):
+        if not worth_checking(search, stage):
+            continue
+        # A constant count of vectors lets the compiler keep the sums in registers.
+        if n_vectors == 4:
+            kept = sift(term, search, slot, 4, first_stage, stage, party, count, sums)
+        elif n_vectors == 3:
+            kept = sift(term, search, slot, 3, first_stage, stage, party, count, sums)
+        elif n_vectors == 2:
+            kept = sift(term, search, slot, 2, first_stage, stage, party, count, sums)
+        else:
+            kept = sift(term, search, slot, 1, first_stage, stage, party, count, sums)
+        search.pass_rates[stage] += (kept - count * search.pass_rates[stage]) * (1.0 / (8 * PARTY))
+        if kept == 0:
+            return 0
+        first_stage, count = stage + 1, kept
+    for at in range(count):
+        keep_survivors(term, search, party[at], leaf, first, sums + at * n_vectors)
     return 0
 
 
 cdef int scan_coded_leaf(
     Term* term, Search* search, const Leaf* leaf, const int32_t* queries, Py_ssize_t count
 ) except -1 nogil:
-    cdef Py_ssize_t first = 0, left
+    cdef Py_ssize_t first = 0, done
     while first < leaf.size:
-        # A constant count of vectors lets the compiler keep the sums in registers.
-        left = leaf.size - first
-        if left > 3 * WORD_LANES:
-            filter_block(term, search, leaf, first, 4, queries, count)
-        elif left > 2 * WORD_LANES:
-            filter_block(term, search, leaf, first, 3, queries, count)
-        elif left > WORD_LANES:
-            filter_block(term, search, leaf, first, 2, queries, count)
-        else:
-            filter_block(term, search, leaf, first, 1, queries, count)
+        done = 0
+        while done < count:
+            filter_block(term, search, leaf, first, queries + done, min(count - done, PARTY))
+            done += PARTY
         first += CODE_BLOCK
     return 0

@@ -8,86 +8,99 @@ cdef extern from *:
         CODE_BLOCK
 
 
-cdef inline Py_ssize_t words_per_step(TermName term) noexcept nogil:
-    """Absolute differences come eight columns at a time; the rest, four."""
-    return 2 if term == ABSOLUTE else 1
-
-
 cdef void pack_coded_leaf(
-    Term* term, Store* tree, Rows source, const Leaf* leaf, double* extent, double* block_extent
+    Term* term, Store* tree, Rows source, const Leaf* leaf, double* extent, double* values
 ) noexcept nogil:
-    cdef Py_ssize_t first = 0, count, at
+    """`values` has room for CODE_BLOCK rows."""
+    cdef Py_ssize_t n_columns = tree.n_columns, first = 0, count, row, column
     cdef const int32_t* chosen = tree.order + leaf.start
-    for at in range(leaf.size):
-        memcpy(
-            row_address(tree.rows, leaf.start + at), row_address(source, chosen[at]),
-            row_bytes(source),
-        )
-    empty_extent(extent, tree.n_columns)
+    empty_extent(extent, n_columns)
     while first < leaf.size:
         count = min(CODE_BLOCK, leaf.size - first)
-        encode_block(term, tree, source, chosen + first, count, leaf.slot + first, block_extent)
-        widen(extent, block_extent, tree.n_columns)
+        for row in range(first, first + count):
+            memcpy(
+                row_address(tree.rows, leaf.start + row), row_address(source, chosen[row]),
+                row_bytes(source),
+            )
+        read_columns(source, chosen + first, count, values, CODE_BLOCK)
+        for column in range(n_columns):
+            widen_by_column(extent + column, n_columns, values + column * CODE_BLOCK, count)
+        encode_block(term, tree, values, count, leaf.slot + first)
+        if Term is Square:
+            set_offsets(tree, count, leaf.slot + first)
         first += CODE_BLOCK
 
 
 cdef void encode_block(
-    Term* term, Store* tree, Rows source, const int32_t* chosen, Py_ssize_t count,
-    Py_ssize_t slot, double* extent,
+    Term* term, Store* tree, const double* values, Py_ssize_t count, Py_ssize_t slot
 ) noexcept nogil:
-    cdef const Grid* grid = &tree.grid
-    cdef Py_ssize_t n_columns = tree.n_columns, padded = round_up(count, WORD_LANES)
-    cdef Py_ssize_t group = words_per_step(tree.formula.term), word, column, first, row
+    cdef Py_ssize_t padded = round_up(count, WORD_LANES), word, row
+    cdef Py_ssize_t group = 2 if Term is Absolute else 1
     cdef uint32_t* target = <uint32_t*>(tree.codes + slot * tree.code_bytes)
-    cdef double values[GRID_PADDING * CODE_BLOCK]
+    cdef uint32_t* words_out
     cdef double words[CODE_BLOCK]
     cdef double errors[CODE_BLOCK]
-    cdef double norms[CODE_BLOCK]
-    cdef double* column_values
-    cdef double error
+    memset(words, 0, sizeof(words))
     memset(errors, 0, sizeof(errors))
-    memset(norms, 0, sizeof(norms))
     for word in range(tree.code_bytes // 4):
-        first = 4 * word
-        if first % GRID_PADDING == 0:
-            read_columns(
-                source, chosen, count, first, min(GRID_PADDING, n_columns - first), values,
-                CODE_BLOCK,
-            )
-        memset(words, 0, sizeof(words))
-        for column in range(first, min(first + 4, n_columns)):
-            column_values = values + column % GRID_PADDING * CODE_BLOCK
-            measure_column(column_values, count, extent + column, n_columns)
-            encode_column(term, grid, column, column_values, count, words, errors, norms)
+        encode_word(term, &tree.grid, 4 * word, values, count, words, errors)
+        words_out = target + word // group * group * padded + word % group
         for row in range(padded):
-            target[(word // group * padded + row) * group + word % group] = <int64_t>words[row]
-    for row in range(count):
-        error = error_bound(term, grid, errors[row])
-        tree.errors[slot + row] = error
-        tree.offsets[slot + row] = norms[row] - error * error if Term is Square else 0
-    for row in range(count, padded):
-        tree.errors[slot + row] = -FAR  # Padding scores too high to be of interest.
-        tree.offsets[slot + row] = FAR
+            words_out[row * group] = <uint32_t>bits_of(words[row])
+    for row in range(padded):
+        # Padding scores too high to be of interest.
+        tree.errors[slot + row] = error_bound(term, &tree.grid, errors[row]) if row < count else -FAR
 
 
-cdef inline void encode_column(
-    Term* term, const Grid* grid, Py_ssize_t column, const double* values, Py_ssize_t count,
-    double* words, double* errors, double* norms,
+cdef inline void encode_word(
+    Term* term, const Grid* grid, Py_ssize_t first, const double* values, Py_ssize_t count,
+    double* words, double* errors,
 ) noexcept nogil:
-    """Add a column's byte to each row's word, and its terms to each row's error and norm."""
-    cdef Doubles origin = splat(grid.origins[column]), scale = splat(grid.scales[column])
-    cdef Doubles place = splat(1 << 8 * (column % 4)), centre = splat((grid.top + 1) / 2)
-    cdef Doubles position, code
+    """Put four columns' codes in the low bytes of each row's word, and add up their errors."""
+    cdef Doubles origins[4]
+    cdef Doubles scales[4]
+    cdef const double* columns[4]
+    cdef Doubles position, code, word, error
     cdef double top = grid.top
-    cdef Py_ssize_t vector, at
+    cdef Py_ssize_t vector, byte, at
+    for byte in range(4):
+        origins[byte] = splat(grid.origins[first + byte])
+        scales[byte] = splat(grid.scales[first + byte])
+        columns[byte] = values + grid.columns[first + byte] * CODE_BLOCK
     for vector in range(round_up(count, LANES) // LANES):
         at = vector * LANES
-        position = multiply(subtract(load(values + at), origin), scale)
-        code = nearest_code(position, 0, top)
-        store(words + at, add(load(words + at), multiply(code, place)))
-        store(errors + at, add_term(term, load(errors + at), subtract(position, code), NULL, 0))
-        if Term is Square:
-            store(norms + at, add_term(term, load(norms + at), subtract(code, centre), NULL, 0))
+        word, error = splat(SHIFTER), load(errors + at)
+        for byte in range(4):
+            position = multiply(subtract(load(columns[byte] + at), origins[byte]), scales[byte])
+            code = nearest_code(position, 0, top)
+            word = add(word, multiply(code, splat(1 << 8 * byte)))
+            error = add_term(term, error, subtract(position, code), NULL, 0)
+        store(words + at, word)
+        store(errors + at, error)
+
+
+cdef void set_offsets(Store* tree, Py_ssize_t count, Py_ssize_t slot) noexcept nogil:
+    """|x' - centre|^2 over the columns up to each stage, less the squared error."""
+    cdef Py_ssize_t padded = round_up(count, WORD_LANES), centre = (PRODUCT_TOP + 1) // 2
+    cdef Words centres = repeat4(<uint32_t>centre * 0x01010101U), norms, codes
+    cdef Py_ssize_t vector, stage, word, stop, first, row
+    cdef const uint8_t* block
+    cdef float* offsets
+    cdef double padding
+    for vector in range(padded // WORD_LANES):
+        first = vector * WORD_LANES
+        block = tree.codes + slot * tree.code_bytes + 4 * first
+        norms = no_words()
+        for stage in range(tree.grid.n_stages):
+            stop = min((stage + 1) * tree.grid.stage_width, tree.code_bytes)
+            for word in range(stage * tree.grid.stage_width // 4, stop // 4):
+                codes = load_codes(block + 4 * word * padded)
+                norms = add_squares(norms, code_gaps(codes, codes, centres))
+            offsets = tree.offsets + stage * tree.shape.n_slots + slot
+            store_floats(offsets + first, to_floats(norms))
+            padding = max(stop - tree.n_columns, 0) * centre * centre
+            for row in range(first, first + WORD_LANES):
+                offsets[row] -= padding + <double>tree.errors[slot + row] * fabs(tree.errors[slot + row])
 
 
 cdef inline Py_ssize_t code_box_bytes(const Store* tree) noexcept nogil:
@@ -102,11 +115,12 @@ cdef void pack_coded_box(
     cdef const Grid* grid = &tree.grid
     cdef uint8_t* box = tree.code_boxes + node * code_box_bytes(tree) + 4 * child
     cdef double margin = 0.5 + FLOAT_SLACK, scale, low, high
-    cdef Py_ssize_t column, at
-    for column in range(tree.n_columns):
-        scale = grid.scales[column] * (BOX_TOP / grid.top)
-        low = (extent[column] - grid.origins[column]) * scale
-        high = (extent[tree.n_columns + column] - grid.origins[column]) * scale
-        at = column // 4 * 8 * FANOUT + column % 4
+    cdef double box_steps = BOX_TOP / grid.top
+    cdef Py_ssize_t rank, at
+    for rank in range(tree.n_columns):
+        scale = grid.scales[rank] * box_steps
+        low = (extent[grid.columns[rank]] - grid.origins[rank]) * scale
+        high = (extent[tree.n_columns + grid.columns[rank]] - grid.origins[rank]) * scale
+        at = rank // 4 * 8 * FANOUT + rank % 4
         box[at] = <int32_t>(min(low, BOX_TOP) - margin) if low > 1 else 0
         box[at + 4 * FANOUT] = <int32_t>(max(high, 0) + margin + 1) if high < 254 else BOX_TOP

@@ -26,7 +26,7 @@ TERMS = {"square": SQUARE, "absolute": ABSOLUTE, "largest": LARGEST, "different"
 KEYS = {"sum": SUM, "share": SHARE, "minkowski": MINKOWSKI, "haversine": HAVERSINE}
 
 # Above any error from terms that underflow, for the weights and widths that knnx accepts.
-cdef double UNDERFLOW = 1e-285
+cdef const double UNDERFLOW = 1e-285
 
 
 cdef struct Formula:
@@ -53,6 +53,10 @@ cdef class Measure:
             self.formula.weights = &self.weights[0]
         if key_weights is not None:
             self.formula.key_weights = &self.key_weights[0]
+
+
+cdef inline double weight_of(const Formula* formula, Py_ssize_t column) noexcept nogil:
+    return 1 if formula.weights == NULL else formula.weights[column]
 
 
 cdef inline Doubles term_of(Term* term, Doubles difference) noexcept nogil:

@@ -10,9 +10,10 @@ cdef void pack_exact_leaf(
 ) noexcept nogil:
     cdef Py_ssize_t n_columns = tree.n_columns, stride = round_up(leaf.size, LANES), column
     cdef double* columns = tree.columns + leaf.slot * n_columns
-    read_columns(source, tree.order + leaf.start, leaf.size, 0, n_columns, columns, stride)
+    read_columns(source, tree.order + leaf.start, leaf.size, columns, stride)
+    empty_extent(extent, n_columns)
     for column in range(n_columns):
-        measure_column(columns + column * stride, leaf.size, extent + column, n_columns)
+        widen_by_column(extent + column, n_columns, columns + column * stride, leaf.size)
 
 
 cdef void pack_exact_box(

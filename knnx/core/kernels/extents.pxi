@@ -19,15 +19,15 @@ cdef inline void widen(double* extent, const double* other, Py_ssize_t n_columns
         extent[column] = max(extent[column], other[column])
 
 
-cdef inline void measure_column(
-    const double* values, Py_ssize_t count, double* extent, Py_ssize_t n_columns
+cdef inline void widen_by_column(
+    double* extent, Py_ssize_t n_columns, const double* values, Py_ssize_t count
 ) noexcept nogil:
-    """Set one column of an extent from whole vectors of values."""
-    cdef Doubles lowest = load(values), highest = lowest
+    """Widen the extent's first column by whole vectors of values."""
+    cdef Doubles lowest = splat(extent[0]), highest = splat(extent[n_columns])
     cdef double lows[LANES]
     cdef double highs[LANES]
     cdef Py_ssize_t vector, lane
-    for vector in range(1, round_up(count, LANES) // LANES):
+    for vector in range(round_up(count, LANES) // LANES):
         lowest = minimum(lowest, load(values + vector * LANES))
         highest = maximum(highest, load(values + vector * LANES))
     store(lows, lowest)

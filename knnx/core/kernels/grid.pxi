@@ -2,8 +2,7 @@
 #
 # With x' and q' the codes of a row and a query, the triangle inequality gives
 #     distance(q, x) >= distance(q', x') - |x - x'| - |q - q'|.
-# Both errors are measured, not assumed, so any grid gives exact answers; a good one gives few
-# survivors.
+# Both errors are measured, not assumed, so the bound holds on any grid.
 
 cdef enum:
     BOX_TOP = 255  # Boxes use the whole byte, even where rows must make do with fewer bits.
@@ -11,57 +10,18 @@ cdef enum:
     GRID_PADDING = 8  # columns: whole vectors and whole words on every target
 
 # Relative room for the float64 roundings in a sum or on the way to the grid, at the most columns.
-cdef double DOUBLE_SLACK = 1e-10
+cdef const double DOUBLE_SLACK = 1e-10
 # Relative room for the few float32 roundings in a score.
-cdef double FLOAT_SLACK = 1e-6
+cdef const double FLOAT_SLACK = 1e-6
 # Grid positions past this would strain float32; their errors count as infinite.
-cdef double FAR = 1e12
-
-
-cdef void fit_grid(
-    Grid* grid, const Formula* formula, const double[:, :, ::1] bands
-) noexcept nogil:
-    """Span the training rows, except for values far outside what most bands of rows reach."""
-    cdef Py_ssize_t n_columns = bands.shape[2], column
-    cdef double usual_span = 0, span = 0, low, high, weight
-    for column in range(n_columns):
-        weight = formula.weights[column] if formula.weights != NULL else 1
-        grid.scales[column] = sqrt(weight) if formula.term == SQUARE else weight
-        low, high = band_quantile(bands, 0, column), band_quantile(bands, 1, column)
-        usual_span = max(usual_span, (high - low) * grid.scales[column])
-        grid.origins[column] = low
-    for column in range(n_columns):
-        low, high = grid.origins[column], band_quantile(bands, 1, column)
-        if (low - grid.lows[column]) * grid.scales[column] <= usual_span or usual_span == 0:
-            low = grid.origins[column] = grid.lows[column]
-        if (grid.highs[column] - high) * grid.scales[column] <= usual_span or usual_span == 0:
-            high = grid.highs[column]
-        span = max(span, (high - low) * grid.scales[column])
-    grid.top = PRODUCT_TOP if formula.term == SQUARE else BOX_TOP
-    grid.steps = grid.top / min(max(span, 1e-100), 1e100)
-    for column in range(n_columns):
-        grid.scales[column] *= grid.steps
-
-
-cdef double band_quantile(
-    const double[:, :, ::1] bands, Py_ssize_t side, Py_ssize_t column
-) noexcept nogil:
-    """The lowest (side 0) or highest (side 1) value of a column outside its two wildest bands."""
-    cdef double sign = 1 if side else -1, value
-    cdef double first = -INFINITY, second = -INFINITY, third = -INFINITY
-    cdef Py_ssize_t band
-    for band in range(bands.shape[0]):
-        value = sign * bands[band, side, column]
-        third = max(third, min(second, value))
-        second = max(second, min(first, value))
-        first = max(first, value)
-    return sign * (third if third > -INFINITY else first)
+cdef const double FAR = 1e12
+# 1.5 * 2**52. Adding it rounds to a whole number, which then stands in the low bits.
+cdef const double SHIFTER = 6755399441055744.0
 
 
 cdef inline Doubles nearest_code(Doubles position, double lowest, double highest) noexcept nogil:
-    cdef Doubles shifter = splat(6755399441055744.0)  # 1.5 * 2**52: adding it drops the fraction
     position = minimum(maximum(position, splat(lowest)), splat(highest))
-    return subtract(add(position, shifter), shifter)
+    return subtract(add(position, splat(SHIFTER)), splat(SHIFTER))
 
 
 cdef inline double error_bound(Term* term, const Grid* grid, double total) noexcept nogil:
@@ -89,8 +49,9 @@ cdef void encode_query(Term* term, Search* search, Py_ssize_t query) noexcept no
     cdef double* codes = search.units + grid.width
     cdef Doubles excess = splat(0), value, inside, scale, position
     cdef Py_ssize_t vector, at
-    memset(units + grid.width - GRID_PADDING, 0, GRID_PADDING * sizeof(double))
-    memcpy(units, query_at(search, query), search.tree.n_columns * sizeof(double))
+    cdef const double* values = query_at(search, query)
+    for at in range(grid.width):
+        units[at] = values[grid.columns[at]]
     for vector in range(grid.width // LANES):
         at = vector * LANES
         value, scale = load(units + at), load(grid.scales + at)
@@ -144,7 +105,7 @@ cdef inline void encode_for_products(
     cdef Square* term = NULL
     cdef double centre = (grid.top + 1) / 2
     cdef Doubles zooms = splat(1), errors = splat(0), constants = splat(0), offset, code, zoomed
-    cdef Py_ssize_t vector, column
+    cdef Py_ssize_t stage = 0, vector, column
     for column in range(n_columns, grid.width):
         units[column] = centre
     for vector in range(grid.width // LANES):
@@ -159,8 +120,10 @@ cdef inline void encode_for_products(
         zoomed = multiply(code, splat(zoom))
         errors = add_term(term, errors, subtract(offset, zoomed), NULL, 0)
         constants = add(constants, multiply(zoomed, add(zoomed, splat(2 * centre))))
+        if (vector + 1) * LANES == min((stage + 1) * grid.stage_width, grid.width):
+            coded.constants[stage] = across(term, constants)
+            stage += 1
     coded.error = error_bound(term, grid, across(term, errors)) + zoom * grid.width * DOUBLE_SLACK
-    coded.constant = across(term, constants)
     coded.sum_factor = -2 * zoom
     coded.slack = FLOAT_SLACK * n_columns * (centre * (1 + zoom)) ** 2 * 2
 
@@ -182,7 +145,7 @@ cdef inline void set_reach(
     if Term is Square:
         # Wanted rows have |q' - x'|^2 <= (code_reach + error)^2; the row's terms move to the left.
         coded.error_factor = -2 * code_reach
-        score_limit = code_reach * code_reach * (1 + FLOAT_SLACK) - coded.constant + coded.slack
+        score_limit = code_reach * code_reach * (1 + FLOAT_SLACK) + coded.slack
         box_limit = (reach * reach - coded.excess) * (<double>BOX_TOP / PRODUCT_TOP) ** 2
     else:
         score_limit = code_reach - coded.excess
@@ -191,8 +154,17 @@ cdef inline void set_reach(
     search.box_limits[query] = box_limit * (1 + FLOAT_SLACK)
 
 
+cdef inline Floats code_sums(Term* term, Words running) noexcept nogil:
+    """Each row's dot product or distance in codes, from the form in which it is accumulated."""
+    if Term is Absolute:
+        running = in_row_order(running)
+    elif Term is Largest:
+        running = largest_code(running)
+    return to_floats(running)
+
+
 cdef inline void bracket(
-    Term* term, const Store* tree, const CodedQuery* query, Py_ssize_t slot, Words code_sums,
+    Term* term, const Store* tree, const CodedQuery* query, Py_ssize_t slot, Words running,
     float* lowers, float* uppers,
 ) noexcept nogil:
     """Bound the distances to a vector of rows from both sides, by the triangle inequality."""
@@ -201,16 +173,18 @@ cdef inline void bracket(
     cdef float offsets[WORD_LANES]
     cdef float more = 1 + FLOAT_SLACK, less = 1 - FLOAT_SLACK, share = FLOAT_SLACK, far = FAR
     cdef float squared, slack, error, lower, upper
+    cdef Py_ssize_t stage = tree.grid.n_stages - 1, row
+    cdef float constant = query.constants[stage]
     cdef CodedQuery coded = query[0]
-    cdef Py_ssize_t row
-    store_floats(sums, to_floats(code_sums))
+    store_floats(sums, code_sums(term, running))
     store_floats(errors, load_floats(tree.errors + slot))
-    store_floats(offsets, load_floats(tree.offsets + slot))
+    if Term is Square:
+        store_floats(offsets, load_floats(tree.offsets + stage * tree.shape.n_slots + slot))
     for row in range(WORD_LANES):
         if Term is Square:
             squared = errors[row] * errors[row]
             slack = <float>coded.slack + squared * share
-            squared += sums[row] * coded.sum_factor + offsets[row] + <float>coded.constant
+            squared += sums[row] * coded.sum_factor + offsets[row] + constant
             lower = sqrtf(max(squared - slack, <float>0))
             upper = sqrtf(squared + slack)
         else:

@@ -22,6 +22,8 @@ cdef void pack_node(
         if node.children[child] >= 0:
             continue
         leaf = tree.shape.leaves + ~node.children[child]
+        if ~node.children[child] + 1 < tree.shape.n_leaves:
+            prefetch_rows(source, tree.order + leaf[1].start, leaf[1].size)
         if not tree.coded:
             pack_exact_leaf(tree, source, leaf, scratch)
         elif tree.formula.term == SQUARE:

@@ -17,7 +17,7 @@ def pairwise_keys(Measure measure, const double[:, ::1] queries, array, double[:
     with nogil:
         while first < n_rows:
             count = min(height, n_rows - first)
-            read_columns(rows, &chosen[0], count, 0, rows.n_columns, &panel[0], height)
+            read_columns(rows, &chosen[0], count, &panel[0], height)
             for query in range(queries.shape[0]):
                 panel_keys(
                     formula, &queries[query, 0], &panel[0], height, count, rows.n_columns, sums

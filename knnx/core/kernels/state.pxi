@@ -1,13 +1,18 @@
 # What a fitted tree holds, and what one batch of queries holds while it walks the tree.
 
+cdef enum:
+    MAX_STAGES = 8
+
+
 cdef struct Grid:
     # A value sits at (value - origin) * scale on the grid, whose codes run from 0 to `top`.
-    # The arrays are padded with zeros to `width` columns.
+    # The arrays list the columns that vary most first, and are padded with zeros to `width`.
+    int32_t* columns
     double* origins
     double* scales
     double* lows   # the training rows' extent
     double* highs
-    Py_ssize_t width
+    Py_ssize_t width, stage_width, n_stages
     double top
     double steps   # grid steps in one unit of distance
 
@@ -27,17 +32,18 @@ cdef struct Store:
     uint8_t* codes       # [block of rows][word or two][row][4 or 8 columns]
     Py_ssize_t code_bytes  # for one row
     float* errors        # for each slot, at least the distance from the row to its code
-    float* offsets       # for each slot, the part of its score that no query changes
+    float* offsets       # for each stage and slot, the part of its score that no query changes
     Rows rows            # in tree order
 
 
 cdef struct CodedQuery:
-    # A row's score is offset + sum_factor * its code sum + error_factor * its error.
+    # A row's score: constant + offset + sum_factor * its code sum + error_factor * its error.
     float sum_factor, error_factor
     float score_limit
+    float constants[MAX_STAGES]
     double error   # at least the distance from the query to its code
     double excess  # at most the query's sum to the training rows' extent, in grid steps
-    double constant, slack
+    double slack   # for the rounding in a score
     double overhang  # at least the distance that clipping moved the query
     double reach     # at least the distance to any wanted row, in grid steps
     Py_ssize_t n_survivors
@@ -77,6 +83,7 @@ cdef struct Search:
     Survivor* survivors
     Py_ssize_t patience  # how many of a query's survivors may wait
     float* ceilings      # for each query, its k lowest upper bounds; NULL where they tell nothing
+    double pass_rates[MAX_STAGES]  # the share of queries that each stage has lately kept
     Py_ssize_t unboxed  # nodes to pass through before boxes are tried again
     # Interruption
     Py_ssize_t work

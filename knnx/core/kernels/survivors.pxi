@@ -5,7 +5,7 @@
 
 cdef int keep_survivors(
     Term* term, Search* search, int32_t query, const Leaf* leaf, Py_ssize_t first,
-    const Words* code_sums,
+    const Words* sums,
 ) except -1 nogil:
     cdef CodedQuery* coded = search.coded + query
     cdef Survivor* waiting = search.survivors + query * (search.patience + CODE_BLOCK)
@@ -15,7 +15,7 @@ cdef int keep_survivors(
     for vector in range(round_up(size, WORD_LANES) // WORD_LANES):
         row = vector * WORD_LANES
         bracket(
-            term, search.tree, coded, leaf.slot + first + row, code_sums[vector], lowers + row,
+            term, search.tree, coded, leaf.slot + first + row, sums[vector], lowers + row,
             uppers + row,
         )
     if search.ceilings != NULL:

@@ -21,7 +21,7 @@ cdef class Tree:
         tree.n_columns = partition.rows.n_columns
         tree.order = partition.order
         if coded is not False and can_code(tree):
-            self.add_grid(partition.bands)
+            fit_grid(&tree.grid, &tree.formula, partition, self.memory)
             tree.coded = coded or codes_pay(tree, partition)
         self.add_shape(WORD_LANES if tree.coded else LANES)
         if tree.coded:
@@ -29,20 +29,6 @@ cdef class Tree:
         else:
             self.add_exact_storage()
         self.node_extents = empty((tree.shape.n_nodes, 2 * tree.n_columns))
-
-    cdef add_grid(self, const double[:, :, ::1] bands):
-        cdef Grid* grid = &self.store.grid
-        cdef Py_ssize_t column
-        grid.width = round_up(self.store.n_columns, GRID_PADDING)
-        grid.origins = <double*>self.memory.take(4 * grid.width * sizeof(double))
-        memset(grid.origins, 0, 4 * grid.width * sizeof(double))
-        grid.scales = grid.origins + grid.width
-        grid.lows = grid.scales + grid.width
-        grid.highs = grid.lows + grid.width
-        for column in range(self.store.n_columns):
-            grid.lows[column] = extreme(bands, 0, column)
-            grid.highs[column] = extreme(bands, 1, column)
-        fit_grid(grid, &self.store.formula, bands)
 
     cdef add_shape(self, Py_ssize_t padding):
         cdef Shape* shape = &self.store.shape
@@ -61,9 +47,10 @@ cdef class Tree:
     cdef add_coded_storage(self):
         cdef Store* tree = &self.store
         cdef Py_ssize_t n_slots = tree.shape.n_slots
-        tree.code_bytes = round_up(tree.n_columns, 4 * words_per_step(tree.formula.term))
+        tree.code_bytes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)
         tree.codes = <uint8_t*>self.memory.take(n_slots * tree.code_bytes)
-        tree.errors = <float*>self.memory.take(2 * n_slots * sizeof(float))
+        cdef Py_ssize_t n_offsets = tree.grid.n_stages if tree.formula.term == SQUARE else 0
+        tree.errors = <float*>self.memory.take((1 + n_offsets) * n_slots * sizeof(float))
         tree.offsets = tree.errors + n_slots
         tree.code_boxes = <uint8_t*>self.memory.take(tree.shape.n_nodes * code_box_bytes(tree))
         tree.rows = self.partition.rows
@@ -83,7 +70,7 @@ cdef class Tree:
 
     def pack(self, Py_ssize_t first, Py_ssize_t last):
         """Copy in the leaves of nodes `first` up to `last`."""
-        cdef double[::1] scratch = empty(4 * self.store.n_columns)
+        cdef double[::1] scratch = empty((2 + CODE_BLOCK * self.store.coded) * self.store.n_columns)
         cdef Rows source = self.partition.rows
         cdef Py_ssize_t node
         with nogil:
