@@ -22,6 +22,13 @@ ARCHITECTURE = PLATFORM.rpartition("-")[2].replace("amd64", "x86_64").replace("a
 # value; they let loops with comparisons and square roots be vectorised.
 GCC_FLAGS = ["-O3", "-g1", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 FLAGS = ["/O2", "/fp:precise"] if MSVC else GCC_FLAGS
+# The search's register tiles exist only once their loops are inlined and unrolled.
+GCC_SEARCH_FLAGS = [
+    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
+    "--param=max-completely-peeled-insns=600",
+    "-Wno-unused-function",
+]
+MSVC_SEARCH_FLAGS = ["/DCYTHON_INLINE=__forceinline"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -56,6 +63,7 @@ def search_extensions() -> list[Extension]:
             define_macros=[(macro, None) for macro in target.macros],
             extra_compile_args=[
                 *FLAGS,
+                *(MSVC_SEARCH_FLAGS if MSVC else GCC_SEARCH_FLAGS),
                 *(target.msvc_flags if MSVC else [f"-m{name}" for name in target.features]),
             ],
         )

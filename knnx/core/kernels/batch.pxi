@@ -16,6 +16,7 @@ cdef Py_ssize_t lay_out(Search* search, char* memory, char** stack) noexcept nog
         search.coded = <CodedQuery*>carve(&cursor, count * sizeof(CodedQuery))
         search.query_codes = <uint8_t*>carve(&cursor, count * width)
         search.query_box_codes = <uint8_t*>carve(&cursor, count * width)
+        search.arrivals = <int32_t*>carve(&cursor, count * sizeof(int32_t))
         search.units = <double*>carve(&cursor, 2 * width * sizeof(double))
         search.survivors = <Survivor*>carve(
             &cursor, count * (search.patience + CODE_BLOCK) * sizeof(Survivor)
@@ -78,7 +79,7 @@ cdef int run_with(Term* term, Search* search, double max_key, char* stack) excep
     walk(term, search, tree.shape.n_nodes - 1, everyone, count, search.k > 0, stack)
     if tree.coded:
         for query in range(count):
-            verify_survivors(term, search, query)
+            verify_survivors(term, search, search.arrivals[query] if search.k > 0 else query)
     return 0
 
 

@@ -116,9 +116,10 @@ cdef inline bint any_survivor(
             scores = multiply_add(scores, splat_float(coded.sum_factor), load_floats(offsets + at))
         scores = multiply_add(load_floats(errors + at), splat_float(coded.error_factor), scores)
         lowest = lower_floats(scores, lowest) if vector > 0 else scores
+    cdef float limit = coded.score_limit
     if Term is Square:
-        return not_above(lowest, splat_float(coded.score_limit - coded.constants[stage])) != 0
-    return not_above(lowest, splat_float(coded.score_limit)) != 0
+        limit -= coded.constants[stage]
+    return not_above(lowest, splat_float(limit)) != 0
 
 
 cdef inline Py_ssize_t sift(

@@ -8,6 +8,10 @@ cdef enum:
     MIN_LEAF = 8
     MIN_SAMPLE = 12
     MAX_SAMPLE = 64
+    # Where rows are this long, it pays to move the last cuts so that leaves fill whole blocks.
+    LONG_ROW = 16
+    SHORT_RUN = 512
+    LEAF_BLOCK = 32
     # Values spread over many magnitudes defeat the mean; from here on a sampled value serves.
     SKEWED_DEPTH = 40
     # From here on runs are halved as they stand, which bounds the recursion.
@@ -27,8 +31,9 @@ cdef struct Cut:
 
 @cython.final
 cdef class Partition:
-    cdef object array, order_array
+    cdef object array
     cdef Memory memory
+    cdef Memory lasting_memory  # passes to the tree, with `order` in it
     cdef Rows rows
     cdef const double* weights
     cdef bint squared_weights
@@ -45,9 +50,8 @@ cdef class Partition:
         self.weights = measure.formula.weights
         self.squared_weights = measure.formula.term != SQUARE
         self.leaf_size = leaf_size
-        self.order_array = arange(self.rows.n_rows, dtype=int32)
-        cdef int32_t[::1] order = self.order_array
-        self.order = &order[0]
+        self.lasting_memory = Memory()
+        self.order = <int32_t*>self.lasting_memory.take(self.rows.n_rows * sizeof(int32_t))
         self.memory = Memory()
         self.spare = <int32_t*>self.memory.take(self.rows.n_rows * sizeof(int32_t))
         self.runs = <Run*>self.memory.take((self.rows.n_rows // MIN_LEAF + 1) * sizeof(Run))
@@ -74,8 +78,10 @@ cdef class Partition:
     def divide(self, Py_ssize_t start, Py_ssize_t stop, int depth, Py_ssize_t grain):
         """Finish a run of up to `grain` rows. Cut a longer one once, and return its parts."""
         cdef double[::1] moments = empty(3 * self.rows.n_columns)
-        cdef Py_ssize_t middle = 0
+        cdef Py_ssize_t middle = 0, row
         with nogil:
+            for row in range(stop if depth == 0 else 0):
+                self.order[row] = row
             if stop - start <= grain:
                 self.finish(start, stop, depth, &moments[0])
             else:
@@ -114,6 +120,8 @@ cdef class Partition:
         else:
             if depth >= SKEWED_DEPTH:
                 cut.value = cell(self.rows, order[count // 2], cut.column)
+            elif count <= SHORT_RUN and self.rows.n_columns >= LONG_ROW:
+                cut.value = whole_block_value(self.rows, order, count, cut)
             n_first = separate(self.rows, order, self.spare + start, count, cut)
         return start + min(max(n_first, MIN_LEAF), count - MIN_LEAF)
 
@@ -147,6 +155,29 @@ cdef class Partition:
         if widest < 0:
             return Cut(-1, 0)
         return Cut(widest, origins[widest] + sums[widest] * share)
+
+
+cdef double whole_block_value(
+    Rows rows, const int32_t* order, Py_ssize_t count, Cut cut
+) noexcept nogil:
+    """A value near the cut with whole blocks at or below it, unless ties are in the way."""
+    cdef Neighbor ranking[SHORT_RUN]
+    cdef Py_ssize_t n_first = 0, n_below = 0, at
+    cdef double value, lowest = INFINITY
+    for at in range(count):
+        value = cell(rows, order[at], cut.column)
+        lowest = min(lowest, value)
+        n_first += value <= cut.value
+    for at in range(count):
+        ranking[at] = Neighbor(bits_of(fabs(cell(rows, order[at], cut.column) - lowest)), at, 0)
+    n_first = min(max(n_first + LEAF_BLOCK // 2, LEAF_BLOCK), count - MIN_LEAF)
+    n_first -= n_first % LEAF_BLOCK
+    select(ranking, count, n_first)
+    for at in range(n_first):
+        n_below += ranking[at].key < ranking[n_first].key
+    if n_below <= n_first - WORD_LANES:
+        return cut.value
+    return nextafter(cell(rows, order[ranking[n_first].row], cut.column), -INFINITY)
 
 
 cdef Py_ssize_t separate(

@@ -83,6 +83,8 @@ cdef struct Search:
     Survivor* survivors
     Py_ssize_t patience  # how many of a query's survivors may wait
     float* ceilings      # for each query, its k lowest upper bounds; NULL where they tell nothing
+    int32_t* arrivals    # the queries in the order of their homes, so that neighbours are close
+    Py_ssize_t n_arrivals
     double pass_rates[MAX_STAGES]  # the share of queries that each stage has lately kept
     Py_ssize_t unboxed  # nodes to pass through before boxes are tried again
     # Interruption

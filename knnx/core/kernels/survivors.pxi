@@ -3,6 +3,10 @@
 # Waiting pays: k rows lie within the k-th lowest upper bound, the ceiling, so the ceiling prunes as
 # the k-th best would, and most early survivors are ruled out before they are ever verified.
 
+cdef enum:
+    PREFETCHED_LINES = 16  # of a row; by then the hardware has seen the pattern
+
+
 cdef int keep_survivors(
     Term* term, Search* search, int32_t query, const Leaf* leaf, Py_ssize_t first,
     const Words* sums,
@@ -101,7 +105,7 @@ cdef int verify(
     cdef const double* values = query_at(search, query)
     cdef Py_ssize_t positions[LANES]
     cdef double sums[CODE_BLOCK]
-    cdef Py_ssize_t size, vector, lane, at
+    cdef Py_ssize_t size, vector, lane, line, at
     cdef const double* row
     cdef double key
     if count == 0:
@@ -109,6 +113,9 @@ cdef int verify(
     account(search, count * tree.n_columns)
     while count > 0:
         size = min(count, CODE_BLOCK)
+        for at in range(size):
+            for line in range(min(row_bytes(tree.rows) // CACHE_LINE + 1, PREFETCHED_LINES)):
+                prefetch(row_address(tree.rows, survivors[at].position) + line * CACHE_LINE)
         for vector in range(round_up(size, LANES) // LANES):
             for lane in range(LANES):
                 positions[lane] = survivors[min(vector * LANES + lane, size - 1)].position

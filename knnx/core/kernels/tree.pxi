@@ -6,7 +6,6 @@ cdef class Tree:
     cdef Store store
     cdef Measure measure
     cdef Memory memory
-    cdef object order
     # Only until `link`
     cdef Partition partition
     cdef double[:, ::1] node_extents
@@ -15,8 +14,7 @@ cdef class Tree:
         cdef Store* tree = &self.store
         self.partition = partition
         self.measure = measure
-        self.memory = Memory()
-        self.order = partition.order_array
+        self.memory = partition.lasting_memory
         tree.formula = measure.formula
         tree.n_columns = partition.rows.n_columns
         tree.order = partition.order
@@ -66,7 +64,7 @@ cdef class Tree:
 
     @property
     def nbytes(self):
-        return self.memory.nbytes + self.order.nbytes
+        return self.memory.nbytes
 
     def pack(self, Py_ssize_t first, Py_ssize_t last):
         """Copy in the leaves of nodes `first` up to `last`."""
@@ -94,7 +92,7 @@ cdef class Tree:
     def rows(self):
         """A copy of the training rows, as they came."""
         cdef const Store* tree = &self.store
-        rows = empty((len(self.order), tree.n_columns), "f4" if tree.rows.narrow else "f8")
+        rows = empty((tree.shape.n_placed, tree.n_columns), "f4" if tree.rows.narrow else "f8")
         cdef Rows target = view_of(rows)
         cdef Py_ssize_t leaf
         with nogil:

@@ -73,6 +73,9 @@ cdef inline int enter(
         scan_exact_leaf(term, search, leaf, queries, count)
     else:
         scan_coded_leaf(term, search, leaf, queries, count)
+        if homeward:
+            memcpy(search.arrivals + search.n_arrivals, queries, count * sizeof(int32_t))
+            search.n_arrivals += count
     return account(search, count * leaf.size * (search.tree.n_columns + 8))
 
 
