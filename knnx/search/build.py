@@ -1,6 +1,5 @@
 """Build the core's tree on several threads."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ def build_tree(
     if n_threads > 1:
         n_tasks *= min(rows.size // (n_tasks * MIN_TASK_CELLS) + 1, TASKS_PER_THREAD)
 
-    partition = core.Partition(rows, measure, min(max(MIN_BANDS, n_tasks), n_rows), int(os.environ.get("LEAF", 64)))
+    partition = core.Partition(rows, measure, min(max(MIN_BANDS, n_tasks), n_rows))
     if n_tasks == 1:
         partition.survey(0, partition.n_bands)
         partition.divide(0, n_rows, 0, n_rows)

@@ -10,8 +10,7 @@ from knnx.search.results import Neighborhoods
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
 # Larger batches share more of the walk, until their own state crowds the cache.
-import os
-BATCH_BYTES = int(os.environ.get("BB", 8)) << 20
+BATCH_BYTES = 16 << 20
 MIN_THREADED_NANOSECONDS = 150_000  # Below this, waking a thread costs more than it saves.
 # What a radius query is taken to return, when its batches are sized.
 RADIUS_K = 200

@@ -6,6 +6,8 @@
 
 cdef enum:
     MIN_LEAF = 8
+    LEAF_SIZE = 64  # rows at most; measured against 32 and 128
+    VERY_LONG_ROW = 96  # From here on boxes rule out little, and leaves twice as large are faster.
     MIN_SAMPLE = 12
     MAX_SAMPLE = 64
     # Where rows are this long, it pays to move the last cuts so that leaves fill whole blocks.
@@ -44,12 +46,12 @@ cdef class Partition:
     cdef double[:, :, ::1] bands  # the extents of equal shares of the rows, as they came
     cdef readonly Py_ssize_t n_bands
 
-    def __init__(self, array, Measure measure, Py_ssize_t n_bands, Py_ssize_t leaf_size):
+    def __init__(self, array, Measure measure, Py_ssize_t n_bands):
         self.array = array
         self.rows = view_of(array)
         self.weights = measure.formula.weights
         self.squared_weights = measure.formula.term != SQUARE
-        self.leaf_size = leaf_size
+        self.leaf_size = 2 * LEAF_SIZE if self.rows.n_columns >= VERY_LONG_ROW else LEAF_SIZE
         self.lasting_memory = Memory()
         self.order = <int32_t*>self.lasting_memory.take(self.rows.n_rows * sizeof(int32_t))
         self.memory = Memory()
