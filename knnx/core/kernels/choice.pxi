@@ -25,7 +25,7 @@ cdef bint codes_pay(const Store* tree, Partition partition) except -1:
         start = (n_rows - WINDOW) * (2 * probe + 1) // (2 * PROBES)
         reading = take_reading(tree, partition.rows, tree.order + start, &scratch[0])
         LOG.append((reading.blur, reading.crowding))
-    return True
+    return tree.n_columns > 9
 
 
 cdef Reading take_reading(
