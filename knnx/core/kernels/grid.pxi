@@ -47,19 +47,21 @@ cdef void encode_query(Term* term, Search* search, Py_ssize_t query) noexcept no
     cdef CodedQuery* coded = search.coded + query
     cdef double* units = search.units
     cdef double* codes = search.units + grid.width
-    cdef Doubles excess = splat(0), value, inside, scale, position
+    cdef Doubles excess = splat(0), value, inside, scale, origin
     cdef Py_ssize_t vector, at
     cdef const double* values = query_at(search, query)
     for at in range(grid.width):
         units[at] = values[grid.columns[at]]
     for vector in range(grid.width // LANES):
         at = vector * LANES
-        value, scale = load(units + at), load(grid.scales + at)
+        value, scale, origin = load(units + at), load(grid.scales + at), load(grid.origins + at)
+        # Every row lies beyond the extent's nearest point, so the two legs' terms add up to no
+        # more than the row's own.
         inside = minimum(maximum(value, load(grid.lows + at)), load(grid.highs + at))
         excess = add_term(term, excess, multiply(subtract(value, inside), scale), NULL, 0)
-        position = multiply(subtract(value, load(grid.origins + at)), scale)
-        store(units + at, position)
-        store(codes + at, nearest_code(multiply(position, splat(BOX_TOP / grid.top)), 0, BOX_TOP))
+        store(units + at, multiply(subtract(value, origin), scale))
+        inside = multiply(multiply(subtract(inside, origin), scale), splat(BOX_TOP / grid.top))
+        store(codes + at, minimum(maximum(inside, splat(0)), splat(BOX_TOP)))
     write_bytes(codes, grid.width, search.query_box_codes + query * grid.width)
     # The excess adds to every row's sum, but a largest term gains nothing by it.
     coded.excess = 0 if Term is Largest else min(across(term, excess) * (1 - DOUBLE_SLACK), FAR)
@@ -73,9 +75,10 @@ cdef void encode_query(Term* term, Search* search, Py_ssize_t query) noexcept no
 
 
 cdef inline void write_bytes(const double* codes, Py_ssize_t count, uint8_t* target) noexcept nogil:
+    """Each value's nearest whole number."""
     cdef Py_ssize_t at
     for at in range(count):
-        target[at] = <uint8_t><int32_t>codes[at]
+        target[at] = <uint8_t>bits_of(codes[at] + SHIFTER)
 
 
 cdef inline void encode_for_differences(
@@ -83,13 +86,13 @@ cdef inline void encode_for_differences(
 ) noexcept nogil:
     # The box code serves for rows too. Clipping onto the grid only shrinks distances, so lower
     # bounds need not count it as an error.
-    cdef Doubles errors = splat(0), overhangs = splat(0), position, clipped
+    cdef Doubles errors = splat(0), overhangs = splat(0), position, clipped, code
     cdef Py_ssize_t vector
     for vector in range(grid.width // LANES):
-        position = load(units + vector * LANES)
-        clipped = minimum(maximum(position, splat(0)), splat(BOX_TOP))
+        position, clipped = load(units + vector * LANES), load(codes + vector * LANES)
+        code = nearest_code(clipped, 0, BOX_TOP)
         overhangs = add_term(term, overhangs, subtract(position, clipped), NULL, 0)
-        errors = add_term(term, errors, subtract(clipped, load(codes + vector * LANES)), NULL, 0)
+        errors = add_term(term, errors, subtract(clipped, code), NULL, 0)
     coded.error = error_bound(term, grid, across(term, errors))
     coded.overhang = error_bound(term, grid, across(term, overhangs))
     coded.error_factor = -1

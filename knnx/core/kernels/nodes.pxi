@@ -64,6 +64,7 @@ cdef Node add_leaf(Shape* shape, Run run) noexcept nogil:
     cdef Node node
     if shape.leaves != NULL:
         shape.leaves[shape.n_leaves] = Leaf(shape.n_placed, size, count // size, shape.n_slots)
+    memset(&node, 0, sizeof(Node))
     node.count = node.height = 1
     node.children[0] = ~shape.n_leaves
     shape.n_leaves += 1

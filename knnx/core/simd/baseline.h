@@ -10,11 +10,11 @@ typedef struct { float at[WORD_LANES]; } Floats;
 typedef union { int32_t at[WORD_LANES]; uint8_t code[4 * WORD_LANES]; } Words;
 
 #define EACH(Type, field, value) \
-    Type out; for (int i = 0; i < (int)(sizeof out.field / sizeof *out.field); i++) out.field[i] = (value); return out
+    Type out; for (int i = 0; i < (int)(sizeof out.field / sizeof *out.field); i++) { out.field[i] = (value); } return out
 #define BITS(count, test) \
-    uint64_t bits = 0; for (int i = 0; i < count; i++) bits |= (uint64_t)(test) << i; return bits
+    uint64_t bits = 0; for (int i = 0; i < count; i++) { bits |= (uint64_t)(test) << i; } return bits
 #define SUM(count, term) \
-    for (int i = 0; i < count * WORD_LANES; i++) sums.at[i / count] += (term); return sums
+    for (int i = 0; i < count * WORD_LANES; i++) { sums.at[i / count] += (term); } return sums
 
 static inline Doubles load(const double *from) { EACH(Doubles, at, from[i]); }
 static inline Doubles load_narrow(const float *from) { EACH(Doubles, at, from[i]); }

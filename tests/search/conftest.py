@@ -1,0 +1,28 @@
+import pytest
+
+from knnx.core import dispatch
+from knnx.search import build, query
+
+
+def forget_choice():
+    dispatch.chosen_target.cache_clear()
+    dispatch.kernels.cache_clear()
+
+
+@pytest.fixture
+def use_target(monkeypatch):
+    def use(name):
+        monkeypatch.setenv("KNNX_SIMD", name)
+        forget_choice()
+
+    yield use
+    forget_choice()
+
+
+@pytest.fixture(params=dispatch.available_targets())
+def target(request, use_target, monkeypatch):
+    """Each instruction set that runs here, with threads even for the smallest job."""
+    use_target(request.param)
+    monkeypatch.setattr(build, "MIN_THREADED_CELLS", 0)
+    monkeypatch.setattr(query, "MIN_THREADED_NANOSECONDS", 0)
+    return request.param

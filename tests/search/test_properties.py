@@ -1,0 +1,124 @@
+"""Every path, instruction set and thread count against the oracle."""
+
+import numpy as np
+import oracle
+import pytest
+import strategies
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from strategies import KINDS, problems
+
+from knnx.search import Index, pairwise, resolve_metric
+
+pytestmark = pytest.mark.usefixtures("target")
+
+BIT_EXACT = ["euclidean", "manhattan", "chebyshev", "hamming"]
+OTHERS = [("cosine", 2), *(("minkowski", p) for p in (0.5, 1.5, 3, 7, 200))]
+THREADS = st.sampled_from([1, 2, 3])
+
+
+def indexes(rows, metric, weights=None, p=2, n_jobs=1):
+    resolved = resolve_metric(metric, p, {"w": weights})
+    return [Index(rows, resolved, n_jobs, path) for path in ("exact", "coded")]
+
+
+def assert_same(found, expected):
+    for found_part, expected_part in zip(found, expected, strict=True):
+        assert_array_equal(found_part, expected_part)
+
+
+def assert_within(index, queries, radius, distances, order, n_jobs=1):
+    """`distances` and `order` list every row for each query, nearest first."""
+    inside = distances <= radius
+    expected = distances[inside], order[inside], np.append(0, inside.sum(axis=1).cumsum())
+    assert_same(index.within(queries, radius, n_jobs), expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(data=st.data(), metric=st.sampled_from(BIT_EXACT[:2] * 2 + BIT_EXACT[2:]), n_jobs=THREADS)
+def test_nearest_rows_have_the_oracles_bits(kind, data, metric, n_jobs):
+    rows, queries, k, weights = data.draw(problems([kind]))
+    expected = oracle.nearest(queries, rows, k, metric, w=weights)
+    for index in indexes(rows, metric, weights, n_jobs=n_jobs):
+        assert_same(index.nearest(queries, k, n_jobs), expected)
+
+
+@pytest.mark.parametrize("metric", BIT_EXACT)
+@given(problem=problems(), n_jobs=THREADS)
+def test_a_radius_on_a_rows_distance_takes_that_row_in(metric, problem, n_jobs):
+    rows, queries, k, weights = problem
+    distances, order = oracle.nearest(queries, rows, len(rows), metric, w=weights)
+    for index in indexes(rows, metric, weights):
+        for radius in distances[0, k - 1], np.nextafter(distances[0, k - 1], 0):
+            assert_within(index, queries, radius, distances, order, n_jobs)
+
+
+@given(problem=problems(), metric=st.sampled_from(BIT_EXACT), n_jobs=THREADS)
+def test_pairwise_distances_have_the_oracles_bits(problem, metric, n_jobs):
+    rows, queries, _, weights = problem
+    found = pairwise(queries, rows, resolve_metric(metric, params={"w": weights}), n_jobs)
+    assert_array_equal(found, oracle.distances(queries, rows, metric, w=weights))
+
+
+@given(problem=problems(columns=st.integers(1, 20)), metric=st.sampled_from(BIT_EXACT))
+def test_a_row_is_left_out_of_its_own_neighbours(problem, metric):
+    rows = problem.rows[:300]
+    k = min(problem.k, len(rows) - 1)
+    distances, order = oracle.nearest(rows, rows, len(rows), metric)
+    others = order != np.arange(len(rows))[:, None]
+    distances, order = (part[others].reshape(len(rows), -1) for part in (distances, order))
+    for index in indexes(rows, metric):
+        assert_same(index.nearest(None, k), (distances[:, :k], order[:, :k]))
+        assert_within(index, None, distances[0, :k].max(initial=0), distances, order)
+
+
+@given(
+    problem=problems([strategies.uniform, strategies.lattice, strategies.clusters]),
+    dtype=st.sampled_from(["f2", "f4", ">f4", "i1", "i4", "i8", "?"]),
+    metric=st.sampled_from(BIT_EXACT),
+)
+def test_narrow_input_is_taken_as_float64(problem, dtype, metric):
+    rows, queries = (np.clip(part * 3, -99, 99).astype(dtype) for part in problem[:2])
+    expected = oracle.nearest(queries, rows, problem.k, metric)
+    for index in indexes(rows, metric):
+        assert_same(index.nearest(queries, problem.k), expected)
+
+
+def check_rounded_metric(rows, queries, k, metric, p=2, weights=None):
+    """The distances are close to the oracle's, and each path returns their very bits."""
+    expected = oracle.distances(queries, rows, metric, p=p, w=weights)
+    distances = pairwise(queries, rows, resolve_metric(metric, p, {"w": weights}))
+    assert_allclose(distances, expected, rtol=1e-12, atol=1e-14 if metric == "cosine" else 0)
+    order = np.argsort(distances, axis=1, kind="stable")
+    distances = np.take_along_axis(distances, order, 1)
+    for index in indexes(rows, metric, weights, p):
+        assert_same(index.nearest(queries, k, 2), (distances[:, :k], order[:, :k]))
+        assert_within(index, queries, distances[0, k - 1], distances, order)
+
+
+@pytest.mark.parametrize(("metric", "p"), OTHERS)
+@given(problem=problems(columns=st.sampled_from([9, 1, 2, 3, 8, 17, 40])))
+def test_other_metrics_match_the_oracle(metric, p, problem):
+    rows, queries, k, weights = problem
+    check_rounded_metric(rows[:700], queries[:20], min(k, 700), metric, p, weights)
+
+
+@given(
+    problem=problems(
+        [strategies.uniform, strategies.lattice, strategies.duplicates], columns=st.just(2)
+    ),
+    scale=st.sampled_from([0.35, 0.01, 1e-6, 1e-10]),
+)
+def test_haversine_matches_the_oracle(problem, scale):
+    rows, queries = (np.clip(part, -2, 2) * [scale, 2 * scale] + [0.1, 3] for part in problem[:2])
+    check_rounded_metric(rows, queries, problem.k, "haversine")
+
+
+@given(problem=problems([strategies.lattice], st.integers(1, 4)), share=st.sampled_from([0.3, 1]))
+def test_zero_rows_are_at_cosine_distance_one(problem, share):
+    rows, queries, k = problem.rows - 1, problem.queries - 1, problem.k
+    rows[: int(len(rows) * share)] = queries[0] = 0
+    check_rounded_metric(rows, queries[::-1], k, "cosine")
+    for index in indexes(rows, "cosine"):
+        assert_same(index.nearest(queries[:1], k), ([[1] * k], [range(k)]))
