@@ -6,11 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from knnx.estimators.interop import DataConversionWarning, sklearn_twin
 from knnx.estimators.neighbors import KSearch, RadiusSearch
 from knnx.estimators.predictor import Predictor
 from knnx.estimators.scores import accuracy
-from knnx.estimators.targets import as_targets, encode_labels, label_family, require_discrete
+from knnx.estimators.targets import as_targets, encode_outputs, label_family, warn_of_column_vector
 from knnx.estimators.voting import class_shares, nearest_wins, winners
 
 ClassifierT = TypeVar("ClassifierT", bound="Classifier")
@@ -26,15 +25,8 @@ class Classifier(Predictor):
         """Learn from the rows `X` and their labels `y`: one a row, or one column an output."""
         rows = self._training_rows(X)
         labels = as_targets(y, rows.shape[0])
-        if labels.shape[1:] == (1,):
-            warnings.warn(
-                "A column-vector y was passed when a 1d array was expected; y.ravel() is used.",
-                sklearn_twin(DataConversionWarning),
-                stacklevel=2,
-            )
-        outputs = [encode_labels(column) for column in labels.reshape(len(labels), -1).T]
-        for classes, _ in outputs:
-            require_discrete(classes)
+        warn_of_column_vector(labels)
+        outputs = encode_outputs(labels)
         self._build_index(X, rows)
         self._outputs = outputs
         self.outputs_2d_ = len(outputs) > 1

@@ -1,5 +1,6 @@
 """Class labels and regression targets."""
 
+import warnings
 from numbers import Real
 from typing import Any
 
@@ -7,7 +8,13 @@ import numpy as np
 
 from knnx.core.distinct import number_distinct
 from knnx.estimators.checks import as_floats, describe_place
-from knnx.estimators.interop import is_instance, is_missing, is_sparse
+from knnx.estimators.interop import (
+    DataConversionWarning,
+    is_instance,
+    is_missing,
+    is_sparse,
+    sklearn_twin,
+)
 
 
 def as_targets(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
@@ -68,6 +75,23 @@ def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.n
         types = " and ".join(sorted({type(label).__name__ for label in distinct}))
         raise TypeError(f"{name} mixes {types}, which have no order. Use one type.") from None
     return classes, classes.searchsorted(distinct).take(numbers)
+
+
+def encode_outputs(labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The (classes, codes) of each output of a classifier's `y`."""
+    outputs = [encode_labels(column) for column in labels.reshape(len(labels), -1).T]
+    for classes, _ in outputs:
+        require_discrete(classes)
+    return outputs
+
+
+def warn_of_column_vector(labels: np.ndarray) -> None:
+    if labels.shape[1:] == (1,):
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected; y.ravel() is used.",
+            sklearn_twin(DataConversionWarning),
+            stacklevel=3,
+        )
 
 
 def require_discrete(labels: np.ndarray, name: str = "y") -> None:
