@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 THREADS = 2
-PAUSE = 0.25  # seconds; OpenMP and TBB workers spin for a while after a call
+PAUSE = 0.2  # seconds; OpenMP and TBB workers spin for a while after a call
 
 
 def best_time(work: Callable[[], object], budget: float = 0.5, at_least: int = 3) -> float:

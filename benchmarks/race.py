@@ -1,0 +1,173 @@
+"""Race knnx against the fastest peer in each cell: one table and one metric.
+
+    python benchmarks/race.py [FOLDER] [--only TEXT] [--chart OUT.png]
+
+FOLDER holds `.npz` files with an array X; without it, tables are generated. The job is fit plus
+a 5-neighbour query on two threads. Answers are checked against the oracle in the same run.
+"""
+
+import argparse
+import runpy
+from collections.abc import Iterator
+from math import inf
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import data
+import numpy as np
+from heats import Cell, K, heat, in_own_process
+from peers import KNNX, PEERS, SCIKIT_LEARN
+from timing import THREADS, best_time, blas_kernels, machine, set_up_peers
+
+from knnx.search import Index, resolve_metric
+
+ORACLE = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "oracle.py"))
+ORACLE_TERMS = 1e8  # for each cell: the plain loop is slow
+METRICS = "euclidean", "manhattan"
+ROUNDS = 3
+MIN_SCALING_SECONDS = 0.02
+
+
+class Inside(NamedTuple):
+    """What only knnx's own process can tell."""
+
+    scaling: float  # one thread's time over two threads'
+    choice: float  # the automatic path's time over the best forced path's
+    size: float  # the index over the float64 rows
+
+
+class Result(NamedTuple):
+    name: str
+    ours: float
+    peer: str
+    theirs: float
+    scikit_learn: float
+    inside: Inside
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
+
+
+def check_answers(cell: Cell) -> None:
+    """Search for every query, and compare the bits of an evenly spread sample."""
+    rows, queries = cell.load()
+    distances, indices = KNNX.fit(rows, cell.metric, THREADS)(queries, K)
+    step = max(len(queries) // max(int(ORACLE_TERMS / rows.size), 20), 1)
+    columns = np.asfortranarray(rows)
+    for query in range(0, len(queries), step):
+        (expected,), (expected_rows,) = ORACLE["nearest"](queries[[query]], columns, K, cell.metric)
+        if (distances[query] != expected).any() or (indices[query] != expected_rows).any():
+            raise AssertionError(f"{cell}: query {query} differs from the oracle.")
+
+
+def look_inside(cell: Cell) -> Inside:
+    rows, queries = cell.load()
+    metric = resolve_metric(cell.metric)
+
+    def seconds(path: str | None, threads: int) -> float:
+        return best_time(
+            lambda: Index(rows, metric, threads, path).nearest(queries, K, threads), 0.1, 1
+        )
+
+    # In turns, so that a slow spell of the machine falls on all alike.
+    times = dict.fromkeys([(None, THREADS), (None, 1), ("exact", THREADS), ("coded", THREADS)], inf)
+    for _ in range(ROUNDS):
+        for setting, best in times.items():
+            if not 4 * times[None, THREADS] < best < inf:
+                times[setting] = min(best, seconds(*setting))
+    automatic, alone, *forced = times.values()
+    size = Index(rows, metric).nbytes / rows.nbytes
+    return Inside(alone / automatic, automatic / min(forced), size)
+
+
+def run_cell(name: str, cell: Cell, n_columns: int) -> Result:
+    in_own_process(KNNX, check_answers, cell)
+    times: dict[str, float] = {}
+    # The likely winners go first, so that the hopeless can stop early.
+    for peer in sorted(PEERS, key=lambda peer: (peer.dtype is np.float32) != (n_columns > 60)):
+        if peer.enters(cell.metric, n_columns):
+            to_beat = min(times.values(), default=inf)
+            times[peer.name] = in_own_process(peer, heat, peer, cell, to_beat)
+    winner = min(times, key=times.__getitem__)
+    ours = in_own_process(KNNX, heat, KNNX, cell)
+    inside = in_own_process(KNNX, look_inside, cell)
+    return Result(name, ours, winner, times[winner], times[SCIKIT_LEARN.name], inside)
+
+
+def run_race(folder: Path | None, only: str) -> Iterator[Result]:
+    with TemporaryDirectory() as scratch:
+        arrays = Path(scratch) / "cell.npz"
+        for table, load in data.tables(folder).items():
+            rows, queries, _ = data.split(*load())
+            np.savez(arrays, rows=rows, queries=queries)
+            for metric in METRICS:
+                if only in (name := f"{table}, {metric}"):
+                    yield run_cell(name, Cell(arrays, metric), rows.shape[1])
+
+
+def print_summary(results: list[Result]) -> None:
+    ratios = [result.ratio for result in results]
+    plain = geometric_mean(result.scikit_learn / result.ours for result in results)
+    print(f"\nGeometric mean: {geometric_mean(ratios):.1f}x the fastest peer, ", end="")
+    print(f"{plain:.0f}x scikit-learn. Worst cell: {min(ratios):.1f}x.")
+    long = [result.inside.scaling for result in results if result.ours > MIN_SCALING_SECONDS]
+    if long:
+        print(f"Two threads against one, on cells over 20 ms: at least {min(long):.2f}x.")
+    print(f"Automatic path over the best: at most {max(r.inside.choice for r in results):.2f}.")
+    print(f"Index over the rows: at most {max(r.inside.size for r in results):.2f}.")
+    installed = [peer for peer in PEERS if peer.enters("euclidean", 1)]
+    kernels = set().union(*(in_own_process(peer, blas_kernels) for peer in installed))
+    print(f"Peers: {', '.join(peer.name for peer in installed)}.")
+    print(f"OpenBLAS kernels: {', '.join(sorted(kernels))}.")
+
+
+def draw_chart(results: list[Result], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    results = sorted(results, key=lambda result: result.ratio)
+    figure = Figure(figsize=(8, 1.2 + 0.24 * len(results)), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh([result.name for result in results], [result.ratio for result in results])
+    axes.bar_label(bars, [f" {result.ratio:.1f}x {result.peer}" for result in results], size=8)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.margins(x=0.22, y=0.01)
+    axes.tick_params(labelsize=8)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_xlabel("The fastest peer's time over knnx's, fit plus query")
+    axes.set_title(machine(), size=9)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--only", default="", help="the cells whose name has this text")
+    parser.add_argument("--chart", type=Path)
+    options = parser.parse_args()
+    set_up_peers()
+    print(machine(), end="\n\n")
+    print(
+        "| Cell | knnx, ms | Fastest peer | Its ms | Ratio | scikit-learn, ms "
+        "| Two threads | Path | Size |\n|---|--:|---|--:|--:|--:|--:|--:|--:|"
+    )
+    results = []
+    for result in run_race(options.folder, options.only):
+        results.append(result)
+        name, ours, peer, theirs, plain, (scaling, choice, size) = result
+        print(
+            f"| {name} | {ours * 1e3:.2f} | {peer} | {theirs * 1e3:.1f} | {result.ratio:.1f} "
+            f"| {plain * 1e3:.0f} | {scaling:.2f} | {choice:.2f} | {size:.2f} |",
+            flush=True,
+        )
+    if not results:
+        parser.error(f"no cell has {options.only!r} in its name")
+    print_summary(results)
+    if options.chart:
+        draw_chart(results, options.chart)
+
+
+if __name__ == "__main__":
+    main()
