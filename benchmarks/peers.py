@@ -2,16 +2,19 @@
 
 `contestant.fit(rows, metric, threads)` returns `query(queries, k)`. Each imports its library
 when first used, so that a process holds one contestant's thread pools and no other's.
+`contestant.fit_radius` is the same for `query(queries, radius)`, which is Euclidean and may leave
+its answers unsorted and without distances.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-Query = Callable[[np.ndarray, int], Any]
+Query = Callable[[np.ndarray, Any], Any]
 MINKOWSKI_POWER = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
 
@@ -23,6 +26,10 @@ class Contestant:
     metrics: tuple[str, ...] = ("euclidean", "manhattan")
     dtype: type = np.float64
     max_columns: float = np.inf
+    fit_radius: Callable[[np.ndarray, int], Query] | None = None
+    takes_float32: bool = False  # as it is, when that is what the user has
+    keeps_index: bool = True  # between queries
+    self_query: Callable[[np.ndarray, int], Any] | None = None  # if it has a call for just that
 
     def enters(self, metric: str, n_columns: int) -> bool:
         installed = find_spec(self.module) is not None
@@ -101,16 +108,93 @@ def fit_napf(rows: np.ndarray, metric: str, threads: int) -> Query:
     return lambda queries, k: tree.knn_search(queries, k, threads)
 
 
+def self_query_knnx(rows: np.ndarray, k: int) -> Any:
+    import knnx
+
+    return knnx.NearestNeighbors().fit(rows).kneighbors(None, k)
+
+
+def self_query_quitefastmst(rows: np.ndarray, k: int) -> Any:
+    from quitefastmst import knn_euclid
+
+    return knn_euclid(rows, k)
+
+
+def fit_radius_knnx(rows: np.ndarray, threads: int) -> Query:
+    import knnx
+
+    return knnx.NearestNeighbors(n_jobs=threads).fit(rows).radius_neighbors
+
+
+def fit_radius_scikit_learn(rows: np.ndarray, threads: int) -> Query:
+    from sklearn.neighbors import NearestNeighbors
+
+    return NearestNeighbors(n_jobs=threads).fit(rows).radius_neighbors
+
+
+def fit_radius_faiss(rows: np.ndarray, threads: int) -> Query:
+    import faiss
+
+    faiss.omp_set_num_threads(threads)
+    index = faiss.IndexFlatL2(rows.shape[1])
+    index.add(rows)
+    return lambda queries, radius: index.range_search(queries, radius**2)
+
+
+def fit_radius_ckdtree(rows: np.ndarray, threads: int) -> Query:
+    from scipy.spatial import cKDTree
+
+    tree = cKDTree(rows, balanced_tree=False)
+    return partial(tree.query_ball_point, workers=threads, return_sorted=False)
+
+
+def fit_radius_flannrust(rows: np.ndarray, threads: int) -> Query:
+    from flannrust import KDTree
+
+    tree = KDTree(rows, threads=threads)
+    return lambda queries, radius: tree.query_radius(queries, radius**2, False, workers=threads)
+
+
+def fit_radius_napf(rows: np.ndarray, threads: int) -> Query:
+    from napf import KDT
+
+    tree = KDT(rows, nthread=threads)
+    return lambda queries, radius: tree.radius_search(queries, radius**2, False, threads)
+
+
 EVERY_METRIC = ("euclidean", "manhattan", "chebyshev", "cosine")
-KNNX = Contestant("knnx", "knnx", fit_knnx, EVERY_METRIC)
-SCIKIT_LEARN = Contestant("scikit-learn", "sklearn", fit_scikit_learn, EVERY_METRIC)
+KNNX = Contestant(
+    "knnx", "knnx", fit_knnx, EVERY_METRIC, fit_radius=fit_radius_knnx, self_query=self_query_knnx
+)
+SCIKIT_LEARN = Contestant(
+    "scikit-learn",
+    "sklearn",
+    fit_scikit_learn,
+    EVERY_METRIC,
+    fit_radius=fit_radius_scikit_learn,
+    takes_float32=True,
+)
 PEERS = [
-    Contestant("faiss", "faiss", fit_faiss, EVERY_METRIC, np.float32),
+    Contestant("faiss", "faiss", fit_faiss, EVERY_METRIC, np.float32, fit_radius=fit_radius_faiss),
     Contestant("intelex", "sklearnex", fit_intelex, EVERY_METRIC, np.float32),
-    Contestant("flannrust", "flannrust", fit_flannrust),
-    Contestant("pykdtree", "pykdtree", fit_pykdtree, ("euclidean",), max_columns=127),
-    Contestant("quitefastmst", "quitefastmst", fit_quitefastmst, ("euclidean",), max_columns=20),
-    Contestant("napf", "napf", fit_napf),
-    Contestant("cKDTree", "scipy", fit_ckdtree, tuple(MINKOWSKI_POWER)),
+    Contestant(
+        "flannrust", "flannrust", fit_flannrust, fit_radius=fit_radius_flannrust, takes_float32=True
+    ),
+    Contestant(
+        "pykdtree", "pykdtree", fit_pykdtree, ("euclidean",), max_columns=127, takes_float32=True
+    ),
+    Contestant(
+        "quitefastmst",
+        "quitefastmst",
+        fit_quitefastmst,
+        ("euclidean",),
+        max_columns=20,
+        keeps_index=False,
+        self_query=self_query_quitefastmst,
+    ),
+    Contestant("napf", "napf", fit_napf, fit_radius=fit_radius_napf, takes_float32=True),
+    Contestant(
+        "cKDTree", "scipy", fit_ckdtree, tuple(MINKOWSKI_POWER), fit_radius=fit_radius_ckdtree
+    ),
     SCIKIT_LEARN,
 ]

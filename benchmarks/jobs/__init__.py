@@ -1,0 +1,1 @@
+"""The jobs that `width.py` times."""

@@ -1,0 +1,79 @@
+"""One job: knnx against the fastest of the peers that offer it."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+from timing import PAUSE, THREADS, best_time
+
+BUDGET = 0.2  # seconds of repeats for each contestant that could win
+FAR_BEHIND = 2  # A peer that takes this many times the leader's best gets no more runs.
+TRIAL_SHARE = 16
+
+
+class Outcome(NamedTuple):
+    rival: str
+    ours: float
+    theirs: float
+    unit: str = "s"
+
+
+class Job(NamedTuple):
+    name: str
+    target: float  # for the rival's figure over ours
+    run: Callable[[], Outcome]
+
+
+class Entry(NamedTuple):
+    """`work(items)` is what is timed. It must also take a slice of the items."""
+
+    name: str
+    work: Callable[[Any], object]
+    items: Any
+    threads: int = THREADS
+    whole: Callable[[], object] | None = None  # a quicker way to do all the items, if there is one
+
+    def run(self) -> object:
+        return self.whole() if self.whole else self.work(self.items)
+
+
+def contest(ours: Entry, peers: Sequence[Entry], n_calls: int = 1) -> Outcome:
+    """The best times of knnx and of the fastest peer, divided by `n_calls`."""
+    trials = [_trial(peer) if len(peers) > 1 else 0.0 for peer in peers]
+    rival, theirs = "", float("inf")
+    for trial, peer in sorted(zip(trials, peers, strict=True), key=lambda pair: pair[0]):
+        if trial > FAR_BEHIND * theirs:
+            break  # It needs longer for a part than the leader for the whole.
+        with _quiet_machine(peer):
+            took = _once(peer.run)
+            if took < FAR_BEHIND * theirs:
+                took = min(took, best_time(peer.run, BUDGET, at_least=2))
+        if took < theirs:
+            rival, theirs = peer.name, took
+    with _quiet_machine(ours):
+        return Outcome(rival, best_time(ours.run, BUDGET) / n_calls, theirs / n_calls)
+
+
+def duel(ours: Callable[[], object], rival: str, theirs: Callable[[], object]) -> Outcome:
+    """A contest with one peer."""
+    return contest(Entry("knnx", id, None, whole=ours), [Entry(rival, id, None, whole=theirs)])
+
+
+def _trial(peer: Entry) -> float:
+    """The time for a few of the items. A first call, on fewer still, loads the library."""
+    peer.work(peer.items[:1])
+    with threadpool_limits(peer.threads):
+        return _once(lambda: peer.work(peer.items[: len(peer.items) // TRIAL_SHARE + 1]))
+
+
+def _once(work: Callable[[], object]) -> float:
+    return best_time(work, budget=0, at_least=1)
+
+
+@contextmanager
+def _quiet_machine(entry: Entry) -> Iterator[None]:
+    with threadpool_limits(entry.threads):
+        time.sleep(PAUSE)
+        yield
