@@ -13,6 +13,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from pkgutil import resolve_name
 
 from knnx.cli.arguments import make_parser
@@ -25,6 +26,11 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if None in (sys.stdin, sys.stdout, sys.stderr):  # closed by the caller, as in `knnx info <&-`
+        nowhere = Path(os.devnull).open("r+")  # noqa: SIM115
+        sys.stdin, sys.stdout, sys.stderr = (
+            stream or nowhere for stream in (sys.stdin, sys.stdout, sys.stderr)
+        )
     try:
         try:
             _run(argv)

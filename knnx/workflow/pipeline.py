@@ -15,6 +15,9 @@ from knnx.tables.notes import counted, quoted
 from knnx.workflow.settings import Settings
 
 BATCH_CELLS = 1 << 22  # 32 MB of encoded queries and their neighbours at a time
+# A category takes a column for each level, so a small table or model file could ask for any
+# amount of memory. Categories that the reader accepts unasked never grow this much.
+MAX_GROWTH, ALWAYS_ALLOWED_CELLS = 128, 1 << 29
 MAX_FRACTIONAL_CLASSES = 20  # half-star ratings are classes; prices are not
 
 Progress: TypeAlias = Callable[[int, int], object]  # takes the rows done and the rows in all
@@ -34,6 +37,7 @@ class Space:
         thread_count(n_jobs)  # a small table would never ask, and so never refuse a bad value
         metric = settings.search_metric()
         self.encoder = Encoder.fit(schema, values if learn_from is None else learn_from, metric)
+        _require_room(self.encoder, values)
         self.index = Index(self.encoder.encode(values), metric, n_jobs)
         self.n_jobs = n_jobs
 
@@ -43,6 +47,17 @@ class Space:
         for start in range(0, len(values), step):
             batch = slice(start, min(start + step, len(values)))
             yield batch, *self.index.nearest(self.encoder.encode(values[batch]), k, self.n_jobs)
+
+
+def _require_room(encoder: Encoder, values: np.ndarray) -> None:
+    n_cells = len(values) * len(encoder.sources)
+    if n_cells > max(ALWAYS_ALLOWED_CELLS, MAX_GROWTH * values.size):
+        widest = encoder.schema.names[np.bincount(encoder.sources).argmax()]
+        raise TableError(
+            f"Encoded, the categories of these {len(values):,} rows would take "
+            f"{8 * n_cells / 1e9:,.0f} GB. Leave out {quoted(widest)} with drop=, or merge its "
+            "rare values."
+        )
 
 
 class Pipeline:

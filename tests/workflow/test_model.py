@@ -73,6 +73,12 @@ def test_measurements_are_refused_as_labels():
         knnx.Model().fit(np.eye(30), np.linspace(0, 1, 30))
 
 
+def test_categories_cannot_ask_for_any_amount_of_memory():
+    X = pd.DataFrame({"code": pd.Categorical(np.arange(100_000) % 9000)})
+    with pytest.raises(ValueError, match=r'7 GB\. Leave out "code"'):
+        knnx.Model().fit(X, np.arange(100_000) % 7, features=["code"])
+
+
 def test_vote_ties():
     X, y = [[1], [9]], ["z", "a"]
     assert knnx.Model(2).fit(X, y).predict_one([1.5]) == "a"
