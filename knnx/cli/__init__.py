@@ -4,6 +4,7 @@ arguments    the options and their help
 commands     evaluate, tune, fit and explain
 predict      the one command that streams
 info         the version, instruction sets and threads
+outputs      checks on the files to write
 terminal     messages and the progress bar
 """
 

@@ -8,7 +8,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,6 @@ from knnx.cli.outputs import check_outputs
 from knnx.cli.terminal import progress_bar, tell
 from knnx.escaping import printable
 from knnx.tables import Note, Rows, read_chunks
-from knnx.tables.columns import Category
-from knnx.tables.grid import NameFinder
 from knnx.tables.notes import Name, counted, quoted
 from knnx.workflow import load_model
 from knnx.workflow.display import json_values
@@ -66,18 +63,10 @@ class Job:
     """Predicts a file, and keeps count of what deserves a warning."""
 
     def __init__(self, pipeline: Pipeline, keep: list[str], proba: bool) -> None:
-        self.pipeline, self.proba = pipeline, proba
-        schema = pipeline.table.schema
-        finder = NameFinder(schema.source_names)
-        self.kept: list[Name] = [
-            name if (at := finder.find(name)) is None else schema.source_names[at] for name in keep
-        ]
-        # The reader hands over a category's cells as they were written.
-        extra = (Category(name, ()) for name in self.kept if name not in schema.names)
-        self.schema = replace(schema, columns=(*schema.columns, *extra))
+        self.pipeline, self.kept, self.proba = pipeline, keep, proba
         self.labels = np.array([*json_values(pipeline.classes), None], dtype=object)
         shares = [f"probability_{label}" for label in self.labels[:-1]] if proba else []
-        self.header = [*map(str, self.kept), "prediction", *shares]
+        self.header = [*keep, "prediction", *shares]
         if len(set(self.header)) < len(self.header):
             raise ValueError("--keep would give two output columns the same name.")
         self.n_rows, self.n_empty, self.first_empty = 0, 0, ""
@@ -85,11 +74,10 @@ class Job:
 
     def columns(self, file: str, options: dict[str, Any]) -> Iterator[list[list]]:
         """The output, in batches of columns. None is an empty cell."""
-        schema, step = self.pipeline.table.schema, max(1, OUTPUT_CELLS // len(self.header))
-        for chunk in read_chunks(file, self.schema, **options):
-            rows = replace(chunk, schema=schema, values=chunk.values[:, : len(schema.columns)])
+        step = max(1, OUTPUT_CELLS // len(self.header))
+        for rows in read_chunks(file, self.pipeline.table.schema, self.kept, **options):
             self._take_note(rows)
-            kept = [self._as_written(rows, name) for name in self.kept]
+            kept = [json_values(rows.cells[name].series) for name in self.kept]
             for start in range(0, len(rows), step):
                 batch = slice(start, start + step)
                 answers = self._answers(rows.values[batch], ~rows.empty[batch])
@@ -104,12 +92,6 @@ class Job:
         if shares is not None:
             answers[1:, usable] = shares.T
         return answers.tolist()
-
-    def _as_written(self, rows: Rows, name: Name) -> list:
-        if name in rows.cells:
-            return json_values(rows.cells[name].series)
-        at = rows.schema.names.index(name)
-        return json_values(rows.schema.columns[at].shown(rows.values[:, at]))
 
     def _take_note(self, rows: Rows) -> None:
         for note in self.pipeline.space.encoder.unseen(rows):

@@ -12,7 +12,7 @@ from knnx.escaping import printable
 QUOTED = r'"[^"]*"'
 SHARED_NAMES = (
     "label|features|drop|categorical|missing|spellings|sep|decimal|header|dayfirst|encoding|sheet"
-    "|metric|p|test|test_size"
+    "|keep|metric|p|test|test_size"
 )
 FLAGS = {
     "n_neighbors": "-k",

@@ -16,24 +16,26 @@ one dict. The options are those of `load_table`. Faults are `TableError`s, which
     read_test_table(source, training_table, **options) -> Table
         The same, for a separate test set, with the columns and class spellings of training.
     read_rows(source, schema, **options) -> Rows
-    read_chunks(source, schema, **options) -> Iterator[Rows]
+    read_chunks(source, schema, keep=(), **options) -> Iterator[Rows]
         Rows to predict, at once or in bounded memory: `values`, `places`, and `empty`, which marks
         the rows with nothing to go on. No row is left out. Columns are matched by name, or by
-        position without a header, and the label column may be there or not.
+        position without a header, and the label column may be there or not. `cells` has the
+        columns named in `keep`, as written.
 
     places.numbers holds each row's line or row number, places.unit says which, and
     places.describe(row) gives "wine.csv, line 14". A `Note` has a `kind`, a finished `message`,
     a `column` and a `count`.
 
-Encoding. All that an encoder learns comes from the rows given to `fit`.
+Encoding. All that an encoder learns comes from the rows that it is made from.
 
-    encoder = Encoder.fit(table.schema, table.values[train], metric)    # a search `Metric`
+    encoder = Encoder(table.schema, table.values[train], metric)  # a search `Metric`
     encoder.encode(values)          the scaled matrix; search it with no column weights
     encoder.encode_one(row, notes)  the same bits for one dict, as a matrix of one row
     encoder.unseen(rows, subset)    notes on categories that training lacked
     encoder.sources                 for each matrix column, its position in `schema.names`
-    encoder.to_state(), Encoder.from_state(state, metric)      plain JSON values, checked
-    schema.to_state(), Schema.from_state(state), schema.check(values)      the same, to refit
+
+Saving. `schema.to_state()` gives plain JSON values, which `Schema.from_state` checks and reads.
+`schema.check(values)` refuses saved rows that no such table could have.
 """
 
 from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, load_wine

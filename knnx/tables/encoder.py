@@ -1,7 +1,8 @@
 """From a table's values to the scaled matrix that is searched."""
 
 from collections.abc import Mapping
-from math import isfinite, isnan
+from functools import cached_property
+from math import inf, isfinite, isnan
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from knnx.estimators.scaling import MinMaxScaler
 from knnx.search.metrics import Metric
 from knnx.tables.columns import UNKNOWN, Category, Quantity
 from knnx.tables.grid import NameFinder
-from knnx.tables.notes import Note, TableError, counted, listed, quoted
-from knnx.tables.schema import Schema, has_fields, require
+from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
+from knnx.tables.schema import Schema
 from knnx.tables.table import Rows
 
 MAX_CATEGORY_COLUMNS = 10_000
@@ -27,16 +28,13 @@ class Encoder:
     each column of the matrix.
     """
 
-    def __init__(
-        self, schema: Schema, metric: Metric, ranges: np.ndarray, seen: list[list[int]]
-    ) -> None:
-        """`ranges`: each quantity's minimum, median and maximum. `seen`: each category's levels."""
-        self.schema, self._ranges, self._seen = schema, ranges, seen
+    def __init__(self, schema: Schema, values: np.ndarray, metric: Metric) -> None:
+        self.schema = schema
         self._quantities, categories = _split(schema)
+        ranges = [_range(values[:, at], schema.names[at]) for at in self._quantities]
+        self._ranges = np.array(ranges).reshape(-1, 3)
         widths = np.ones(len(schema.columns), dtype=np.intp)
-        self._categories = {
-            at: _CategoryCode(levels, metric) for at, levels in zip(categories, seen, strict=True)
-        }
+        self._categories = {at: _CategoryCode(values[:, at], metric) for at in categories}
         widths[categories] = [code.width for code in self._categories.values()]
         if (n_columns := widths[categories].sum()) > MAX_CATEGORY_COLUMNS:
             raise TableError(
@@ -46,22 +44,7 @@ class Encoder:
             )
         self.sources = np.repeat(np.arange(len(widths)), widths)
         self._starts = np.cumsum(widths) - widths
-        self._scaler = MinMaxScaler().fit(ranges.T) if self._quantities else None
-        self._plan: tuple[list, list] | None = None
-
-    @classmethod
-    def fit(cls, schema: Schema, values: np.ndarray, metric: Metric) -> "Encoder":
-        quantities, categories = _split(schema)
-        ranges = np.array([_range(values[:, at]) for at in quantities]).reshape(-1, 3)
-        for at, (low, _, high) in zip(quantities, ranges.tolist(), strict=True):
-            if not isfinite(high - low):
-                raise TableError(
-                    f"Column {quoted(schema.names[at])} runs from {low:.3g} to {high:.3g}: a range "
-                    "of that magnitude overflows float64. Divide it by a constant first."
-                )
-        counts = (np.bincount(_levels(values[:, at]) - GAP) for at in categories)
-        seen = [(np.flatnonzero(count) + GAP).tolist() for count in counts]
-        return cls(schema, metric, ranges, seen)
+        self._scaler = MinMaxScaler().fit(self._ranges.T) if self._quantities else None
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         if not self._categories:
@@ -95,7 +78,7 @@ class Encoder:
 
     def encode_one(self, row: Mapping[Any, Any], notes: list[Note] | None = None) -> np.ndarray:
         """One row as a matrix, with the bits that `encode` gives. Adds to `notes` if given."""
-        quantities, categories = self._plan or self._make_plan()
+        quantities, categories = self._plan
         encoded = np.zeros(len(self.sources))
         n_gaps = 0
         try:
@@ -128,7 +111,8 @@ class Encoder:
             raise TableError("Every feature of this row is missing, so there is nothing to go on.")
         return encoded[None]
 
-    def _make_plan(self) -> tuple[list, list]:
+    @cached_property
+    def _plan(self) -> tuple[list, list]:
         """What `encode_one` needs for each column, as plain Python values."""
         columns, starts = self.schema.columns, self._starts.tolist()
         quantities, categories = [], []
@@ -143,38 +127,19 @@ class Encoder:
             by_level = {level: entries[level] for level in code.seen}
             by_text = {texts[level]: entries[level] for level in code.seen if level != GAP}
             categories.append((column.name, column, by_text, by_level, entries[int(UNKNOWN)]))
-        self._plan = quantities, categories
-        return self._plan
+        return quantities, categories
 
     def _renamed(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
         keys = list(row.keys())
         positions = NameFinder(keys).find_all(self.schema.names, "The row")
         return {name: row[keys[at]] for name, at in zip(self.schema.names, positions, strict=True)}
 
-    def to_state(self) -> dict[str, Any]:
-        """Plain lists, dicts, text and numbers, ready for JSON."""
-        seen = [list(levels) for levels in self._seen]
-        return {"schema": self.schema.to_state(), "ranges": self._ranges.tolist(), "seen": seen}
-
-    @classmethod
-    def from_state(cls, state: Any, metric: Metric) -> "Encoder":
-        require(has_fields(state, schema=dict, ranges=list, seen=list), "encoder")
-        schema, ranges, seen = Schema.from_state(state["schema"]), state["ranges"], state["seen"]
-        quantities, categories = _split(schema)
-        require(len(ranges) == len(quantities) and all(map(_is_range, ranges)), "numeric ranges")
-        require(len(seen) == len(categories), "categories")
-        for at, levels in zip(categories, seen, strict=True):
-            allowed = {GAP, *range(_n_levels(schema, at))}
-            require(_is_list_of(int, levels), "categories")
-            require(0 < len(levels) == len(allowed.intersection(levels)), "categories")
-        return cls(schema, metric, np.array(ranges).reshape(-1, 3), seen)
-
 
 class _CategoryCode:
     """Where each level goes in the matrix. Every unseen level is equally far from all seen ones."""
 
-    def __init__(self, seen: list[int], metric: Metric) -> None:
-        self.seen = seen
+    def __init__(self, values: np.ndarray, metric: Metric) -> None:
+        self.seen = seen = (np.flatnonzero(np.bincount(_levels(values) - GAP)) + GAP).tolist()
         self.width = 1
         self.offsets: Any = 0
         if metric.name == "hamming":  # it only asks whether values differ
@@ -183,15 +148,19 @@ class _CategoryCode:
             self.heights, self.unseen = [0.0, 1.0][: len(seen)], (len(seen) - 1) / 2
         else:
             # One column for each level. Two levels differ in two columns, so 2 * height**p = 1.
-            power = {"manhattan": 1, "chebyshev": np.inf, "minkowski": metric.p}.get(metric.name, 2)
             self.width, self.offsets = len(seen), range(len(seen))
-            self.heights, self.unseen = [0.5 ** (1 / power)] * len(seen), 0.0
+            self.heights, self.unseen = [0.5 ** (1 / power_of(metric))] * len(seen), 0.0
 
     def tables(self, n_levels: int) -> tuple[np.ndarray, np.ndarray]:
         """Each level's column and the value in it. GAP and UNKNOWN index them from the end."""
         offsets, heights = np.zeros(n_levels + 2, np.intp), np.full(n_levels + 2, self.unseen)
         offsets[self.seen], heights[self.seen] = self.offsets, self.heights
         return offsets, heights
+
+
+def power_of(metric: Metric) -> float:
+    """The power to which a metric raises each column's difference."""
+    return {"manhattan": 1, "chebyshev": inf, "minkowski": metric.p}.get(metric.name, 2)
 
 
 def _split(schema: Schema) -> tuple[list[int], list[int]]:
@@ -210,25 +179,20 @@ def _levels(values: np.ndarray) -> np.ndarray:
     return np.fmax(values, GAP).astype(np.intp)
 
 
-def _range(values: np.ndarray) -> tuple[float, float, float]:
+def _range(values: np.ndarray, name: Name) -> tuple[float, float, float]:
+    """The minimum, the median and the maximum."""
     ordered = np.sort(values)  # gaps go last
     count = int(np.searchsorted(ordered, np.nan))
     if not count:
         return 0.0, 0.0, 0.0
-    below, above = ordered[(count - 1) // 2], ordered[count // 2]
-    median = below if below == above else below / 2 + above / 2
-    return ordered[0] + 0.0, median + 0.0, ordered[count - 1] + 0.0  # adding 0 turns -0.0 into 0.0
-
-
-def _is_list_of(kind: type, items: Any) -> bool:
-    return isinstance(items, list) and all(type(item) is kind for item in items)
-
-
-def _is_range(ends: Any) -> bool:
-    if not _is_list_of(float, ends) or len(ends) != 3:
-        return False
-    low, median, high = ends
-    return low <= median <= high and isfinite(high - low)
+    places = [0, (count - 1) // 2, count // 2, count - 1]
+    low, below, above, high = (ordered[places] + 0.0).tolist()  # adding 0 turns -0.0 into 0.0
+    if not isfinite(high - low):
+        raise TableError(
+            f"Column {quoted(name)} runs from {low:.3g} to {high:.3g}: a range of that magnitude "
+            "overflows float64. Divide it by a constant first."
+        )
+    return low, below if below == above else below / 2 + above / 2, high
 
 
 def _unseen_note(name: Any, texts: list[str], count: int) -> Note:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from knnx.escaping import printable
+
 Name = str | int  # columns without a header are named by position
 
 
@@ -25,7 +27,7 @@ def quoted(value: object) -> str:
     """A name or a cell as messages show it: short, on one line, without control characters."""
     if not isinstance(value, str):
         return str(value)
-    text = "".join(char if char.isprintable() else repr(char)[1:-1] for char in value[:60])
+    text = printable(value[:60])
     return f'"{text}..."' if len(value) > 60 else f'"{text}"'
 
 

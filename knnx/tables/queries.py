@@ -1,6 +1,6 @@
 """Read more rows the way the training table was read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from knnx.tables.columns import Conventions, with_missing
 from knnx.tables.features import conventions_of
 from knnx.tables.grid import Block
 from knnx.tables.labels import spelled_like
-from knnx.tables.notes import TableError, quoted
+from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.options import Options
 from knnx.tables.schema import Schema
 from knnx.tables.sources import open_grid
@@ -17,14 +17,22 @@ from knnx.tables.table import Rows, Table
 from knnx.tables.training import Labelled, category_cells, labelled_rows
 
 
-def read_chunks(source: Any, schema: Schema, **options: Any) -> Iterator[Rows]:
+def read_chunks(
+    source: Any, schema: Schema, keep: Sequence[Name] = (), **options: Any
+) -> Iterator[Rows]:
     """Every row of `source`, in order, a few megabytes at a time. Blank lines are not rows."""
     settings = Options(**options)
     with open_grid(source, settings, schema.recognise) as grid:
         positions, _ = schema.locate(grid)
-        conventions = conventions_of(grid, settings)
-        for block in grid.blocks(_text_positions(schema, positions)):
-            yield _rows(schema, block, positions, conventions, settings)
+        finder, conventions = schema.finder_for(grid), conventions_of(grid, settings)
+        kept = {
+            name: grid.position(name, "keep") if (at := finder.find(name)) is None else at
+            for name in keep
+        }
+        for block in grid.blocks({*_text_positions(schema, positions), *kept.values()}):
+            rows = _rows(schema, block, positions, conventions, settings)
+            rows.cells.update({name: block.cells(at, name) for name, at in kept.items()})
+            yield rows
 
 
 def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:

@@ -29,13 +29,18 @@ class Schema:
 
     def locate(self, grid: Grid) -> tuple[list[int], int | None]:
         """The positions in another source of the features, and of the label if it is there."""
-        finder = NameFinder(grid.names)
-        had_header = any(isinstance(name, str) for name in self.source_names)
-        if not grid.has_header or (not had_header and None in map(finder.find, self.names)):
-            finder = NameFinder(self._names_by_position(grid))
+        finder = self.finder_for(grid)
         positions = finder.find_all(self.names, grid.source)
         label = None if self.label is None else finder.find(self.label)
         return positions, None if label in positions else label
+
+    def finder_for(self, grid: Grid) -> NameFinder:
+        """Finds columns by another source's header or, failing that, by this table's names."""
+        finder = NameFinder(grid.names)
+        had_header = any(isinstance(name, str) for name in self.source_names)
+        if not grid.has_header or (not had_header and None in map(finder.find, self.names)):
+            return NameFinder(self._names_by_position(grid))
+        return finder
 
     def _names_by_position(self, grid: Grid) -> list[Name]:
         unlabelled = [name for name in self.source_names if name != self.label]

@@ -9,6 +9,7 @@ import pandas as pd
 from knnx.estimators.voting import neighbor_weights
 from knnx.search import Metric
 from knnx.tables import Note, Rows
+from knnx.tables.encoder import power_of
 from knnx.tables.notes import quoted
 from knnx.workflow.display import Block, Displayed, json_records, json_values, note_lines, percent
 from knnx.workflow.pipeline import Pipeline, require_features
@@ -127,7 +128,7 @@ def _column_shares(encoded: np.ndarray, sources: np.ndarray, metric: Metric) -> 
     if metric.name == "cosine":
         encoded = _divided(encoded, np.hypot.reduce(encoded, axis=1, initial=0))
     gaps = np.abs(encoded[1:] - encoded[0])
-    power = {"manhattan": 1, "chebyshev": np.inf, "minkowski": metric.p}.get(metric.name, 2)
+    power = power_of(metric)
     terms = np.sign(gaps) if metric.name == "hamming" else _divided(gaps, gaps.max(axis=1)) ** power
     combine = np.maximum if metric.name == "chebyshev" else np.add
     by_column = combine.reduceat(terms, np.unique(sources, return_index=True)[1], axis=1)

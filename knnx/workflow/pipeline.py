@@ -36,7 +36,7 @@ class Space:
     ) -> None:
         thread_count(n_jobs)  # a small table would never ask, and so never refuse a bad value
         metric = settings.search_metric()
-        self.encoder = Encoder.fit(schema, values if learn_from is None else learn_from, metric)
+        self.encoder = Encoder(schema, values if learn_from is None else learn_from, metric)
         _require_room(self.encoder, values)
         self.index = Index(self.encoder.encode(values), metric, n_jobs)
         self.n_jobs = n_jobs
@@ -126,7 +126,8 @@ def describe(table: Table) -> str:
     """One line on what was read."""
     n_classes, label = table.labels.nunique(), table.schema.label
     named = "" if label is None else f" in column {quoted(label)}"
-    doubt = ". So many classes suggest a wrong label column" * (n_classes > max(20, len(table) / 2))
+    too_many = n_classes > max(20, min(len(table) / 2, 4 * len(table) ** 0.5))
+    doubt = ". So many classes suggest measurements, or a wrong label column" * too_many
     return (
         f"{table.places.source}: {counted(len(table), 'row')}, "
         f"{counted(len(table.schema.columns), 'feature')}, "

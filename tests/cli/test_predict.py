@@ -41,12 +41,17 @@ def test_a_row_with_nothing_to_go_on_keeps_its_place(knnx):
 
 def test_kept_columns_and_shares(knnx):
     table = "ID,weight,colour\n007,155,red\n008,,\n"
-    rows, _ = predicted(knnx, table, "--keep", "id,colour", "--proba")
+    rows, _ = predicted(knnx, table, "--keep", "id,weight", "--proba")
     assert rows == [
-        ["id", "colour", "prediction", "probability_apple", "probability_banana"],
-        ["007", "red", "apple", "1.0", "0.0"],
+        ["id", "weight", "prediction", "probability_apple", "probability_banana"],
+        ["007", "155", "apple", "1.0", "0.0"],
         ["008", "", "", "", ""],
     ]
+
+
+@pytest.mark.parametrize("column", ["id", "0"])
+def test_a_kept_column_of_a_file_without_a_header(knnx, column):
+    assert predicted(knnx, "x,155,red\n", "--keep", column)[0][1] == ["x", "apple"]
 
 
 def test_json_has_one_object_a_row(knnx):

@@ -35,6 +35,12 @@ def test_a_terminal_that_lacks_the_labels_characters():
 
 
 @posix_only
+def test_closed_standard_input_reads_as_empty():
+    process = start("evaluate", "-", stdin=None, preexec_fn=lambda: os.close(0))
+    assert process.communicate()[1] == b"knnx: error: standard input is empty.\n"
+
+
+@posix_only
 def test_a_closed_pipe_is_silent(knnx):
     reading, writing = os.pipe()
     os.close(reading)

@@ -71,10 +71,9 @@ def check(data):
     outcome(read_rows, data, table.schema)
     outcome(read_test_table, data, table)
     try:
-        encoder = Encoder.fit(table.schema, table.values, Metric("euclidean"))
+        encoder = Encoder(table.schema, table.values, Metric("euclidean"))
     except TableError:
         return
-    encoder = Encoder.from_state(encoder.to_state(), Metric("euclidean"))
     first_row = table.features.iloc[:1].to_dict("records")[0]
     assert encoder.encode_one(first_row).tolist() == encoder.encode(table.values[:1]).tolist()
 

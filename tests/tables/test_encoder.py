@@ -1,5 +1,4 @@
 import copy
-import json
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 import knnx
 from knnx.search.metrics import resolve_metric
-from knnx.tables import Encoder, TableError, read_rows, read_table
+from knnx.tables import Encoder, Schema, TableError, read_rows, read_table
 
 EUCLIDEAN = resolve_metric("euclidean")
 METRICS = [("euclidean", 2), ("manhattan", 1), ("chebyshev", 2), ("minkowski", 3), ("hamming", 2)]
@@ -27,20 +26,20 @@ MIXED = pd.DataFrame(
 
 def fitted(frame, metric=EUCLIDEAN):
     table = read_table(frame, np.arange(len(frame)) % 2)
-    return Encoder.fit(table.schema, table.values, metric), table
+    return Encoder(table.schema, table.values, metric), table
 
 
 def test_numbers_get_the_scalers_bits():
     X = np.random.RandomState(0).randn(50, 4)
     table = read_table(X, np.arange(50) % 2)
-    encoded = Encoder.fit(table.schema, table.values[:30], EUCLIDEAN).encode(table.values)
+    encoded = Encoder(table.schema, table.values[:30], EUCLIDEAN).encode(table.values)
     assert encoded.tobytes() == knnx.MinMaxScaler().fit(X[:30]).transform(X).tobytes()
 
 
 def test_only_training_rows_are_learned_from():
     table = read_table(MIXED, [0, 1, 0, 1, 0])
     alone, _ = fitted(MIXED[:2])
-    within = Encoder.fit(table.schema, table.values[:2], EUCLIDEAN)
+    within = Encoder(table.schema, table.values[:2], EUCLIDEAN)
     expected = alone.encode(read_rows(MIXED, alone.schema).values)
     assert within.encode(table.values).tolist() == expected.tolist()
 
@@ -85,7 +84,7 @@ def test_unseen_categories_are_reported():
     notes = []
     encoder.encode_one(frame.iloc[0], notes)
     assert '"pink"' in notes[0].message
-    (note,) = Encoder.fit(table.schema, table.values[:2], EUCLIDEAN).unseen(table, np.array([2, 4]))
+    (note,) = Encoder(table.schema, table.values[:2], EUCLIDEAN).unseen(table, np.array([2, 4]))
     assert '"green"' in note.message
 
 
@@ -104,12 +103,11 @@ def test_unseen_categories_are_reported():
     ),
     metric=st.sampled_from(METRICS),
 )
-def test_one_row_and_a_restored_encoder_give_the_same_bits(row, metric):
+def test_one_row_gets_the_bits_of_a_batch(row, metric):
     metric = resolve_metric(*metric)
     encoder, table = fitted(MIXED, metric)
-    restored = Encoder.from_state(json.loads(json.dumps(encoder.to_state())), metric)
     expected = encoder.encode(read_rows(row, table.schema).values).tobytes()
-    assert encoder.encode_one(row).tobytes() == restored.encode_one(row).tobytes() == expected
+    assert encoder.encode_one(row).tobytes() == expected
 
 
 @pytest.mark.parametrize(
@@ -133,7 +131,7 @@ def test_limits():
     names = pd.DataFrame({"name": [f"n{at}" for at in range(10_001)]})
     table = read_table(names, np.arange(len(names)) % 2, features="name")
     with pytest.raises(TableError, match=r'limit is 10,000\. Leave out "name"'):
-        Encoder.fit(table.schema, table.values, EUCLIDEAN)
+        Encoder(table.schema, table.values, EUCLIDEAN)
     with pytest.raises(TableError, match=r'"x" runs from .* overflows'):
         fitted(pd.DataFrame({"x": [-1e308, 1e308]}))
 
@@ -147,14 +145,14 @@ def paths(state):
 
 @pytest.mark.parametrize("junk", [{"a": 1}, [[]], float("nan")])
 def test_a_state_with_junk_anywhere_is_refused(junk):
-    state = fitted(MIXED)[0].to_state()
+    state = fitted(MIXED)[1].schema.to_state()
     for *steps, last in paths(state):
         part = altered = copy.deepcopy(state)
         for step in steps:
             part = part[step]
         part[last] = junk
         with pytest.raises(TableError, match="not valid"):
-            Encoder.from_state(altered, EUCLIDEAN)
+            Schema.from_state(altered)
 
 
 @pytest.mark.parametrize(("at", "value"), [(0, np.inf), (1, 3), (1, 0.5), (2, 1e19)])
