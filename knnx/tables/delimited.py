@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from typing import BinaryIO
 
-from knnx.tables.dialect import SEPARATORS, Dialect, decoded_lines, find_separator
+from knnx.tables.dialect import RULE, SEPARATORS, Dialect, decoded_lines, find_separator
 from knnx.tables.grid import Block, Grid
 from knnx.tables.layout import HEAD_ROWS, Recogniser, find_layout
 from knnx.tables.notes import TableError
@@ -43,6 +43,7 @@ def open_delimited(
     first_line = layout.first_number
     if layout.header:
         first_line = next(dialect.records(lines[first_line - 1 :], source, first_line))[0].stop
+        first_line += any(map(RULE.fullmatch, lines[first_line - 1 : first_line]))
 
     def blocks(as_written: Collection[int]) -> Iterator[Block]:
         comma = options.decimal == "," if options.decimal else grid.conventions["number"]

@@ -14,7 +14,9 @@ from knnx.tables.quantities import is_quantity
 from knnx.tables.spellings import text_of
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
-CODE_FENCE = re.compile(r"```\w*")
+DECORATION = re.compile(r"```\w*|\x1a")  # a code fence, or the end-of-file mark of DOS
+RULE = re.compile(r"(?=.*(?:---|===))[-=+|:,;\s]*")  # as Markdown and databases draw them
+REMARK = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")
 
 
 def decoded_lines(data: bytes, source: str, first_line: int) -> list[str]:
@@ -31,7 +33,7 @@ def decoded_lines(data: bytes, source: str, first_line: int) -> list[str]:
 
 def is_blank(cells: list[str]) -> bool:
     return not any(map(text_of, cells)) or (
-        len(cells) == 1 and bool(CODE_FENCE.fullmatch(cells[0]))
+        len(cells) == 1 and bool(DECORATION.fullmatch(cells[0]))
     )
 
 
@@ -50,7 +52,7 @@ class Dialect:
         reader, rows, start = self._reader(lines), list[Row](), 0
         with suppress(csv.Error):
             for cells in reader:
-                if not is_blank(cells):
+                if not is_blank(cells) and not RULE.fullmatch(lines[start]):
                     rows.append(Row(start + 1, list(map(text_of, cells))))
                 if len(rows) == n_rows:
                     break

@@ -74,6 +74,8 @@ class FeatureReader:
                 + "".join(f"{note.message} " for note in self.notes[-5:])
                 + "Name them with features=, or set sep= if the columns were not told apart."
             )
+        for column, values in kept.values():
+            self.notes += screening.sentinel_notes(column, values)
         return [column for column, _ in kept.values()], [values for _, values in kept.values()]
 
     def _column(self, cells: Cells, categorical: bool, screened: bool) -> Column | str:

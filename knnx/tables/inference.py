@@ -1,5 +1,6 @@
 """Decide what kind of column some cells make."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from math import isfinite, isnan
@@ -10,10 +11,12 @@ from knnx.tables.columns import REMEDY, Category, Column, Quantity
 from knnx.tables.grid import Cells
 from knnx.tables.notes import Note, counted, listed, quoted
 from knnx.tables.options import Options
-from knnx.tables.quantities import CURRENCIES, Reading, read_cell
+from knnx.tables.quantities import CURRENCIES, LONG_CLOCK, SHORT_CLOCK, Reading, read_cell
 from knnx.tables.spellings import is_stray, marks_among_text, spelling_groups, text_of
 
 MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
+CLOCK_STEPS = {SHORT_CLOCK: "numbers: 1:30 is 90", LONG_CLOCK: "seconds"}
+SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 
 
 def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantity | None:
@@ -31,6 +34,7 @@ def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantit
         if tally.is_mostly_words:
             continue
         if kind == "date":
+            _require_years_last(cells, options)
             return Quantity(cells.name, kind, options.missing)
         tally = _Tally.of(cells, kind, options) if tally.words or tally.has_few_steps else tally
         if tally.words and tally.is_text:
@@ -45,8 +49,23 @@ def infer_quantity(cells: Cells, options: Options, notes: list[Note]) -> Quantit
             faulty = cells.rows_with(tally.words)
             hint = " If the row is not data, remove it or set header=." if faulty[0] else ""
             raise cells.error(faulty, f"is not a number{like}. {REMEDY}{hint}")
+        if tally.unit in CLOCK_STEPS:
+            message = f"Read the times in {quoted(cells.name)} as {CLOCK_STEPS[tally.unit]}."
+            notes.append(Note("reading", message, cells.name))
         return Quantity(cells.name, kind, options.missing, tally.unit)
     return None
+
+
+def _require_years_last(cells: Cells, options: Options) -> None:
+    """24-03-15 reads as a day in 2015, but not if the "years" vary more than the "days"."""
+    dates = [match for text in cells.sample().text_counts if (match := SHORT_DATE.match(text))]
+    firsts, lasts = ({int(match[part]) for match in dates} for part in (1, 2))
+    if options.dayfirst is None and len(firsts) < len(lasts) and lasts <= set(range(1, 32)):
+        raise cells.error(
+            cells.rows_with({dates[0].string}),
+            "may start or end with its year. Write years in four digits or, if they come last, "
+            "say so with dayfirst=True or dayfirst=False.",
+        )
 
 
 @dataclass

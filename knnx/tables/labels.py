@@ -13,6 +13,7 @@ from knnx.tables.inference import merged_levels
 from knnx.tables.notes import Note, TableError, counted, quoted
 from knnx.tables.options import Options
 from knnx.tables.quantities import is_quantity, missing_numbers, read_number
+from knnx.tables.screening import FEW_ROWS
 from knnx.tables.spellings import is_mark, marks_among_text, text_of
 
 WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{1,2}|\.0{4,})?")
@@ -55,6 +56,20 @@ def read_labels(cells: Cells, options: Options, notes: list[Note]) -> pd.Series:
     return pd.Series(labels, series.index, name=cells.name, copy=False)
 
 
+def lone_class_notes(labels: pd.Series, cells: Cells) -> list[Note]:
+    """Among common classes, a class of one row is often a slip, or a row that is not data."""
+    counts = cells.text_counts
+    if counts.total() < max(FEW_ROWS, 5 * len(counts)) or 1 not in counts.values():
+        return []
+    rows = np.flatnonzero(~labels.duplicated(keep=False))
+    shown = ", ".join(
+        f"{quoted(labels.iloc[row])} ({cells.places.unit} {cells.places.numbers[row]})"
+        for row in rows[:3]
+    )
+    message = f"Classes with only one row: {shown}{', ...' if len(rows) > 3 else '.'}"
+    return [Note("reading", message, cells.name, len(rows))] if len(rows) else []
+
+
 def _whole(text: str) -> int | None:
     if match := WHOLE.fullmatch(text):
         return int(match[1])
@@ -71,7 +86,7 @@ def require_classes(cells: Cells, n_dropped: int) -> None:
         most = min(20, max(n_rows / 2, 3))
     else:
         most = max(20, min(n_rows / 2, 3 * sqrt(n_rows)) if numeric else n_rows / 2)
-    if n_values > most or n_dropped > n_rows:
+    if n_values > most or n_dropped > (n_rows if n_values > 1 else 0):
         raise TableError(
             f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like "
             f"classes: it has {counted(n_values, 'different value')} in {n_rows:,} of "

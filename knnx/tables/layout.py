@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from knnx.tables.grid import unique_names
 from knnx.tables.notes import Name, Note, TableError, counted
-from knnx.tables.quantities import is_quantity, read_number
+from knnx.tables.quantities import form_of, is_quantity, read_number
 from knnx.tables.spellings import is_mark
 
 HEAD_ROWS = 200
@@ -106,7 +106,7 @@ class _Head:
         self.rows, self.source = rows, source
         self.recognise = recognise or (lambda cells: None)
         self.width = _usual_width(rows[::-1])
-        self.is_quantity = cache(is_quantity)
+        self.form_of = cache(form_of)
 
     def find_start(self, header: bool | None) -> tuple[int, bool]:
         """The first row of the table, and whether it is a header."""
@@ -128,6 +128,14 @@ class _Head:
             if header:
                 return first, True
         return next((at for at in range(first) if not self._is_title(at)), first), False
+
+    def is_quantity(self, cell: str) -> bool:
+        return self.form_of(cell) is not None
+
+    def _is_like(self, cell: str, column: list[str]) -> bool:
+        """Whether a cell is one more quantity, unlike "400 nm" or a date above plain numbers."""
+        form = self.form_of(cell)
+        return form == "" or (form is not None and form in map(self.form_of, column))
 
     def _first_full_row(self) -> int:
         usual = median_high(_filled(row.cells) for row in self.rows[len(self.rows) // 2 :])
@@ -152,7 +160,7 @@ class _Head:
     def _fits(self, at: int) -> list[bool]:
         """For each cell with a value, whether it is like the cells below it."""
         return [
-            self.is_quantity(cell) if self._holds_quantities(column) else cell in column
+            self._is_like(cell, column) if self._holds_quantities(column) else cell in column
             for cell, column in self._below(at)
             if not is_mark(cell)
         ]
@@ -190,9 +198,9 @@ class _Head:
 
     def _above_quantities(self, at: int) -> tuple[int, int]:
         """How many words and how many quantities a row has above columns of quantities."""
-        cells = [cell for cell, column in self._below(at) if self._holds_quantities(column)]
-        quantities = sum(map(self.is_quantity, cells))
-        return len(cells) - quantities - sum(map(is_mark, cells)), quantities
+        pairs = [pair for pair in self._below(at) if self._holds_quantities(pair[1])]
+        quantities = sum(self._is_like(cell, column) for cell, column in pairs)
+        return sum(not is_mark(cell) for cell, _ in pairs) - quantities, quantities
 
     def _is_second_header(self, at: int) -> bool:
         """Whether this row holds group names or a comment, and the next the column names."""
@@ -239,6 +247,8 @@ class _Head:
         )
         if len(numbers) >= 4 and numbers == list(range(len(numbers))):
             return numbers not in below
+        if len(numbers) >= 4 and numbers == list(range(1, self.width + 1)):
+            return not any(map(_rises, below))
         steps = {high - low for low, high in pairwise(numbers)}
         regular = len(numbers) >= 6 or (len(steps) == 1 and (len(numbers) > 2 or numbers[0] > 1000))
         return beside_a_name and regular and _rises(numbers) and not all(map(_rises, below))

@@ -17,7 +17,9 @@ class TableError(ValueError):
 class Note:
     """One fact about a table. `message` is a whole sentence; `count` counts rows or cells."""
 
-    kind: Literal["read", "left out", "rows dropped", "gaps", "spellings", "reading", "unseen"]
+    kind: Literal[
+        "read", "skipped", "left out", "rows dropped", "gaps", "spellings", "reading", "unseen"
+    ]
     message: str
     column: Name | None = None
     count: int = 0

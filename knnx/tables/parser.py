@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from knnx.search.threads import thread_count
-from knnx.tables.dialect import Dialect, decoded_lines, is_blank
+from knnx.tables.dialect import REMARK, RULE, Dialect, decoded_lines, is_blank
 from knnx.tables.grid import Block, Grid, Places
-from knnx.tables.notes import TableError, counted
+from knnx.tables.notes import Note, TableError, counted, listed
 from knnx.tables.pieces import count, has_lone_return
-from knnx.tables.spellings import is_mark
+from knnx.tables.quantities import is_quantity
+from knnx.tables.spellings import is_mark, text_of
 
 MAX_THREADS = 8  # each holds a piece in memory
 WIDEST_BYTES = 64  # of a cell that is read as fixed-width bytes
@@ -56,6 +57,9 @@ class Parser:
         self, dialect: Dialect, grid: Grid, as_written: Collection[int], comma: bool | None
     ) -> None:
         self.dialect, self.source, self.width = dialect, grid.source, len(grid.names)
+        self.notes = grid.notes
+        self.remarks: list[int] = []  # the lines that were skipped
+        self.footer_fault: TableError | None = None  # to raise if a row follows the footer
         self.decimal = "," if comma else "."
         fraction = "" if comma is None and grid.points_may_group else rf"([{self.decimal}]\d*)?"
         plain = re.compile(rf"[-+]?\d*{fraction}([eE][-+]?\d+)?", re.ASCII)
@@ -74,9 +78,14 @@ class Parser:
     def blocks(self, pieces: Iterator[bytes], first_line: int) -> Iterator[Block]:
         for piece, even in self._attempts(pieces):
             frame, offsets, n_lines = even or self._parse_uneven(piece, first_line)
+            if even and self.footer_fault:
+                raise self.footer_fault
             if len(frame):
                 yield Block(frame, Places(self.source, "line", first_line + offsets))
             first_line += n_lines
+        if self.remarks:
+            where = f"line{'s' * (len(self.remarks) > 1)} {listed(self.remarks, 5)}"
+            self.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
 
     def _attempts(self, pieces: Iterator[bytes]) -> Iterator[tuple[bytes, Any]]:
         """Each piece with the result of `_parse_even`, worked out a few pieces ahead."""
@@ -156,20 +165,41 @@ class Parser:
         lines = decoded_lines(data, self.source, first_line)
         tidy, offsets = io.StringIO(), []
         writer = csv.writer(tidy, delimiter=";", quoting=csv.QUOTE_ALL)
+        after_gap = False
         for numbers, cells in self.dialect.records(lines, self.source, first_line):
-            if len(cells) != self.width:
-                if not is_blank(cells):
-                    raise TableError(
-                        f"{self.source}, line {numbers.start}: {counted(len(cells), 'field')}, "
-                        f"where the table has {self.width}. Mend the line, or set sep= or header= "
-                        "if the table was misjudged."
-                    )
-                if len(cells) <= 1 < self.width:  # a blank line is no row
+            if is_blank(cells):
+                after_gap = True
+                if len(cells) <= 1 < self.width or self.footer_fault:  # a blank line is no row
                     continue
-                cells = [""] * self.width
+                cells = cells if len(cells) == self.width else [""] * self.width
+            elif len(cells) != self.width:
+                self._skip(numbers.start, lines[numbers.start - first_line], cells, after_gap)
+                continue
+            elif self.footer_fault:
+                raise self.footer_fault
+            else:
+                after_gap = False
             writer.writerow(cells)
             offsets.append(numbers.start - first_line)
         if not offsets:
             return pd.DataFrame(), np.arange(0), len(lines)
         frame = self._parse(tidy.getvalue().encode(), Dialect(";", padded=False), self.narrow)
         return frame, np.array(offsets), len(lines)
+
+    def _skip(self, number: int, line: str, cells: list[str], after_gap: bool) -> None:
+        """Pass over a rule, a comment or a footer. Any other line of the wrong width is a fault."""
+        if RULE.fullmatch(line):
+            return
+        if not REMARK.fullmatch(line.strip()):
+            fault = TableError(
+                f"{self.source}, line {number}: {counted(len(cells), 'field')}, where the table "
+                f"has {self.width}. Mend the line, or set sep= or header= if the table was "
+                "misjudged."
+            )
+            is_prose = len(cells) < self.width / 2 and not any(
+                map(is_quantity, map(text_of, cells))
+            )
+            if not (after_gap and is_prose):
+                raise fault
+            self.footer_fault = self.footer_fault or fault
+        self.remarks.append(number)

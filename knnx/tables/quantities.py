@@ -7,7 +7,7 @@ a cell is read under both, and its column decides between them.
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from math import inf, isfinite, nan
 from numbers import Real
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
 from knnx.tables.spellings import is_mark, text_of
 
@@ -31,12 +32,26 @@ GAP = Reading(nan, nan)
 UNREADABLE = Reading(inf, inf)
 
 CURRENCIES = "$€£¥₹₩₽₺₪₫₴₦₱฿"
-NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<currency>(?:[A-Z]{{1,2}}\$|[{CURRENCIES}]|USD|EUR|GBP|CHF)?) ?"
-    r"(?P<inner_sign>-?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
-    r"(?P<exponent>(?:[eE][-+]?[0-9]+)?)(?P<last_sign>-?) ?"
-    rf"(?!(?:st|nd|rd|th)$)(?P<unit>[%‰°{CURRENCIES}]|°?[^\W\d_]{{1,12}}(?:/[^\W\d_]+)?[23]?|)"
+CURRENCY_WORDS = (
+    "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|SGD|HKD|AED"
+    r"|(?:Rs|Rp|kr|Fr)\.?"
 )
+WORD = r"[^\W\d_]{1,12}"
+NUMBER = re.compile(
+    rf"(?P<sign>[-+]?) ?(?P<currency>(?:[A-Z]{{1,2}}\$|[{CURRENCIES}]|{CURRENCY_WORDS})?) *"
+    r"(?P<inner_sign>-?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
+    r"(?P<exponent>(?:(?:[eE][-+]?|D[-+])[0-9]+)?)(?P<last_sign>-?) ?(?!(?:st|nd|rd|th)$)"
+    rf"(?P<unit>[%‰°{CURRENCIES}]|°?(?:(?:sq|cu|fl)\.? )?{WORD}(?:/{WORD})?[23]?|)(?:(?<=[a-z])\.)?"
+)
+# What spreadsheets and their exports make of a number, and how to undo it.
+DISGUISES = [
+    (re.compile(r"""'([^']+)'?|="([^"]+)\""""), r"\1\2"),  # kept from being reformatted
+    (re.compile(rf"([{CURRENCIES}]?) *\((.+)\)"), r"-\1\2"),  # an accountant's negative
+    (re.compile(rf"([{CURRENCIES}]) *-|- +([{CURRENCIES}])"), r"0\1\2"),  # and zero
+]
+CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.ASCII | re.I)
+# 59:10 may be minutes and seconds, so it is a unit of its own beside 1:02:03.
+SHORT_CLOCK, LONG_CLOCK = "h:mm", "h:mm:ss"
 # Thousands come in threes, or as in 12,34,567.
 DIGITS = {
     mark: re.compile(
@@ -52,6 +67,10 @@ LONGEST_QUANTITY = 400  # characters: the largest float64, written out, has 309 
 def read_number(cell: Any) -> Reading:
     if isinstance(cell, str):
         return _number_from_text(cell)
+    if isinstance(cell, time):
+        return _number_from_text(cell.isoformat())
+    if isinstance(cell, timedelta):
+        return Reading(cell.total_seconds(), cell.total_seconds(), LONG_CLOCK)
     if not isinstance(cell, Real | Decimal | np.bool_):
         return UNREADABLE
     try:
@@ -61,11 +80,16 @@ def read_number(cell: Any) -> Reading:
 
 
 def _number_from_text(text: str) -> Reading:
-    text = normalize("NFKC", text).translate(TYPOGRAPHY)
-    if text.startswith("(") and text.endswith(")"):  # an accountant's negative
-        text = "-" + text[1:-1]
-    if len(text) > LONGEST_QUANTITY or not (match := NUMBER.fullmatch(text)):
+    if len(text) > LONGEST_QUANTITY:
         return UNREADABLE
+    if not text.isascii():
+        text = normalize("NFKC", text).translate(TYPOGRAPHY)
+        text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)  # those of other scripts
+    if not (match := NUMBER.fullmatch(text)):
+        for disguise, plain in DISGUISES:
+            text = found.expand(plain) if (found := disguise.fullmatch(text)) else text
+        if not (match := NUMBER.fullmatch(text)):
+            return _clock_reading(text)
     sign = match["sign"] + match["inner_sign"] + match["last_sign"]
     if len(sign) > 1:
         return UNREADABLE
@@ -74,12 +98,27 @@ def _number_from_text(text: str) -> Reading:
         if not DIGITS[mark].fullmatch(match["digits"]):
             return inf
         digits = re.sub(f"[^0-9{mark}]", "", match["digits"]).replace(",", ".")
-        return float(sign + digits + match["exponent"])
+        return float(sign + digits + match["exponent"].replace("D", "e"))
 
     point, comma = under("."), under(",")
     if match["currency"] in ("$", "£", "¥", "₹") and isfinite(point):  # $1,234 is no fraction
         comma = point if comma == point else inf
-    return Reading(point, comma, match["currency"] + match["unit"])
+    unit = match["unit"].removesuffix("s") if len(match["unit"]) > 2 else match["unit"]  # not ms
+    return Reading(point, comma, match["currency"] + unit)
+
+
+def _clock_reading(text: str) -> Reading:
+    """A time of day or a duration, counted in its last field: 1:30 is 90."""
+    if not (match := CLOCK.fullmatch(text)):
+        return UNREADABLE
+    hours, minutes, seconds, half = match.groups()
+    count = 60.0 * _hour(int(hours), half) + int(minutes)
+    count = 60 * count + float(seconds) if seconds else count
+    return Reading(count, count, LONG_CLOCK if seconds else SHORT_CLOCK)
+
+
+def _hour(hour: int, half: str | None) -> int:
+    return hour % 12 + 12 * (half.lower() == "pm") if half else hour
 
 
 MONTHS = "january february march april may june july august september october november december"
@@ -102,7 +141,8 @@ DATE_FORMS = [
         rf"{DAY}\.?[-/ ]?{MONTH},?[-/ ]?(?P<year>{YEAR})",
         rf"{MONTH}[-/ ]{DAY},?[-/ ](?P<year>{YEAR})",
         rf"{MONTH}[- ](?P<year>\d{{4}})",
-        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+        r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",
     )
 ]
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][01]\d:\d\d:\d\d)?", re.ASCII)
@@ -113,6 +153,8 @@ def read_date(cell: Any) -> Reading:
     """Microseconds since 1970. A time without a zone is taken as UTC."""
     if isinstance(cell, date | np.datetime64):
         cell = str(cell)
+    elif isinstance(cell, pd.Period):
+        cell = str(cell.start_time)
     if not isinstance(cell, str) or len(cell) > LONGEST_QUANTITY:
         return UNREADABLE
     if ISO_DATE.fullmatch(cell):  # the commonest form, read several times faster
@@ -134,11 +176,9 @@ def read_date(cell: Any) -> Reading:
 
 
 def _microseconds(parts: dict[str, str], month: int, day: int) -> float:
-    year, hour = int(parts["year"]), int(parts.get("hour", 0))
+    year, hour = int(parts["year"]), _hour(int(parts.get("hour", 0)), parts.get("half"))
     if len(parts["year"]) == 2:
         year += 2000 if year < 69 else 1900  # as POSIX has it
-    if "half" in parts:
-        hour = hour % 12 + 12 * (parts["half"] == "pm")
     minute, second = int(parts.get("minute", 0)), int(parts.get("second", 0))
     fraction = int(parts.get("fraction", "")[:6].ljust(6, "0"))
     zone = parts.get("zone", "+0")
@@ -174,8 +214,14 @@ def missing_numbers(missing: tuple[str, ...] | None) -> list[float]:
     return [reading.usual for reading in readings if isfinite(reading.usual)]
 
 
+def form_of(text: str) -> str | None:
+    """A number's unit, which may be empty; "date" for a date; None for other text."""
+    for kind, read in READERS.items():
+        usual, other, unit = read(text)
+        if isfinite(usual) or isfinite(other):
+            return unit if kind == "number" else kind
+    return None
+
+
 def is_quantity(text: str) -> bool:
-    return any(
-        isfinite(reading.usual) or isfinite(reading.other)
-        for reading in (read(text) for read in READERS.values())
-    )
+    return form_of(text) is not None

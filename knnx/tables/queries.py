@@ -1,5 +1,6 @@
 """Read more rows the way the training table was read."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from knnx.tables.columns import Conventions, with_missing
 from knnx.tables.features import conventions_of
-from knnx.tables.grid import Block
+from knnx.tables.grid import Block, Grid
 from knnx.tables.labels import spelled_like
 from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.options import Options
@@ -33,6 +34,7 @@ def read_chunks(
             rows = _rows(schema, block, positions, conventions, settings)
             rows.cells.update({name: block.cells(at, name) for name, at in kept.items()})
             yield rows
+    _warn_of_skipped_lines(grid)
 
 
 def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
@@ -41,6 +43,7 @@ def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     with open_grid(source, settings, schema.recognise) as grid:
         positions, _ = schema.locate(grid)
         block = grid.whole(_text_positions(schema, positions), may_be_empty=True)
+    _warn_of_skipped_lines(grid)
     return _rows(schema, block, positions, conventions_of(grid, settings), settings)
 
 
@@ -57,6 +60,13 @@ def read_test_table(source: Any, training: Table, **options: Any) -> Table:
     labels = spelled_like(cells, training.labels)
     values = _values(schema, block, positions, conventions_of(grid, settings), settings)
     return Labelled(schema, values, labels, block, positions, notes).as_table()
+
+
+def _warn_of_skipped_lines(grid: Grid) -> None:
+    """Predictions come with no report, and are matched to their rows by order."""
+    for note in grid.notes:
+        if note.kind == "skipped":
+            warnings.warn(f"{grid.source}: {note.message}", stacklevel=2)
 
 
 def _text_positions(schema: Schema, positions: list[int]) -> set[int]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from knnx.tables.columns import Column
 from knnx.tables.grid import Cells
-from knnx.tables.notes import Name
+from knnx.tables.notes import Name, Note, counted, quoted
 from knnx.tables.spellings import fold, letters, text_of
 
 MAX_LEVELS = 100
@@ -19,9 +19,16 @@ FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive o
 GLANCE = 64  # rows
 ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "编号", "序号"}
 COUNTER_NAMES = re.compile(r"unnamed\d+|index|idx|key|no|nr|sno|row(names?|num|number)?")
-JOINED_IDS = re.compile(r"(user|customer|client|patient|passenger|sample|record|order|subject)id")
-COUNTER_WORDS = {"no", "nr", "num", "number", "code", "key"}
-TOTAL_WORDS = re.compile(r"(grand|sub)?totals?|sum|summe|gesamt|average|mean|合计|总计|итого")
+JOINED_IDS = re.compile(
+    "(account|case|client|cust|customer|emp|employee|item|loan|member|order|passenger|patient"
+    "|person|player|product|record|sample|session|student|subject|transaction|user)id"
+)
+COUNTER_WORDS = {"no", "nr", "num", "number", "code", "key", "serial"}
+SUMMARY_WORDS = re.compile(
+    "(grand|sub)?totals?|sum|average|avg|mean|median|sd|std|stdev|stddev|min(imum)?|max(imum)?"
+    "|count|summe|gesamt|mittelwert|moyenne|promedio|合计|总计|平均|итого"
+)
+SENTINELS = (-99, -999, -9999, -99999)
 
 
 def named_as_identifier(cells: Cells) -> str | None:
@@ -55,7 +62,7 @@ def free_text(cells: Cells) -> str | None:
 
 
 def row_number(column: Column, values: np.ndarray, is_first: bool) -> str | None:
-    """Distinct whole numbers with hardly a gap between them, in any order."""
+    """Distinct whole numbers with hardly a gap between them, or rising in the first column."""
     if column.kind != "number" or len(values) < FEW_ROWS:
         return None
     glance = _glance(values).tolist()
@@ -63,9 +70,25 @@ def row_number(column: Column, values: np.ndarray, is_first: bool) -> str | None
         return None
     low, high = float(values.min()), float(values.max())
     counts_rows = high - low < 1.1 * len(values) and (is_first or low in (0, 1))
+    if is_first and len(values) >= 5 * FEW_ROWS and high - low < 5 * len(values):
+        counts_rows |= bool((np.diff(values) > 0).all())  # what a filter left of them
     if counts_rows and (values == np.floor(values)).all() and len(pd.unique(values)) == len(values):
         return "a row number"
     return None
+
+
+def sentinel_notes(column: Column, values: np.ndarray) -> list[Note]:
+    """-999 far below every other value probably marks a gap, and would squash the scale."""
+    if column.kind != "number" or (low := np.fmin.reduce(values)) not in SENTINELS:
+        return []
+    if ((values > low) & (values < low / 2)).any():
+        return []
+    count = int(np.count_nonzero(values == low))
+    message = (
+        f"Column {quoted(column.name)} has {low:g} in {counted(count, 'cell')}, far below the "
+        f'rest. If that marks a gap, say so with missing=["{low:g}"].'
+    )
+    return [Note("reading", message, column.name, count)]
 
 
 class Classes:
@@ -115,28 +138,36 @@ def header_rows(frame: pd.DataFrame, labels: Cells, names: list[Name]) -> np.nda
 
 
 def totals_rows(frame: pd.DataFrame) -> np.ndarray:
-    """Marks the last row that is not blank, if it sums up the others."""
+    """Marks the rows at the end that sum up the others."""
     is_totals = np.zeros(len(frame), bool)
     for row in range(len(frame) - 1, max(len(frame) - FEW_ROWS, 2), -1):
         cells = frame.iloc[row : row + 1].to_numpy(object)[0]
-        if not any(texts := list(map(text_of, cells))):
-            continue
-        numbers = [at for at, cell in enumerate(cells) if isinstance(cell, Real) and texts[at]][:9]
-        n_sums = sum(_adds_up(frame[at].iloc[:row], float(cells[at])) for at in numbers)
-        says_so = "" in texts and any(
-            TOTAL_WORDS.fullmatch(letters(text)) and (frame[at] == cells[at]).sum() == 1
-            for at, text in enumerate(texts)
-        )
-        is_totals[row] = says_so or 2 * n_sums > len(numbers)
-        break
+        if any(texts := list(map(text_of, cells))):
+            is_totals[row] = _sums_up(frame.iloc[:row], cells, texts)
+            if not is_totals[row]:
+                break
     return is_totals
 
 
-def _adds_up(column: pd.Series, total: float) -> bool:
+def _sums_up(above: pd.DataFrame, cells: np.ndarray, texts: list[str]) -> bool:
+    """A row of sums; or a word such as Mean, new to its column, beside a blank or the means."""
+    says_so = any(
+        SUMMARY_WORDS.fullmatch(letters(text)) and not above[at].isin([cells[at]]).any()
+        for at, text in enumerate(texts)
+    )
+    if says_so and "" in texts:
+        return True
+    numbers = [at for at, cell in enumerate(cells) if isinstance(cell, Real) and texts[at]][:9]
+    return 2 * sum(_adds_up(above[at], float(cells[at]), says_so) for at in numbers) > len(numbers)
+
+
+def _adds_up(column: pd.Series, total: float, or_averages: bool) -> bool:
     glance = pd.to_numeric(column.iloc[:1000], errors="coerce").to_numpy(np.float64)
     sizes = np.abs(glance[~np.isnan(glance)])
     # A few small numbers may add up to the next by chance.
-    if np.count_nonzero(sizes) < 8 or sizes.max() >= abs(total):
+    if np.count_nonzero(sizes) < 8 or (sizes.max() >= abs(total) and not or_averages):
         return False
     with np.errstate(all="ignore"):
-        return isclose(pd.to_numeric(column, errors="coerce").sum(), total, rel_tol=1e-4)
+        numbers = pd.to_numeric(column, errors="coerce")
+        is_mean = or_averages and isclose(numbers.mean(), total, rel_tol=0.02)
+        return is_mean or isclose(numbers.sum(), total, rel_tol=1e-4)

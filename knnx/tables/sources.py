@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import warnings
 import zlib
@@ -13,6 +14,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -24,8 +26,9 @@ from knnx.tables.notes import Name, Note, TableError, listed, quoted
 from knnx.tables.options import Options
 from knnx.tables.spellings import text_of
 
-COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+ZIP = b"PK\x03\x04"
+WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 PARQUET = b"PAR1\x15"
 
 
@@ -40,8 +43,10 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
         encoding = None if isinstance(source, io.TextIOBase) else options.encoding
         try:
             for magic, module in COMPRESSIONS.items():
-                if stream.peek(8).startswith(magic):
+                if re.match(magic, stream.peek(8)):
                     stream = stack.enter_context(module.open(stream))
+            if stream.peek(8).startswith(ZIP):
+                stream = _unzipped(stream, name, stack)
             if stream.peek(8).startswith(WORKBOOKS):
                 yield _workbook_grid(stream, name, options, recognise)
             elif stream.peek(8).startswith(PARQUET):
@@ -53,7 +58,7 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
                 f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with encoding=, "
                 'such as "cp1252", "utf-16" or "gbk".'
             ) from None
-        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+        except (EOFError, gzip.BadGzipFile, BadZipFile, zlib.error, lzma.LZMAError) as error:
             raise TableError(f"{name} is damaged or cut short ({error}).") from None
 
 
@@ -84,6 +89,20 @@ def _open_bytes(source: Any, stack: ExitStack) -> tuple[str, Any]:
     name = getattr(source, "name", None)
     name = Path(name).name if name and isinstance(name, str) else "the stream"
     return name, io.BufferedReader(_Borrowed(source))
+
+
+def _unzipped(stream: Any, source: str, stack: ExitStack) -> Any:
+    """The one file of an archive. A workbook, which is a zip file too, stays whole."""
+    stream = _seekable(stream)
+    with _library_errors(source, "a workbook or a zip file", "excel"):
+        archive = stack.enter_context(ZipFile(stream))
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+        if len(names) == 1:
+            return stack.enter_context(archive.open(names[0]))
+    if not {"[Content_Types].xml", "mimetype"} & set(names):
+        raise TableError(f"{source} holds {listed(names) or 'no file'}. Unzip the table first.")
+    stream.seek(0)
+    return stream
 
 
 def _as_utf8(stream: Any, encoding: str | None, stack: ExitStack) -> Any:
@@ -150,7 +169,7 @@ def _library_errors(source: str, form: str, extra: str) -> Iterator[None]:
 
 
 def _seekable(stream: Any) -> Any:
-    return stream if stream.seekable() else io.BytesIO(stream.read())
+    return stream if stream.seekable() else io.BufferedReader(io.BytesIO(stream.read()))
 
 
 def _parquet_grid(stream: Any, source: str) -> Grid:

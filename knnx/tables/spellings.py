@@ -9,8 +9,8 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-MARK_WORDS = {"na", "nan", "nat", "null", "none", "missing", "nodata"}
-MARK_SIGNS = re.compile(r"[-?.\u2013\u2014\u2212]*|#(DIV/0|VALUE|REF|NUM)!|#NAME\?")
+MARK_WORDS = {"na", "nan", "nat", "null", "none", "missing", "nodata", "notavailable"}
+MARK_SIGNS = re.compile(r"[-?.\u2013\u2014\u2212]*|\\N|#[A-Z/0]+[!?]|#N/A N/A|#NV")
 INVISIBLE = re.compile(r"[\u200b\ufeff]|\x1b\[[0-9;]*m")  # zero-width spaces, terminal colours
 
 

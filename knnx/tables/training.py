@@ -11,8 +11,8 @@ import pandas as pd
 from knnx.tables.columns import Column
 from knnx.tables.features import FeatureReader
 from knnx.tables.grid import Block, Cells, Grid
-from knnx.tables.labels import read_labels, require_classes, unlabelled
-from knnx.tables.notes import Name, Note, TableError
+from knnx.tables.labels import lone_class_notes, read_labels, require_classes, unlabelled
+from knnx.tables.notes import Name, Note, TableError, quoted
 from knnx.tables.options import Options
 from knnx.tables.schema import Schema, frame_of
 from knnx.tables.screening import header_rows, totals_rows
@@ -137,6 +137,7 @@ def _read(source: Any, given_labels: Any, options: Options) -> Labelled:
             n_dropped = sum(note.count for note in notes if note.kind == "rows dropped")
             require_classes(cells, n_dropped)
         labels = read_labels(cells, options, notes)
+        notes += lone_class_notes(labels, cells)
     columns, values = reader.read(block, labels)
     if not grid.is_typed:
         labels = labels.reset_index(drop=True)
@@ -161,6 +162,11 @@ def _earlier_schema(source: Any, labels: Any) -> Schema | None:
 
 
 def _label_position(grid: Grid, options: Options) -> int:
+    if grid.used_width == 1 and not grid.is_typed:
+        raise TableError(
+            f"{grid.source} has no feature columns: its only column is {quoted(grid.names[0])}. "
+            "Name the separator with sep=, or remove the quotes if they enclose whole lines."
+        )
     if options.label is not None:
         return grid.position(options.label, "label")
     dropped = {grid.position(name, "drop") for name in options.drop or ()}

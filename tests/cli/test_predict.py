@@ -28,6 +28,12 @@ def test_with_or_without_labels_and_header(knnx, table):
     assert predicted(knnx, table) == ([["prediction"], ["apple"], ["banana"]], "")
 
 
+@pytest.mark.filterwarnings("default")
+def test_a_footer_gets_a_warning_and_no_prediction(knnx):
+    rows, messages = predicted(knnx, "id,weight,colour\nx,155,red\n\nWeighed in May\n")
+    assert rows == [["prediction"], ["apple"]] and "Skipped line 4" in messages
+
+
 def test_no_rows(knnx):
     assert predicted(knnx, "weight,colour\n") == ([["prediction"]], "")
 

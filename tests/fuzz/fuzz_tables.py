@@ -41,6 +41,7 @@ SEEDS = [
     "1 2\t\tx\r3 4 y\r5 6 x\r",
     'a\tb\tc\n"r1"\t$5\t4 Mar 2024\tYes\n"r2"\t$1,200\t2024-03-05T10:00:00+01:00\tyes\n',
     'x, "t", y,\r\n12%, "p\nq", 1,\r\n3%, ?, 0,\r\n',
+    "|t|cost|day|y|\n|---|---|---|---|\n|1:05 pm|$ (5)|24-03-15|a|\n# b\n|2:10|$ -|24-03-28|b|\n\nend\n",
     "n|size|kind|y\n"
     + "".join(f"{n}|{n % 4}{'+' * (n % 4 == 3)}|k{n % 3}|{n % 2}\n" for n in range(24)),
 ]
@@ -80,6 +81,7 @@ def check(data):
 
 if __name__ == "__main__":
     warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", ".*Skipped line")
     if len(sys.argv) > 1 and Path(sys.argv[1]).is_dir():
         for number, seed in enumerate(SEEDS):
             Path(sys.argv[1], f"seed-{number}").write_bytes(b"\0" + seed.encode())

@@ -1,5 +1,6 @@
 """Numbers, dates, categories and labels, as people write them."""
 
+import datetime
 import io
 
 import numpy as np
@@ -32,6 +33,14 @@ def labels(load):
         (["(1.5)", "2.5-", "\u22123", "+4"], [-1.5, -2.5, -3, 4]),
         (["\uff11\uff12", "1e3", ".5"], [12, 1000, 0.5]),
         (["39.1 mm", "40mm"], [39.1, 40]),
+        (["$ (1,200.50)", "$ -", "$  7"], [-1200.5, 0, 7]),
+        (["Rs. 500", "Rs. 1,20,000"], [500, 120000]),
+        (["'1.5", "'2.5'", '="007"'], [1.5, 2.5, 7]),
+        (["1.5D+02", "\u0663\u0665"], [150, 35]),
+        (["1 year", "2 years"], [1, 2]),
+        (["850 sq ft", "1200 sq ft."], [850, 1200]),
+        (["0:45", "13:05", "1:05 PM", "12:10 am"], [45, 785, 785, 10]),
+        (["0:00:59", "1:02:03.5"], [59, 3723.5]),
     ],
 )
 def test_formatted_numbers(column, cells, numbers):
@@ -40,7 +49,22 @@ def test_formatted_numbers(column, cells, numbers):
 
 @pytest.mark.parametrize(
     "mark",
-    ["", "?", "-", "NA", "n/a", "N.A.", "NaN", "null", "None", "MISSING", "No_data", "#DIV/0!"],
+    [
+        "",
+        "?",
+        "-",
+        "NA",
+        "n/a",
+        "N.A.",
+        "NaN",
+        "null",
+        "None",
+        "MISSING",
+        "No_data",
+        "#DIV/0!",
+        "#WERT!",
+        "\\N",
+    ],
 )
 def test_marks_among_numbers_are_counted_gaps(column, mark):
     X = column([1.5, mark, 3])
@@ -64,6 +88,8 @@ def test_marks_of_the_users_own(column):
         ["5 kg", "7 kg", "500 g", "200 g", "300 g", "8 kg", "9 kg"],
         [20, 21, *["unknown"] * 5, *range(22, 45)],
         ["5k", "7k", "900"],
+        ["5 m", "7 m", "9 ms"],
+        ["1:02:03", "1:10:00", "59:10"],
         [1.5, 2.5, *["pending"] * 9, 3.5, 4.5],
         ["2024-03-04", "2024-03-05", "2024-02-30"],
     ],
@@ -106,6 +132,42 @@ def test_a_long_column_of_timestamps(column):
     assert X["x"].tolist() == [*moments, pd.NaT]
 
 
+def test_months(column):
+    for cells in (["03/2024", "11/2024"], ["2024/03", "2024-11"], ["Mar 2024", "Nov-2024"]):
+        assert column(cells)["x"].tolist() == [pd.Timestamp(2024, 3, 1), pd.Timestamp(2024, 11, 1)]
+
+
+def test_a_short_year_that_may_come_first(column):
+    with pytest.raises(TableError, match=r"line 2.*start or end with its year"):
+        column(["24-03-15", "24-03-28", "24-04-02"])
+    assert column(["15-03-24", "28-03-24", "02-04-24"])["x"][2] == pd.Timestamp(2024, 4, 2)
+
+
+def test_durations_times_and_periods_in_a_dataframe():
+    frame = pd.DataFrame(
+        {
+            "took": pd.to_timedelta([90, None], "s"),
+            "at": [datetime.time(1, 0), datetime.time(0, 0, 5)],
+            "month": pd.period_range("2024-03", periods=2, freq="M"),
+            "y": ["a", "b"],
+        }
+    )
+    X, _ = knnx.load_table(frame)
+    np.testing.assert_array_equal(X[["took", "at"]], [[90, 3600], [np.nan, 5]])
+    assert X["month"].tolist() == [pd.Timestamp(2024, 3, 1), pd.Timestamp(2024, 4, 1)]
+    assert 'times in "took" as seconds' in X.attrs["notes"]
+
+
+def test_a_likely_mark_for_a_gap_is_pointed_out(column):
+    assert 'missing=["-999"]' in column([1.5, -999, -3]).attrs["notes"]
+    assert "missing=" not in column([1.5, -999, -800]).attrs["notes"]
+
+
+def test_a_class_of_one_row_is_pointed_out(labels):
+    X, _ = labels(["cat", "dog"] * 15 + ["dgo"])
+    assert 'only one row: "dgo" (line 32).' in X.attrs["notes"]
+
+
 def test_ambiguous_dates_name_dayfirst(column):
     cells = ["04/03/2024", "05/06/2024"]
     with pytest.raises(TableError, match=r"line 2.*dayfirst"):
@@ -123,7 +185,7 @@ def test_ambiguous_dates_name_dayfirst(column):
         ["1st", "2nd", "3rd"],
         ["false", "true"],
         ["0", "1", "2", "3+"],
-        ["1 year", "2 years", "3 years"],
+        ["1 year", "10+ years", "2 years"],
     ],
 )
 def test_categories_stay_as_written(column, levels):

@@ -72,6 +72,16 @@ def test_a_row_of_sums_is_left_out_whatever_it_is_called():
     assert f"1 row of totals (line {N + 2})" in table.notes[1].message
 
 
+def test_a_row_of_means_is_left_out():
+    table = read_table(io.StringIO(f"{saved(BASE).read()}{BASE['size'].mean():.2f},Average\n"))
+    assert table.labels.tolist() == BASE["y"].tolist()
+
+
+def test_row_numbers_that_a_filter_left():
+    frame = pd.concat([pd.Series(np.cumsum(RANDOM.randint(1, 5, N)), name="n"), BASE], axis=1)
+    assert read_table(saved(frame)).schema.names == ["size"]
+
+
 def test_a_class_called_total_is_no_row_of_totals(load):
     assert len(load("x,y\n1,Minor\n2,Minor\n4,Major\n7,Total\n")[1]) == 4
 
