@@ -13,7 +13,7 @@ one dict. The options are those of `load_table`. Faults are `TableError`s, which
     read_table(source, labels=None, **options) -> Table
         `schema`, `values`, `labels` (a Series), `places` and `notes`. Rows without a label, or
         with nothing to go on, are left out and noted.
-    read_test_table(source, training_table, **options) -> Table
+    read_test_table(source, training_table, labels=None, **options) -> Table
         The same, for a separate test set, with the columns and class spellings of training.
     read_rows(source, schema, **options) -> Rows
     read_chunks(source, schema, keep=(), **options) -> Iterator[Rows]

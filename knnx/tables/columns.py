@@ -19,7 +19,6 @@ SETTLED_BY = {
     "number": 'may have a decimal mark or a thousands mark. Say which with decimal="." or ",".',
     "date": "may be day first or month first. Say which with dayfirst=True or dayfirst=False.",
 }
-REMEDY = "Mend it, name it in missing=, or name the column in categorical= or drop=."
 
 
 @dataclass
@@ -47,7 +46,9 @@ class Quantity:
         if values is None:
             values = cells.spread(self._from_text(cells, conventions))
         if (unreadable := np.isinf(values)).any():
-            raise cells.error(unreadable, f"is not {self._expected()}. {REMEDY}")
+            raise cells.error(
+                unreadable, f"is not {self._expected()}. Mend it, or name it in missing=."
+            )
         return values
 
     def read_one(self, cell: Any) -> float:

@@ -90,7 +90,9 @@ def find_separator(lines: list[str], recognise: Recogniser | None) -> str:
             return 0
         width, n_even = widths.most_common(1)[0]
         cells = [cell for row in rows[-10:] if len(row) == width for cell in row[:50]]
-        n_whole = sum(not re.search(r"[\t;,|]", cell) or is_quantity(cell) for cell in cells)
+        n_whole = sum(
+            not re.search(r"[\t;,|]|^\d+ \d+$", cell) or is_quantity(cell) for cell in cells
+        )
         return n_even / len(rows) * (1 + n_whole / max(len(cells), 1))
 
     text = "".join(lines)

@@ -7,7 +7,7 @@ from math import isfinite, isnan
 
 import numpy as np
 
-from knnx.tables.columns import REMEDY, Category, Column, Quantity
+from knnx.tables.columns import Category, Column, Quantity
 from knnx.tables.grid import Cells
 from knnx.tables.notes import Note, counted, listed, quoted
 from knnx.tables.options import Options
@@ -15,6 +15,7 @@ from knnx.tables.quantities import CURRENCIES, LONG_CLOCK, SHORT_CLOCK, Reading,
 from knnx.tables.spellings import is_stray, marks_among_text, spelling_groups, text_of
 
 MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
+REMEDY = "Mend it, name it in missing=, or name the column in categorical= or drop=."
 CLOCK_STEPS = {SHORT_CLOCK: "numbers: 1:30 is 90", LONG_CLOCK: "seconds"}
 SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 

@@ -10,7 +10,7 @@ import pandas as pd
 from knnx.tables.columns import Category
 from knnx.tables.grid import Cells
 from knnx.tables.inference import merged_levels
-from knnx.tables.notes import Note, TableError, counted, quoted
+from knnx.tables.notes import Note, TableError, counted, listed, quoted
 from knnx.tables.options import Options
 from knnx.tables.quantities import is_quantity, missing_numbers, read_number
 from knnx.tables.screening import FEW_ROWS
@@ -95,7 +95,7 @@ def require_classes(cells: Cells, n_dropped: int) -> None:
         )
 
 
-def spelled_like(labels: Cells, training_labels: pd.Series) -> pd.Series:
+def spelled_like(labels: Cells, training_labels: pd.Series, notes: list[Note]) -> pd.Series:
     """A test file's labels, in the training table's type and spellings."""
     classes = training_labels.drop_duplicates().tolist()
     known = Category(labels.name, tuple(map(text_of, classes)), missing=())
@@ -110,4 +110,16 @@ def spelled_like(labels: Cells, training_labels: pd.Series) -> pd.Series:
     matched = np.array([respelled(cell) for cell in labels.distinct], dtype=object)
     if (strange := labels.spread(pd.isna(matched))).any():
         raise labels.error(strange, "is not like the labels of the training table.")
-    return pd.Series(labels.spread(matched), labels.series.index, name=labels.name).infer_objects()
+    result = pd.Series(
+        labels.spread(matched), labels.series.index, name=labels.name
+    ).infer_objects()
+    new = result[~result.isin(classes)]
+    if len(new) == len(result):
+        raise TableError(
+            f"{labels.places.source} has the labels {listed(new.unique().tolist(), 3)}, and the "
+            f"training table has {listed(classes, 3)}. Write them alike."
+        )
+    if len(new):
+        message = f"Training had no class {listed(new.unique().tolist(), 3)}"
+        notes.append(Note("unseen", f"{message} ({counted(len(new), 'row')}).", count=len(new)))
+    return result

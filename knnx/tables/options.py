@@ -1,13 +1,15 @@
 """The reader's options, checked once. `load_table` describes them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from typing import Any
 
 from knnx.tables.notes import Name, TableError
 from knnx.tables.spellings import text_of
 
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
+ALIASES = {"k": "n_neighbors", "seed": "random_state", "target": "label", "na_values": "missing"}
 CHOICES = {"decimal": (".", ","), "dayfirst": (True, False), "spellings": ("merge", "keep")}
 
 
@@ -25,6 +27,16 @@ class Options:
     dayfirst: bool | None = None
     encoding: str | None = None
     sheet: Name | None = None
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "Options":
+        """From a public function's spare keywords, among which a misspelt one may be."""
+        names = [field.name for field in fields(cls)]
+        for name in given.keys() - names:
+            meant = [ALIASES[name]] if name in ALIASES else get_close_matches(name, names, 1)
+            hint = f" Did you mean {meant[0]}=?" if meant else ""
+            raise TypeError(f"There is no option {name}=.{hint}")
+        return cls(**given)
 
     def __post_init__(self) -> None:
         for option in ("features", "drop", "categorical", "missing"):

@@ -8,21 +8,21 @@ import numpy as np
 
 from knnx.tables.columns import Conventions, with_missing
 from knnx.tables.features import conventions_of
-from knnx.tables.grid import Block, Grid
+from knnx.tables.grid import Block, Cells, Grid
 from knnx.tables.labels import spelled_like
 from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.options import Options
 from knnx.tables.schema import Schema
 from knnx.tables.sources import open_grid
 from knnx.tables.table import Rows, Table
-from knnx.tables.training import Labelled, category_cells, labelled_rows
+from knnx.tables.training import Labelled, category_cells, labelled_rows, with_given_labels
 
 
 def read_chunks(
     source: Any, schema: Schema, keep: Sequence[Name] = (), **options: Any
 ) -> Iterator[Rows]:
     """Every row of `source`, in order, a few megabytes at a time. Blank lines are not rows."""
-    settings = Options(**options)
+    settings = Options.of(options)
     with open_grid(source, settings, schema.recognise) as grid:
         positions, _ = schema.locate(grid)
         finder, conventions = schema.finder_for(grid), conventions_of(grid, settings)
@@ -39,7 +39,7 @@ def read_chunks(
 
 def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     """Every row of `source` at once."""
-    settings = Options(**options)
+    settings = Options.of(options)
     with open_grid(source, settings, schema.recognise) as grid:
         positions, _ = schema.locate(grid)
         block = grid.whole(_text_positions(schema, positions), may_be_empty=True)
@@ -47,17 +47,25 @@ def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     return _rows(schema, block, positions, conventions_of(grid, settings), settings)
 
 
-def read_test_table(source: Any, training: Table, **options: Any) -> Table:
+def read_test_table(source: Any, training: Table, labels: Any = None, **options: Any) -> Table:
     """A table to test on, without the rows that have no label or nothing to go on."""
-    schema, settings = training.schema, Options(**options)
+    schema, settings = training.schema, Options.of(options)
     with open_grid(source, settings, schema.recognise) as grid:
         positions, label = schema.locate(grid)
-        if label is None:
-            raise TableError(f"{grid.source} lacks the label column, {quoted(schema.label)}.")
-        block = grid.whole({*_text_positions(schema, positions), label})
+        if labels is None and label is None:
+            column = "" if schema.label is None else f" column, {quoted(schema.label)}"
+            apart = " Give its labels too, as y or in test=(X, y)." * (not isinstance(source, str))
+            raise TableError(f"{grid.source} lacks the label{column}.{apart}")
+        block = grid.whole(
+            {*_text_positions(schema, positions), *([] if label is None else [label])}
+        )
     notes = list(grid.notes)
-    block, cells = labelled_rows(block, grid, label, settings, notes)
-    labels = spelled_like(cells, training.labels)
+    if labels is None and label is not None:
+        block, cells = labelled_rows(block, grid, label, settings, notes)
+    else:
+        block, labels = with_given_labels(block, labels, notes)
+        cells = Cells("y", labels, block.places)
+    labels = spelled_like(cells, training.labels, notes)
     values = _values(schema, block, positions, conventions_of(grid, settings), settings)
     return Labelled(schema, values, labels, block, positions, notes).as_table()
 

@@ -84,7 +84,7 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
 
     With `labels`, every column of `source` may be a feature, and the labels stay as given.
     """
-    found = _read(source, labels, Options(**options))
+    found = _read(source, labels, Options.of(options))
     return found.as_table()
 
 
@@ -130,7 +130,7 @@ def _read(source: Any, given_labels: Any, options: Options) -> Labelled:
         block = grid.whole(as_written={*reader.categorical, *([] if label is None else [label])})
     notes = list(grid.notes)
     if label is None:
-        block, labels = _with_given_labels(block, given_labels, notes)
+        block, labels = with_given_labels(block, given_labels, notes)
     else:
         block, cells = labelled_rows(block, grid, label, options, notes)
         if options.label is None:
@@ -203,7 +203,9 @@ def _without(block: Block, no_label: np.ndarray, notes: list[Note]) -> Block:
     return block[~no_label]
 
 
-def _with_given_labels(block: Block, given: Any, notes: list[Note]) -> tuple[Block, pd.Series]:
+def with_given_labels(block: Block, given: Any, notes: list[Note]) -> tuple[Block, pd.Series]:
+    if isinstance(given, str):
+        raise TableError(f"To take the labels from a column, say label={quoted(given)}.")
     if np.ndim(given) == 2 and np.shape(given)[1] == 1:
         given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given)[:, 0]
     if np.ndim(given) != 1 or len(given) != len(block.frame):

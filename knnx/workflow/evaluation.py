@@ -39,7 +39,8 @@ def evaluate(
     X, y, options : as in `Model.fit`.
     n_neighbors, metric, p, weights, ties, n_jobs : as in `Model`.
     test_size : the fraction, or number, of rows to hold out. The default is 0.2.
-    test : a separate table to test on, with its label column. All of `X` is then for training.
+    test : a separate table to test on, with its label column, or a pair `(X, y)`. All of `X` is
+        then for training.
     stratify : whether the held-out rows keep the proportions of the classes.
     random_state : the seed of the split.
     progress : called now and then with the number of rows done and the number in all.
@@ -73,7 +74,8 @@ class Split:
         if test is not None:
             if test_size is not None:
                 raise ValueError("Give test= or test_size=, not both.")
-            test_table = read_test_table(test, table, **options)
+            source, labels = test if isinstance(test, tuple) else (test, None)
+            test_table = read_test_table(source, table, labels, **options)
             return cls(table, table, test_table, np.arange(len(test_table)), None)
         if not isinstance(stratify, bool | np.bool_):
             raise TypeError("stratify must be True or False; the labels are already known.")

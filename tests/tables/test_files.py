@@ -98,6 +98,7 @@ def test_no_row_is_lost_without_a_header(load, above):
         ("Sold,by,Ann\n\ncolour,size,y\n" + "red,big,a\nblue,small,b\n" * 3, ["colour", "size"], 6),
         (",a,b,y\n0,,2,p\n1,5,3,q\n2,2,2,p\n3,7,1,q\n", ["a", "b"], 4),
         ("3+,red,a\n" + "1,red,a\n2,red,b\n1,blue,b\n3+,red,a\n" * 5, [0, 1], 21),
+        ("1,5 2,5 0\n2,5 3,5 1\n3,5 1,1 0\n", [0, 1], 3),
         ("x,y\n1,y\n2,n\n3,y\n", ["x"], 3),
         ("?,2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),
         (",2,a\n1,5,b\n3,4,a\n7,1,b\n", [0, 1], 4),

@@ -64,6 +64,29 @@ def test_a_test_table_does_not_leak():
     assert (report.n_train, report.seed) == (2, None)
 
 
+def test_a_test_table_may_come_apart_from_its_labels():
+    X, y = knnx.load_wine()
+    whole = knnx.evaluate(X[::2].join(y), test=X[1::2].join(y))
+    pair = X[1::2].to_numpy(), y[1::2].to_numpy()
+    apart = knnx.evaluate(X[::2].to_numpy(), y[::2].to_numpy(), test=pair)
+    assert apart.predictions.equals(whole.predictions)
+
+
+def test_test_labels_that_training_lacked():
+    assert 'no class "c" (1 row)' in str(report_of(["a", "c"], ["a", "b"]))
+    with pytest.raises(ValueError, match="Write them alike"):
+        report_of([0, 1], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("options", "meant"),
+    [({"lable": 0}, "label="), ({"k": 5}, "n_neighbors="), ({"y": "class"}, 'label="class"')],
+)
+def test_a_slip_in_the_call_gets_a_hint(options, meant):
+    with pytest.raises((TypeError, ValueError), match=meant):
+        knnx.evaluate(WINE, **options)
+
+
 def test_scores():
     report = report_of(actual=list("aaaabbc"), predicted=list("aaabbad"))
     assert (report.n_correct, report.n_test) == (4, 7)
@@ -91,7 +114,8 @@ def test_the_baseline_is_learned_from_the_training_rows():
     ("n_correct", "interval"), [(0, (0, 0.27753)), (8, (0.49016, 0.94332)), (10, (0.72247, 1))]
 )
 def test_wilson_interval(n_correct, interval):
-    report = report_of(["a"] * n_correct + ["b"] * (10 - n_correct), ["a"] * 10)
+    predicted = ["a", "b"] * 5
+    report = report_of(predicted[:n_correct] + predicted[::-1][n_correct:], predicted)
     assert report.interval == pytest.approx(interval, abs=1e-5)
     assert 0 <= report.interval[0] <= report.accuracy <= report.interval[1] <= 1
 
