@@ -29,11 +29,19 @@ def sklearn_setting(name: str, default: str) -> str:
 def is_instance(value: object, module: str, *class_names: str) -> bool:
     """Whether `value` is of one of a module's classes."""
     loaded = sys.modules.get(module)
-    return any(isinstance(value, getattr(loaded, name, ())) for name in class_names)
+    if loaded is not None:
+        for name in class_names:
+            if isinstance(value, getattr(loaded, name, ())):
+                return True
+    return False
 
 
 def is_sparse(value: object) -> bool:
     return is_instance(value, "scipy.sparse", "spmatrix", "sparray")
+
+
+def is_arrow(value: object) -> bool:
+    return is_instance(value, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray")
 
 
 def is_missing(value: Any) -> bool:

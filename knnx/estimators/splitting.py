@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from knnx.core.shuffle import permutation
 from knnx.estimators.checks import is_whole
-from knnx.estimators.gather import take_rows
+from knnx.estimators.gather import MANY_ROWS, take_rows
 from knnx.estimators.targets import as_targets, encode_labels
 
 DEFAULT_TEST_SIZE = 0.2
@@ -62,7 +63,9 @@ def split_rows(
         if stratify is not None:
             raise ValueError("A stratified split needs shuffle=True.")
         return np.arange(n_train), np.arange(n_train, n_train + n_test)
-    order = _generator(random_state).permutation(n_rows)
+    generator = _generator(random_state)
+    is_long = MANY_ROWS <= n_rows <= 2**32
+    order = permutation(generator, n_rows) if is_long else generator.permutation(n_rows)
     if stratify is None:
         return order[n_test : n_test + n_train], order[:n_test]
     codes = _strata(stratify, n_rows)

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import knnx
 import oracle_learning as oracle
+from knnx.core.shuffle import permutation
+from knnx.estimators.gather import MANY_ROWS
 from learning_cases import LAYOUTS, seeds
 
 fractions = st.floats(0.1, 0.9) | st.sampled_from([0.2, 0.29, 1 / 3])
@@ -125,3 +127,66 @@ def test_polars_frames():
     frame = pytest.importorskip("polars").DataFrame({"a": range(10)})
     _, test, _, labels = knnx.train_test_split(frame, frame["a"], random_state=3)
     assert test["a"].to_list() == labels.to_list() == oracle.split(10, 0.2, 3)[1]
+
+
+def test_arrow_containers():
+    arrow = pytest.importorskip("pyarrow")
+    table = arrow.table({"a": range(10)})
+    for whole in table, table.to_batches()[0], table["a"], table["a"].chunk(0):
+        _, test = knnx.train_test_split(whole, random_state=3)
+        assert test.equals(whole.take(oracle.split(10, 0.2, 3)[1]))
+
+
+@given(
+    st.integers(0, 70) | st.integers(4090, 4100) | st.integers(0, 70_000),
+    seeds,
+    st.sampled_from([np.random.MT19937, np.random.PCG64]),
+)
+def test_numpys_permutation_from_the_same_draws(n_rows, seed, bits):
+    ours, numpys = (np.random.RandomState(bits(seed)) for _ in range(2))
+    assert np.array_equal(permutation(ours, n_rows), numpys.permutation(n_rows))
+    assert ours.random_sample() == numpys.random_sample()
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1), (-1, 3), (-1, 2, 3)], ids=str)
+@pytest.mark.parametrize("dtype", ["?", "f4", ">f8", "U3", "M8[s]", "O"])
+def test_long_arrays(dtype, shape, order):
+    values = np.random.default_rng(0).integers(500, size=6 * MANY_ROWS).reshape(shape)
+    rows = (values > 250 if dtype == "?" else values).astype(dtype, order=order)
+    shuffled = np.random.RandomState(1).permutation(len(rows))
+    train, test = knnx.train_test_split(rows, test_size=7, random_state=1)
+    np.testing.assert_array_equal(test, rows[shuffled[:7]], strict=True)
+    assert np.array_equal(train, rows[shuffled[7:]])
+
+
+def long_frame():
+    numbers = np.arange(MANY_ROWS)
+    text = pd.Series(numbers % 50).astype(str)
+    columns = [
+        *(numbers / 2, numbers / 3, text, numbers / 4, numbers, numbers % 3 == 0),
+        *(text.astype(object), text.astype("category"), pd.Series(numbers).astype("Int32")),
+        *(pd.to_datetime(numbers, unit="s", utc=True), pd.to_timedelta(numbers, unit="s")),
+    ]
+    frame = pd.DataFrame(dict(enumerate(columns))).set_axis(numbers[::-1] // 2)
+    frame.attrs["unit"] = "mm"
+    return frame.set_axis(list("abcdefghiaa"), axis=1).rename_axis(index="id", columns="fact")
+
+
+@pytest.mark.parametrize(
+    "narrow",
+    [
+        lambda frame: frame,
+        lambda frame: frame[["b"]],
+        lambda frame: frame[["c"]],
+        lambda frame: frame[[]],
+        lambda frame: pd.DataFrame(np.ascontiguousarray(frame[["b", "d"]]), copy=False),
+    ],
+    ids=["mixed", "numbers", "text", "no columns", "row-major"],
+)
+def test_long_frames(narrow):
+    frame = narrow(long_frame())
+    parts = knnx.train_test_split(frame, random_state=3)
+    for part, rows in zip(parts, oracle.split(len(frame), 0.2, 3), strict=True):
+        pd.testing.assert_frame_equal(part, frame.iloc[rows], check_exact=True)
+        assert part.attrs == frame.attrs
