@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from knnx.estimators.interop import is_instance, is_missing, is_sparse
+from knnx.estimators.interop import is_arrow, is_instance, is_missing, is_sparse
 
 REAL_KINDS = "fiub"
 
 # Under this many cells, converting a DataFrame through Python objects costs less than asking
 # pandas for its dtypes.
-FEW_CELLS = 1000
+FEW_CELLS = 4000
 
 
 def as_matrix(X: Any, name: str = "X") -> np.ndarray:
@@ -47,13 +47,20 @@ def _as_array(X: Any, name: str) -> np.ndarray:
     if is_instance(X, "numpy.ma", "MaskedArray"):
         return np.asarray(X.astype(np.float64).filled(np.nan))
     try:
-        return np.asarray(X)
+        array = np.asarray(X)
     except ValueError as error:
         raise ValueError(f"The rows of {name} must all have the same length.") from error
+    if array.ndim == 0 and array.dtype == object and X is not None:
+        raise TypeError(
+            f"{name} is a {type(X).__name__}. Pass the rows themselves, as an array, a DataFrame "
+            "or a list of lists."
+        )
+    return array
 
 
 def _frame_values(frame: Any) -> np.ndarray:
-    if frame.size > FEW_CELLS:
+    n_rows, n_columns = frame.shape
+    if n_rows * n_columns > FEW_CELLS:
         dtypes = set(frame.dtypes)
         # Left to itself, pandas would box every cell of these frames.
         boxed = any(dtype.kind == "b" or not isinstance(dtype, np.dtype) for dtype in dtypes)
@@ -93,9 +100,11 @@ def column_labels(X: Any) -> list | None:
     """The labels of a pandas or Polars frame's columns, or an Arrow table's."""
     if type(X) is np.ndarray:
         return None
-    labels = getattr(X, "column_names" if is_instance(X, "pyarrow", "Table") else "columns", None)
+    labels = getattr(X, "column_names" if is_arrow(X) else "columns", None)
     if labels is None:
         return None
+    if getattr(getattr(labels, "dtype", None), "storage", None) == "pyarrow":
+        return labels.array.__arrow_array__().to_pylist()  # A third of the time of `tolist`.
     return labels.tolist() if hasattr(labels, "tolist") else list(labels)
 
 

@@ -37,10 +37,13 @@ def _as_array(y: Any, name: str) -> np.ndarray:
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if is_instance(y, "numpy.ma", "MaskedArray") and y.mask.any():
         return np.where(y.mask, np.array(None), y.data)
-    if is_instance(y, "pandas", "Series") and y.dtype.name in ("category", "str", "string"):
-        # Make one Python object for each distinct label, not one for each row.
-        numbers, distinct = y.factorize(use_na_sentinel=False)
-        return np.asarray(distinct).take(numbers)
+    if is_instance(y, "pandas", "Series"):
+        if isinstance(y.dtype, np.dtype):
+            return y.to_numpy()
+        if y.dtype.name in ("category", "str", "string"):
+            # Make one Python object for each distinct label, not one for each row.
+            numbers, distinct = y.factorize(use_na_sentinel=False)
+            return np.asarray(distinct).take(numbers)
     targets = np.asarray(y)
     if isinstance(y, list | tuple) and targets.dtype.kind in "Uf":
         # NumPy turns [1, "a"] into text and [-1, 2**63] into floats. Keep them as they were given.

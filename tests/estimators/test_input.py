@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import knnx
+from knnx.estimators.checks import FEW_CELLS
 from learning_cases import LAYOUTS, assert_same_bits
 
 ROWS = np.random.default_rng(0).random((400, 3))
@@ -19,6 +20,10 @@ def polars_frame(rows):
     return pytest.importorskip("polars").DataFrame(rows, schema=NAMES, orient="row")
 
 
+def arrow_table(rows):
+    return pytest.importorskip("pyarrow").table(list(rows.T), NAMES)
+
+
 CONTAINERS = LAYOUTS | {
     "lists": np.ndarray.tolist,
     "objects": lambda rows: rows.astype(object),
@@ -26,6 +31,8 @@ CONTAINERS = LAYOUTS | {
     "pandas": lambda rows: pd.DataFrame(rows, columns=NAMES),
     "nullable": lambda rows: pd.DataFrame(rows, dtype="Float64"),
     "polars": polars_frame,
+    "arrow": arrow_table,
+    "arrow batch": lambda rows: arrow_table(rows).to_batches()[0],
 }
 
 
@@ -46,8 +53,10 @@ def test_a_memory_map_gives_the_same_bits(tmp_path):
     assert_same_bits(shares(mapped, mapped[:9] + 0.1), shares(ROWS, ROWS[:9] + 0.1))
 
 
-def test_a_frame_of_mixed_dtypes():
+@pytest.mark.parametrize("n_copies", [1, FEW_CELLS // ROWS.size + 1])
+def test_a_frame_of_mixed_dtypes(n_copies):
     frame = pd.DataFrame({"h": ROWS[:, 0], "w": LABELS, "d": ROWS[:, 2] > 0.5})
+    frame = pd.concat([frame.astype({"w": "Int64"})] * n_copies, axis=1)
     rows = frame.to_numpy(float)
     assert_same_bits(shares(frame, frame[:9]), shares(rows, rows[:9]))
 
@@ -107,6 +116,8 @@ def test_a_bad_cell_is_named(bad):
         (np.ma.array([[1], [2]], mask=[[0], [1]]), ValueError, "NaN at row 1"),
         (np.array([["2024-01-01"]], "M8[D]"), TypeError, "datetime64"),
         ([[1j]], ValueError, "Complex"),
+        (knnx.NearestNeighbors(), TypeError, "X is a NearestNeighbors. Pass the rows"),
+        ({"h": [1], "w": [2]}, TypeError, "X is a dict"),
     ],
 )
 def test_what_is_no_table_of_numbers(rows, error, message):
