@@ -29,19 +29,27 @@ class Estimator:
         }
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings by name. `deep` changes nothing, as no setting is an estimator."""
-        return {name: getattr(self, name) for name in self._defaults()}
+        """The settings by name. With `deep`, also `name__inner` where a setting is an estimator."""
+        params = {name: getattr(self, name) for name in self._defaults()}
+        for name, value in list(params.items()) if deep else ():
+            if hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return params
 
     def set_params(self: EstimatorT, **params: Any) -> EstimatorT:
-        """Change settings by name."""
+        """Change settings by the names that `get_params` gives."""
         names = self._defaults()
-        if unknown := sorted(params.keys() - names):
+        if unknown := sorted({key.partition("__")[0] for key in params} - names.keys()):
             raise ValueError(
                 f"{type(self).__name__} has no parameter {unknown[0]!r}. "
                 f"Its parameters are {', '.join(names)}."
             )
-        for name, value in params.items():
-            setattr(self, name, value)
+        for key in sorted(params):  # A new estimator is set before its own settings are.
+            name, _, inner = key.partition("__")
+            if inner:
+                getattr(self, name).set_params(**{inner: params[key]})
+            else:
+                setattr(self, name, params[key])
         return self
 
     def __repr__(self) -> str:

@@ -20,6 +20,7 @@ class Classifier(Predictor):
     """Holds one vote for each output."""
 
     ties: str = "first"
+    _estimator_type = "classifier"
 
     def fit(self: ClassifierT, X: Any, y: Any) -> ClassifierT:  # type: ignore[override]
         """Learn from the rows `X` and their labels `y`: one a row, or one column an output."""
@@ -28,7 +29,7 @@ class Classifier(Predictor):
         warn_of_column_vector(labels)
         outputs = encode_outputs(labels)
         self._build_index(X, rows)
-        self._outputs = outputs
+        self._codes = [codes for _, codes in outputs]
         self.outputs_2d_ = len(outputs) > 1
         self.classes_ = self._one_or_all([classes for classes, _ in outputs])
         return self
@@ -51,6 +52,13 @@ class Classifier(Predictor):
         """The accuracy of `predict(X)`."""
         return accuracy(y, self.predict(X), sample_weight=sample_weight)
 
+    @property
+    def _outputs(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each output's classes and codes. Programs rename classes by assigning to `classes_`."""
+        if self.outputs_2d_:
+            return list(zip(self.classes_, self._codes, strict=True))
+        return [(self.classes_, self._codes[0])]
+
     def _check_settings(self, n_rows: int) -> None:
         super()._check_settings(n_rows)
         nearest_wins(self.ties)
@@ -67,14 +75,6 @@ class Classifier(Predictor):
 
     def _one_or_all(self, per_output: list[np.ndarray]) -> Any:
         return per_output if self.outputs_2d_ else per_output[0]
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
-
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "classifier"
-        tags.classifier_tags = ClassifierTags(multi_label=True)
-        return tags
 
 
 @dataclass(eq=False, repr=False)
@@ -145,7 +145,8 @@ class RadiusNeighborsClassifier(Classifier, RadiusSearch):
             return classes[won]
         label = np.array([self._outlier_label(outliers, output)])
         # Keep the labels' dtype unless the outlier label needs a wider one.
-        narrowed = label.astype(classes.dtype)
+        with np.errstate(invalid="ignore"):  # NaN among integers
+            narrowed = label.astype(classes.dtype)
         return np.where(outliers, narrowed if narrowed == label else label, classes[won])
 
     def _shares(self, X: Any) -> list[np.ndarray]:

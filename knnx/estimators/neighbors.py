@@ -187,8 +187,8 @@ class RadiusSearch(Search):
     def _within(self, X: Any, radius: Any) -> Neighborhoods:
         queries = self._queries(X)
         radii = as_radius(self.radius if radius is None else radius)
-        if radii.ndim == 0:
-            return self._index.within(queries, float(radii), self.n_jobs)
+        if radii.size == 1:
+            return self._index.within(queries, radii.item(), self.n_jobs)
         n_queries = self.n_samples_fit_ if X is None else queries.shape[0]
         if len(radii) != n_queries:
             raise ValueError(f"radius has {len(radii)} values, but there are {n_queries} queries.")

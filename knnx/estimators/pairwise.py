@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.estimators.checks import as_matrix, column_labels
+from knnx.estimators.precomputed import as_distances
 from knnx.search import pairwise, resolve_metric
 
 
@@ -23,6 +24,8 @@ def pairwise_distances(
     The metrics are those of `NearestNeighbors`, and so are the bits. Column weights go in
     `metric_params={"w": weights}` or, as with SciPy and scikit-learn, in `w=weights`.
     """
+    if metric == "precomputed":
+        return as_distances(as_matrix(X)).astype(np.float64)
     queries = as_matrix(X)
     rows = queries if Y is None else as_matrix(Y, "Y")
     if queries.shape[1] != rows.shape[1]:

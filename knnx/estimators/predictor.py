@@ -1,7 +1,7 @@
 """What classifiers and regressors share: weighted neighbours, and the request for score weights."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Predictor(Search):
     """A search whose neighbours speak for the query."""
 
     weights: Weighting = "uniform"
+    _estimator_type: ClassVar[str]  # Libraries older than scikit-learn's tags read this name.
 
     def set_score_request(self: PredictorT, *, sample_weight: bool | str | None) -> PredictorT:
         """Say whether scikit-learn's metadata routing should pass `sample_weight` to `score`."""
@@ -36,6 +37,13 @@ class Predictor(Search):
         return indices, weights, offsets
 
     def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, RegressorTags
+
         tags = super().__sklearn_tags__()
+        tags.estimator_type = self._estimator_type
+        if self._estimator_type == "classifier":
+            tags.classifier_tags = ClassifierTags(multi_label=True)
+        else:
+            tags.regressor_tags = RegressorTags()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags

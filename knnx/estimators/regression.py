@@ -18,6 +18,8 @@ RegressorT = TypeVar("RegressorT", bound="Regressor")
 class Regressor(Predictor):
     """Averages each output."""
 
+    _estimator_type = "regressor"
+
     def fit(self: RegressorT, X: Any, y: Any) -> RegressorT:  # type: ignore[override]
         """Learn from the rows `X` and their targets `y`: one a row, or one column an output."""
         rows = self._training_rows(X)
@@ -40,14 +42,6 @@ class Regressor(Predictor):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of `predict(X)`, averaged over the outputs."""
         return r_squared(y, self.predict(X), sample_weight)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags
-
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor"
-        tags.regressor_tags = RegressorTags()
-        return tags
 
 
 @dataclass(eq=False, repr=False)

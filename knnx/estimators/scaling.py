@@ -58,13 +58,13 @@ class MinMaxScaler(Transformer):
     @property
     def scale_(self) -> np.ndarray:
         """With `min_`: up to rounding, `transform(X)` is `X * scale_ + min_`."""
-        low, high = self.feature_range
+        low, high = self._fitted_range
         return (high - low) / np.where(self.data_range_ == 0, np.inf, self.data_range_)
 
     @property
     def min_(self) -> np.ndarray:
         """Where 0 scales to."""
-        return self.feature_range[0] - self.data_min_ * self.scale_
+        return self._fitted_range[0] - self.data_min_ * self.scale_
 
     def _transform(self, X: Any) -> np.ndarray:
         rows = self._rows(X)
@@ -79,7 +79,7 @@ class MinMaxScaler(Transformer):
         return rows
 
     def _learn(self, low: np.ndarray, high: np.ndarray, n_rows: int) -> None:
-        self._scaled_intervals(len(low))
+        feature_range = _as_interval(self.feature_range)
         with np.errstate(over="ignore"):
             spans = high - low
         if (overflowed := np.isinf(spans)).any():
@@ -89,24 +89,26 @@ class MinMaxScaler(Transformer):
                 "that magnitude overflows float64. Divide the column by a constant first."
             )
         self.data_min_, self.data_max_, self.data_range_ = low, high, spans
-        self.n_samples_seen_ = n_rows
+        self.n_samples_seen_, self._fitted_range = n_rows, feature_range
 
     def _data_intervals(self) -> np.ndarray:
         return np.array([self.data_min_, self.data_max_], np.float64)
 
     def _scaled_intervals(self, n_columns: int) -> np.ndarray:
-        """`feature_range`, checked, for each column."""
-        ends = np.asarray(self.feature_range)
-        is_pair = ends.shape == (2,) and ends.dtype.kind in "fiu"
-        if not is_pair or not 0 < float(ends[1]) - float(ends[0]) < np.inf:
-            raise ValueError(
-                "feature_range must be two finite numbers, the smaller first, not "
-                f"{self.feature_range!r}."
-            )
-        return np.full((2, n_columns), ends[:, None], np.float64)
+        return np.full((2, n_columns), self._fitted_range[:, None])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _as_interval(feature_range: Any) -> np.ndarray:
+    ends = np.asarray(feature_range)
+    is_pair = ends.shape == (2,) and ends.dtype.kind in "fiu"
+    if not is_pair or not 0 < float(ends[1]) - float(ends[0]) < np.inf:
+        raise ValueError(
+            f"feature_range must be two finite numbers, the smaller first, not {feature_range!r}."
+        )
+    return ends.astype(np.float64)

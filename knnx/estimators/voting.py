@@ -70,11 +70,17 @@ def neighbor_weights(
 
 def _call(function: Callable, distances: np.ndarray, first_query: int = 0) -> np.ndarray:
     weights = np.asarray(function(distances), dtype=np.float64)
+    if weights.shape == (1, distances.shape[1]):
+        weights = weights.repeat(len(distances), axis=0)
     if weights.shape != distances.shape:
         raise ValueError(
             f"The weights function returned shape {weights.shape} for distances of shape "
-            f"{distances.shape}. It must return one weight a distance."
+            f"{distances.shape}. It must return one weight a distance, or one row for all queries."
         )
+    # 1 / d**2 and its kin are infinite at an exact match. As with "distance", those alone count.
+    if (infinite := weights == np.inf).any():
+        outweighed = infinite.any(axis=1, keepdims=True) & (weights >= 0)
+        weights = np.where(outweighed, infinite, weights)
     with np.errstate(over="ignore", invalid="ignore"):
         totals = weights.sum(axis=1)
     usable = (weights >= 0).all(axis=1) & (totals > 0) & (totals < np.inf)
@@ -82,6 +88,6 @@ def _call(function: Callable, distances: np.ndarray, first_query: int = 0) -> np
         query = int(usable.argmin())
         raise ValueError(
             f"The weights function gave query {first_query + query} the weights {weights[query]}. "
-            "Weights must be finite, not negative and not all zero."
+            "None may be negative or NaN, and their sum must be above 0 and must not overflow."
         )
     return weights

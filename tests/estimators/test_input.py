@@ -202,3 +202,16 @@ print(sys.modules.keys() & {"pandas", "polars", "scipy", "sklearn"})
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed.split() == ["NotFittedError", "1.0", "set()"]
+
+
+def test_one_radius_in_an_array_serves_every_query():
+    found = knnx.NearestNeighbors().fit([[0], [3]]).radius_neighbors([[1], [2]], [1], False)
+    assert [rows.tolist() for rows in found] == [[0], [1]]
+
+
+def test_precomputed_pairwise_distances_are_checked_and_copied():
+    distances = knnx.pairwise_distances(ROWS, metric="precomputed")
+    assert_same_bits(distances, ROWS)
+    assert not np.shares_memory(distances, ROWS)
+    with pytest.raises(ValueError, match="Negative values"):
+        knnx.pairwise_distances(-ROWS, metric="precomputed")

@@ -135,3 +135,12 @@ def test_polars_output():
     pytest.importorskip("polars")
     result = knnx.MinMaxScaler().set_output(transform="polars").fit_transform([[1, 5], [3, 9]])
     assert result.to_dict(as_series=False) == {"x0": [0, 1], "x1": [0, 1]}
+
+
+def test_a_new_feature_range_waits_for_the_next_fit():
+    rows = [[1], [3]]
+    scaler = knnx.MinMaxScaler().fit(rows).set_params(feature_range=(0, 10))
+    assert scaler.transform(rows).tolist() == [[0], [1]]
+    assert scaler.inverse_transform([[1]]).tolist() == [[3]]
+    assert (scaler.scale_, scaler.min_) == (0.5, -0.5)
+    assert scaler.fit_transform(rows).tolist() == [[0], [10]]

@@ -230,3 +230,14 @@ def test_a_subclass_with_its_own_parameters():
     assert repr(base.clone(Shifted(shift=2)).fit(X, TARGETS)) == "Shifted(shift=2)"
     with pytest.raises(ValueError, match="no parameter 'k'"):
         Shifted().set_params(k=3)
+
+
+def test_a_subclass_with_an_estimator_among_its_parameters():
+    class Scaled(knnx.KNeighborsRegressor):
+        def __init__(self, scaler=None):
+            super().__init__()
+            self.scaler = scaler
+
+    model = Scaled().set_params(scaler__clip=True, scaler=knnx.MinMaxScaler())
+    assert base.clone(model).get_params()["scaler__clip"] is True
+    assert list(model.get_params(deep=False)) == ["scaler"]

@@ -135,11 +135,41 @@ def test_a_mean_that_overflows_is_an_error():
 
 
 @pytest.mark.parametrize("estimator", [knnx.KNeighborsClassifier, knnx.RadiusNeighborsRegressor])
-@pytest.mark.parametrize("bad", [0, -1, np.nan, np.inf])
+@pytest.mark.parametrize("bad", [0, -1, np.nan, -np.inf])
 def test_unusable_weights_name_the_query(estimator, bad):
     model = estimator(1, weights=lambda distances: np.where(distances > 0, bad, 1))
     with pytest.raises(ValueError, match="gave query 1 the weights"):
         model.fit([[0], [9]], [0, 1]).predict([[0], [1]])
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero")
+@given(problems())
+def test_infinite_weights_count_alone_like_exact_matches(problem):
+    by_name, by_function = (
+        knnx.KNeighborsRegressor(problem.k, metric=problem.metric, weights=weights)
+        .fit(problem.rows, problem.targets)
+        .predict(np.vstack([problem.rows, problem.queries]))
+        for weights in ("distance", np.reciprocal)
+    )
+    assert_same_bits(by_function, by_name)
+
+
+@pytest.mark.parametrize("weights", [[np.inf, -1], [np.inf, np.nan], [1e308, 1e308]])
+def test_bad_weights_beside_huge_ones(weights):
+    model = knnx.KNeighborsClassifier(2, weights=lambda _: [weights])
+    with pytest.raises(ValueError, match="gave query 0 the weights"):
+        model.fit([[0], [9]], [0, 1]).predict([[1]])
+
+
+def test_one_row_of_weights_serves_every_query():
+    model = knnx.KNeighborsRegressor(2, weights=lambda _: [[3, 1]]).fit([[0], [9]], [0, 8])
+    assert model.predict([[1], [8], [7]]).tolist() == [2, 6, 6]
+
+
+def test_renamed_classes_are_predicted():
+    model = knnx.KNeighborsClassifier(1).fit([[0], [9]], [0, 1])
+    model.classes_ = np.array(["low", "high"])
+    assert model.predict([[8], [1]]).tolist() == ["high", "low"]
 
 
 def test_weights_of_the_wrong_shape():
@@ -162,6 +192,7 @@ def test_an_empty_radius_predicts_nan_with_a_warning():
         (pd.Series(["a", "b", "b"]), "unknown", np.array(["a", "unknown"], object)),
         (np.int8([1, 2, 2]), -1, np.int8([1, -1])),
         (np.uint8([1, 2, 2]), -1, np.array([1, -1])),
+        ([1, 2, 2], np.nan, np.array([1, np.nan])),
         ([[1, 5], [2, 6], [2, 6]], [-1, -2], np.array([[1, 5], [-1, -2]])),
     ],
 )
