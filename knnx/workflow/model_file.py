@@ -51,6 +51,7 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
         "source": table.places.source,
         "unit": table.places.unit,
     }
+    _require_unicode(description)
     text = json.dumps(description, allow_nan=False).encode()
     text += b" " * (-(START.size + len(text)) % 8)  # aligns the arrays
     parts: list[Any] = [
@@ -65,6 +66,11 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
             digest.update(part)
             stream.write(part)
         stream.write(digest.digest())
+
+
+def _require_unicode(description: dict[str, Any]) -> None:
+    """JSON can spell half a surrogate pair, which pandas cannot hold as text."""
+    json.dumps([description["schema"], description["classes"]], ensure_ascii=False).encode()
 
 
 def _label_type(classes: np.ndarray) -> str:
@@ -115,6 +121,7 @@ def _contents(state: Any, arrays: memoryview) -> tuple[Table, Settings]:
     types = {"label_type": str, "classes": list, "n_rows": int, "source": str, "unit": str}
     require(has_fields(state, settings=dict, schema=dict, **types), "model")
     require(has_fields(state["settings"], **get_type_hints(Settings)), "settings")
+    _require_unicode(state)
     schema, classes = Schema.from_state(state["schema"]), _classes(state)
     n_rows, n_columns = int(state["n_rows"]), len(schema.columns)
     require(n_rows > 0 and len(arrays) == 8 * n_rows * (n_columns + 2), "rows")

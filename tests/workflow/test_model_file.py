@@ -116,6 +116,8 @@ def test_the_error_says_which_fault(tmp_path, data, message):
         setting("n_rows", to=-8),
         setting("classes", to=["apple", 1, None]),
         setting("classes", to=[]),
+        setting("classes", to=["apple", "banana", "\ud800"]),
+        setting("schema", "columns", 2, "levels", to=["\ud800", "red", "yellow"]),
         setting("label_type", to="O"),
         setting("settings", "n_neighbors", to=10**12),
         setting("settings", "p", to=float("nan")),
