@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 from knnx.tables.dialect import RULE, SEPARATORS, Dialect, decoded_lines, find_separator
@@ -23,8 +24,9 @@ PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
 
 
 def open_delimited(
-    stream: BinaryIO, source: str, options: Options, recognise: Recogniser | None
+    stream: BinaryIO, source: str, options: Options, recognise: Recogniser | None, path: Path | None
 ) -> Grid:
+    """`path` is that of the file, if it holds the very bytes of `stream`."""
     pieces, n_skipped = Pieces(stream), int(options.header or 0)
     head = pieces.read(HEAD_BYTES).removeprefix(BOM_UTF8)
     while len(head.splitlines()) < n_skipped + 20 and (more := pieces.read(len(head) + 1)):
@@ -45,12 +47,17 @@ def open_delimited(
         first_line = next(dialect.records(lines[first_line - 1 :], source, first_line))[0].stop
         first_line += any(map(RULE.fullmatch, lines[first_line - 1 : first_line]))
 
-    def blocks(as_written: Collection[int]) -> Iterator[Block]:
+    def parser(as_written: Collection[int]) -> Parser:
         comma = options.decimal == "," if options.decimal else grid.conventions["number"]
+        return Parser(dialect, grid, as_written, comma)
+
+    def blocks(as_written: Collection[int]) -> Iterator[Block]:
         start = b"".join(head.splitlines(keepends=True)[first_line - 1 :])
         size = PIECE_BYTES * min(1 + len(grid.names) // 100, 8)  # pandas also pays by the column
-        return Parser(dialect, grid, as_written, comma).blocks(pieces.rest(start, size), first_line)
+        return parser(as_written).blocks(pieces.rest(start, size), first_line)
 
     notes = layout.notes(f"{SEPARATORS.get(sep, repr(sep))}-separated text")
     grid = Grid(source, layout.names, bool(layout.header), layout.head, blocks, notes, sep == ";")
+    if path and path.stat().st_size > 2 * PIECE_BYTES:
+        grid.at_once = lambda as_written: parser(as_written).whole_file(path, first_line)
     return grid

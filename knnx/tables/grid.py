@@ -126,6 +126,7 @@ class Grid:
     notes: list[Note] = field(default_factory=list)
     points_may_group: bool = False  # where semicolons separate, 1.234 may well be 1234
     is_typed: bool = False  # a DataFrame or Parquet, whose column types were chosen on purpose
+    at_once: Callable[[Collection[int]], Block | None] | None = None  # a short cut, which may fail
 
     @cached_property
     def used_width(self) -> int:
@@ -137,6 +138,8 @@ class Grid:
         return len(self.names)
 
     def whole(self, as_written: Collection[int], may_be_empty: bool = False) -> Block:
+        if self.at_once and (block := self.at_once(as_written)):
+            return block
         blocks = list(self.blocks(as_written))
         if not any(len(block.frame) for block in blocks):
             if not may_be_empty:

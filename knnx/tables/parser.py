@@ -3,26 +3,31 @@
 import csv
 import io
 import re
+import warnings
 from collections import deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.errors import DtypeWarning
 
 from knnx.search.threads import thread_count
 from knnx.tables.dialect import REMARK, RULE, Dialect, decoded_lines, is_blank
 from knnx.tables.grid import Block, Grid, Places
 from knnx.tables.notes import Note, TableError, counted, listed
-from knnx.tables.pieces import count, has_lone_return
+from knnx.tables.pieces import count, count_lines, count_plain_lines, has_lone_return
 from knnx.tables.quantities import is_quantity
 from knnx.tables.spellings import is_mark, text_of
 
 MAX_THREADS = 8  # each holds a piece in memory
 WIDEST_BYTES = 64  # of a cell that is read as fixed-width bytes
 COMMON_MARKS = {"", "?", "NA", "NaN", "nan", "NULL"}  # others are found later, more slowly
+WORDY = re.compile(r"^(?!true|false|[-+]?inf|nan)(?![-+.,\de]*$)", re.IGNORECASE)
+PANDAS_FAULTS = (ValueError, LookupError, OverflowError)  # the careful way names their cause
 # Before 3.1, pandas rounds as float() does only on request.
 OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 EXACT_FLOATS = {"float_precision": "round_trip"} if OLD_PANDAS else {}
@@ -35,8 +40,11 @@ class _Feed(deque[bytes]):
         return self.popleft() if self else b""
 
 
-def _categories(cells: np.ndarray) -> pd.Categorical:
-    """Tell fixed-width bytes apart, eight at a time."""
+def _categories(column: pd.Series, dtype: str) -> pd.Categorical | None:
+    """Tell fixed-width bytes apart, eight at a time. None if a cell may have been cut short."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return pd.Categorical.from_codes(*pd.factorize(column.array), validate=False)
+    cells = np.ascontiguousarray(column, dtype)
     first, *others = cells.view(np.uint64).reshape(len(cells), -1).T
     codes, distinct = pd.factorize(first, size_hint=64)
     for word in filter(np.any, others):
@@ -46,8 +54,26 @@ def _categories(cells: np.ndarray) -> pd.Categorical:
         )
     rows = np.empty(len(distinct), np.intp)
     rows[codes] = np.arange(len(codes))
-    texts = pd.Index([cell.decode() for cell in cells[rows].tolist()], dtype=object)
+    if max(map(len, written := cells[rows].tolist())) == cells.itemsize:
+        return None
+    texts = pd.Index([cell.decode() for cell in written], dtype=object)
     return pd.Categorical.from_codes(codes, texts, validate=False)
+
+
+def _to_categories(frame: pd.DataFrame, narrow: dict[int, str], map_: Any = map) -> bool:
+    """Turn the columns of fixed-width bytes into categories, unless a cell was cut short."""
+    columns = list(map_(_categories, [frame[at] for at in narrow], narrow.values()))
+    for at, column in zip(narrow, columns, strict=True):
+        if column is None:
+            return False
+        frame[at] = column
+    return True
+
+
+def _may_be_padded(frame: pd.DataFrame) -> bool:
+    """pandas refuses a long row but pads a short one, which leaves its last cell blank."""
+    last = frame.iloc[:, -1]
+    return bool(last.hasnans or (last.dtype.kind == "O" and (last == "").any()))
 
 
 class Parser:
@@ -65,15 +91,45 @@ class Parser:
         plain = re.compile(rf"[-+]?\d*{fraction}([eE][-+]?\d+)?", re.ASCII)
         self.narrow: dict[int, str] = {}
         self.marks: dict[int, set[str]] = {}
+        self.like_values: list[int] = []  # text that pandas might take for numbers or booleans
+        self.looks_plain = not OLD_PANDAS and dialect.sep != self.decimal and self.width > 1
         for position in range(self.width):
             texts = {row[position] for row in grid.head}
             others = {text for text in texts if not plain.fullmatch(text)}
             if position not in as_written and all(map(is_mark, others)):
                 self.marks[position] = COMMON_MARKS | others | {f" {mark}" for mark in others}
-            elif 2 * len(texts) <= len(grid.head):
+                self.looks_plain &= not texts <= self.marks[position]  # else its kind is unknown
+                continue
+            if not any(map(WORDY.search, texts)):
+                self.like_values.append(position)
+            if 2 * len(texts) <= len(grid.head):
                 n_bytes = 8 * (max((len(text.encode()) for text in texts), default=0) // 8 + 2)
                 if n_bytes <= WIDEST_BYTES:
                     self.narrow[position] = f"S{n_bytes}"
+        self.looks_plain &= dialect.sep.isascii() and not any(is_mark(row[-1]) for row in grid.head)
+
+    def whole_file(self, path: Path, first_line: int) -> Block | None:
+        """Every row, if the file holds no surprise. Given a path, pandas is twice as fast."""
+        if not self.looks_plain:
+            return None
+        # pandas is quickest left to itself, but must not read 01 as 1 or "true" as True.
+        kinds = {at: self.narrow.get(at, "str") for at in self.like_values}
+        with ThreadPoolExecutor(min(thread_count(None), MAX_THREADS)) as pool:
+            counting = pool.submit(count_plain_lines, path)
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("error", DtypeWarning)
+                    frame = self._read_csv(path, self.dialect, kinds, skiprows=first_line - 1)
+                n_rows = (counting.result() or 0) - (first_line - 1)
+                is_numeric = {at for at, dtype in frame.dtypes.items() if dtype.kind in "if"}
+                if frame.shape != (n_rows, self.width) or is_numeric != self.marks.keys():
+                    return None
+                if not _to_categories(frame, self.narrow, pool.map):
+                    return None
+            except (*PANDAS_FAULTS, DtypeWarning):
+                return None
+        places = Places(self.source, "line", np.arange(first_line, first_line + n_rows))
+        return None if _may_be_padded(frame) else Block(frame, places)
 
     def blocks(self, pieces: Iterator[bytes], first_line: int) -> Iterator[Block]:
         for piece, even in self._attempts(pieces):
@@ -105,32 +161,33 @@ class Parser:
 
     def _parse(self, data: bytes, dialect: Dialect, narrow: dict[int, str]) -> pd.DataFrame:
         """`narrow` names the columns of short, repeated text, which is fastest read as bytes."""
-        settings: dict[str, Any] = {"dtype": narrow, "na_values": self.marks, **EXACT_FLOATS}
+        kinds = narrow
         if OLD_PANDAS and self.decimal == "," and b"." in data:
             # It would take a thousands point for a decimal one.
-            settings["dtype"] = narrow | dict.fromkeys(self.marks, str)
+            kinds = narrow | dict.fromkeys(self.marks, "str")
         # A made-up first row fixes the width, and keeps pandas from reading 01 as 1 or "true" as
         # True: one empty cell is enough to make a column of text stay text.
         first_row = dialect.sep.join(
             '"0"' if at in self.marks else '""' for at in range(self.width)
         )
-        feed: Any = _Feed([f"{first_row}\n".encode(), data])
-        frame = pd.read_csv(
-            feed,
+        feed = _Feed([f"{first_row}\n".encode(), data])
+        frame = self._read_csv(feed, dialect, kinds, low_memory=False)
+        return frame.iloc[1:] if _to_categories(frame, narrow) else self._parse(data, dialect, {})
+
+    def _read_csv(
+        self, source: Any, dialect: Dialect, kinds: dict[int, str], **settings: Any
+    ) -> pd.DataFrame:
+        settings |= {"dtype": kinds, "na_values": self.marks, **EXACT_FLOATS}
+        return pd.read_csv(
+            source,
             sep=r"\s+" if dialect.sep == " " else dialect.sep,
             skipinitialspace=dialect.padded,
             decimal=self.decimal,
             header=None,
             keep_default_na=False,
-            low_memory=False,
+            compression=None,
             **settings,
         )
-        for at, dtype in narrow.items():
-            cells = np.ascontiguousarray(frame[at], dtype)
-            if cells.view(np.uint8)[cells.itemsize - 1 :: cells.itemsize].any():  # cut short
-                return self._parse(data, dialect, {})
-            frame[at] = _categories(cells)
-        return frame.iloc[1:]
 
     def _parse_even(self, data: bytes) -> tuple[pd.DataFrame, np.ndarray, int] | None:
         """The rows, their lines' offsets and the line count, if each line is one whole row."""
@@ -143,22 +200,19 @@ class Parser:
             data.decode()  # raises unless it is UTF-8
         try:
             frame = self._parse(data, self.dialect, self.narrow)
-        except (ValueError, IndexError, OverflowError):
+        except PANDAS_FAULTS:
             return None
-        n_breaks, tail = count(data, "\n"), data[-1000:]
-        n_rows = n_breaks + 1 - tail.count(b"\n", len(tail.rstrip(b"\r\n")))
+        n_rows = count_lines(data)
         if frame.shape != (n_rows, self.width):
             return None
-        # pandas refuses a long row but pads a short one, which leaves its last cell blank.
-        last = frame[self.width - 1]
-        if last.hasnans or (last.dtype.kind == "O" and (last == "").any()):
+        if _may_be_padded(frame):
             codes = np.frombuffer(data, np.uint8)
             separators = codes == ord(sep)
             if b'"' in data:
                 separators &= ~np.logical_xor.accumulate(codes == ord('"'))
             if sep == " " or np.count_nonzero(separators) != n_rows * (self.width - 1):
                 return None
-        return frame, np.arange(n_rows), n_breaks
+        return frame, np.arange(n_rows), count(data, "\n")
 
     def _parse_uneven(self, data: bytes, first_line: int) -> tuple[pd.DataFrame, np.ndarray, int]:
         """Check each row, and hand pandas a tidy copy."""

@@ -1,11 +1,13 @@
 """Cut a stream of UTF-8 text into pieces that end where a row ends."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 MAX_LINES_IN_A_CELL = 10_000
+SCAN_BYTES = 1 << 19  # stays in cache over several passes
 
 
 class Pieces:
@@ -42,6 +44,25 @@ def has_lone_return(data: bytes) -> bool:
     return data.endswith(b"\r") or bool(
         ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any()
     )
+
+
+def count_lines(data: bytes) -> int:
+    """The lines of `data`, less any empty ones at its end."""
+    tail = data[-1000:]
+    return count(data, "\n") + 1 - tail.count(b"\n", len(tail.rstrip(b"\r\n")))
+
+
+def count_plain_lines(path: Path) -> int | None:
+    """As `count_lines`, for a file. None if it holds what pandas would misread."""
+    n_lines, last = 0, b""
+    with path.open("rb") as stream:
+        for piece in Pieces(stream).rest(b"", SCAN_BYTES):
+            if b"\0" in piece or has_lone_return(piece):
+                return None
+            if not piece.isascii():
+                piece.decode()  # raises unless it is UTF-8
+            n_lines, last = n_lines + count(last, "\n"), piece
+    return n_lines + count_lines(last)
 
 
 def _row_end(before: bytes, data: bytes) -> int:

@@ -79,9 +79,10 @@ def row_number(column: Column, values: np.ndarray, is_first: bool) -> str | None
 
 def sentinel_notes(column: Column, values: np.ndarray) -> list[Note]:
     """-999 far below every other value probably marks a gap, and would squash the scale."""
-    if column.kind != "number" or (low := np.fmin.reduce(values)) not in SENTINELS:
+    low = np.fmin.reduce(values[:: len(values) // 10_000 + 1])
+    if column.kind != "number" or low not in SENTINELS:
         return []
-    if ((values > low) & (values < low / 2)).any():
+    if ((values != low) & (values < low / 2)).any():
         return []
     count = int(np.count_nonzero(values == low))
     message = (

@@ -40,6 +40,7 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
         return
     with ExitStack() as stack:
         name, stream = _open_bytes(source, stack)
+        file = stream if isinstance(stream.raw, io.FileIO) else None
         encoding = None if isinstance(source, io.TextIOBase) else options.encoding
         try:
             for magic, module in COMPRESSIONS.items():
@@ -52,7 +53,9 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
             elif stream.peek(8).startswith(PARQUET):
                 yield _parquet_grid(stream, name)
             else:
-                yield open_delimited(_as_utf8(stream, encoding, stack), name, options, recognise)
+                stream = _as_utf8(stream, encoding, stack)
+                path = Path(stream.name).absolute() if stream is file else None
+                yield open_delimited(stream, name, options, recognise, path)
         except UnicodeError:
             raise TableError(
                 f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with encoding=, "

@@ -10,6 +10,7 @@ import io
 import sys
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import atheris
@@ -48,9 +49,9 @@ SEEDS = [
 ]
 
 
-def outcome(read, data, *arguments, **options):
+def outcome(read, source, *arguments, **options):
     try:
-        return read(io.BytesIO(data), *arguments, **options)
+        return read(source, *arguments, **options)
     except TableError:
         return None
 
@@ -59,19 +60,20 @@ def check(data):
     if not data:
         return
     options, data = OPTIONS[data[0] % len(OPTIONS)], data[1:]
-    table = outcome(read_table, data, **options)
+    PATH.write_bytes(data)
+    table = outcome(read_table, PATH, **options)
     if table is None:
         return
 
-    # The quick way through the parser may accept only what the careful way accepts.
+    # The quick ways through the parser may accept only what the careful way accepts.
     with patch.object(Parser, "_parse_even", return_value=None):
         careful = read_table(io.BytesIO(data), **options)
     assert np.array_equal(table.values, careful.values, equal_nan=True)
     assert table.labels.tolist() == careful.labels.tolist()
     assert table.places.numbers.tolist() == careful.places.numbers.tolist()
 
-    outcome(read_rows, data, table.schema)
-    outcome(read_test_table, data, table)
+    outcome(read_rows, io.BytesIO(data), table.schema)
+    outcome(read_test_table, PATH, table)
     try:
         encoder = Encoder(table.schema, table.values, Metric("euclidean"))
     except TableError:
@@ -86,5 +88,7 @@ if __name__ == "__main__":
     if len(sys.argv) > 1 and Path(sys.argv[1]).is_dir():
         for number, seed in enumerate(SEEDS):
             Path(sys.argv[1], f"seed-{number}").write_bytes(b"\0" + seed.encode())
-    atheris.Setup(sys.argv, check)
-    atheris.Fuzz()
+    with TemporaryDirectory() as folder:
+        PATH = Path(folder, "fuzzed.csv")
+        atheris.Setup(sys.argv, check)
+        atheris.Fuzz()

@@ -180,6 +180,28 @@ def test_late_cells_are_read_like_early_ones(load, small_pieces):
     assert X["c"].cat.categories.tolist() == ["1", "2", "3+"]
 
 
+@pytest.mark.parametrize("above", ["", "a,b,y\n", '\ufeff"Pets\n\n', 'Pets\n\n"a\na",b,y\n'])
+@pytest.mark.parametrize(
+    "late",
+    [
+        *["", "\n", "\r", "1,2\n", "1,2,\n", "1,2,cat,\n", "1,no data,cat\n", "1,2\x000,cat\n"],
+        *['1,2,"two\nlines"\n', "1,2,a very long kind of cat\n", "1,true,cat\n", "1,2,\udcff\n"],
+    ],
+)
+def test_a_large_file_reads_as_its_stream_does(tmp_path, small_pieces, above, late):
+    def outcome(source):
+        try:
+            table = read_table(source)
+        except TableError as error:
+            return str(error)
+        return table.values.tobytes(), table.labels.tolist(), table.places.numbers.tolist()
+
+    path = tmp_path / "pets.gz"
+    path.write_bytes((above + BODY * 70 + late + BODY).encode(errors="surrogateescape"))
+    with path.open("rb") as stream:
+        assert outcome(path) == outcome(stream)
+
+
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=30))
 def test_numbers_are_what_float_gives(numbers):
     texts = [*map(repr, numbers), *(f"{number:.20e}" for number in numbers)]
