@@ -3,10 +3,18 @@
 # A block of rows is compared in stages of columns. A sum only grows, so a query that is too far
 # from all of the block after one stage can skip the rest.
 
+cdef extern from *:
+    """
+    enum { GROUP = WORD_LANES > 8 ? 4 : 2 };  /* their sums fill half of the registers */
+    """
+    enum:
+        GROUP  # queries that share each load of row codes
+
 cdef enum:
-    PAIR = 2  # queries that share each load of row codes
     PARTY = 64  # queries that go through a block's stages together, their sums in cache
-    CHECK_COLUMNS = 28  # A check pays if it spares a query this many columns, on average.
+    CHECK_COLUMNS = 24 * GROUP // 2 + 4  # A check pays if it spares a query this many columns, on average.
+
+cdef Words NO_SUMS[GROUP * TILE]  # zeros
 
 
 cdef inline Words word_of(const uint8_t* codes, Py_ssize_t word) noexcept nogil:
@@ -51,37 +59,37 @@ cdef inline void bound_coded_boxes(
 
 cdef inline void sum_codes(
     Term* term, const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps,
-    const uint8_t** queries, Words* sums,
+    const uint8_t** queries, const Words* earlier, Words* sums,
 ) noexcept nogil:
-    """For PAIR queries and `n_vectors` of rows, extend the dot products or distances in codes."""
-    cdef Words partials[PAIR * TILE]
+    """For GROUP queries and `n_vectors` of rows, extend the dot products or distances in codes."""
+    cdef Words partials[GROUP * TILE]
+    cdef Words carried[GROUP * TILE]
     cdef Py_ssize_t step = 0, at, _
-    for at in range(PAIR * n_vectors):
-        partials[at] = no_words() if Term is Square else sums[at]
-    while Term is Square and step + PRODUCT_STEPS <= n_steps:
+    for at in range(GROUP * n_vectors):
+        partials[at] = no_words() if Term is Square else earlier[at]
+    while Term is Square and step + PRODUCT_STEPS < n_steps:
         for _ in range(PRODUCT_STEPS):
             block = take_step(term, block, n_vectors, queries, step, partials)
             step += 1
-        for at in range(PAIR * n_vectors):
-            sums[at] = add_partial(sums[at], partials[at])
+        for at in range(GROUP * n_vectors):
+            carried[at] = add_partial(earlier[at], partials[at])
             partials[at] = no_words()
-    if step == n_steps:
-        return
+        earlier = carried
     while step < n_steps:
         block = take_step(term, block, n_vectors, queries, step, partials)
         step += 1
-    for at in range(PAIR * n_vectors):
-        sums[at] = add_partial(sums[at], partials[at]) if Term is Square else partials[at]
+    for at in range(GROUP * n_vectors):
+        sums[at] = add_partial(earlier[at], partials[at]) if Term is Square else partials[at]
 
 
 cdef inline const uint8_t* take_step(
     Term* term, const uint8_t* block, Py_ssize_t n_vectors, const uint8_t** queries,
     Py_ssize_t step, Words* partials,
 ) noexcept nogil:
-    cdef Words codes[PAIR]
+    cdef Words codes[GROUP]
     cdef Words rows, more_rows
     cdef Py_ssize_t vector, query, at
-    for query in range(PAIR):
+    for query in range(GROUP):
         if Term is Absolute:
             codes[query] = double_word_of(queries[query], step)
         else:
@@ -92,7 +100,7 @@ cdef inline const uint8_t* take_step(
         if Term is Absolute:
             more_rows = load_codes(block)
             block += sizeof(Words)
-        for query in range(PAIR):
+        for query in range(GROUP):
             at = query * n_vectors + vector
             if Term is Square:
                 partials[at] = add_products(partials[at], rows, codes[query])
@@ -131,32 +139,34 @@ cdef inline Py_ssize_t sift(
     cdef Py_ssize_t columns_per_step = 8 if Term is Absolute else 4, width = tree.grid.width
     cdef Py_ssize_t start = first_stage * tree.grid.stage_width
     cdef Py_ssize_t stop = min((stage + 1) * tree.grid.stage_width, tree.code_bytes)
+    cdef Py_ssize_t n_steps = (stop - start) // columns_per_step
     cdef const uint8_t* block = tree.codes + slot * tree.code_bytes + start * n_vectors * WORD_LANES
     cdef const uint8_t* query_codes = search.query_codes + start
     cdef const float* offsets = tree.offsets + stage * tree.shape.n_slots + slot
     cdef const float* errors = tree.errors + slot
     cdef const CodedQuery* coded = search.coded
-    cdef const uint8_t* codes[PAIR]
-    cdef int32_t pair[PAIR]
-    cdef Words sums[PAIR * TILE]
+    cdef const uint8_t* codes[GROUP]
+    cdef int32_t group[GROUP]
+    cdef Words sums[GROUP * TILE]
+    cdef const Words* earlier
     cdef Py_ssize_t done = 0, kept = 0, member, vector
-    party[count] = party[count - 1]  # An odd query is paired with itself.
+    for member in range(GROUP - 1):
+        party[count + member] = party[count - 1]  # The last query fills its group.
     while done < count:
-        for member in range(PAIR):
-            pair[member] = party[done + member]
-            codes[member] = query_codes + pair[member] * width
-        for vector in range(PAIR * n_vectors):
-            sums[vector] = party_sums[done * n_vectors + vector] if start > 0 else no_words()
-        sum_codes(term, block, n_vectors, (stop - start) // columns_per_step, codes, sums)
-        for member in range(PAIR):
-            party[kept] = pair[member]
+        for member in range(GROUP):
+            group[member] = party[done + member]
+            codes[member] = query_codes + group[member] * width
+        earlier = party_sums + done * n_vectors if start > 0 else NO_SUMS
+        sum_codes(term, block, n_vectors, n_steps, codes, earlier, sums)
+        for member in range(GROUP):
+            party[kept] = group[member]
             for vector in range(n_vectors):
                 party_sums[kept * n_vectors + vector] = sums[member * n_vectors + vector]
             kept += (done + member < count) & any_survivor(
-                term, coded + pair[member], stage, offsets, errors, n_vectors,
+                term, coded + group[member], stage, offsets, errors, n_vectors,
                 sums + member * n_vectors,
             )
-        done += PAIR
+        done += GROUP
     return kept
 
 
@@ -175,8 +185,8 @@ cdef int filter_block(
 ) except -1 nogil:
     cdef Py_ssize_t slot = leaf.slot + first, first_stage = 0, stage, kept, at
     cdef Py_ssize_t n_vectors = min(round_up(leaf.size - first, WORD_LANES) // WORD_LANES, TILE)
-    cdef int32_t party[PARTY + 1]
-    cdef Words sums[PARTY * TILE]
+    cdef int32_t party[PARTY + GROUP]
+    cdef Words sums[(PARTY + GROUP) * TILE]
     memcpy(party, queries, count * sizeof(int32_t))
     for stage in range(search.tree.grid.n_stages):
         if not worth_checking(search, stage):

@@ -2,7 +2,6 @@
 
 cdef enum:
     BLOCK = 64  # rows: one bit each in a mask
-    SEED_GROUPS = 16
 
 
 cdef void pack_exact_leaf(
@@ -84,7 +83,9 @@ cdef inline int scan_exact_block(
             survivors |= at_most(load(sums + row), splat(limit)) << row
             row += LANES
     if limit == INFINITY and 0 < search.k < SEED_GROUPS and formula.key == SUM:
-        survivors = first_survivors(sums, size, search.k)
+        limit, survivors = first_limit(sums, size, search.k), 0
+        for vector in range(round_up(size, LANES) // LANES):
+            survivors |= at_most(load(sums + vector * LANES), splat(limit)) << vector * LANES
     survivors &= first_bits(size)
     while survivors:
         row = lowest_bit(survivors)
@@ -92,34 +93,3 @@ cdef inline int scan_exact_block(
         key = key_of(formula, sums[row], values, columns + row, stride, n_columns)
         offer(search, query, key, leaf.start + first + row, leaf.copies)
     return 0
-
-
-cdef inline uint64_t first_survivors(double* sums, Py_ssize_t size, Py_ssize_t k) noexcept nogil:
-    """Little more than the k lowest sums, for a query that has no limit yet."""
-    # The minima of disjoint groups belong to different rows, so k rows are within the k-th of them.
-    cdef double minima[SEED_GROUPS]
-    cdef int64_t ranks[SEED_GROUPS]
-    cdef double limit = INFINITY
-    cdef uint64_t survivors = 0
-    cdef Py_ssize_t vector, stretch, group, other
-    for vector in range(SEED_GROUPS // LANES):
-        store(sums + size + vector * LANES, splat(INFINITY))
-        store(minima + vector * LANES, splat(INFINITY))
-    for stretch in range(round_up(size, SEED_GROUPS) // SEED_GROUPS):
-        for vector in range(SEED_GROUPS // LANES):
-            group = vector * LANES
-            store(
-                minima + group,
-                minimum(load(sums + stretch * SEED_GROUPS + group), load(minima + group)),
-            )
-    memset(ranks, 0, sizeof(ranks))
-    for other in range(SEED_GROUPS):
-        for group in range(SEED_GROUPS):
-            ranks[group] += minima[other] <= minima[group]
-    for group in range(SEED_GROUPS):
-        minima[group] = minima[group] if ranks[group] >= k else INFINITY
-    for group in range(SEED_GROUPS):
-        limit = min(limit, minima[group])
-    for vector in range(round_up(size, SEED_GROUPS) // LANES):
-        survivors |= at_most(load(sums + vector * LANES), splat(limit)) << vector * LANES
-    return survivors

@@ -2,6 +2,7 @@
 
 cdef enum:
     SHORT_LIST = 12  # Insertion sorts lists up to this long.
+    SEED_GROUPS = 16
 
 
 cdef struct Neighbor:
@@ -93,3 +94,28 @@ cdef void sort(Neighbor* items, Py_ssize_t count) noexcept nogil:
             count = middle
     for at in range(1, count):
         insert(items, at, items[at])
+
+
+cdef inline cython.floating first_limit(
+    cython.floating* values, Py_ssize_t size, Py_ssize_t k
+) noexcept nogil:
+    """At least the k-th lowest value, and little more. Overwrites SEED_GROUPS values past `size`."""
+    # The minima of disjoint groups belong to different rows, so k rows are within the k-th of them.
+    cdef cython.floating minima[SEED_GROUPS]
+    cdef cython.floating ranks[SEED_GROUPS]
+    cdef cython.floating one = 1, none = 0, infinity = INFINITY
+    cdef Py_ssize_t stretch, group, other
+    for group in range(SEED_GROUPS):
+        values[size + group] = minima[group] = infinity
+        ranks[group] = none
+    for stretch in range(round_up(size, SEED_GROUPS) // SEED_GROUPS):
+        for group in range(SEED_GROUPS):
+            minima[group] = min(minima[group], values[stretch * SEED_GROUPS + group])
+    for other in range(SEED_GROUPS):
+        for group in range(SEED_GROUPS):
+            ranks[group] += one if minima[other] <= minima[group] else none
+    for group in range(SEED_GROUPS):
+        minima[group] = minima[group] if ranks[group] >= <cython.floating>k else infinity
+    for group in range(1, SEED_GROUPS):
+        minima[0] = min(minima[0], minima[group])
+    return minima[0]

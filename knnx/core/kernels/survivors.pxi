@@ -15,7 +15,7 @@ cdef int keep_survivors(
     cdef Survivor* waiting = search.survivors + query * (search.patience + CODE_BLOCK)
     cdef Py_ssize_t size = min(leaf.size - first, CODE_BLOCK), count = coded.n_survivors, vector, row
     cdef float lowers[CODE_BLOCK]
-    cdef float uppers[CODE_BLOCK]
+    cdef float uppers[CODE_BLOCK + SEED_GROUPS]
     for vector in range(round_up(size, WORD_LANES) // WORD_LANES):
         row = vector * WORD_LANES
         bracket(
@@ -48,21 +48,22 @@ cdef inline uint64_t rows_within(const float* values, Py_ssize_t size, float lim
 
 
 cdef inline void lower_ceiling(
-    Term* term, Search* search, Py_ssize_t query, const float* uppers, Py_ssize_t size
+    Term* term, Search* search, Py_ssize_t query, float* uppers, Py_ssize_t size
 ) noexcept nogil:
     cdef Py_ssize_t k = search.k, at
     cdef float* ceilings = search.ceilings + query * k
-    cdef uint64_t rows = rows_within(uppers, size, search.coded[query].reach)
-    cdef float upper, held
+    cdef float limit = search.coded[query].reach, upper
+    if limit == INFINITY and k < SEED_GROUPS:
+        limit = first_limit(uppers, size, k)
+    cdef uint64_t rows = rows_within(uppers, size, limit)
     if rows == 0:
         return
     while rows:
         upper = uppers[lowest_bit(rows)]
         rows &= rows - 1
-        for at in range(k):  # Each place keeps the lower value and passes the other on.
-            held = ceilings[at]
-            ceilings[at] = min(held, upper)
-            upper = max(held, upper)
+        for at in range(k - 1, 0, -1):  # an insertion, without a branch
+            ceilings[at] = min(ceilings[at], max(ceilings[at - 1], upper))
+        ceilings[0] = min(ceilings[0], upper)
     set_reach(term, search, query, ceilings[k - 1])
 
 

@@ -50,8 +50,15 @@ static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_
 static inline Floats lower_floats(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 static inline uint64_t not_above(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_NGT_UQ); }
 
+/* Without this, gcc loads a vector again for each use, and spills running sums. */
+static inline Words in_register(Words a) {
+#if defined(__GNUC__) && defined(__AVX512F__)
+    __asm__("" : "+v"(a));
+#endif
+    return a;
+}
 static inline Words no_words(void) { return _mm512_setzero_si512(); }
-static inline Words load_codes(const uint8_t *from) { return _mm512_loadu_si512(from); }
+static inline Words load_codes(const uint8_t *from) { return in_register(_mm512_loadu_si512(from)); }
 static inline Words repeat4(uint32_t codes) { return _mm512_set1_epi32((int32_t)codes); }
 static inline Words repeat8(uint64_t codes) { return _mm512_set1_epi64((int64_t)codes); }
 static inline Words code_gaps(Words low, Words high, Words codes) {
@@ -71,24 +78,24 @@ static inline Words add_squares(Words sums, Words codes) {
     return add_pairs(add_pairs(sums, even, even), odd, odd);
 }
 static inline Words add_differences(Words sums, Words front, Words back, Words codes) {
-    Words odd = _mm512_slli_epi64(_mm512_sad_epu8(back, codes), 32);
-    return _mm512_add_epi32(sums, _mm512_or_si512(_mm512_sad_epu8(front, codes), odd));
+    Words both = _mm512_packus_epi32(_mm512_sad_epu8(front, codes), _mm512_sad_epu8(back, codes));
+    return in_register(_mm512_add_epi32(sums, both));
 }
 static inline Words in_row_order(Words sums) {
-    return _mm512_permutexvar_epi32(_mm512_set_epi32(15, 13, 11, 9, 7, 5, 3, 1, 14, 12, 10, 8, 6, 4, 2, 0), sums);
+    return _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), sums);
 }
 
 #ifdef KNNX_VNNI
 enum { PRODUCT_TOP = 255, PRODUCT_STEPS = 1 << 20 };
 static inline Words add_products(Words partial, Words codes, Words signed_codes) {
-    return _mm512_dpbusd_epi32(partial, codes, signed_codes);
+    return in_register(_mm512_dpbusd_epi32(partial, codes, signed_codes));
 }
 static inline Words add_partial(Words sums, Words partial) { return _mm512_add_epi32(sums, partial); }
 #else
 /* As in avx2.h: pairs are summed in int16. */
 enum { PRODUCT_TOP = 63, PRODUCT_STEPS = 8 };
 static inline Words add_products(Words partial, Words codes, Words signed_codes) {
-    return _mm512_add_epi16(partial, _mm512_maddubs_epi16(codes, signed_codes));
+    return in_register(_mm512_add_epi16(partial, _mm512_maddubs_epi16(codes, signed_codes)));
 }
 static inline Words add_partial(Words sums, Words partial) { return add_pairs(sums, partial, _mm512_set1_epi16(1)); }
 #endif
