@@ -18,9 +18,7 @@ cdef Py_ssize_t lay_out(Search* search, char* memory, char** stack) noexcept nog
         search.query_box_codes = <uint8_t*>carve(&cursor, count * width)
         search.arrivals = <int32_t*>carve(&cursor, count * sizeof(int32_t))
         search.units = <double*>carve(&cursor, 2 * width * sizeof(double))
-        search.survivors = <Survivor*>carve(
-            &cursor, count * (search.patience + CODE_BLOCK) * sizeof(Survivor)
-        )
+        search.survivors = <Survivor*>carve(&cursor, count * search.patience * sizeof(Survivor))
         if has_ceilings(search):
             search.ceilings = <float*>carve(&cursor, count * search.k * sizeof(float))
     stack[0] = <char*>carve(&cursor, (height + 1) * level_bytes(count))
@@ -39,9 +37,9 @@ cdef Search new_search(const Store* tree, Py_ssize_t n_queries, Py_ssize_t k) no
     search.n_queries = n_queries
     search.k = k
     search.capacity = k if k <= MAX_ORDERED else 2 * k
-    search.patience = 2 * LANES
+    search.patience = 3 * LANES
     if has_ceilings(&search):
-        search.patience += min(tree.n_columns, 512) * (k + 3) // 32
+        search.patience += k + min(tree.n_columns, 256) * (k + 3) // 64
     return search
 
 
@@ -69,7 +67,10 @@ cdef int run_with(Term* term, Search* search, double max_key, char* stack) excep
     for query in range(count):
         everyone[query] = query
         begin_results(search, query, max_key)
+        if not all_finite(query_at(search, query), tree.n_columns):
+            raise FloatingPointError
         if tree.coded:
+            search.arrivals[query] = query
             encode_query(term, search, query)
             set_reach(term, search, query, reach_of(term, &tree.grid, search.limits[query]))
     if search.ceilings != NULL:
@@ -78,15 +79,12 @@ cdef int run_with(Term* term, Search* search, double max_key, char* stack) excep
     stack += level_bytes(count)
     walk(term, search, tree.shape.n_nodes - 1, everyone, count, search.k > 0, stack)
     if tree.coded:
-        for query in range(count):
-            verify_survivors(term, search, search.arrivals[query] if search.k > 0 else query)
+        verify_batch(term, search)
     return 0
 
 
 cdef int run(Search* search, double max_key, char* stack) except -1 nogil:
     cdef TermName term = search.tree.formula.term
-    if not all_finite(search.queries, search.n_queries * search.tree.n_columns):
-        raise FloatingPointError
     if term == SQUARE:
         return run_with(<Square*>NULL, search, max_key, stack)
     if term == ABSOLUTE:

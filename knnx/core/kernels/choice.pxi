@@ -21,8 +21,9 @@ cdef bint codes_pay(const Store* tree, Partition partition) except -1:
     cdef double[::1] scratch = empty((WINDOW + 1) * tree.n_columns)
     cdef Reading reading
     LOG.clear()
-    for probe in range(PROBES):
-        start = (n_rows - WINDOW) * (2 * probe + 1) // (2 * PROBES)
+    cdef Py_ssize_t n_probes = min(2 + n_rows // 2048 + 400 // tree.n_columns, PROBES)
+    for probe in range(n_probes):
+        start = (n_rows - WINDOW) * (2 * probe + 1) // (2 * n_probes)
         reading = take_reading(tree, partition.rows, tree.order + start, &scratch[0])
         LOG.append((reading.blur, reading.crowding))
     return tree.n_columns > 9
@@ -43,13 +44,13 @@ cdef Reading take_reading(
         probe[at] = panel[at * WINDOW + WINDOW // 2]
     panel_keys(&formula, probe, panel, WINDOW, WINDOW, tree.n_columns, sums)
     for at in range(WINDOW):
-        ranking[at] = Neighbor(bits_of(sums[at] ** power), at, 0)
+        ranking[at] = Neighbor(bits_of(sums[at]), at, 0)
     select(ranking, WINDOW, WINDOW // 2)
     select(ranking, WINDOW // 2, 5)
-    cdef double near = key_in(ranking[5])
+    cdef double near = pow(key_in(ranking[5]), power)
     return Reading(
-        2 * rounding_error(tree, probe) ** power / (near * tree.grid.steps),
-        near / key_in(ranking[WINDOW // 2]),
+        2 * pow(rounding_error(tree, probe), power) / (near * tree.grid.steps),
+        near / pow(key_in(ranking[WINDOW // 2]), power),
     )
 
 

@@ -41,7 +41,7 @@ cdef int rank_columns(Grid* grid, const Formula* formula, Rows rows) except -1:
     sort(ranking, rows.n_columns)
     for rank in range(rows.n_columns):
         column = grid.columns[rank] = ranking[rows.n_columns - 1 - rank].row
-        grid.scales[rank] = weight_of(formula, column) ** (0.5 if formula.term == SQUARE else 1)
+        grid.scales[rank] = pow(weight_of(formula, column), 0.5 if formula.term == SQUARE else 1)
     return 0
 
 

@@ -11,6 +11,13 @@ cdef inline void begin_results(Search* search, int32_t query, double max_key) no
     search.limits[query] = largest_sum(&search.tree.formula, max_key)
 
 
+cdef inline void prefetch_results(const Search* search, Py_ssize_t query) noexcept nogil:
+    prefetch(search.limits + query)
+    prefetch(search.last_wanted + query)
+    prefetch(search.found + query * search.capacity)
+    prefetch(search.found + query * search.capacity + search.k - 1)
+
+
 cdef inline int offer(
     Search* search, int32_t query, double key, Py_ssize_t position, Py_ssize_t copies
 ) except -1 nogil:

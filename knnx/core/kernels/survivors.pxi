@@ -4,7 +4,7 @@
 # the k-th best would, and most early survivors are ruled out before they are ever verified.
 
 cdef enum:
-    PREFETCHED_LINES = 16  # of a row; by then the hardware has seen the pattern
+    PREFETCHED_LINES = 4  # of a row; by then the hardware has seen the pattern
 
 
 cdef int keep_survivors(
@@ -12,8 +12,8 @@ cdef int keep_survivors(
     const Words* sums,
 ) except -1 nogil:
     cdef CodedQuery* coded = search.coded + query
-    cdef Survivor* waiting = search.survivors + query * (search.patience + CODE_BLOCK)
-    cdef Py_ssize_t size = min(leaf.size - first, CODE_BLOCK), count = coded.n_survivors, vector, row
+    cdef Survivor* waiting = search.survivors + query * search.patience
+    cdef Py_ssize_t size = min(leaf.size - first, CODE_BLOCK), vector, row
     cdef float lowers[CODE_BLOCK]
     cdef float uppers[CODE_BLOCK + SEED_GROUPS]
     for vector in range(round_up(size, WORD_LANES) // WORD_LANES):
@@ -28,13 +28,15 @@ cdef int keep_survivors(
     while rows:
         row = lowest_bit(rows)
         rows &= rows - 1
-        waiting[count] = Survivor(lowers[row], uppers[row], leaf.start + first + row, leaf.copies)
-        count += 1
-    coded.n_survivors = count
-    if count > search.patience:
-        drop_unreachable(coded, waiting)
-        if coded.n_survivors > search.patience // 2:
-            verify_survivors(term, search, query)
+        waiting[coded.n_survivors] = Survivor(
+            lowers[row], uppers[row], leaf.start + first + row, leaf.copies
+        )
+        coded.n_survivors += 1
+        if coded.n_survivors == search.patience:
+            drop_unreachable(coded, waiting)
+            if coded.n_survivors > search.patience * 2 // 3:
+                verify_survivors(term, search, query)
+                rows &= rows_within(lowers, size, coded.reach * (1 + FLOAT_SLACK))
     return 0
 
 
@@ -76,10 +78,37 @@ cdef inline void drop_unreachable(CodedQuery* coded, Survivor* waiting) noexcept
     coded.n_survivors = count
 
 
+cdef int verify_batch(Term* term, Search* search) except -1 nogil:
+    """Neighbouring queries share rows, so they go one after another."""
+    cdef const int32_t* queries = search.arrivals
+    cdef Py_ssize_t at
+    for at in range(search.n_queries):
+        if at + 2 < search.n_queries:
+            prefetch(search.coded + queries[at + 2])
+            prefetch(search.survivors + queries[at + 2] * search.patience)
+            prefetch(search.survivors + queries[at + 2] * search.patience + 4)
+        if at + 1 < search.n_queries:
+            prefetch_survivors(search, queries[at + 1])
+        verify_survivors(term, search, queries[at])
+    return 0
+
+
+cdef inline void prefetch_survivors(Search* search, Py_ssize_t query) noexcept nogil:
+    cdef Rows rows = search.tree.rows
+    cdef Survivor* waiting = search.survivors + query * search.patience
+    cdef Py_ssize_t n_lines = min(row_bytes(rows) // CACHE_LINE + 1, PREFETCHED_LINES), at, line
+    drop_unreachable(search.coded + query, waiting)
+    prefetch_results(search, query)
+    for line in range(n_lines):
+        prefetch(<char*>query_at(search, query) + line * CACHE_LINE)
+        for at in range(search.coded[query].n_survivors):
+            prefetch(row_address(rows, waiting[at].position) + line * CACHE_LINE)
+
+
 cdef int verify_survivors(Term* term, Search* search, int32_t query) except -1 nogil:
     """The likeliest first: their true distances rule most of the others out."""
     cdef CodedQuery* coded = search.coded + query
-    cdef Survivor* waiting = search.survivors + query * (search.patience + CODE_BLOCK)
+    cdef Survivor* waiting = search.survivors + query * search.patience
     cdef Py_ssize_t n_doubtful = 0, at
     cdef double reach = coded.reach
     cdef Survivor survivor
@@ -106,7 +135,7 @@ cdef int verify(
     cdef const double* values = query_at(search, query)
     cdef Py_ssize_t positions[LANES]
     cdef double sums[CODE_BLOCK]
-    cdef Py_ssize_t size, vector, lane, line, at
+    cdef Py_ssize_t size, vector, lane, at
     cdef const double* row
     cdef double key
     if count == 0:
@@ -114,9 +143,6 @@ cdef int verify(
     account(search, count * tree.n_columns)
     while count > 0:
         size = min(count, CODE_BLOCK)
-        for at in range(size):
-            for line in range(min(row_bytes(tree.rows) // CACHE_LINE + 1, PREFETCHED_LINES)):
-                prefetch(row_address(tree.rows, survivors[at].position) + line * CACHE_LINE)
         for vector in range(round_up(size, LANES) // LANES):
             for lane in range(LANES):
                 positions[lane] = survivors[min(vector * LANES + lane, size - 1)].position

@@ -22,10 +22,8 @@ cdef class Tree:
             fit_grid(&tree.grid, &tree.formula, partition, self.memory)
             tree.coded = coded or codes_pay(tree, partition)
         self.add_shape(WORD_LANES if tree.coded else LANES)
-        if tree.coded:
-            self.add_coded_storage()
-        else:
-            self.add_exact_storage()
+        # One block: an allocator keeps it for the next fit, where it would return several.
+        self.place_storage(<char*>self.memory.take(self.place_storage(NULL)))
         self.node_extents = empty((tree.shape.n_nodes, 2 * tree.n_columns))
 
     cdef add_shape(self, Py_ssize_t padding):
@@ -35,24 +33,24 @@ cdef class Tree:
         shape.leaves = <Leaf*>self.memory.take(shape.n_leaves * sizeof(Leaf))
         shape_tree(shape, self.partition.runs, padding)
 
-    cdef add_exact_storage(self):
-        cdef Store* tree = &self.store
-        cdef Py_ssize_t n_cells = tree.shape.n_slots * tree.n_columns, overrun = TILE * LANES
-        tree.columns = <double*>self.memory.take((n_cells + overrun) * sizeof(double))
-        memset(tree.columns + n_cells, 0, overrun * sizeof(double))
-        tree.boxes = <double*>self.memory.take(tree.shape.n_nodes * box_bytes(tree))
-
-    cdef add_coded_storage(self):
+    cdef size_t place_storage(self, char* cursor):
+        """Lay the arrays out from `cursor` on, and return where they end."""
         cdef Store* tree = &self.store
         cdef Py_ssize_t n_slots = tree.shape.n_slots
-        tree.code_bytes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)
-        tree.codes = <uint8_t*>self.memory.take(n_slots * tree.code_bytes)
-        cdef Py_ssize_t n_offsets = tree.grid.n_stages if tree.formula.term == SQUARE else 0
-        tree.errors = <float*>self.memory.take((1 + n_offsets) * n_slots * sizeof(float))
-        tree.offsets = tree.errors + n_slots
-        tree.code_boxes = <uint8_t*>self.memory.take(tree.shape.n_nodes * code_box_bytes(tree))
+        if not tree.coded:
+            # The last leaf's last tile runs on into the boxes, which are larger than a tile.
+            tree.columns = <double*>carve(&cursor, n_slots * tree.n_columns * sizeof(double))
+            tree.boxes = <double*>carve(&cursor, (tree.shape.n_nodes + 1) * box_bytes(tree))
+            return <size_t>cursor
         tree.rows = self.partition.rows
-        tree.rows.cells = <char*>self.memory.take(tree.rows.n_rows * row_bytes(tree.rows))
+        tree.code_bytes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)
+        cdef Py_ssize_t n_offsets = tree.grid.n_stages if tree.formula.term == SQUARE else 0
+        tree.codes = <uint8_t*>carve(&cursor, n_slots * tree.code_bytes)
+        tree.errors = <float*>carve(&cursor, n_slots * sizeof(float))
+        tree.offsets = <float*>carve(&cursor, n_offsets * n_slots * sizeof(float))
+        tree.code_boxes = <uint8_t*>carve(&cursor, tree.shape.n_nodes * code_box_bytes(tree))
+        tree.rows.cells = <char*>carve(&cursor, tree.rows.n_rows * row_bytes(tree.rows))
+        return <size_t>cursor
 
     @property
     def n_nodes(self):

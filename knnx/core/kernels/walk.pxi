@@ -24,6 +24,9 @@ cdef int walk(
         for child in range(node.count):
             enter(term, search, node.children[child], queries, count, False, scratch)
         return 0
+    if homeward and node.height == 1:
+        for at in range(count):
+            prefetch_results(search, queries[at])
     if search.tree.coded:
         for at in range(count):
             bound_coded_boxes(term, search, number, queries[at], bounds + at * FANOUT)
