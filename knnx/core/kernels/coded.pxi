@@ -67,7 +67,8 @@ cdef inline void sum_codes(
     cdef Py_ssize_t step = 0, at, _
     for at in range(GROUP * n_vectors):
         partials[at] = no_words() if Term is Square else earlier[at]
-    while Term is Square and step + PRODUCT_STEPS < n_steps:
+    # Where a partial sum can hold any row, the compiler drops this loop and frees its registers.
+    while Term is Square and PRODUCT_STEPS < 64 and step + PRODUCT_STEPS < n_steps:
         for _ in range(PRODUCT_STEPS):
             block = take_step(term, block, n_vectors, queries, step, partials)
             step += 1

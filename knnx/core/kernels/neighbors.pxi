@@ -102,20 +102,20 @@ cdef inline cython.floating first_limit(
     """At least the k-th lowest value, and little more. Overwrites SEED_GROUPS values past `size`."""
     # The minima of disjoint groups belong to different rows, so k rows are within the k-th of them.
     cdef cython.floating minima[SEED_GROUPS]
-    cdef cython.floating ranks[SEED_GROUPS]
-    cdef cython.floating one = 1, none = 0, infinity = INFINITY
-    cdef Py_ssize_t stretch, group, other
+    cdef cython.floating infinity = INFINITY
+    cdef int32_t ranks[SEED_GROUPS]
+    cdef Py_ssize_t n_groups = round_up(min(size, SEED_GROUPS), 8), stretch, group, other
     for group in range(SEED_GROUPS):
         values[size + group] = minima[group] = infinity
-        ranks[group] = none
+        ranks[group] = 0
     for stretch in range(round_up(size, SEED_GROUPS) // SEED_GROUPS):
         for group in range(SEED_GROUPS):
             minima[group] = min(minima[group], values[stretch * SEED_GROUPS + group])
-    for other in range(SEED_GROUPS):
-        for group in range(SEED_GROUPS):
-            ranks[group] += one if minima[other] <= minima[group] else none
+    for other in range(min(size, SEED_GROUPS)):
+        for group in range(n_groups):
+            ranks[group] += minima[other] <= minima[group]
     for group in range(SEED_GROUPS):
-        minima[group] = minima[group] if ranks[group] >= <cython.floating>k else infinity
+        minima[group] = minima[group] if ranks[group] >= <int32_t>k else infinity
     for group in range(1, SEED_GROUPS):
         minima[0] = min(minima[0], minima[group])
     return minima[0]
