@@ -15,12 +15,12 @@ from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import data
 import numpy as np
 from heats import Cell, K, heat, in_own_process
 from peers import KNNX, PEERS, SCIKIT_LEARN
 from timing import THREADS, best_time, blas_kernels, machine, set_up_peers
 
+import data
 from knnx.search import Index, resolve_metric
 
 ORACLE = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "oracle.py"))

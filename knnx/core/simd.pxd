@@ -61,4 +61,5 @@ cdef extern from * nogil:
 
 cdef extern from "simd/scalar.h" nogil:
     int lowest_bit(uint64_t bits)
+    int count_bits(uint64_t bits)
     void prefetch(const void* address)

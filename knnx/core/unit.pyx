@@ -30,8 +30,8 @@ cdef void normalize_row(const floating* row, double* unit, Py_ssize_t count) noe
 
 cdef double largest_magnitude(const floating* row, Py_ssize_t count) noexcept nogil:
     cdef double[CHAINS] largest = [0] * 8
-    cdef Py_ssize_t step, at
-    for step in range(count // CHAINS):
+    cdef Py_ssize_t at, _
+    for _ in range(count // CHAINS):
         for at in range(CHAINS):
             largest[at] = max(largest[at], fabs(row[at]))
         row += CHAINS
@@ -44,8 +44,8 @@ cdef double largest_magnitude(const floating* row, Py_ssize_t count) noexcept no
 
 cdef double sum_of_squares(const double* row, Py_ssize_t count) noexcept nogil:
     cdef double[CHAINS] sums = [0] * 8
-    cdef Py_ssize_t step, at
-    for step in range(count // CHAINS):
+    cdef Py_ssize_t at, _
+    for _ in range(count // CHAINS):
         for at in range(CHAINS):
             sums[at] += row[at] * row[at]
         row += CHAINS

@@ -22,7 +22,7 @@ def build_tree(
     Raises FloatingPointError if a cell is not finite.
     """
     core = kernels()
-    n_rows, n_columns = rows.shape
+    n_rows = len(rows)
     n_threads = thread_count(n_jobs) if rows.size >= MIN_THREADED_CELLS else 1
     n_tasks = max(n_threads, rows.size // MAX_TASK_CELLS)
     if n_threads > 1:

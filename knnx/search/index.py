@@ -21,9 +21,9 @@ class Index:
 
     Rows and queries are 2-D NumPy arrays of any real dtype and layout, with at least one column.
     The index checks their values as it reads them (`NotFiniteError`, magnitudes, limits); callers
-    check shapes, k and the radius. `queries=None` means each training row, without itself.
-    `path` lets tests and benchmarks force "exact" or "coded"; it changes no result.
-    With `is_shard`, the caller applies `require_span` to the whole table instead.
+    check shapes, k and the radius. `queries=None` means each training row, without itself
+    unless `keep_self`. `path` lets tests and benchmarks force "exact" or "coded"; it changes no
+    result. With `is_shard`, the caller applies `require_span` to the whole table instead.
     """
 
     def __init__(
@@ -67,27 +67,31 @@ class Index:
         return self._tree.nbytes
 
     def nearest(
-        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None
+        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None, keep_self: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `nearest_keys`, with distances in place of keys."""
-        keys, indices = self.nearest_keys(queries, k, n_jobs)
+        keys, indices = self.nearest_keys(queries, k, n_jobs, keep_self)
         return self.metric.distances(keys), indices
 
     def nearest_keys(
-        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None
+        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None, keep_self: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """The float64 keys and intp row numbers of the k nearest rows, each (queries, k)."""
         rows = self._prepared(queries, n_jobs)
         search = query.nearest if self._zero_rows is None else self._zero_rows.nearest
         try:
-            if queries is None:
+            if queries is None and not keep_self:
                 return without_self(*search(self._tree, rows, k + 1, n_jobs))
             return search(self._tree, rows, k, n_jobs)
         except FloatingPointError:
             raise self._fault_in(queries) from None
 
     def within(
-        self, queries: np.ndarray | None, radius: float, n_jobs: int | None = None
+        self,
+        queries: np.ndarray | None,
+        radius: float,
+        n_jobs: int | None = None,
+        keep_self: bool = False,
     ) -> Neighborhoods:
         """The rows whose distance is at most `radius`."""
         rows = self._prepared(queries, n_jobs)
@@ -97,7 +101,7 @@ class Index:
         except FloatingPointError:
             raise self._fault_in(queries) from None
         self.metric.distances(found.distances)
-        return neighborhoods_without_self(found) if queries is None else found
+        return neighborhoods_without_self(found) if queries is None and not keep_self else found
 
     def _prepared(self, queries: np.ndarray | None, n_jobs: int | None) -> np.ndarray:
         if queries is None:

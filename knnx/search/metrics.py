@@ -71,7 +71,7 @@ class Metric:
         if self.name == "haversine":
             if n_columns != 2:
                 raise ValueError(
-                    f"haversine needs 2 columns, latitude and longitude in radians, not {n_columns}."
+                    f"haversine needs 2 columns (latitude, longitude in radians), not {n_columns}."
                 )
             return measure(term, np.array([0.0, 0, 1, 1, 1]), "haversine")
         if self.name == "minkowski":
@@ -118,7 +118,7 @@ def resolve_metric(name: Any, p: Any = 2, params: Mapping[str, Any] | None = Non
         weights = _column_weights(params.get("w"), plain)
     if plain != "minkowski":
         return Metric(plain, weights=weights)
-    if not isinstance(p, int | float | Real) or not p > 0:
+    if not isinstance(p, int | float | Real) or not float(p) > 0:
         raise ValueError(f"p must be a number above 0, not {p!r}.")
     return Metric(MINKOWSKI_NAMES.get(float(p), plain), float(p), weights)
 

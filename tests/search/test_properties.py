@@ -1,15 +1,15 @@
 """Every path, instruction set and thread count against the oracle."""
 
 import numpy as np
-import oracle
 import pytest
-import strategies
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from strategies import KINDS, problems
 
+import oracle
+import strategies
 from knnx.search import Index, pairwise, resolve_metric
+from strategies import KINDS, problems
 
 pytestmark = pytest.mark.usefixtures("target")
 

@@ -1,7 +1,7 @@
 # Which path will be faster on these rows. Either gives the same bits.
 
 cdef enum:
-    PROBES = 24
+    MAX_PROBES = 24
     WINDOW = 64  # rows that stand near a probe in tree order, and so mostly in space
 
 
@@ -13,20 +13,35 @@ cdef struct Reading:
 cdef bint can_code(const Store* tree) noexcept nogil:
     return tree.formula.term != DIFFERENT and LANES <= tree.n_columns <= MAX_CODED_COLUMNS
 
-LOG = []
+
 cdef bint codes_pay(const Store* tree, Partition partition) except -1:
-    cdef Py_ssize_t n_rows = partition.rows.n_rows, probe, start
+    """Codes save arithmetic where rows crowd each other, and breed survivors where they blur."""
+    cdef Py_ssize_t n_rows = partition.rows.n_rows, n_columns = tree.n_columns
     if n_rows < 4 * WINDOW:
         return False
+    cdef Reading usual = mean_reading(tree, partition.rows)
+    # The log of the exact path's time over the coded path's. The weights are a least-squares fit to
+    # 348 timings on AVX2 and AVX-512, of real and generated tables of 5 to 200 columns.
+    cdef double gain = 0.51 * log(n_columns) + 0.11 * log(n_rows) + 2.3 * usual.crowding - 3.1
+    gain -= sqrt(usual.blur) + 1.9 * usual.blur
+    gain -= 0.36 * (tree.formula.term == SQUARE) - 0.14 * (LANES < 8)
+    return gain > 0
+
+
+cdef Reading mean_reading(const Store* tree, Rows rows) except *:
     cdef double[::1] scratch = empty((WINDOW + 1) * tree.n_columns)
-    cdef Reading reading
-    LOG.clear()
-    cdef Py_ssize_t n_probes = min(2 + n_rows // 2048 + 400 // tree.n_columns, PROBES)
+    # Long rows make probes dear, and seldom leave the choice in doubt.
+    cdef Py_ssize_t n_probes = min(2 + rows.n_rows // 2048 + 400 // tree.n_columns, MAX_PROBES)
+    cdef Py_ssize_t n_readings = 0, probe, start
+    cdef Reading total = Reading(0, 0), reading
     for probe in range(n_probes):
-        start = (n_rows - WINDOW) * (2 * probe + 1) // (2 * n_probes)
-        reading = take_reading(tree, partition.rows, tree.order + start, &scratch[0])
-        LOG.append((reading.blur, reading.crowding))
-    return tree.n_columns > 9
+        start = (rows.n_rows - WINDOW) * (2 * probe + 1) // (2 * n_probes)
+        reading = take_reading(tree, rows, tree.order + start, &scratch[0])
+        if reading.blur < INFINITY and reading.crowding <= 1:  # Copies tell nothing.
+            total.blur += min(reading.blur, 2)
+            total.crowding += reading.crowding
+            n_readings += 1
+    return Reading(total.blur / max(n_readings, 1), total.crowding / max(n_readings, 1))
 
 
 cdef Reading take_reading(

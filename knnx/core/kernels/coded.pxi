@@ -12,7 +12,7 @@ cdef extern from *:
 
 cdef enum:
     PARTY = 64  # queries that go through a block's stages together, their sums in cache
-    CHECK_COLUMNS = 24 * GROUP // 2 + 4  # A check pays if it spares a query this many columns, on average.
+    CHECK_COLUMNS = 13 * GROUP  # A check pays if it spares a query this many columns, on average.
 
 cdef Words NO_SUMS[GROUP * TILE]  # zeros
 
@@ -173,7 +173,8 @@ cdef inline Py_ssize_t sift(
 
 cdef inline bint worth_checking(Search* search, Py_ssize_t stage) noexcept nogil:
     """Whether checks after this stage have been ruling enough queries out to pay their way."""
-    cdef Py_ssize_t columns_left = search.tree.code_bytes - (stage + 1) * search.tree.grid.stage_width
+    cdef const Store* tree = search.tree
+    cdef Py_ssize_t columns_left = tree.code_bytes - (stage + 1) * tree.grid.stage_width
     if columns_left <= 0 or (1 - search.pass_rates[stage]) * columns_left > CHECK_COLUMNS:
         return True
     search.pass_rates[stage] -= 0.002  # so that it gets another try

@@ -47,9 +47,10 @@ cdef void encode_block(
         words_out = target + word // group * group * padded + word % group
         for row in range(padded):
             words_out[row * group] = <uint32_t>bits_of(words[row])
-    for row in range(padded):
-        # Padding scores too high to be of interest.
-        tree.errors[slot + row] = error_bound(term, &tree.grid, errors[row]) if row < count else -FAR
+    for row in range(count):
+        tree.errors[slot + row] = error_bound(term, &tree.grid, errors[row])
+    for row in range(count, padded):
+        tree.errors[slot + row] = -FAR  # Padding scores too high to be of interest.
 
 
 cdef inline void encode_word(
@@ -86,7 +87,7 @@ cdef void set_offsets(Store* tree, Py_ssize_t count, Py_ssize_t slot) noexcept n
     cdef Py_ssize_t vector, stage, word, stop, first, row
     cdef const uint8_t* block
     cdef float* offsets
-    cdef double padding
+    cdef double padding, error
     for vector in range(padded // WORD_LANES):
         first = vector * WORD_LANES
         block = tree.codes + slot * tree.code_bytes + 4 * first
@@ -100,7 +101,8 @@ cdef void set_offsets(Store* tree, Py_ssize_t count, Py_ssize_t slot) noexcept n
             store_floats(offsets + first, to_floats(norms))
             padding = max(stop - tree.n_columns, 0) * centre * centre
             for row in range(first, first + WORD_LANES):
-                offsets[row] -= padding + <double>tree.errors[slot + row] * fabs(tree.errors[slot + row])
+                error = tree.errors[slot + row]
+                offsets[row] -= padding + error * fabs(error)
 
 
 cdef inline Py_ssize_t code_box_bytes(const Store* tree) noexcept nogil:

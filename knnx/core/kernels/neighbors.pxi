@@ -36,7 +36,9 @@ cdef inline void insert(Neighbor* ordered, Py_ssize_t last, Neighbor newcomer) n
     ordered[last] = newcomer
 
 
-cdef inline void replace_last(Neighbor* ordered, Py_ssize_t count, Neighbor newcomer) noexcept nogil:
+cdef inline void replace_last(
+    Neighbor* ordered, Py_ssize_t count, Neighbor newcomer
+) noexcept nogil:
     """As `insert`, without a branch to mispredict: for a full list that is short."""
     cdef Py_ssize_t place = count - 1, at
     cdef bint moves
@@ -96,26 +98,30 @@ cdef void sort(Neighbor* items, Py_ssize_t count) noexcept nogil:
         insert(items, at, items[at])
 
 
-cdef inline cython.floating first_limit(
-    cython.floating* values, Py_ssize_t size, Py_ssize_t k
-) noexcept nogil:
-    """At least the k-th lowest value, and little more. Overwrites SEED_GROUPS values past `size`."""
+cdef inline double first_limit(cython.floating* values, Py_ssize_t size, int k) noexcept nogil:
+    """At least the k-th lowest value, and little more. Writes SEED_GROUPS values past `size`."""
     # The minima of disjoint groups belong to different rows, so k rows are within the k-th of them.
-    cdef cython.floating minima[SEED_GROUPS]
-    cdef cython.floating infinity = INFINITY
-    cdef int32_t ranks[SEED_GROUPS]
-    cdef Py_ssize_t n_groups = round_up(min(size, SEED_GROUPS), 8), stretch, group, other
+    cdef Doubles minima[SEED_GROUPS]  # An array size cannot be a quotient; the rest go unused.
+    cdef double candidates[SEED_GROUPS]
+    cdef uint64_t within, bits, lowest = bits_of(INFINITY)
+    cdef Py_ssize_t stretch, vector, group
     for group in range(SEED_GROUPS):
-        values[size + group] = minima[group] = infinity
-        ranks[group] = 0
+        values[size + group] = INFINITY
+    for vector in range(SEED_GROUPS // LANES):
+        minima[vector] = splat(INFINITY)
     for stretch in range(round_up(size, SEED_GROUPS) // SEED_GROUPS):
-        for group in range(SEED_GROUPS):
-            minima[group] = min(minima[group], values[stretch * SEED_GROUPS + group])
-    for other in range(min(size, SEED_GROUPS)):
-        for group in range(n_groups):
-            ranks[group] += minima[other] <= minima[group]
+        for vector in range(SEED_GROUPS // LANES):
+            if cython.floating is float:
+                minima[vector] = minimum(load_narrow(values), minima[vector])
+            else:
+                minima[vector] = minimum(load(values), minima[vector])
+            values += LANES
+    for vector in range(SEED_GROUPS // LANES):
+        store(candidates + vector * LANES, minima[vector])
     for group in range(SEED_GROUPS):
-        minima[group] = minima[group] if ranks[group] >= <int32_t>k else infinity
-    for group in range(1, SEED_GROUPS):
-        minima[0] = min(minima[0], minima[group])
-    return minima[0]
+        within = 0
+        for vector in range(SEED_GROUPS // LANES):
+            within |= at_most(minima[vector], splat(candidates[group])) << vector * LANES
+        bits = bits_of(candidates[group]) | -<uint64_t>(count_bits(within) < k)
+        lowest = min(lowest, bits)
+    return key_in(Neighbor(lowest, 0, 0))

@@ -133,6 +133,7 @@ cdef int verify(
 ) except -1 nogil:
     cdef const Store* tree = search.tree
     cdef const double* values = query_at(search, query)
+    cdef const double* weights = tree.formula.weights
     cdef Py_ssize_t positions[LANES]
     cdef double sums[CODE_BLOCK]
     cdef Py_ssize_t size, vector, lane, at
@@ -146,7 +147,7 @@ cdef int verify(
         for vector in range(round_up(size, LANES) // LANES):
             for lane in range(LANES):
                 positions[lane] = survivors[min(vector * LANES + lane, size - 1)].position
-            sum_rows(term, values, tree.rows, positions, tree.formula.weights, sums + vector * LANES)
+            sum_rows(term, values, tree.rows, positions, weights, sums + vector * LANES)
         for at in range(size):
             if sums[at] <= search.limits[query]:
                 row = <const double*>row_address(tree.rows, survivors[at].position)

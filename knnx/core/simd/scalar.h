@@ -8,8 +8,10 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 static inline int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return (int)at; }
+static inline int count_bits(uint64_t bits) { int count = 0; for (; bits; bits &= bits - 1) { count++; } return count; }
 static inline void prefetch(const void *address) { (void)address; }
 #else
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
 static inline void prefetch(const void *address) { __builtin_prefetch(address); }
 #endif
