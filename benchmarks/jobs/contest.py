@@ -11,6 +11,7 @@ from timing import PAUSE, THREADS, best_time
 BUDGET = 0.2  # seconds of repeats for each contestant that could win
 FAR_BEHIND = 2  # A peer that takes this many times the leader's best gets no more runs.
 TRIAL_SHARE = 16
+NAP = 0.02  # seconds; several of the ticks at which a running thread's time is counted
 
 
 class Outcome(NamedTuple):
@@ -64,7 +65,7 @@ def duel(ours: Callable[[], object], rival: str, theirs: Callable[[], object]) -
 def _trial(peer: Entry) -> float:
     """The time for a few of the items. A first call, on fewer still, loads the library."""
     peer.work(peer.items[:1])
-    with threadpool_limits(peer.threads):
+    with _quiet_machine(peer):
         return _once(lambda: peer.work(peer.items[: len(peer.items) // TRIAL_SHARE + 1]))
 
 
@@ -75,5 +76,14 @@ def _once(work: Callable[[], object]) -> float:
 @contextmanager
 def _quiet_machine(entry: Entry) -> Iterator[None]:
     with threadpool_limits(entry.threads):
-        time.sleep(PAUSE)
+        _wait_for_spinning_workers()
         yield
+
+
+def _wait_for_spinning_workers() -> None:
+    """Sleep until no thread of this process uses the processor, or for a whole `PAUSE`."""
+    for _ in range(round(PAUSE / NAP)):
+        before = time.process_time()
+        time.sleep(NAP)
+        if time.process_time() - before < NAP / 20:
+            return
