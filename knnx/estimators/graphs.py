@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from knnx.estimators.checks import require_choice
-from knnx.estimators.neighbors import GRAPH_MODES, KSearch, NearestNeighbors, RadiusSearch, Search
+from knnx.estimators.neighbors import (
+    GRAPH_MODES,
+    WITH_SELF,
+    KSearch,
+    NearestNeighbors,
+    RadiusSearch,
+    Search,
+)
 from knnx.estimators.transformer import Transformer
 
 
@@ -63,18 +70,16 @@ def kneighbors_graph(
     n_neighbors: int,
     *,
     mode: str = "connectivity",
-    metric: str = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
-    n_jobs: int | None = None,
+    **settings: Any,
 ) -> Any:
     """The CSR graph from each row of `X`, a table or a fitted estimator, to its k nearest rows.
 
     `include_self` lets a row be its own neighbour; "auto" does so for mode="connectivity".
+    `settings` are `metric`, `p`, `metric_params` and `n_jobs`, as in `NearestNeighbors`.
     """
-    search = _fitted(X, n_jobs, metric=metric, p=p, metric_params=metric_params)
-    return search.kneighbors_graph(_graph_queries(X, include_self, mode), n_neighbors, mode)
+    queries = _graph_queries(include_self, mode)
+    return _fitted(X, settings).kneighbors_graph(queries, n_neighbors, mode)
 
 
 def radius_neighbors_graph(
@@ -82,34 +87,35 @@ def radius_neighbors_graph(
     radius: float,
     *,
     mode: str = "connectivity",
-    metric: str = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
-    n_jobs: int | None = None,
+    **settings: Any,
 ) -> Any:
     """As `kneighbors_graph`, with an edge to every row within `radius`."""
-    search = _fitted(X, n_jobs, metric=metric, p=p, metric_params=metric_params)
-    return search.radius_neighbors_graph(_graph_queries(X, include_self, mode), radius, mode)
+    queries = _graph_queries(include_self, mode)
+    return _fitted(X, settings).radius_neighbors_graph(queries, radius, mode)
 
 
-def _fitted(X: Any, n_jobs: int | None, **metric: Any) -> Any:
+def _fitted(X: Any, settings: dict[str, Any]) -> Any:
+    search = NearestNeighbors(**settings)
     if not isinstance(X, Search):
-        return NearestNeighbors(n_jobs=n_jobs, **metric).fit(X)
-    for name, value in metric.items():
-        if repr(value) != repr(getattr(X, name)) and value != getattr(X, name):
+        return search.fit(X)
+    for name in sorted(settings.keys() & {"metric", "p", "metric_params"}):
+        if not _same_setting(settings[name], getattr(X, name)):
             raise ValueError(
-                f"{name} is {value!r}, but the fitted estimator has {getattr(X, name)!r}. "
-                "Pass the estimator's value."
+                f"{name} is {settings[name]!r}, but the fitted estimator has "
+                f"{getattr(X, name)!r}. Leave it out, or pass the rows."
             )
     return X
 
 
-def _graph_queries(X: Any, include_self: bool | str, mode: str) -> Any:
+def _same_setting(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(np.array_equal(one[x], other[x]) for x in one)
+    return bool(one == other)
+
+
+def _graph_queries(include_self: bool | str, mode: str) -> Any:
     if include_self not in (True, False, "auto"):
         raise ValueError(f"include_self must be True, False or 'auto', not {include_self!r}.")
-    if not (mode == "connectivity" if include_self == "auto" else include_self):
-        return None
-    if isinstance(X, Search):
-        raise ValueError("include_self needs the rows: pass them in place of the estimator.")
-    return X
+    with_self = mode == "connectivity" if include_self == "auto" else include_self
+    return WITH_SELF if with_self else None

@@ -20,6 +20,8 @@ from knnx.search import Index, Metric, Neighborhoods, resolve_metric, thread_cou
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 GRAPH_MODES = ("connectivity", "distance")
+# As X, the training rows, like None; but each row may be its own neighbour.
+WITH_SELF = object()
 
 SearchT = TypeVar("SearchT", bound="Search")
 
@@ -81,7 +83,7 @@ class Search(Estimator):
 
     def _queries(self, X: Any) -> Any:
         self._require_fitted()
-        if X is None:
+        if X is None or X is WITH_SELF:
             return None
         queries = as_distances(X) if self.effective_metric_ == "precomputed" else as_matrix(X)
         self._check_columns(X, queries.shape[1])
@@ -139,7 +141,7 @@ class KSearch(Search):
             k = self.n_neighbors
         require_k(k, self.n_samples_fit_, X is None)
         search = self._index.nearest if with_distances else self._index.nearest_keys
-        distances, indices = search(queries, int(k), self.n_jobs)
+        distances, indices = search(queries, int(k), self.n_jobs, X is WITH_SELF)
         return distances, indices, None
 
 
@@ -188,11 +190,11 @@ class RadiusSearch(Search):
         queries = self._queries(X)
         radii = as_radius(self.radius if radius is None else radius)
         if radii.size == 1:
-            return self._index.within(queries, radii.item(), self.n_jobs)
-        n_queries = self.n_samples_fit_ if X is None else queries.shape[0]
+            return self._index.within(queries, radii.item(), self.n_jobs, X is WITH_SELF)
+        n_queries = self.n_samples_fit_ if queries is None else queries.shape[0]
         if len(radii) != n_queries:
             raise ValueError(f"radius has {len(radii)} values, but there are {n_queries} queries.")
-        found = self._index.within(queries, radii.max(initial=0), self.n_jobs)
+        found = self._index.within(queries, radii.max(initial=0), self.n_jobs, X is WITH_SELF)
         return keep(found, found.distances <= radii[owners(found.offsets)])
 
     def _voters(self, X: Any, with_distances: bool) -> Voters:

@@ -59,12 +59,12 @@ class PrecomputedIndex:
         self._distances = distances.copy()
 
     def nearest(
-        self, queries: Any, k: int, n_jobs: int | None = None
+        self, queries: Any, k: int, n_jobs: int | None = None, keep_self: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         matrix = self._distances if queries is None else queries
         # One more than k, since one of them may be the row itself.
         found = _stored(matrix) if is_sparse(matrix) else _up_to(matrix, _kth(matrix, k + 1))
-        found = _in_order(found, without_self=queries is None)
+        found = _in_order(found, without_self=queries is None and not keep_self)
         sizes = np.diff(found.offsets)
         if (sizes < k).any():
             raise ValueError(
@@ -76,10 +76,13 @@ class PrecomputedIndex:
 
     nearest_keys = nearest
 
-    def within(self, queries: Any, radius: float, n_jobs: int | None = None) -> Neighborhoods:
+    def within(
+        self, queries: Any, radius: float, n_jobs: int | None = None, keep_self: bool = False
+    ) -> Neighborhoods:
         matrix = self._distances if queries is None else queries
         found = _stored(matrix) if is_sparse(matrix) else _up_to(matrix, radius)
-        return _in_order(keep(found, found.distances <= radius), without_self=queries is None)
+        found = keep(found, found.distances <= radius)
+        return _in_order(found, without_self=queries is None and not keep_self)
 
 
 def _stored(graph: Any) -> Neighborhoods:

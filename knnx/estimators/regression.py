@@ -48,10 +48,7 @@ class Regressor(Predictor):
 class KNeighborsRegressor(Regressor, KSearch):
     """Gives each query the mean target of its k nearest training rows.
 
-    Parameters
-    ----------
-    n_neighbors, weights : as in `KNeighborsClassifier`.
-    metric, p, metric_params, n_jobs, algorithm, leaf_size : as in `NearestNeighbors`.
+    The parameters are those of `KNeighborsClassifier`, without `ties`.
     """
 
 
@@ -59,9 +56,5 @@ class KNeighborsRegressor(Regressor, KSearch):
 class RadiusNeighborsRegressor(Regressor, RadiusSearch):
     """Gives each query the mean target of the rows within a radius, or NaN with a warning.
 
-    Parameters
-    ----------
-    radius : the largest distance at which a row counts.
-    weights : as in `KNeighborsClassifier`.
-    metric, p, metric_params, n_jobs, algorithm, leaf_size : as in `NearestNeighbors`.
+    The parameters are those of `RadiusNeighborsClassifier`, without `ties` and `outlier_label`.
     """

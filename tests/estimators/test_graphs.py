@@ -55,8 +55,30 @@ def test_a_fitted_estimator_in_place_of_the_rows():
     assert graph.toarray().tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 0]]
     with pytest.raises(ValueError, match="the fitted estimator has 2"):
         knnx.kneighbors_graph(search, 1, p=1)
-    with pytest.raises(ValueError, match="include_self needs the rows"):
-        knnx.kneighbors_graph(search, 1, include_self=True)
+    with pytest.raises(TypeError, match="metrik"):
+        knnx.kneighbors_graph(search, 1, metrik="l1")
+
+
+def test_column_weights_must_be_the_fitted_estimators():
+    rows = [[0, 0], [1, 2]]
+    search = knnx.NearestNeighbors(metric_params={"w": np.array([0, 1])}).fit(rows)
+    graph = knnx.kneighbors_graph(search, 1, mode="distance", metric_params={"w": [0, 1]})
+    assert graph.data.tolist() == [2, 2]
+    with pytest.raises(ValueError, match="the fitted estimator has"):
+        knnx.kneighbors_graph(search, 1, metric_params={"w": np.array([1, 1])})
+
+
+@given(problems(), st.sampled_from(["euclidean", "cosine", "precomputed"]), st.booleans())
+def test_including_self_is_querying_with_the_rows(problem, metric, fitted):
+    rows = knnx.pairwise_distances(problem.rows) if metric == "precomputed" else problem.rows
+    search = knnx.NearestNeighbors(metric=metric).fit(rows)
+    for name, size in ("kneighbors_graph", problem.k), ("radius_neighbors_graph", 1):
+        graph = getattr(knnx, name)(
+            search if fitted else rows, size, mode="distance", metric=metric, include_self=True
+        )
+        expected = getattr(search, name)(rows, size, mode="distance")
+        for part in "data", "indices", "indptr":
+            assert np.array_equal(getattr(graph, part), getattr(expected, part))
 
 
 def test_a_graph_has_named_columns_but_is_no_frame():
