@@ -17,6 +17,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from knnx import distributed as distributed
     from knnx.estimators import (
         KNeighborsClassifier,
         KNeighborsRegressor,
@@ -72,6 +73,8 @@ _LAZY_NAMES: dict[str, str] = dict.fromkeys(__all__, "knnx.estimators") | {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "distributed":  # Not in `__all__` or `dir`: looking those over must not need Dask.
+        return import_module("knnx.distributed")
     if name not in _LAZY_NAMES:
         raise AttributeError(f"module 'knnx' has no attribute {name!r}")
     globals()[name] = getattr(import_module(_LAZY_NAMES[name]), name)

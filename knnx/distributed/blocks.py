@@ -1,0 +1,105 @@
+"""Task graphs with one task a block.
+
+Dask's own `map_blocks` will not do: it fuses neighbouring tasks, and so loses their workers.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import dask.threaded
+from dask.base import DaskMethodsMixin
+from dask.core import flatten
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
+from dask.task_spec import Alias, Task, TaskRef
+
+# An idle worker steals even a task that prefers another worker, and copies its inputs, unless the
+# task's name is in Dask's `default-task-durations` as too quick to steal. This one is.
+NEVER_STOLEN = "split-stage"
+
+
+@dataclass(eq=False, repr=False)
+class Blocks(DaskMethodsMixin):  # type: ignore[misc]
+    """A Dask collection that is a list of any objects. `compute` gives the list."""
+
+    dask: Any
+    layers: Sequence[str]
+    keys: Sequence[Any]
+
+    __dask_optimize__ = None
+    __dask_scheduler__ = staticmethod(dask.threaded.get)
+
+    def __dask_graph__(self) -> Any:
+        return self.dask
+
+    def __dask_layers__(self) -> Sequence[str]:
+        return self.layers
+
+    def __dask_keys__(self) -> list:
+        return list(self.keys)
+
+    def __dask_tokenize__(self) -> Any:
+        return self.keys
+
+    def __dask_postcompute__(self) -> tuple[Callable, tuple]:
+        return list, ()
+
+    def __dask_postpersist__(self) -> tuple[Callable, tuple]:
+        return _from_results, (self.keys,)
+
+    @property
+    def refs(self) -> list[TaskRef]:
+        """Each block, as an argument for a task."""
+        return [TaskRef(key) for key in self.keys]
+
+
+def _from_results(results: dict, keys: Sequence[Any]) -> Blocks:
+    name = unique_name("held")
+    return Blocks(HighLevelGraph.from_collections(name, results), [name], keys)
+
+
+def unique_name(purpose: str) -> str:
+    return f"knnx_{purpose}-{uuid4().hex}"
+
+
+def call_each(
+    function: Callable,
+    calls: Iterable[Sequence[Any]],
+    sources: Sequence[Blocks],
+    homes: Sequence[Sequence[str]] | None = None,
+) -> Blocks:
+    """One lazy `function(*arguments)` for each of `calls`, which may hold the `sources`' refs.
+
+    With `homes`, each call runs on one of its listed workers, for as long as there is one.
+    """
+    name = unique_name(function.__name__.strip("_"))
+    if homes is not None:
+        name = f"{NEVER_STOLEN}-{name}"
+    tasks = {(name, at): Task((name, at), function, *call) for at, call in enumerate(calls)}
+    annotations = dask.get_annotations().copy()
+    if homes is not None:
+        annotations["workers"] = dict(zip(tasks, homes, strict=True)).get
+        annotations["allow_other_workers"] = True
+    layer = MaterializedLayer(tasks, annotations)
+    return Blocks(HighLevelGraph.from_collections(name, layer, sources), [name], list(tasks))
+
+
+class AnnotatedArray(da.Array):  # type: ignore[misc]
+    """A Dask array that skips task fusion, which would drop the `homes` of its tasks."""
+
+    @staticmethod
+    def __dask_optimize__(graph: HighLevelGraph, keys: list, **_: Any) -> HighLevelGraph:
+        return graph.cull(set(flatten(keys)))
+
+
+def stack(blocks: Blocks, lengths: Sequence[float], row_shape: Sequence[int], dtype: Any) -> Any:
+    """Blocks of NumPy rows as one Dask array. A length may be NaN, for unknown."""
+    name = unique_name("rows")
+    keys = [(name, at, *[0] * len(row_shape)) for at in range(len(blocks.keys))]
+    layer = {key: Alias(key, block) for key, block in zip(keys, blocks.keys, strict=True)}
+    graph = HighLevelGraph.from_collections(name, layer, [blocks])
+    chunks = (tuple(lengths), *((size,) for size in row_shape))
+    return AnnotatedArray(graph, name, chunks, dtype)

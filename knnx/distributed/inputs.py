@@ -1,0 +1,134 @@
+"""Arrays and frames as blocks of whole rows, and the global numbers of those rows."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task, TaskRef
+
+from knnx.distributed.blocks import Blocks, call_each, stack, unique_name
+from knnx.estimators.checks import as_matrix
+from knnx.estimators.interop import is_instance
+from knnx.search import NotFiniteError
+
+BLOCK_CELLS = 1 << 22  # Input in memory travels in blocks of about 32 MB.
+
+
+@dataclass(eq=False)
+class Rows:
+    """Blocks of rows, each still in the container that it came in."""
+
+    blocks: Blocks
+    lengths: Sequence[float]  # NaN where Dask does not know
+    sample: np.ndarray  # no rows, but their shape and dtype
+
+    def map(self, function: Callable, *arguments: Any) -> Blocks:
+        """One lazy `function(block, first_row, *arguments)` for each block."""
+        starts, counting = self._starts()
+        calls = [(*pair, *arguments) for pair in zip(self.blocks.refs, starts, strict=True)]
+        return call_each(function, calls, [self.blocks, counting])
+
+    def _starts(self) -> tuple[list[Any], Blocks]:
+        """Each block's first row, and the tasks that count it after a block of unknown length."""
+        name = unique_name("start")
+        starts: list[Any] = [0]
+        tasks: dict[Any, Any] = {}
+        for at, block in enumerate(self.blocks.refs[:-1]):
+            if tasks or math.isnan(self.lengths[at]):
+                tasks[name, at] = Task((name, at), _row_after, starts[-1], block)
+                starts.append(TaskRef((name, at)))
+            else:
+                starts.append(starts[-1] + self.lengths[at])
+        graph = HighLevelGraph.from_collections(name, tasks, [self.blocks])
+        return starts, Blocks(graph, [name], list(tasks))
+
+    def stack(self, results: Blocks, row_shape: Sequence[int], dtype: Any) -> Any:
+        """A Dask array of results that have one row for each of these rows."""
+        return stack(results, self.lengths, row_shape, dtype)
+
+
+def _row_after(start: int, block: Any) -> int:
+    return start + block.shape[0]
+
+
+def count_rows(block: Any, row_shape: tuple[int, ...]) -> int:
+    """The length of a block. Dask takes a collection's columns on trust, so they are checked."""
+    if block.shape[0] and block.shape[1:] != row_shape:
+        raise ValueError(
+            f"A block has shape {block.shape}, but its Dask collection declares rows of shape "
+            f"{row_shape}. All blocks must have the same columns."
+        )
+    return block.shape[0]
+
+
+def as_block(block: Any, sample: np.ndarray) -> np.ndarray:
+    """A block of features as a matrix. An empty block may lack its columns."""
+    return as_matrix(block) if count_rows(block, sample.shape[1:]) else sample
+
+
+def is_frame(X: Any) -> bool:
+    return is_instance(X, "dask.dataframe", "DataFrame", "Series")
+
+
+def is_lazy(X: Any) -> bool:
+    return isinstance(X, da.Array) or is_frame(X)
+
+
+def as_rows(X: Any, convert: Callable[[Any], np.ndarray], result_cells: int = 0) -> Rows:
+    """`X` in blocks, with its shape checked by `convert`. Each row will yield `result_cells`."""
+    if is_frame(X):
+        blocks = _blocks_of(X.to_delayed())
+        return Rows(blocks, [math.nan] * len(blocks.keys), convert(X._meta))
+    if isinstance(X, da.Array):
+        if np.isnan(X.shape[1:]).any():
+            raise ValueError(
+                "The Dask array has an unknown number of columns. Call its compute_chunk_sizes()."
+            )
+        convert(np.broadcast_to(0.0, np.nan_to_num(X.shape).astype(int)))
+        X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+        sample = convert(np.empty((0, *X.shape[1:]), X.dtype))
+        return Rows(_blocks_of(X.to_delayed().ravel()), X.chunks[0], sample)
+    if dask.is_dask_collection(X):
+        raise TypeError(f"knnx takes Dask arrays and DataFrames, not a {type(X).__name__}.")
+    array = convert(X)
+    height = BLOCK_CELLS // (math.prod(array.shape[1:]) + result_cells) + 1
+    parts = [array[start : start + height] for start in range(0, max(len(array), 1), height)]
+    blocks = call_each(np.asarray, [(part,) for part in parts], [])
+    return Rows(blocks, [len(part) for part in parts], array[:0].copy())
+
+
+def _blocks_of(parts: Any) -> Blocks:
+    """From the result of `to_delayed`, whose parts share one graph."""
+    return Blocks(parts[0].dask, parts[0].__dask_layers__(), [part.key for part in parts])
+
+
+@contextmanager
+def counting_from(first_row: int) -> Iterator[None]:
+    """Make an error that names a row of one block name that row of the whole table."""
+    try:
+        yield
+    except NotFiniteError as error:
+        raise NotFiniteError(first_row + error.row, error.column, error.value) from None
+    except (TypeError, ValueError) as error:
+        if type(error) in (TypeError, ValueError):
+            # The one-machine checks name the place before they quote any value.
+            place = r"\b(row|query) (\d+)"
+            error.args = (
+                re.sub(place, lambda at: f"{at[1]} {first_row + int(at[2])}", str(error), count=1),
+            )
+        raise
+
+
+def allowing_large_graphs() -> Any:
+    """Silence Dask's advice against sending data in a graph.
+
+    Its alternative, `scatter`, keeps no copy from which a lost worker's data could be restored.
+    """
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"})

@@ -1,0 +1,94 @@
+"""Min-max scaling, a block at a time."""
+
+from copy import copy
+from typing import Any
+
+import dask
+import numpy as np
+
+from knnx import estimators
+from knnx.distributed.inputs import Rows, as_block, as_rows, counting_from, is_frame, is_lazy
+from knnx.estimators.checks import as_matrix, require_rows
+from knnx.estimators.intervals import column_extremes, map_columns
+
+
+class MinMaxScaler(estimators.MinMaxScaler):
+    """`knnx.MinMaxScaler` that also takes Dask arrays and DataFrames, and scales those lazily."""
+
+    def fit(self, X: Any, y: Any = None) -> "MinMaxScaler":
+        """Learn each column's minimum and maximum, in one pass. `y` is ignored."""
+        if not is_lazy(X):
+            super().fit(X)
+            return self
+        rows = as_rows(X, as_matrix)
+        self._take_in(rows, [], 0)
+        self._record_columns(X, rows.sample.shape[1])
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> "MinMaxScaler":
+        """Widen the fitted ranges to take in more rows. `y` is ignored."""
+        if is_lazy(X) and self.__sklearn_is_fitted__():
+            self._take_in(self._lazy_rows(X), [self._data_intervals()], self.n_samples_seen_)
+        else:
+            super().partial_fit(X)
+        return self
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Scaled rows, back in their own units."""
+        if not is_lazy(X):
+            return super().inverse_transform(X)
+        self._require_fitted()
+        rows = as_rows(X, as_matrix)
+        self._check_width(rows.sample.shape[1])
+        return _mapped(rows, self._scaled_intervals(self.n_features_in_), self._data_intervals())
+
+    def _transform(self, X: Any) -> Any:
+        if not is_lazy(X):
+            return super()._transform(X)
+        rows = self._lazy_rows(X)
+        scaled = self._scaled_intervals(self.n_features_in_)
+        return _mapped(rows, self._data_intervals(), scaled, self.clip)
+
+    def _lazy_rows(self, X: Any) -> Rows:
+        self._require_fitted()
+        rows = as_rows(X, as_matrix)
+        self._check_columns(X, rows.sample.shape[1])
+        return rows
+
+    def _take_in(self, rows: Rows, earlier: list[np.ndarray], n_earlier: int) -> None:
+        extremes, lengths = zip(*rows.map(_survey, rows.sample).compute(), strict=True)
+        n_rows = n_earlier + sum(lengths)
+        require_rows(n_rows)
+        low, high = column_extremes(np.vstack([*earlier, *extremes]))
+        self._learn(low, high, n_rows)
+
+    def _as_frame(self, result: Any, X: Any, container: str) -> Any:
+        if not is_lazy(result):
+            return super()._as_frame(result, X, container)
+        if container != "pandas":
+            raise ValueError(f"Dask has no {container} frames. Use set_output(transform='pandas').")
+        import dask.dataframe as dd
+
+        blocks = result.to_delayed().ravel()
+        originals = X.to_delayed() if is_frame(X) else [None] * len(blocks)
+        as_frame = dask.delayed(copy(self)._as_frame)
+        parts = [as_frame(*pair, container) for pair in zip(blocks, originals, strict=True)]
+        no_rows = np.empty((0, self.n_features_in_), result.dtype)
+        return dd.from_delayed(parts, self._as_frame(no_rows, X._meta, container))
+
+
+def _survey(block: Any, first_row: int, sample: np.ndarray) -> tuple[np.ndarray, int]:
+    with counting_from(first_row):
+        rows = as_block(block, sample)
+        return column_extremes(rows), len(rows)
+
+
+def _mapped(rows: Rows, *settings: Any) -> Any:
+    """`map_columns(rows, *settings)` as a Dask array."""
+    blocks = rows.map(_scale, rows.sample, *settings)
+    return rows.stack(blocks, rows.sample.shape[1:], map_columns(rows.sample, *settings).dtype)
+
+
+def _scale(block: Any, first_row: int, sample: np.ndarray, *settings: Any) -> np.ndarray:
+    with counting_from(first_row):
+        return map_columns(as_block(block, sample), *settings)

@@ -1,0 +1,156 @@
+"""Where the work runs, what travels, and what happens when a worker dies."""
+
+import gc
+import os
+import signal
+import time
+
+import dask
+import numpy as np
+import pytest
+from dask.distributed import Event, futures_of, get_worker
+from dask.sizeof import sizeof
+
+import knnx
+from distributed_cases import assert_same, cut, deal, tied_rows
+from knnx.distributed import KNeighborsClassifier, NearestNeighbors, shards
+from knnx.distributed.workers import homes_of, worker_threads
+
+ROWS = tied_rows()
+LABELS = np.arange(len(ROWS)) % 3
+
+
+def received(client):
+    """The keys that the workers have fetched from each other."""
+    logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
+    return {key for log in logs.values() for transfer in log for key in transfer["keys"]}
+
+
+def on_each_shard(search, function):
+    held = futures_of(search._shards)
+    by_worker = held[0].client.run(
+        lambda keys, dask_worker: {
+            key: function(dask_worker.data[key]) for key in keys if key in dask_worker.data
+        },
+        search._shards.keys,
+    )
+    return [value for values in by_worker.values() for value in values.values()]
+
+
+def before_each_search(shard, action):
+    search = shard.index.nearest_keys
+
+    def nearest_keys(*arguments):
+        action()
+        return search(*arguments)
+
+    shard.index.nearest_keys = nearest_keys
+
+
+def wait_until(condition):
+    for _ in range(2000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("The cluster never reached the expected state.")
+
+
+def test_small_blocks_are_combined_where_they_are(client, monkeypatch):
+    X = deal(client, ROWS, (20,) * 10)
+    search = NearestNeighbors().fit(X)
+    assert homes_of(search._shards) == [[worker] for worker in sorted(client.nthreads())]
+    assert not received(client) & set(X.dask)
+    monkeypatch.setattr(shards, "SHARD_CELLS", 45 * ROWS.shape[1])
+    sizes = on_each_shard(NearestNeighbors().fit(X), lambda shard: shard.index.n_rows)
+    assert sizes == [40, 40, 20] * 2
+
+
+def test_dask_knows_the_weight_of_a_shard(client):
+    rows = np.random.default_rng(0).random((2000, 50))
+    search = NearestNeighbors().fit(deal(client, rows, (1000, 1000)))
+    assert rows.nbytes < sum(on_each_shard(search, sizeof)) < 2 * rows.nbytes
+
+
+def test_only_the_shards_outlive_fit_and_they_end_with_the_model(client):
+    def held():
+        return {key for keys in client.has_what().values() for key in keys}
+
+    gc.collect()
+    model = KNeighborsClassifier().fit(cut(ROWS), cut(LABELS))
+    keys = set(model._shards.keys)
+    wait_until(lambda: held() == keys)
+    del model
+    wait_until(lambda: not held())
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_shard_stays_put_though_another_worker_is_idle(client, monkeypatch, lazy):
+    busy, idle = sorted(client.nthreads())
+    search = NearestNeighbors().fit(deal(client, ROWS, workers=[busy]))
+    built = on_each_shard(search, lambda shard: id(shard.index))
+    monkeypatch.setattr(knnx.distributed.inputs, "BLOCK_CELLS", 100)
+    queries = deal(client, ROWS, (5,) * 40, [idle]) if lazy else ROWS
+    expected = knnx.NearestNeighbors().fit(ROWS).kneighbors(ROWS)
+    assert_same(dask.compute(*search.kneighbors(queries)), expected)
+    assert not received(client) & set(search._shards.keys)
+    assert on_each_shard(search, lambda shard: id(shard.index)) == built
+
+
+def test_no_search_in_a_backlog_may_be_stolen(client):
+    busy, idle = sorted(client.nthreads())
+    search = NearestNeighbors().fit(deal(client, ROWS, workers=[busy]))
+    queries, release = deal(client, ROWS, workers=[idle]), Event()
+
+    def stealable(dask_scheduler):
+        tasks = dask_scheduler.workers[busy].processing
+        offered = dask_scheduler.extensions["stealing"].key_stealable
+        return [task in offered for task in tasks if "search" in task.key[0]]
+
+    on_each_shard(search, lambda shard: before_each_search(shard, release.wait))
+    try:
+        result = search.kneighbors(queries, return_distance=False).persist()
+        wait_until(lambda: len(client.run_on_scheduler(stealable)) == queries.npartitions)
+        assert not any(client.run_on_scheduler(stealable))
+    finally:
+        release.set()
+    assert result.compute().shape == (len(ROWS), 5)
+
+
+def test_tasks_use_the_threads_of_their_worker(client):
+    def threads(n_jobs):
+        with worker_threads(n_jobs) as n_threads:
+            return n_threads
+
+    assert client.gather(client.map(threads, [None, -1, 5])) == [2, 2, 5]
+
+
+def test_dask_queries_are_not_read_until_asked(client):
+    def unreadable(block):
+        raise OSError("the queries were read")
+
+    queries = cut(ROWS).map_blocks(unreadable, meta=ROWS[:0])
+    queries = queries[queries[:, 0] > 0]
+    scaled = knnx.distributed.MinMaxScaler().fit(ROWS).transform(queries)
+    predicted = KNeighborsClassifier().fit(cut(ROWS), LABELS).predict(scaled)
+    with pytest.raises(OSError, match="were read"):
+        predicted.compute()
+
+
+def test_a_worker_killed_during_a_query_changes_no_answer(client, tmp_path):
+    model = KNeighborsClassifier(7).fit(deal(client, ROWS), cut(LABELS))
+    expected = knnx.KNeighborsClassifier(7).fit(ROWS, LABELS).predict_proba(ROWS)
+    (victim,) = homes_of(model._shards)[0]
+    mark, calls = tmp_path / "killed", []
+
+    def die_in_the_second_search():
+        calls.append(None)
+        if len(calls) == 2 and get_worker().address == victim:
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    on_each_shard(model, lambda shard: before_each_search(shard, die_in_the_second_search))
+    assert_same(model.predict_proba(cut(ROWS)), expected)
+    assert mark.exists()
+    client.wait_for_workers(2)
+    assert victim not in client.nthreads()
+    assert_same(model.predict_proba(ROWS), expected)
