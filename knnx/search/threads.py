@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from numbers import Integral
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 MAX_THREADS = 256
@@ -54,18 +54,14 @@ def for_each_range(
 def run_tasks(work: Callable[..., Sequence[Task]], tasks: Sequence[Task], n_threads: int) -> None:
     """Call `work(*task)` for each task, and for each further task that those calls return."""
     job = _Job(work, tasks)
-    # If no thread can start, as at interpreter exit, this one does all the work.
-    with suppress(RuntimeError):
-        for _ in range(n_threads - 1):
-            _pool().submit(job.take_part)
-    job.take_part()
+    job.take_part(n_invited=n_threads - 1)
     if job.errors:
         # Popped, not kept: the traceback would tie the job and its arrays into a cycle.
         raise job.errors.pop()
 
 
 def checkpoint() -> None:
-    """Long kernels call this now and then: Python handles Ctrl-C, and a failed job's threads stop."""
+    """Long kernels call this often: Python handles Ctrl-C, and a failed job's threads stop."""
     if getattr(_current, "stopped", None):
         raise CancelledError
 
@@ -81,10 +77,15 @@ class _Job:
         for task in tasks:
             self.queue.put(task)
 
-    def take_part(self) -> None:
-        _current.stopped = self.stopped
+    def take_part(self, n_invited: int = 0) -> None:
+        outer = getattr(_current, "stopped", None)  # A task may run a job of its own.
         try:
-            while (task := self.queue.get()) is not None and (work := self.work):
+            _current.stopped = self.stopped
+            # If no thread can start, as at interpreter exit, this one does all the work.
+            with suppress(RuntimeError):
+                for _ in range(n_invited):
+                    _pool().submit(self.take_part)
+            while (task := self._next_task()) is not None and (work := self.work):
                 self._finish_one(work(*task))
         except BaseException as error:
             with self.lock:
@@ -92,8 +93,14 @@ class _Job:
                     self.errors.append(error)
                     self.stopped.append(True)
         finally:
-            _current.stopped = self.work = None
+            _current.stopped, self.work = outer, None
             self.queue.put(None)  # Wakes the next thread, which passes it on.
+
+    def _next_task(self) -> Task | None:
+        while True:
+            # Ctrl-C cannot end a wait on Windows, nor anywhere if another thread got the signal.
+            with suppress(Empty):
+                return self.queue.get(timeout=0.05)
 
     def _finish_one(self, further: Sequence[Task]) -> None:
         with self.lock:
