@@ -32,7 +32,8 @@ def pairwise(
     left, right = (row_major(prepare(x, metric, n_jobs), DOUBLE, n_jobs) for x in (queries, rows))
     require_span(_widest_span(left, right), metric)
 
-    height = min(len(left), max(TASK_QUERIES, TASK_TERMS // right.size))
+    min_height = 1 if metric.name == "minkowski" else TASK_QUERIES  # libm outweighs the layout
+    height = min(len(left), max(min_height, TASK_TERMS // right.size))
     width = max(MIN_TASK_ROWS, TASK_TERMS // (height * right.shape[1]))
     across = -(-len(right) // width)
 

@@ -24,6 +24,8 @@ cdef inline int offer(
     """Copies are in row order, so the first that is refused settles the rest."""
     cdef Neighbor newcomer = Neighbor(bits_of(key), 0, query)
     cdef Py_ssize_t at
+    if search.tree.formula.key >= MINKOWSKI:  # The key came from libm.
+        account(search, LIBM_WORK * search.tree.n_columns)
     for at in range(position, position + copies):
         newcomer.row = search.tree.order[at]
         if not precedes(newcomer, search.last_wanted[query]):
@@ -101,9 +103,9 @@ cdef bint write_nearest(Search* search, double* keys, Py_ssize_t* indices) noexc
     return True
 
 
-cdef void write_within(
+cdef int write_within(
     Search* search, Neighbor* grouped, double* keys, Py_ssize_t* indices, Py_ssize_t* counts
-) noexcept nogil:
+) except -1 nogil:
     """Group the radius list by query, and sort each group."""
     cdef Py_ssize_t* ends = counts  # until each group is sorted
     cdef Py_ssize_t total = 0, query, at
@@ -115,6 +117,9 @@ cdef void write_within(
         grouped[ends[query]] = search.found[at]
         ends[query] += 1
     for query in range(search.n_queries):
-        sort(grouped + ends[query] - search.counts[query], search.counts[query])
+        at = ends[query] - search.counts[query]
         counts[query] = search.counts[query]
-    write_out(grouped, total, keys, indices)
+        sort(grouped + at, counts[query])
+        write_out(grouped + at, counts[query], keys + at, indices + at)
+        account(search, SORT_WORK * counts[query])
+    return 0

@@ -98,7 +98,8 @@ cdef inline const double* query_at(const Search* search, Py_ssize_t query) noexc
 
 cdef enum:
     WORK_BETWEEN_CHECKPOINTS = 1 << 25  # terms: about 10 ms at their slowest
-    LIBM_WORK = 64
+    LIBM_WORK = 64  # terms that take as long as one call
+    SORT_WORK = 128  # and as sorting one neighbour
 
 
 cdef inline int account(Search* search, Py_ssize_t work) except -1 nogil:
