@@ -46,9 +46,11 @@ def within(tree: Any, queries: np.ndarray, max_key: float, n_jobs: int | None) -
         batch = row_major(queries[start:stop], DOUBLE, 1)
         try:
             parts[start] = tree.within(batch, max_key, offsets[start + 1 :], allowance, checkpoint)
+            allowance -= len(parts[start][0])
         except OverflowError:
-            raise limits.too_many_results("the neighbours within this radius") from None
-        allowance -= len(parts[start][0])
+            allowance = -1
+        if allowance < 0:  # Batches that run side by side may each keep within it.
+            raise limits.too_many_results("the neighbours within this radius")
 
     if len(queries):
         for_each_range(search, len(queries), *_plan(tree, queries, RADIUS_K, n_jobs))
