@@ -1,52 +1,110 @@
 """Compile the Cython core, with the search once for each instruction set.
 
-For development, KNNX_TARGETS=avx2,baseline builds only those targets.
+Switches for development, which docs/contributing.md puts to use:
+
+    KNNX_TARGETS=avx2,baseline  builds only those targets
+    KNNX_SANITIZE=1             turns on AddressSanitizer, UBSan and Cython's own checks
+    KNNX_SIMDE=1                has SIMDe stand in for the x86 vector instructions
 """
 
 import os
 import runpy
+import subprocess
 import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
+SANITIZE = bool(os.environ.get("KNNX_SANITIZE"))
+SIMDE = bool(os.environ.get("KNNX_SIMDE"))
 CORE = Path("knnx/core")
 STUBS = Path("build/targets")
-TARGETS = runpy.run_path(str(CORE / "targets.py"))["TARGETS"]
+TARGETS = {
+    f"knnx.core.search_{target.name}": target
+    for target in runpy.run_path(str(CORE / "targets.py"))["TARGETS"]
+}
 PLATFORM = sysconfig.get_platform()
-MSVC = PLATFORM.startswith("win")
-ARCHITECTURE = PLATFORM.rpartition("-")[2].replace("amd64", "x86_64").replace("arm64", "aarch64")
+MACOS = PLATFORM.startswith("macosx")
+ARCHITECTURE_NAMES = {
+    "x86_64": ("x86_64", "amd64", "universal2"),
+    "aarch64": ("arm64", "aarch64", "universal2"),
+}
 
-# Fusing a multiplication with an addition would change the bits. The last two flags change no
-# value; they let loops with comparisons and square roots be vectorised.
-GCC_FLAGS = ["-O3", "-g1", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
-FLAGS = ["/O2", "/fp:precise"] if MSVC else GCC_FLAGS
-# The search's register tiles exist only once their loops are inlined and unrolled.
-GCC_SEARCH_FLAGS = [
-    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
-    "--param=max-completely-peeled-insns=600",
-    "-Wno-unused-function",
-]
-MSVC_SEARCH_FLAGS = ["/DCYTHON_INLINE=__forceinline"]
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": SANITIZE,
+    "initializedcheck": SANITIZE,
+    "show_performance_hints": not SANITIZE,
     "wraparound": False,
-    "initializedcheck": False,
     "cdivision": True,
     "auto_pickle": False,
 }
 
+# Fusing a multiplication with an addition would change the bits; /fp:precise forbids it since
+# Visual Studio 2022. The last two gcc flags change no value. They let loops with comparisons and
+# square roots be vectorised.
+MSVC_FLAGS = ["/O2", "/fp:precise"]
+GCC_FLAGS = ["-O3", "-g1", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# The search's register tiles exist only once their loops are inlined and unrolled.
+ALWAYS_INLINE = "-DCYTHON_INLINE=inline __attribute__((always_inline))"
+TILE_FLAGS = {
+    "gcc": [ALWAYS_INLINE, "--param=max-completely-peeled-insns=600"],
+    "clang": [ALWAYS_INLINE],
+    "msvc": ["/DCYTHON_INLINE=__forceinline"],
+}
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+# Python's own -fwrapv would hide signed overflow from UBSan.
+SANITIZE_FLAGS = [*SANITIZERS, "-O1", "-fno-wrapv", "-fno-omit-frame-pointer"]
+
+
+class BuildExtensions(build_ext):
+    """Adds the flags, which only the compiler in use can settle."""
+
+    def build_extensions(self) -> None:
+        family = self.compiler_family()
+        for extension in self.extensions:
+            extension.extra_compile_args, extension.extra_link_args = flags(extension.name, family)
+        super().build_extensions()
+
+    def compiler_family(self) -> str:
+        if self.compiler.compiler_type == "msvc":
+            return "msvc"
+        version = subprocess.check_output([*self.compiler.compiler_so, "--version"])
+        return "clang" if b"clang" in version else "gcc"
+
+
+def flags(module: str, family: str) -> tuple[list[str], list[str]]:
+    """For the compiler and for the linker."""
+    target = TARGETS.get(module)
+    if family == "msvc":
+        return MSVC_FLAGS + ([*TILE_FLAGS[family], *target.msvc_flags] if target else []), []
+    compiling, linking = [*GCC_FLAGS], []
+    if SANITIZE:
+        compiling += SANITIZE_FLAGS
+        linking += SANITIZERS
+    if SIMDE:
+        compiling += ["-DKNNX_SIMDE", "-O1", "-Wno-psabi"]
+    if target:
+        compiling += ["-Wno-unused-function", *([] if SIMDE else target.gcc_flags)]
+        compiling += [] if SANITIZE or SIMDE else TILE_FLAGS[family]
+        if MACOS and target.architecture:
+            # This overrules a universal build's pair of architectures.
+            own = ["-arch", ARCHITECTURE_NAMES[target.architecture][0]]
+            return compiling + own, linking + own
+    return compiling, linking
+
+
+def architectures() -> set[str]:
+    """What is being built for. On macOS that may be another machine, or two."""
+    names = (os.environ.get("ARCHFLAGS", "") if MACOS else "").split() or PLATFORM.split("-")
+    return {name for name, aliases in ARCHITECTURE_NAMES.items() if set(aliases) & set(names)}
+
 
 def plain_extensions() -> list[Extension]:
     return [
-        Extension(
-            f"knnx.core.{source.stem}",
-            [source.as_posix()],
-            include_dirs=[str(CORE)],
-            extra_compile_args=FLAGS,
-        )
+        Extension(f"knnx.core.{source.stem}", [source.as_posix()], include_dirs=[str(CORE)])
         for source in sorted(CORE.glob("*.pyx"))
         if source.stem != "search"
     ]
@@ -56,26 +114,20 @@ def search_extensions() -> list[Extension]:
     wanted = os.environ.get("KNNX_TARGETS")
     return [
         Extension(
-            f"knnx.core.search_{target.name}",
-            [stub_for(target.name)],
+            module,
+            [stub_for(target.name, target.header)],
             include_dirs=[str(CORE)],
             depends=[(CORE / "simd" / target.header).as_posix()],
             define_macros=[(macro, None) for macro in target.macros],
-            extra_compile_args=[
-                *FLAGS,
-                *(MSVC_SEARCH_FLAGS if MSVC else GCC_SEARCH_FLAGS),
-                *(target.msvc_flags if MSVC else [f"-m{name}" for name in target.features]),
-            ],
         )
-        for target in TARGETS
-        if target.architecture in (None, ARCHITECTURE)
-        and (wanted is None or target.name in wanted.split(","))
+        for module, target in TARGETS.items()
+        if target.architecture in (None, *architectures())
+        and (not wanted or target.name in wanted.split(","))
     ]
 
 
-def stub_for(name: str) -> str:
+def stub_for(name: str, header: str) -> str:
     """Cython compiles a source into one module only, so each target includes it in its own."""
-    header = next(target.header for target in TARGETS if target.name == name)
     text = f'cdef extern from "simd/{header}":\n    pass\n\ninclude "search.pyx"\n'
     stub = STUBS / f"search_{name}.pyx"
     if not stub.exists() or stub.read_text() != text:
@@ -91,9 +143,11 @@ setup(
     include_package_data=False,
     ext_modules=cythonize(
         plain_extensions() + search_extensions(),
-        build_dir="build",
+        # Cython does not notice a change of directives, so the checked C is kept apart.
+        build_dir="build/checked" if SANITIZE else "build",
         include_path=[".", str(CORE)],
         compiler_directives=DIRECTIVES,
     ),
+    cmdclass={"build_ext": BuildExtensions},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -6,6 +6,8 @@ from libc.stdint cimport uint32_t
 cdef extern from "simd/cpu.h":
     void read_cpuid(uint32_t leaf, uint32_t* registers)
     uint32_t read_xcr0()
+    const bint HAS_NEON
+    bint has_dot_product()
 
 cdef enum:
     EAX, EBX, ECX
@@ -38,6 +40,8 @@ cdef list cpuid(uint32_t leaf):
 
 def features():
     """The features that both the processor and the operating system support."""
+    if HAS_NEON:
+        return {"neon", "dotprod"} if has_dot_product() else {"neon"}
     last_leaf = cpuid(0)[EAX]
     leaves = {leaf: cpuid(leaf) if leaf <= last_leaf else [0] * 4 for leaf in (1, 7)}
     saved = read_xcr0() if leaves[1][ECX] >> OSXSAVE_BIT & 1 else 0

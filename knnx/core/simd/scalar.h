@@ -4,6 +4,9 @@
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "knnx packs its codes for little-endian processors"
 #endif
+#if SIZE_MAX < UINT64_MAX
+#error "knnx needs a 64-bit Python: its offsets would overflow 32 bits"
+#endif
 
 #ifdef _MSC_VER
 #include <intrin.h>
