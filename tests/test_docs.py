@@ -1,0 +1,79 @@
+"""Run the examples of the README and of each page under docs/.
+
+A page's examples run in order, in an empty folder with a copy of data/. They are its `python`
+blocks and the `knnx` lines of its shell blocks, except those with a placeholder such as FILE or
+your.csv. A `text` block right below an example must match what it prints; `...` skips lines.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import knnx
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = re.compile(
+    r"^```(?P<language>python|sh|bash|console)\n(?P<code>.*?)^```\n"
+    r"(?:\n?```text\n(?P<shown>.*?)^```$)?",
+    re.MULTILINE | re.DOTALL,
+)
+COMMAND = re.compile(r"^(?:\$ )?(?:\S*/|python3? -m )?knnx (?P<arguments>.*?)(?: +#.*)?$", re.M)
+PLACEHOLDER = re.compile(r"\b(?:FILE|MODEL|your\S*)\b|\.\.\.")
+NEEDS = {
+    "dask": r"dask|knnx\.distributed",
+    "matplotlib": r"matplotlib|\.plot\(|--plot",
+    "openpyxl": r"\.xlsx",
+    "polars": "polars",
+    "pyarrow": "pyarrow|parquet",
+    "scipy": r"scipy|_graph\(|Transformer",
+    "sklearn": r"(?m)^(?:from|import) sklearn",
+}
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if EXAMPLE.search(page.read_text("utf-8"))
+]
+
+
+def can_run(code):
+    return all(find_spec(package) for package, sign in NEEDS.items() if re.search(sign, code))
+
+
+def run_command(arguments):
+    environment = os.environ | {"PYTHONPATH": str(Path(knnx.__file__).parents[1])}
+    command = f'"{sys.executable}" -m knnx {arguments}'
+    result = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, f"knnx {arguments}\n{result.stderr}"
+    return result.stdout
+
+
+@pytest.mark.filterwarnings("default")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    text, names, n_run = page.read_text("utf-8"), {"__name__": "__main__"}, 0
+    for example in EXAMPLE.finditer(text):
+        code = example["code"]
+        if example["language"] == "python":
+            if not can_run(code):
+                pytest.skip("this example, on which later ones may build, needs another package")
+            lines_above = "\n" * text.count("\n", 0, example.start("code"))
+            exec(compile(lines_above + code, str(page), "exec"), names)
+            outputs = [capsys.readouterr().out]
+        else:
+            lines = (line for line in COMMAND.findall(code) if not PLACEHOLDER.search(line))
+            outputs = list(map(run_command, filter(can_run, lines)))
+        n_run += len(outputs)
+        if outputs and example["shown"]:
+            printed = [line.rstrip() for line in "".join(outputs).splitlines()]
+            shown = [line for line in example["shown"].splitlines() if line.strip() != "..."]
+            assert [line for line in shown if line not in printed] == []
+    if not n_run:
+        pytest.skip("no example that can run here")
