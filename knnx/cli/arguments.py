@@ -23,6 +23,19 @@ from knnx.escaping import printable
 FILE_HELP = "a table: CSV or other delimited text, Excel or Parquet; - for standard input"
 METRIC_HELP = "euclidean, manhattan, chebyshev, minkowski, cosine or hamming"
 MAX_CANDIDATES = 100_000
+EXAMPLES = """\
+knnx evaluate
+knnx evaluate flowers.csv --label species -k 5 --seed 42
+knnx evaluate train.csv --test test.csv --plot report.png
+knnx tune flowers.csv -o flowers.knnx
+knnx tune flowers.csv -k 1-15,25 --metric manhattan --cv loo --plot k.png
+knnx fit flowers.csv -o flowers.knnx
+knnx fit people.xlsx --label plan --drop name,phone -k 7 -o plans.knnx
+knnx predict flowers.knnx new.csv
+knnx predict flowers.knnx - --keep id --proba -o predictions.csv < new.csv
+knnx explain flowers.knnx new.csv --row 0
+knnx info --json
+""".splitlines()
 
 
 class Parser(ArgumentParser):
@@ -40,12 +53,9 @@ class Parser(ArgumentParser):
 
 
 def make_parser() -> Parser:
+    first_examples = {line.split()[1]: line for line in reversed(EXAMPLES)}
     parser = Parser(
-        [
-            "knnx evaluate",
-            "knnx tune flowers.csv -o flowers.knnx",
-            "knnx predict flowers.knnx new.csv",
-        ],
+        list(reversed(first_examples.values())),
         prog="knnx",
         description="Exact k-nearest-neighbour classification of tables.",
     )
@@ -56,7 +66,7 @@ def make_parser() -> Parser:
     return parser
 
 
-def _command(commands: Any, run: str, summary: str, usage: str, *examples: str) -> Parser:
+def _command(commands: Any, run: str, usage: str, summary: str) -> Parser:
     name = run.partition(":")[2]
     parser = commands.add_parser(
         name,
@@ -64,7 +74,7 @@ def _command(commands: Any, run: str, summary: str, usage: str, *examples: str) 
         usage=f"knnx {name} {usage}[options]",
         help=summary,
         description=f"{summary[0].upper()}{summary[1:]}.",
-        examples=[f"knnx {name} {example}".rstrip() for example in examples],
+        examples=[line for line in EXAMPLES if line.split()[1] == name],
     )
     parser.set_defaults(run=f"knnx.cli.{run}")
     parser.add_argument("--json", dest="as_json", action="store_true", help="write JSON")
@@ -72,15 +82,8 @@ def _command(commands: Any, run: str, summary: str, usage: str, *examples: str) 
 
 
 def _evaluate(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "commands:evaluate",
-        "hold out some rows, and report the accuracy on them",
-        "[FILE] ",
-        "",
-        "flowers.csv --label species -k 5 --seed 42",
-        "train.csv --test test.csv --plot report.png",
-    )
+    summary = "hold out some rows, and report the accuracy on them"
+    parser = _command(commands, "commands:evaluate", "[FILE] ", summary)
     _add_trial(parser).add_argument(
         "--stratify", action="store_true", help="keep the classes' proportions in the test rows"
     )
@@ -89,14 +92,8 @@ def _evaluate(commands: Any) -> None:
 
 
 def _tune(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "commands:tune",
-        "choose k, the metric and the weights by cross-validation",
-        "[FILE] ",
-        "flowers.csv -o flowers.knnx",
-        "flowers.csv -k 1-15,25 --metric manhattan --cv loo --plot k.png",
-    )
+    summary = "choose k, the metric and the weights by cross-validation"
+    parser = _command(commands, "commands:tune", "[FILE] ", summary)
     parser.add_argument(
         "-o", "--output", metavar="MODEL", help="save the best model, fitted on all"
     )
@@ -112,14 +109,8 @@ def _tune(commands: Any) -> None:
 
 
 def _fit(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "commands:fit",
-        "fit a model on every row, and save it",
-        "FILE -o MODEL ",
-        "flowers.csv -o flowers.knnx",
-        "people.xlsx --label plan --drop name,phone -k 7 -o plans.knnx",
-    )
+    summary = "fit a model on every row, and save it"
+    parser = _command(commands, "commands:fit", "FILE -o MODEL ", summary)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the file to write")
     _add_model(parser)
@@ -127,14 +118,8 @@ def _fit(commands: Any) -> None:
 
 
 def _predict(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "predict:predict",
-        "write a prediction for each row, as CSV",
-        "MODEL FILE ",
-        "flowers.knnx new.csv",
-        "flowers.knnx - --keep id --proba -o predictions.csv < new.csv",
-    )
+    summary = "write a prediction for each row, as CSV"
+    parser = _command(commands, "predict:predict", "MODEL FILE ", summary)
     _add_saved_model(parser)
     add = parser.add_argument
     add("-o", "--output", metavar="OUT", help="the file to write (default: standard output)")
@@ -144,19 +129,14 @@ def _predict(commands: Any) -> None:
 
 
 def _explain(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "commands:explain",
-        "show the neighbours behind one row's prediction",
-        "MODEL FILE --row N ",
-        "flowers.knnx new.csv --row 0",
-    )
+    summary = "show the neighbours behind one row's prediction"
+    parser = _command(commands, "commands:explain", "MODEL FILE --row N ", summary)
     _add_saved_model(parser)
     parser.add_argument("--row", type=int, metavar="N", help="counted from 0 (default: 0)")
 
 
 def _info(commands: Any) -> None:
-    _command(commands, "info:info", "show the version, instruction set and threads", "", "--json")
+    _command(commands, "info:info", "", "show the version, instruction set and threads")
 
 
 def _add_saved_model(parser: Parser) -> None:

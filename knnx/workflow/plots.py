@@ -1,6 +1,8 @@
 """Accuracy against k, and the confusion matrix. matplotlib is imported on first use."""
 
 import re
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +58,14 @@ def draw(
         if path is not None:
             with atomic_file(path) as stream:
                 figure.savefig(stream, format=_format(path), dpi=150)
+    # A notebook shows a figure by itself only once pyplot has been loaded.
+    figure._repr_png_ = partial(_as_png, figure)  # type: ignore[attr-defined]
     return figure
+
+
+def _as_png(figure: "Figure") -> bytes:
+    figure.savefig(stream := BytesIO(), format="png")
+    return stream.getvalue()
 
 
 def _draw_curves(axes: "Axes", scores: pd.DataFrame, chosen: Settings) -> None:

@@ -1,4 +1,3 @@
-import io
 import json
 
 import numpy as np
@@ -186,7 +185,7 @@ def test_plots_draw_the_numbers_and_keep_text_as_text(tmp_path):
         assert (tmp_path / f"plot.{suffix}").read_bytes().startswith(start)
         assert figure.axes[1].get_yticklabels()[0].get_text() == "$x^$"
     figure = tuning.plot()
-    figure.savefig(io.BytesIO())  # as a notebook does, later and under its own settings
+    assert figure._repr_png_().startswith(b"\x89PNG")  # drawn later, under other settings
     first_curve = tuning.table[:3].sort_values("n_neighbors")
     assert figure.axes[0].lines[0].get_ydata().tolist() == list(100 * first_curve["accuracy"])
 
