@@ -2,8 +2,6 @@
 
 import csv
 import io
-import re
-import warnings
 from collections import deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.errors import DtypeWarning
 
 from knnx.search.threads import thread_count
 from knnx.tables.dialect import REMARK, RULE, Dialect, decoded_lines, is_blank
+from knnx.tables.frames import OLD_PANDAS, FrameReader
 from knnx.tables.grid import Block, Grid, Places
 from knnx.tables.notes import Note, TableError, counted, listed
 from knnx.tables.pieces import count, count_lines, count_plain_lines, has_lone_return
@@ -24,50 +22,11 @@ from knnx.tables.quantities import is_quantity
 from knnx.tables.spellings import is_mark, text_of
 
 MAX_THREADS = 8  # each holds a piece in memory
-WIDEST_BYTES = 64  # of a cell that is read as fixed-width bytes
-COMMON_MARKS = {"", "?", "NA", "NaN", "nan", "NULL"}  # others are found later, more slowly
-WORDY = re.compile(r"^(?!true|false|[-+]?inf|nan)(?![-+.,\de]*$)", re.IGNORECASE)
 PANDAS_FAULTS = (ValueError, LookupError, OverflowError)  # the careful way names their cause
-# Before 3.1, pandas rounds as float() does only on request.
-OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-EXACT_FLOATS = {"float_precision": "round_trip"} if OLD_PANDAS else {}
 
 
-class _Feed(deque[bytes]):
-    """Hands pandas whole pieces. It would decode, encode and copy those of a `BytesIO`."""
-
-    def read(self, size: int = -1) -> bytes:
-        return self.popleft() if self else b""
-
-
-def _categories(column: pd.Series, dtype: str) -> pd.Categorical | None:
-    """Tell fixed-width bytes apart, eight at a time. None if a cell may have been cut short."""
-    if isinstance(column.dtype, pd.StringDtype):
-        return pd.Categorical.from_codes(*pd.factorize(column.array), validate=False)
-    cells = np.ascontiguousarray(column, dtype)
-    first, *others = cells.view(np.uint64).reshape(len(cells), -1).T
-    codes, distinct = pd.factorize(first, size_hint=64)
-    for word in filter(np.any, others):
-        word_codes, words = pd.factorize(word, size_hint=64)
-        codes, distinct = pd.factorize(
-            (codes * len(words) + word_codes).astype(np.uint64), size_hint=64
-        )
-    rows = np.empty(len(distinct), np.intp)
-    rows[codes] = np.arange(len(codes))
-    if max(map(len, written := cells[rows].tolist())) == cells.itemsize:
-        return None
-    texts = pd.Index([cell.decode() for cell in written], dtype=object)
-    return pd.Categorical.from_codes(codes, texts, validate=False)
-
-
-def _to_categories(frame: pd.DataFrame, narrow: dict[int, str], map_: Any = map) -> bool:
-    """Turn the columns of fixed-width bytes into categories, unless a cell was cut short."""
-    columns = list(map_(_categories, [frame[at] for at in narrow], narrow.values()))
-    for at, column in zip(narrow, columns, strict=True):
-        if column is None:
-            return False
-        frame[at] = column
-    return True
+def _n_threads() -> int:
+    return min(thread_count(None), MAX_THREADS)
 
 
 def _may_be_padded(frame: pd.DataFrame) -> bool:
@@ -77,59 +36,33 @@ def _may_be_padded(frame: pd.DataFrame) -> bool:
 
 
 class Parser:
-    """Turns pieces of text into blocks. Plain numbers are parsed; the rest stays as written."""
+    """Makes sure that each row has the table's width, and knows the line that it came from."""
 
     def __init__(
         self, dialect: Dialect, grid: Grid, as_written: Collection[int], comma: bool | None
     ) -> None:
-        self.dialect, self.source, self.width = dialect, grid.source, len(grid.names)
-        self.notes = grid.notes
+        self.dialect, self.grid, self.reader = dialect, grid, FrameReader(grid, as_written, comma)
+        self.source, self.width = grid.source, len(grid.names)
+        self.suits_pandas = dialect.sep.isascii() and dialect.sep != self.reader.decimal
+        self.suits_pandas &= self.width > 1  # else a blank line is a row
         self.remarks: list[int] = []  # the lines that were skipped
         self.footer_fault: TableError | None = None  # to raise if a row follows the footer
-        self.decimal = "," if comma else "."
-        fraction = "" if comma is None and grid.points_may_group else rf"([{self.decimal}]\d*)?"
-        plain = re.compile(rf"[-+]?\d*{fraction}([eE][-+]?\d+)?", re.ASCII)
-        self.narrow: dict[int, str] = {}
-        self.marks: dict[int, set[str]] = {}
-        self.like_values: list[int] = []  # text that pandas might take for numbers or booleans
-        self.looks_plain = not OLD_PANDAS and dialect.sep != self.decimal and self.width > 1
-        for position in range(self.width):
-            texts = {row[position] for row in grid.head}
-            others = {text for text in texts if not plain.fullmatch(text)}
-            if position not in as_written and all(map(is_mark, others)):
-                self.marks[position] = COMMON_MARKS | others | {f" {mark}" for mark in others}
-                self.looks_plain &= not texts <= self.marks[position]  # else its kind is unknown
-                continue
-            if not any(map(WORDY.search, texts)):
-                self.like_values.append(position)
-            if 2 * len(texts) <= len(grid.head):
-                n_bytes = 8 * (max((len(text.encode()) for text in texts), default=0) // 8 + 2)
-                if n_bytes <= WIDEST_BYTES:
-                    self.narrow[position] = f"S{n_bytes}"
-        self.looks_plain &= dialect.sep.isascii() and not any(is_mark(row[-1]) for row in grid.head)
 
     def whole_file(self, path: Path, first_line: int) -> Block | None:
         """Every row, if the file holds no surprise. Given a path, pandas is twice as fast."""
-        if not self.looks_plain:
+        ends_in_gaps = any(is_mark(row[-1]) for row in self.grid.head)
+        if OLD_PANDAS or ends_in_gaps or not (self.suits_pandas and self.reader.knows_every_kind):
             return None
-        # pandas is quickest left to itself, but must not read 01 as 1 or "true" as True.
-        kinds = {at: self.narrow.get(at, "str") for at in self.like_values}
-        with ThreadPoolExecutor(min(thread_count(None), MAX_THREADS)) as pool:
+        with ThreadPoolExecutor(_n_threads()) as pool:
             counting = pool.submit(count_plain_lines, path)
             try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("error", DtypeWarning)
-                    frame = self._read_csv(path, self.dialect, kinds, skiprows=first_line - 1)
-                n_rows = (counting.result() or 0) - (first_line - 1)
-                is_numeric = {at for at, dtype in frame.dtypes.items() if dtype.kind in "if"}
-                if frame.shape != (n_rows, self.width) or is_numeric != self.marks.keys():
-                    return None
-                if not _to_categories(frame, self.narrow, pool.map):
-                    return None
-            except (*PANDAS_FAULTS, DtypeWarning):
+                frame = self.reader.read_file(path, self.dialect, first_line - 1, pool.map)
+                lines = np.arange(first_line, (counting.result() or 0) + 1)
+            except PANDAS_FAULTS:
                 return None
-        places = Places(self.source, "line", np.arange(first_line, first_line + n_rows))
-        return None if _may_be_padded(frame) else Block(frame, places)
+        if frame is None or frame.shape != (len(lines), self.width) or _may_be_padded(frame):
+            return None
+        return Block(frame, Places(self.source, "line", lines))
 
     def blocks(self, pieces: Iterator[bytes], first_line: int) -> Iterator[Block]:
         for piece, even in self._attempts(pieces):
@@ -141,7 +74,7 @@ class Parser:
             first_line += n_lines
         if self.remarks:
             where = f"line{'s' * (len(self.remarks) > 1)} {listed(self.remarks, 5)}"
-            self.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
+            self.grid.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
 
     def _attempts(self, pieces: Iterator[bytes]) -> Iterator[tuple[bytes, Any]]:
         """Each piece with the result of `_parse_even`, worked out a few pieces ahead."""
@@ -149,7 +82,7 @@ class Parser:
         if len(first_two) < 2:
             yield from ((piece, self._parse_even(piece)) for piece in first_two)
             return
-        n_threads = min(thread_count(None), MAX_THREADS)
+        n_threads = _n_threads()
         pending: deque[tuple[bytes, Future]] = deque()
         with ThreadPoolExecutor(n_threads) as pool:
             for piece in chain(first_two, pieces):
@@ -159,47 +92,17 @@ class Parser:
                     yield piece, attempt.result()
             yield from ((piece, attempt.result()) for piece, attempt in pending)
 
-    def _parse(self, data: bytes, dialect: Dialect, narrow: dict[int, str]) -> pd.DataFrame:
-        """`narrow` names the columns of short, repeated text, which is fastest read as bytes."""
-        kinds = narrow
-        if OLD_PANDAS and self.decimal == "," and b"." in data:
-            # It would take a thousands point for a decimal one.
-            kinds = narrow | dict.fromkeys(self.marks, "str")
-        # A made-up first row fixes the width, and keeps pandas from reading 01 as 1 or "true" as
-        # True: one empty cell is enough to make a column of text stay text.
-        first_row = dialect.sep.join(
-            '"0"' if at in self.marks else '""' for at in range(self.width)
-        )
-        feed = _Feed([f"{first_row}\n".encode(), data])
-        frame = self._read_csv(feed, dialect, kinds, low_memory=False)
-        return frame.iloc[1:] if _to_categories(frame, narrow) else self._parse(data, dialect, {})
-
-    def _read_csv(
-        self, source: Any, dialect: Dialect, kinds: dict[int, str], **settings: Any
-    ) -> pd.DataFrame:
-        settings |= {"dtype": kinds, "na_values": self.marks, **EXACT_FLOATS}
-        return pd.read_csv(
-            source,
-            sep=r"\s+" if dialect.sep == " " else dialect.sep,
-            skipinitialspace=dialect.padded,
-            decimal=self.decimal,
-            header=None,
-            keep_default_na=False,
-            compression=None,
-            **settings,
-        )
-
     def _parse_even(self, data: bytes) -> tuple[pd.DataFrame, np.ndarray, int] | None:
         """The rows, their lines' offsets and the line count, if each line is one whole row."""
         sep = self.dialect.sep
-        if b"\0" in data or not sep.isascii() or sep == self.decimal or self.width == 1:
+        if b"\0" in data or not self.suits_pandas:
             return None
         if has_lone_return(data):
             data = b"\n".join(data.splitlines()) + b"\n"  # pandas trips over a lone \r
         if not data.isascii():
             data.decode()  # raises unless it is UTF-8
         try:
-            frame = self._parse(data, self.dialect, self.narrow)
+            frame = self.reader.read_piece(data, self.dialect)
         except PANDAS_FAULTS:
             return None
         n_rows = count_lines(data)
@@ -237,7 +140,7 @@ class Parser:
             offsets.append(numbers.start - first_line)
         if not offsets:
             return pd.DataFrame(), np.arange(0), len(lines)
-        frame = self._parse(tidy.getvalue().encode(), Dialect(";", padded=False), self.narrow)
+        frame = self.reader.read_piece(tidy.getvalue().encode(), Dialect(";", padded=False))
         return frame, np.array(offsets), len(lines)
 
     def _skip(self, number: int, line: str, cells: list[str], after_gap: bool) -> None:

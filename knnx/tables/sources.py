@@ -40,7 +40,7 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
         return
     with ExitStack() as stack:
         name, stream = _open_bytes(source, stack)
-        file = stream if isinstance(stream.raw, io.FileIO) else None
+        file = stream
         encoding = None if isinstance(source, io.TextIOBase) else options.encoding
         try:
             for magic, module in COMPRESSIONS.items():
@@ -54,7 +54,9 @@ def open_grid(source: Any, options: Options, recognise: Recogniser | None = None
                 yield _parquet_grid(stream, name)
             else:
                 stream = _as_utf8(stream, encoding, stack)
-                path = Path(stream.name).absolute() if stream is file else None
+                path = (
+                    Path(file.name) if stream is file and isinstance(file.raw, io.FileIO) else None
+                )
                 yield open_delimited(stream, name, options, recognise, path)
         except UnicodeError:
             raise TableError(
