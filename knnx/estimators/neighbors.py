@@ -15,11 +15,12 @@ from knnx.estimators.checks import (
     require_rows,
 )
 from knnx.estimators.precomputed import PrecomputedIndex, as_distances
-from knnx.estimators.ragged import as_graph, keep, owners, split_by_query
-from knnx.search import Index, Metric, Neighborhoods, resolve_metric, thread_count
+from knnx.estimators.ragged import as_graph, joined, keep, owners, reordered, split_by_query
+from knnx.search import Index, Metric, Neighborhoods, require_finite, resolve_metric, thread_count
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 GRAPH_MODES = ("connectivity", "distance")
+RADIUS_STEPS = 16  # to a doubling: radii within about 4% share a search
 # As X, the training rows, like None; but each row may be its own neighbour.
 WITH_SELF = object()
 
@@ -194,8 +195,22 @@ class RadiusSearch(Search):
         n_queries = self.n_samples_fit_ if queries is None else queries.shape[0]
         if len(radii) != n_queries:
             raise ValueError(f"radius has {len(radii)} values, but there are {n_queries} queries.")
-        found = self._index.within(queries, radii.max(initial=0), self.n_jobs, X is WITH_SELF)
+        if queries is None or not n_queries:
+            found = self._index.within(queries, radii.max(initial=0), self.n_jobs, X is WITH_SELF)
+        else:
+            found = self._within_about(queries, radii)
         return keep(found, found.distances <= radii[owners(found.offsets)])
+
+    def _within_about(self, queries: Any, radii: np.ndarray) -> Neighborhoods:
+        """Search queries of like radius together, so that one wide radius slows no other."""
+        if isinstance(queries, np.ndarray):
+            require_finite(queries)  # Here, while the rows still have the caller's numbers.
+        order = radii.argsort()
+        with np.errstate(divide="ignore"):
+            steps = np.floor(np.log2(radii[order]) * RADIUS_STEPS)
+        bands = np.split(order, np.flatnonzero(steps[1:] != steps[:-1]) + 1)
+        parts = [self._index.within(queries[band], radii[band[-1]], self.n_jobs) for band in bands]
+        return reordered(joined(parts), order.argsort())
 
     def _voters(self, X: Any, with_distances: bool) -> Voters:
         return self._within(X, None)

@@ -115,3 +115,10 @@ def test_sparse_rows_can_be_split():
     rows = np.arange(20).reshape(10, 2)
     parts = knnx.train_test_split(rows, sparse.coo_array(rows), random_state=0)
     assert parts[3].toarray().tolist() == parts[1].tolist()
+
+
+@pytest.mark.parametrize("distances", [[1, 1, 1], [2, 2, 1]])
+def test_a_graph_in_any_order(distances):
+    graph = sparse.csr_array((distances, [2, 1, 0], [0, 3]), shape=(1, 3))
+    search = knnx.NearestNeighbors(3, metric="precomputed").fit(np.zeros((3, 3)))
+    assert search.kneighbors(graph, return_distance=False).tolist() == [[0, 1, 2]]

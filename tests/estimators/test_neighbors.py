@@ -136,3 +136,40 @@ def test_a_pickled_model_gives_the_same_bits(problem):
     model.fit(problem.rows, problem.labels)
     restored = pickle.loads(pickle.dumps(model))
     assert_same_bits(restored.predict_proba(problem.queries), model.predict_proba(problem.queries))
+
+
+@given(problems(), st.booleans(), st.data())
+def test_each_query_has_its_own_radius(problem, precomputed, data):
+    rows, queries, metric = problem.rows, problem.queries, problem.metric
+    each = st.sampled_from([0, 1, 1.01, 2, np.inf]) | st.floats(0, 9)
+    radii = data.draw(st.lists(each, min_size=len(queries), max_size=len(queries)))
+    if precomputed:
+        rows, queries = (knnx.pairwise_distances(x, rows, metric) for x in (rows, queries))
+    search = knnx.NearestNeighbors(metric="precomputed" if precomputed else metric).fit(rows)
+    distances, indices = search.radius_neighbors(queries, radii)
+    for query, radius in enumerate(radii):
+        expected_distances, expected_indices = problem.within(radius)[query]
+        assert indices[query].tolist() == expected_indices.tolist()
+        assert_same_bits(distances[query], expected_distances)
+
+
+def test_a_bad_query_is_named_whatever_its_radius():
+    with pytest.raises(ValueError, match="NaN at row 2"):
+        knnx.NearestNeighbors().fit([[0]]).radius_neighbors([[0], [1], [np.nan]], [9, 5, 1])
+
+
+def test_precomputed_distances_of_several_blocks():
+    rows = np.random.default_rng(0).integers(9, size=(700, 3))
+    direct = knnx.NearestNeighbors().fit(rows)
+    by_matrix = knnx.NearestNeighbors(metric="precomputed").fit(knnx.pairwise_distances(rows))
+    np.testing.assert_equal(by_matrix.kneighbors(), direct.kneighbors())
+    for found, expected in zip(
+        by_matrix.radius_neighbors(), direct.radius_neighbors(), strict=True
+    ):
+        np.testing.assert_equal(list(found), list(expected))
+
+
+def test_no_precomputed_queries():
+    search = knnx.NearestNeighbors(2, metric="precomputed").fit(np.ones((3, 3)))
+    assert search.kneighbors(np.empty((0, 3)))[1].shape == (0, 2)
+    assert search.radius_neighbors(np.empty((0, 3)), [])[1].shape == (0,)
