@@ -7,7 +7,6 @@ a 5-neighbour query on two threads. Answers are checked against the oracle in th
 """
 
 import argparse
-import runpy
 from collections.abc import Iterator
 from math import inf
 from pathlib import Path
@@ -15,17 +14,13 @@ from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import numpy as np
-from heats import Cell, K, heat, in_own_process
+from heats import METRICS, Cell, K, check_answers, heat, in_own_process, peer_times
 from peers import KNNX, PEERS, SCIKIT_LEARN
 from timing import THREADS, best_time, blas_kernels, machine, set_up_peers
 
 import data
 from knnx.search import Index, resolve_metric
 
-ORACLE = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "oracle.py"))
-ORACLE_TERMS = 1e8  # for each cell: the plain loop is slow
-METRICS = "euclidean", "manhattan"
 ROUNDS = 3
 MIN_SCALING_SECONDS = 0.02
 
@@ -51,18 +46,6 @@ class Result(NamedTuple):
         return self.theirs / self.ours
 
 
-def check_answers(cell: Cell) -> None:
-    """Search for every query, and compare the bits of an evenly spread sample."""
-    rows, queries = cell.load()
-    distances, indices = KNNX.fit(rows, cell.metric, THREADS)(queries, K)
-    step = max(len(queries) // max(int(ORACLE_TERMS / rows.size), 20), 1)
-    columns = np.asfortranarray(rows)
-    for query in range(0, len(queries), step):
-        (expected,), (expected_rows,) = ORACLE["nearest"](queries[[query]], columns, K, cell.metric)
-        if (distances[query] != expected).any() or (indices[query] != expected_rows).any():
-            raise AssertionError(f"{cell}: query {query} differs from the oracle.")
-
-
 def look_inside(cell: Cell) -> Inside:
     rows, queries = cell.load()
     metric = resolve_metric(cell.metric)
@@ -85,12 +68,7 @@ def look_inside(cell: Cell) -> Inside:
 
 def run_cell(name: str, cell: Cell, n_columns: int) -> Result:
     in_own_process(KNNX, check_answers, cell)
-    times: dict[str, float] = {}
-    # The likely winners go first, so that the hopeless can stop early.
-    for peer in sorted(PEERS, key=lambda peer: (peer.dtype is np.float32) != (n_columns > 60)):
-        if peer.enters(cell.metric, n_columns):
-            to_beat = min(times.values(), default=inf)
-            times[peer.name] = in_own_process(peer, heat, peer, cell, to_beat)
+    times = peer_times(cell, n_columns)
     winner = min(times, key=times.__getitem__)
     ours = in_own_process(KNNX, heat, KNNX, cell)
     inside = in_own_process(KNNX, look_inside, cell)
@@ -102,10 +80,11 @@ def run_race(folder: Path | None, only: str) -> Iterator[Result]:
         arrays = Path(scratch) / "cell.npz"
         for table, load in data.tables(folder).items():
             rows, queries, _ = data.split(*load())
-            np.savez(arrays, rows=rows, queries=queries)
             for metric in METRICS:
                 if only in (name := f"{table}, {metric}"):
-                    yield run_cell(name, Cell(arrays, metric), rows.shape[1])
+                    cell = Cell(arrays, metric)
+                    cell.save(rows, queries)
+                    yield run_cell(name, cell, rows.shape[1])
 
 
 def print_summary(results: list[Result]) -> None:
