@@ -17,6 +17,7 @@ from numpy import arange, empty, int32, intp, uint8, zeros
 
 include "kernels/basics.pxi"
 include "kernels/distance.pxi"
+include "kernels/quantiles.pxi"
 include "kernels/neighbors.pxi"
 
 # Fitting

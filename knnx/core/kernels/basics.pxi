@@ -14,6 +14,18 @@ cdef inline uint64_t first_bits(Py_ssize_t count) noexcept nogil:
     return ~(<uint64_t>0) >> (64 - count)
 
 
+cdef inline uint64_t bits_of(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    return bits
+
+
+cdef inline double value_of(uint64_t bits) noexcept nogil:
+    cdef double value
+    memcpy(&value, &bits, sizeof(double))
+    return value
+
+
 cdef inline char* aligned(char* address) noexcept nogil:
     return address + (-<size_t>address) % CACHE_LINE
 

@@ -11,6 +11,7 @@ cdef Py_ssize_t lay_out(Search* search, char* memory, char** stack) noexcept nog
     search.counts = <int32_t*>carve(&cursor, count * sizeof(int32_t))
     if search.k > 0:
         search.found = <Neighbor*>carve(&cursor, count * search.capacity * sizeof(Neighbor))
+        search.ordered = <Neighbor*>carve(&cursor, search.capacity * sizeof(Neighbor))
     if tree.coded:
         search.box_limits = <double*>carve(&cursor, count * sizeof(double))
         search.coded = <CodedQuery*>carve(&cursor, count * sizeof(CodedQuery))
@@ -19,15 +20,10 @@ cdef Py_ssize_t lay_out(Search* search, char* memory, char** stack) noexcept nog
         search.arrivals = <int32_t*>carve(&cursor, count * sizeof(int32_t))
         search.units = <double*>carve(&cursor, 2 * width * sizeof(double))
         search.survivors = <Survivor*>carve(&cursor, count * search.patience * sizeof(Survivor))
-        if has_ceilings(search):
+        if search.has_ceilings and search.k <= MAX_ORDERED:
             search.ceilings = <float*>carve(&cursor, count * search.k * sizeof(float))
     stack[0] = <char*>carve(&cursor, (height + 1) * level_bytes(count))
     return <size_t>cursor - <size_t>memory
-
-
-cdef inline bint has_ceilings(const Search* search) noexcept nogil:
-    """The k lowest sums must be the k lowest keys."""
-    return 0 < search.k <= MAX_CEILINGS and search.tree.formula.key in (SUM, SHARE)
 
 
 cdef Search new_search(const Store* tree, Py_ssize_t n_queries, Py_ssize_t k) noexcept nogil:
@@ -38,8 +34,9 @@ cdef Search new_search(const Store* tree, Py_ssize_t n_queries, Py_ssize_t k) no
     search.k = k
     search.capacity = k if k <= MAX_ORDERED else 2 * k
     search.patience = 3 * LANES
-    if has_ceilings(&search):
-        search.patience += k + min(tree.n_columns, 256) * (k + 3) // 64
+    search.has_ceilings = k > 0 and tree.formula.key in (SUM, SHARE)
+    if search.has_ceilings:
+        search.patience += 2 * k + min(tree.n_columns, 256) // 8
     return search
 
 

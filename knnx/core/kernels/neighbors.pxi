@@ -2,7 +2,7 @@
 
 cdef enum:
     SHORT_LIST = 12  # Insertion sorts lists up to this long.
-    SEED_GROUPS = 16
+    MAX_BUCKETS = 2048
 
 
 cdef struct Neighbor:
@@ -11,16 +11,8 @@ cdef struct Neighbor:
     int32_t query
 
 
-cdef inline uint64_t bits_of(double key) noexcept nogil:
-    cdef uint64_t bits
-    memcpy(&bits, &key, sizeof(double))
-    return bits
-
-
 cdef inline double key_in(Neighbor neighbor) noexcept nogil:
-    cdef double key
-    memcpy(&key, &neighbor.key, sizeof(double))
-    return key
+    return value_of(neighbor.key)
 
 
 cdef inline bint precedes(Neighbor a, Neighbor b) noexcept nogil:
@@ -98,30 +90,29 @@ cdef void sort(Neighbor* items, Py_ssize_t count) noexcept nogil:
         insert(items, at, items[at])
 
 
-cdef inline double first_limit(cython.floating* values, Py_ssize_t size, int k) noexcept nogil:
-    """At least the k-th lowest value, and little more. Writes SEED_GROUPS values past `size`."""
-    # The minima of disjoint groups belong to different rows, so k rows are within the k-th of them.
-    cdef Doubles minima[SEED_GROUPS]  # An array size cannot be a quotient; the rest go unused.
-    cdef double candidates[SEED_GROUPS]
-    cdef uint64_t within, bits, lowest = bits_of(INFINITY)
-    cdef Py_ssize_t stretch, vector, group
-    for group in range(SEED_GROUPS):
-        values[size + group] = INFINITY
-    for vector in range(SEED_GROUPS // LANES):
-        minima[vector] = splat(INFINITY)
-    for stretch in range(round_up(size, SEED_GROUPS) // SEED_GROUPS):
-        for vector in range(SEED_GROUPS // LANES):
-            if cython.floating is float:
-                minima[vector] = minimum(load_narrow(values), minima[vector])
-            else:
-                minima[vector] = minimum(load(values), minima[vector])
-            values += LANES
-    for vector in range(SEED_GROUPS // LANES):
-        store(candidates + vector * LANES, minima[vector])
-    for group in range(SEED_GROUPS):
-        within = 0
-        for vector in range(SEED_GROUPS // LANES):
-            within |= at_most(minima[vector], splat(candidates[group])) << vector * LANES
-        bits = bits_of(candidates[group]) | -<uint64_t>(count_bits(within) < k)
-        lowest = min(lowest, bits)
-    return key_in(Neighbor(lowest, 0, 0))
+cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered) noexcept nogil:
+    """Sort into `ordered`. Dealing by key puts most items in place without a comparison."""
+    cdef int32_t starts[MAX_BUCKETS + 1]
+    cdef Py_ssize_t n_buckets = min(2 * count, MAX_BUCKETS), at, bucket
+    cdef Buckets buckets = buckets_for(<const double*>items, count, n_buckets)
+    cdef int32_t total = 0, fullest = 0
+    if count <= SHORT_LIST or buckets.scale == 0:
+        memcpy(ordered, items, count * sizeof(Neighbor))
+        sort(ordered, count)
+        return
+    tally(<const double*>items, count, buckets, starts, n_buckets)
+    for bucket in range(n_buckets):
+        fullest = max(fullest, starts[bucket])
+        total += starts[bucket]
+        starts[bucket] = total
+    starts[n_buckets] = total
+    for at in range(count):
+        bucket = bucket_of(buckets, key_in(items[at]))
+        starts[bucket] -= 1
+        ordered[starts[bucket]] = items[at]
+    for bucket in range(n_buckets if fullest > SHORT_LIST else 0):
+        if starts[bucket + 1] - starts[bucket] > SHORT_LIST:
+            sort(ordered + starts[bucket], starts[bucket + 1] - starts[bucket])
+    for at in range(1, count):
+        if precedes(ordered[at], ordered[at - 1]):
+            insert(ordered, at, ordered[at])

@@ -34,7 +34,7 @@ cdef inline int offer(
             append(search, newcomer)
         elif search.k <= MAX_ORDERED:
             replace_last(search.found + query * search.k, search.k, newcomer)
-            settle(search, query)
+            settle(search, query, search.found[(query + 1) * search.k - 1])
         else:
             search.found[query * search.capacity + search.counts[query]] = newcomer
             search.counts[query] += 1
@@ -43,17 +43,33 @@ cdef inline int offer(
     return 0
 
 
-cdef inline void settle(Search* search, Py_ssize_t query) noexcept nogil:
-    """With the k-th best in its place, want nothing that comes after it."""
-    search.last_wanted[query] = search.found[query * search.capacity + search.k - 1]
-    search.limits[query] = largest_sum(&search.tree.formula, key_in(search.last_wanted[query]))
+cdef inline void settle(Search* search, Py_ssize_t query, Neighbor last) noexcept nogil:
+    """With k rows that come no later than `last`, want nothing after it."""
+    search.last_wanted[query] = last
+    search.limits[query] = largest_sum(&search.tree.formula, key_in(last))
 
 
-cdef void cull(Search* search, Py_ssize_t query) noexcept nogil:
-    if search.counts[query] > search.k:
-        select(search.found + query * search.capacity, search.counts[query], search.k - 1)
-        search.counts[query] = search.k
-        settle(search, query)
+cdef void cull(Search* search, int32_t query) noexcept nogil:
+    """Cut a pool of k rows or more down to little more than its k best."""
+    cdef Neighbor* pool = search.found + query * search.capacity
+    cdef Py_ssize_t k = search.k, count = 0, at
+    cdef uint64_t limit = bits_of(kth_limit(<double*>pool, search.counts[query], k))
+    for at in range(search.counts[query]):
+        pool[count] = pool[at]
+        count += pool[at].key <= limit
+    if count > k + k // 4:  # Ties, or a far outlier, blunt the buckets.
+        select(pool, count, k - 1)
+        count = k
+        settle(search, query, pool[k - 1])
+    elif limit < search.last_wanted[query].key:
+        settle(search, query, Neighbor(limit, INT32_MAX, query))
+    search.counts[query] = count
+
+
+cdef inline void cull_if_due(Search* search, int32_t query) noexcept nogil:
+    cdef Py_ssize_t surplus = search.k // 2 if search.limits[query] < INFINITY else 0
+    if search.k > MAX_ORDERED and search.counts[query] >= search.k + surplus:
+        cull(search, query)
 
 
 cdef inline int append(Search* search, Neighbor newcomer) except -1 nogil:
@@ -95,8 +111,10 @@ cdef bint write_nearest(Search* search, double* keys, Py_ssize_t* indices) noexc
         if k > MAX_ORDERED:
             if search.counts[query] < k:
                 return False
-            select(best, search.counts[query], k - 1)
-            sort(best, k - 1)
+            if search.counts[query] > k + k // 4:
+                cull(search, query)
+            bucket_sort(best, search.counts[query], search.ordered)
+            best = search.ordered
         if key_in(best[k - 1]) == INFINITY:
             return False
         write_out(best, k, keys + query * k, indices + query * k)
@@ -119,7 +137,7 @@ cdef int write_within(
     for query in range(search.n_queries):
         at = ends[query] - search.counts[query]
         counts[query] = search.counts[query]
-        sort(grouped + at, counts[query])
-        write_out(grouped + at, counts[query], keys + at, indices + at)
+        bucket_sort(grouped + at, counts[query], search.found)
+        write_out(search.found, counts[query], keys + at, indices + at)
         account(search, SORT_WORK * counts[query])
     return 0

@@ -51,14 +51,13 @@ cdef struct CodedQuery:
 
 cdef struct Survivor:
     # Bounds on its distance from the query, in grid steps.
-    float lower, upper
+    float upper, lower
     int32_t position  # in tree order
     int32_t copies
 
 
 cdef enum:
-    MAX_CEILINGS = 64  # Above this k, keeping upper bounds in order costs more than it saves.
-    # Up to this k the neighbours are kept in order; above it, in a pool that is culled when full.
+    # Up to this k the best rows are kept in order; above it, in a pool that is culled when full.
     MAX_ORDERED = 24
 
 
@@ -72,6 +71,7 @@ cdef struct Search:
     # k nearest: `capacity` places for each query. Radius (k is 0): one list that grows.
     Py_ssize_t k, capacity
     Neighbor* found
+    Neighbor* ordered  # room to sort one pool
     Neighbor* last_wanted
     int32_t* counts
     Py_ssize_t n_found, max_found
@@ -82,7 +82,8 @@ cdef struct Search:
     double* units
     Survivor* survivors
     Py_ssize_t patience  # how many of a query's survivors may wait
-    float* ceilings      # for each query, its k lowest upper bounds; NULL where they tell nothing
+    bint has_ceilings    # whether the k lowest sums are the k lowest keys
+    float* ceilings      # for each query, its k lowest upper bounds, if k is up to MAX_ORDERED
     int32_t* arrivals    # the queries in the order of their homes, so that neighbours are close
     Py_ssize_t n_arrivals
     double pass_rates[MAX_STAGES]  # the share of queries that each stage has lately kept

@@ -29,14 +29,14 @@ cdef int keep_survivors(
         row = lowest_bit(rows)
         rows &= rows - 1
         waiting[coded.n_survivors] = Survivor(
-            lowers[row], uppers[row], leaf.start + first + row, leaf.copies
+            uppers[row], lowers[row], leaf.start + first + row, leaf.copies
         )
         coded.n_survivors += 1
         if coded.n_survivors == search.patience:
-            drop_unreachable(coded, waiting)
-            if coded.n_survivors > search.patience * 2 // 3:
+            thin_survivors(term, search, query)
+            if coded.n_survivors > search.patience * 3 // 4:
                 verify_survivors(term, search, query)
-                rows &= rows_within(lowers, size, coded.reach * (1 + FLOAT_SLACK))
+            rows &= rows_within(lowers, size, coded.reach * (1 + FLOAT_SLACK))
     return 0
 
 
@@ -69,6 +69,20 @@ cdef inline void lower_ceiling(
     set_reach(term, search, query, ceilings[k - 1])
 
 
+cdef inline void thin_survivors(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+    cdef CodedQuery* coded = search.coded + query
+    cdef Survivor* waiting = search.survivors + query * search.patience
+    if search.has_ceilings and MAX_ORDERED < search.k <= coded.n_survivors:
+        set_reach(term, search, query, kth_limit(<float*>waiting, coded.n_survivors, search.k))
+    drop_unreachable(coded, waiting)
+
+
+cdef inline void thin_if_due(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
+    cdef CodedQuery* coded = search.coded + query
+    if coded.n_survivors >= search.k + (search.k // 2 if coded.reach < INFINITY else 0):
+        thin_survivors(term, search, query)
+
+
 cdef inline void drop_unreachable(CodedQuery* coded, Survivor* waiting) noexcept nogil:
     cdef Py_ssize_t count = 0, at
     cdef double reach = coded.reach
@@ -82,12 +96,14 @@ cdef int verify_batch(Term* term, Search* search) except -1 nogil:
     """Neighbouring queries share rows, so they go one after another."""
     cdef const int32_t* queries = search.arrivals
     cdef Py_ssize_t at
+    thin_survivors(term, search, queries[0])
     for at in range(search.n_queries):
         if at + 2 < search.n_queries:
             prefetch(search.coded + queries[at + 2])
             prefetch(search.survivors + queries[at + 2] * search.patience)
             prefetch(search.survivors + queries[at + 2] * search.patience + 4)
         if at + 1 < search.n_queries:
+            thin_survivors(term, search, queries[at + 1])
             prefetch_survivors(search, queries[at + 1])
         verify_survivors(term, search, queries[at])
     return 0
@@ -97,11 +113,10 @@ cdef inline void prefetch_survivors(Search* search, Py_ssize_t query) noexcept n
     cdef Rows rows = search.tree.rows
     cdef Survivor* waiting = search.survivors + query * search.patience
     cdef Py_ssize_t n_lines = min(row_bytes(rows) // CACHE_LINE + 1, PREFETCHED_LINES), at, line
-    drop_unreachable(search.coded + query, waiting)
     prefetch_results(search, query)
     for line in range(n_lines):
         prefetch(<char*>query_at(search, query) + line * CACHE_LINE)
-        for at in range(search.coded[query].n_survivors):
+        for at in range(min(search.coded[query].n_survivors, 2 * LANES)):
             prefetch(row_address(rows, waiting[at].position) + line * CACHE_LINE)
 
 
@@ -112,7 +127,6 @@ cdef int verify_survivors(Term* term, Search* search, int32_t query) except -1 n
     cdef Py_ssize_t n_doubtful = 0, at
     cdef double reach = coded.reach
     cdef Survivor survivor
-    drop_unreachable(coded, waiting)
     for at in range(coded.n_survivors):
         survivor = waiting[at]
         waiting[at] = waiting[n_doubtful]
@@ -155,7 +169,6 @@ cdef int verify(
                 offer(search, query, key, survivors[at].position, survivors[at].copies)
         survivors += size
         count -= size
-    if search.k > MAX_ORDERED and search.counts[query] > search.k + search.k // 8:
-        cull(search, query)
+    cull_if_due(search, query)
     set_reach(term, search, query, reach_of(term, &tree.grid, search.limits[query]))
     return 0

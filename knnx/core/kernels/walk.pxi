@@ -61,8 +61,16 @@ cdef int walk(
         search.unboxed = 8
     if homeward and search.k > MAX_ORDERED:
         for at in range(count):
-            cull(search, queries[at])
+            tighten(term, search, queries[at])
     return 0
+
+
+cdef inline void tighten(Term* term, Search* search, int32_t query) noexcept nogil:
+    """Pools set no limit by themselves until they are full."""
+    if search.tree.coded and search.has_ceilings:
+        thin_if_due(term, search, query)
+    else:
+        cull_if_due(search, query)
 
 
 cdef inline int enter(
