@@ -6,7 +6,9 @@ included, not imported, so that the compiler can inline across them.
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.math cimport INFINITY, M_PI, NAN, asin, cos, fabs, log, nextafter, pow, sin, sqrt, sqrtf
+from libc.math cimport (
+    INFINITY, M_PI, NAN, asin, cos, fabs, ldexp, log, nextafter, pow, sin, sqrt, sqrtf,
+)
 from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
@@ -42,3 +44,4 @@ include "kernels/batch.pxi"
 include "kernels/packing.pxi"
 include "kernels/tree.pxi"
 include "kernels/pairwise.pxi"
+include "kernels/unit.pxi"

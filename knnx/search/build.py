@@ -15,10 +15,11 @@ TASKS_PER_THREAD = 4  # Cuts are uneven; spare tasks even the threads out.
 
 
 def build_tree(
-    rows: np.ndarray, measure: Any, n_jobs: int | None, coded: bool | None
+    rows: np.ndarray, measure: Any, n_jobs: int | None, coded: bool | None, may_adopt: bool
 ) -> tuple[Any, float]:
     """The tree of row-major float rows, and the span of their widest column.
 
+    With `may_adopt`, nobody else holds `rows`, so the tree need not copy them.
     Raises FloatingPointError if a cell is not finite.
     """
     core = kernels()
@@ -39,7 +40,7 @@ def build_tree(
         tasks += [(partition.survey, at, at + step) for at in range(0, partition.n_bands, step)]
         run_tasks(lambda method, *arguments: method(*arguments), tasks, n_threads)
 
-    tree = core.Tree(partition, measure, coded)
+    tree = core.Tree(partition, measure, coded, may_adopt)
     for_each_range(tree.pack, tree.n_nodes, -(-tree.n_nodes // n_tasks), n_threads)
     tree.link()
     return tree, partition.widest_span()

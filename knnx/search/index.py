@@ -39,14 +39,21 @@ class Index:
         self.n_rows, self.n_columns = rows.shape
         measure = metric.measure(self.n_columns)
         try:
-            self._build(prepare(rows, metric, n_jobs), measure, n_jobs, path)
+            self._build(rows, prepare(rows, metric, n_jobs), measure, n_jobs, path)
         except FloatingPointError:
             require_finite(rows)
             raise overflow_error(rows) from None
         if not is_shard:
             require_span(self.span, metric)
 
-    def _build(self, rows: np.ndarray, measure: Any, n_jobs: int | None, path: str | None) -> None:
+    def _build(
+        self,
+        given: np.ndarray,
+        rows: np.ndarray,
+        measure: Any,
+        n_jobs: int | None,
+        path: str | None,
+    ) -> None:
         self._changes_rows = changes_rows(self.metric)
         self._zero_rows = None
         if self.metric.name == "cosine":
@@ -54,9 +61,8 @@ class Index:
             rows = self._zero_rows.others(rows)
         # The core's libm keys read float64.
         dtype = DOUBLE if self.metric.name == "minkowski" else narrowest_float(rows.dtype)
-        self._tree, self.span = build_tree(
-            row_major(rows, dtype, n_jobs), measure, n_jobs, PATHS[path]
-        )
+        rows = row_major(rows, dtype, n_jobs)
+        self._tree, self.span = build_tree(rows, measure, n_jobs, PATHS[path], rows is not given)
 
     @property
     def path(self) -> str:
@@ -122,4 +128,4 @@ class Index:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.metric, self.n_columns, rows = state
         self.n_rows = len(rows)
-        self._build(rows, self.metric.measure(self.n_columns), None, None)
+        self._build(rows, rows, self.metric.measure(self.n_columns), None, None)

@@ -40,13 +40,18 @@ class Metric:
     p: float = 2.0
     weights: np.ndarray | None = None
 
+    @property
+    def is_rooted(self) -> bool:
+        """Whether a distance is the root of its key."""
+        return self.name == "euclidean"
+
     def distances(self, keys: np.ndarray) -> np.ndarray:
         """Turn the keys that order neighbours into distances, in place."""
-        return np.sqrt(keys, keys) if self.name == "euclidean" else keys
+        return np.sqrt(keys, keys) if self.is_rooted else keys
 
     def largest_key(self, radius: float) -> float:
         """The last key whose distance is at most `radius`."""
-        if self.name != "euclidean" or radius == math.inf:
+        if not self.is_rooted or radius == math.inf:
             return abs(radius)  # The core orders keys by their bits, so -0.0 will not do.
         key = radius * radius
         while math.sqrt(key) > radius:

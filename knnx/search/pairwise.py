@@ -8,12 +8,12 @@ from knnx.search.finite import overflow_error, require_finite, require_span
 from knnx.search.metrics import Metric
 from knnx.search.prepare import DOUBLE, prepare, row_major
 from knnx.search.threads import for_each_range
-from knnx.search.zero_rows import is_zero
 
 # A task is a block of the result: a few milliseconds, or some tens where libm is called.
 TASK_TERMS = 1 << 21
 TASK_QUERIES = 128  # enough to repay laying the rows out by column
 MIN_TASK_ROWS = 64
+SPREAD_FAULTS = "euclidean", "sqeuclidean", "manhattan"
 
 
 def pairwise(
@@ -24,9 +24,11 @@ def pairwise(
     if len(queries) * len(rows) > limits.MAX_RESULTS:
         raise limits.too_many_results(f"{len(queries):,} by {len(rows):,} distances")
     measure = metric.measure(rows.shape[1])
-    require_finite(queries)
-    require_finite(rows)
     distances = np.empty((len(queries), len(rows)))
+    # Otherwise such a cell spoils a distance, and the kernel tells.
+    if distances.size == 0 or metric.name not in SPREAD_FAULTS:
+        require_finite(queries)
+        require_finite(rows)
     if distances.size == 0:
         return distances
     left, right = (row_major(prepare(x, metric, n_jobs), DOUBLE, n_jobs) for x in (queries, rows))
@@ -41,21 +43,22 @@ def pairwise(
         top, start = block // across * height, block % across * width
         keys = distances[top : top + height, start : start + width]
         if not kernels().pairwise_keys(
-            measure, left[top : top + height], right[start : start + width], keys
+            measure, left[top : top + height], right[start : start + width], keys, metric.is_rooted
         ):
+            require_finite(queries)
+            require_finite(rows)
             raise overflow_error(queries, rows)
-        metric.distances(keys)
 
     for_each_range(fill, -(-len(left) // height) * across, 1, n_jobs)
     if metric.name == "cosine":
-        distances[is_zero(left)] = 1
-        distances[:, is_zero(right)] = 1
+        distances[kernels().is_zero(left)] = 1
+        distances[:, kernels().is_zero(right)] = 1
     return distances
 
 
 def _widest_span(left: np.ndarray, right: np.ndarray) -> float:
     """Or any span that `require_span` accepts, if the first rows show one."""
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         if (sampled := np.abs(left[0] - right[-1]).max()) > 1e-100:
             return sampled
         return np.ptp(np.vstack([left, right]), axis=0).max()

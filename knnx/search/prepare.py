@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from knnx.core.unit import normalize
+from knnx.core.dispatch import kernels
 from knnx.search.finite import require_finite
 from knnx.search.metrics import Metric
 from knnx.search.threads import for_each_range
@@ -59,7 +59,7 @@ def _unit_rows(rows: np.ndarray, weights: np.ndarray | None, n_jobs: int | None)
 
     def convert(start: int, stop: int) -> None:
         chunk = rows[start:stop] if roots is None else rows[start:stop] * roots
-        normalize(row_major(chunk, narrowest_float(chunk.dtype), 1), units[start:stop])
+        kernels().normalize(row_major(chunk, narrowest_float(chunk.dtype), 1), units[start:stop])
 
     for_each_range(convert, len(rows), _chunk_rows(rows), n_jobs)
     return units

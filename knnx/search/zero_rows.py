@@ -4,22 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from knnx.core.dispatch import kernels
 from knnx.search import query
 from knnx.search.results import Neighborhoods, merge_nearest
-
-
-def is_zero(units: np.ndarray) -> np.ndarray:
-    zero = units[:, 0] == 0  # Most rows are settled by one cell.
-    if zero.any():
-        zero &= ~units.any(axis=1)
-    return zero
 
 
 class ZeroRows:
     """Wraps the `query` functions for a tree that holds only the other rows."""
 
     def __init__(self, units: np.ndarray) -> None:
-        zero = is_zero(units)
+        zero = kernels().is_zero(units)
         zero[0] &= not zero.all()  # A tree needs a row; `stand_in` overrules what it finds.
         self.stand_in = not units[0].any() and not zero[0]
         self.n_rows = len(units)
@@ -40,7 +34,7 @@ class ZeroRows:
         self, tree: Any, units: np.ndarray, k: int, n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         # A zero query is equally far from every row, which no tree can prune.
-        blank = is_zero(units)
+        blank = kernels().is_zero(units)
         asked = units[~blank] if blank.any() else units
         keys, indices = query.nearest(tree, asked, min(k, self.n_rows - len(self.zeros)), n_jobs)
         if self.stand_in:
@@ -58,7 +52,7 @@ class ZeroRows:
     def within(
         self, tree: Any, units: np.ndarray, radius: float, n_jobs: int | None
     ) -> Neighborhoods:
-        blank = is_zero(units)
+        blank = kernels().is_zero(units)
         if self.kept is None and not self.stand_in and not blank.any():
             return query.within(tree, units, radius, n_jobs)
         asked = np.flatnonzero(~blank)

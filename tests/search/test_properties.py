@@ -122,3 +122,10 @@ def test_zero_rows_are_at_cosine_distance_one(problem, share):
     check_rounded_metric(rows, queries[::-1], k, "cosine")
     for index in indexes(rows, "cosine"):
         assert_same(index.nearest(queries[:1], k), ([[1] * k], [range(k)]))
+
+
+@pytest.mark.parametrize("magnitude", [5e-324, 1e-200, 1e-101, 1e-99, 1e99, 1e101, 1e200, 4e307])
+def test_cosine_ignores_magnitude(magnitude):
+    rows = np.array([[3.0, 4], [-4, 3], [0, 2]])
+    found = pairwise(rows * magnitude, rows, resolve_metric("cosine"))
+    assert_allclose(found, oracle.distances(rows, rows, "cosine"), rtol=1e-12, atol=1e-30)

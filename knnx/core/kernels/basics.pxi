@@ -48,9 +48,12 @@ cdef class Memory:
 
     cdef void* take(self, Py_ssize_t size) except NULL:
         cdef uint8_t[::1] block = empty(size + CACHE_LINE, uint8)
-        self.blocks.append(block.base)
-        self.nbytes += block.shape[0]
+        self.keep(block.base)
         return aligned(<char*>&block[0])
+
+    cdef keep(self, array):
+        self.blocks.append(array)
+        self.nbytes += array.nbytes
 
 
 cdef struct Rows:

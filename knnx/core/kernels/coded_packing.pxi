@@ -17,7 +17,7 @@ cdef void pack_coded_leaf(
     empty_extent(extent, n_columns)
     while first < leaf.size:
         count = min(CODE_BLOCK, leaf.size - first)
-        for row in range(first, first + count):
+        for row in range(first, first if tree.adopted else first + count):
             memcpy(
                 row_address(tree.rows, leaf.start + row), row_address(source, chosen[row]),
                 row_bytes(source),

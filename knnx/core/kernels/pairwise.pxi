@@ -4,15 +4,18 @@ cdef enum:
     PANEL_CELLS = 2048  # Rows are taken a panel at a time, to stay in the first-level cache.
 
 
-def pairwise_keys(Measure measure, const double[:, ::1] queries, array, double[:, :] keys):
-    """Fill `keys`, whose rows are contiguous. Returns whether they are all finite."""
+def pairwise_keys(
+    Measure measure, const double[:, ::1] queries, array, double[:, :] keys, bint rooted
+):
+    """Fill `keys`, whose rows are contiguous, or their roots. False if one is not finite."""
     cdef Rows rows = view_of(array)
     cdef Py_ssize_t height = round_up(PANEL_CELLS // rows.n_columns + 1, TILE * LANES)
     cdef double[::1] panel = zeros(height * (rows.n_columns + 1))
     cdef double* sums = &panel[height * rows.n_columns]
     cdef int32_t[::1] chosen = arange(height, dtype=int32)
     cdef const Formula* formula = &measure.formula
-    cdef Py_ssize_t first = 0, n_rows = rows.n_rows, count, query
+    cdef Py_ssize_t first = 0, n_rows = rows.n_rows, count, query, at
+    cdef double* target
     cdef bint finite = True
     with nogil:
         while first < n_rows:
@@ -23,7 +26,9 @@ def pairwise_keys(Measure measure, const double[:, ::1] queries, array, double[:
                     formula, &queries[query, 0], &panel[0], height, count, rows.n_columns, sums
                 )
                 finite &= all_finite(sums, count)
-                memcpy(&keys[query, first], sums, count * sizeof(double))
+                target = &keys[query, first]
+                for at in range(count):
+                    target[at] = sqrt(sums[at]) if rooted else sums[at]
             rows.cells = row_address(rows, count)
             first += count
     return finite

@@ -53,10 +53,11 @@ cdef void cull(Search* search, int32_t query) noexcept nogil:
     """Cut a pool of k rows or more down to little more than its k best."""
     cdef Neighbor* pool = search.found + query * search.capacity
     cdef Py_ssize_t k = search.k, count = 0, at
+    cdef Neighbor neighbor
     cdef uint64_t limit = bits_of(kth_limit(<double*>pool, search.counts[query], k))
     for at in range(search.counts[query]):
-        pool[count] = pool[at]
-        count += pool[at].key <= limit
+        neighbor = pool[count] = pool[at]
+        count += neighbor.key <= limit
     if count > k + k // 4:  # Ties, or a far outlier, blunt the buckets.
         select(pool, count, k - 1)
         count = k

@@ -33,7 +33,8 @@ cdef struct Store:
     Py_ssize_t code_bytes  # for one row
     float* errors        # for each slot, at least the distance from the row to its code
     float* offsets       # for each stage and slot, the part of its score that no query changes
-    Rows rows            # in tree order
+    Rows rows            # a copy in tree order, or if `adopted`, an array that nobody else holds
+    bint adopted
 
 
 cdef struct CodedQuery:
@@ -95,6 +96,10 @@ cdef struct Search:
 
 cdef inline const double* query_at(const Search* search, Py_ssize_t query) noexcept nogil:
     return search.queries + query * search.tree.n_columns
+
+
+cdef inline Py_ssize_t stored_row(const Store* tree, Py_ssize_t position) noexcept nogil:
+    return tree.order[position] if tree.adopted else position
 
 
 cdef enum:

@@ -25,14 +25,15 @@ cdef int keep_survivors(
     if search.ceilings != NULL:
         lower_ceiling(term, search, query, uppers, size)
     cdef uint64_t rows = rows_within(lowers, size, coded.reach * (1 + FLOAT_SLACK))
+    cdef Py_ssize_t position = leaf.start + first, copies = leaf.copies, count, at
     while rows:
-        row = lowest_bit(rows)
-        rows &= rows - 1
-        waiting[coded.n_survivors] = Survivor(
-            uppers[row], lowers[row], leaf.start + first + row, leaf.copies
-        )
-        coded.n_survivors += 1
-        if coded.n_survivors == search.patience:
+        count = min(coded.n_survivors + count_bits(rows), search.patience)
+        for at in range(coded.n_survivors, count):
+            row = lowest_bit(rows)
+            rows &= rows - 1
+            waiting[at] = Survivor(uppers[row], lowers[row], position + row, copies)
+        coded.n_survivors = count
+        if count == search.patience:
             thin_survivors(term, search, query)
             if coded.n_survivors > search.patience * 3 // 4:
                 verify_survivors(term, search, query)
@@ -85,10 +86,11 @@ cdef inline void thin_if_due(Term* term, Search* search, Py_ssize_t query) noexc
 
 cdef inline void drop_unreachable(CodedQuery* coded, Survivor* waiting) noexcept nogil:
     cdef Py_ssize_t count = 0, at
-    cdef double reach = coded.reach
+    cdef float reach = coded.reach * (1 + FLOAT_SLACK)
+    cdef Survivor survivor
     for at in range(coded.n_survivors):
-        waiting[count] = waiting[at]
-        count += waiting[at].lower <= reach
+        survivor = waiting[count] = waiting[at]
+        count += survivor.lower <= reach
     coded.n_survivors = count
 
 
@@ -113,11 +115,14 @@ cdef inline void prefetch_survivors(Search* search, Py_ssize_t query) noexcept n
     cdef Rows rows = search.tree.rows
     cdef Survivor* waiting = search.survivors + query * search.patience
     cdef Py_ssize_t n_lines = min(row_bytes(rows) // CACHE_LINE + 1, PREFETCHED_LINES), at, line
+    cdef const char* row
     prefetch_results(search, query)
     for line in range(n_lines):
         prefetch(<char*>query_at(search, query) + line * CACHE_LINE)
-        for at in range(min(search.coded[query].n_survivors, 2 * LANES)):
-            prefetch(row_address(rows, waiting[at].position) + line * CACHE_LINE)
+    for at in range(min(search.coded[query].n_survivors, 2 * LANES)):
+        row = row_address(rows, stored_row(search.tree, waiting[at].position))
+        for line in range(n_lines):
+            prefetch(row + line * CACHE_LINE)
 
 
 cdef int verify_survivors(Term* term, Search* search, int32_t query) except -1 nogil:
@@ -148,9 +153,9 @@ cdef int verify(
     cdef const Store* tree = search.tree
     cdef const double* values = query_at(search, query)
     cdef const double* weights = tree.formula.weights
-    cdef Py_ssize_t positions[LANES]
+    cdef Py_ssize_t stored[CODE_BLOCK]
     cdef double sums[CODE_BLOCK]
-    cdef Py_ssize_t size, vector, lane, at
+    cdef Py_ssize_t size, vector, at
     cdef const double* row
     cdef double key
     if count == 0:
@@ -158,13 +163,14 @@ cdef int verify(
     account(search, count * tree.n_columns)
     while count > 0:
         size = min(count, CODE_BLOCK)
+        for at in range(round_up(size, LANES)):
+            stored[at] = stored_row(tree, survivors[min(at, size - 1)].position)
         for vector in range(round_up(size, LANES) // LANES):
-            for lane in range(LANES):
-                positions[lane] = survivors[min(vector * LANES + lane, size - 1)].position
-            sum_rows(term, values, tree.rows, positions, weights, sums + vector * LANES)
+            at = vector * LANES
+            sum_rows(term, values, tree.rows, stored + at, weights, sums + at)
         for at in range(size):
             if sums[at] <= search.limits[query]:
-                row = <const double*>row_address(tree.rows, survivors[at].position)
+                row = <const double*>row_address(tree.rows, stored[at])
                 key = key_of(&tree.formula, sums[at], values, row, 1, tree.n_columns)
                 offer(search, query, key, survivors[at].position, survivors[at].copies)
         survivors += size

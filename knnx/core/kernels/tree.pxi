@@ -10,7 +10,7 @@ cdef class Tree:
     cdef Partition partition
     cdef double[:, ::1] node_extents
 
-    def __init__(self, Partition partition, Measure measure, coded):
+    def __init__(self, Partition partition, Measure measure, coded, bint may_adopt):
         cdef Store* tree = &self.store
         self.partition = partition
         self.measure = measure
@@ -21,6 +21,9 @@ cdef class Tree:
         if coded is not False and can_code(tree):
             fit_grid(&tree.grid, &tree.formula, partition, self.memory)
             tree.coded = coded or codes_pay(tree, partition)
+        tree.adopted = may_adopt and tree.coded
+        if tree.adopted:
+            self.memory.keep(partition.array)
         self.add_shape(WORD_LANES if tree.coded else LANES)
         # One block: an allocator keeps it for the next fit, where it would return several.
         self.place_storage(<char*>self.memory.take(self.place_storage(NULL)))
@@ -49,7 +52,8 @@ cdef class Tree:
         tree.errors = <float*>carve(&cursor, n_slots * sizeof(float))
         tree.offsets = <float*>carve(&cursor, n_offsets * n_slots * sizeof(float))
         tree.code_boxes = <uint8_t*>carve(&cursor, tree.shape.n_nodes * code_box_bytes(tree))
-        tree.rows.cells = <char*>carve(&cursor, tree.rows.n_rows * row_bytes(tree.rows))
+        if not tree.adopted:
+            tree.rows.cells = <char*>carve(&cursor, tree.rows.n_rows * row_bytes(tree.rows))
         return <size_t>cursor
 
     @property

@@ -1,3 +1,0 @@
-import numpy as np
-
-def normalize(rows: np.ndarray, units: np.ndarray) -> None: ...
