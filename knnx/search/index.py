@@ -1,19 +1,21 @@
 """The index that every estimator queries."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from knnx.search import query
 from knnx.search.build import build_tree
-from knnx.search.finite import overflow_error, require_finite, require_span
+from knnx.search.finite import NotFiniteError, overflow_error, require_finite, require_span
 from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
-from knnx.search.prepare import DOUBLE, changes_rows, narrowest_float, prepare, row_major
+from knnx.search.prepare import DOUBLE, batch_converter, narrowest_float, prepare, row_major
 from knnx.search.results import Neighborhoods, neighborhoods_without_self, without_self
 from knnx.search.zero_rows import ZeroRows
 
 PATHS = {None: None, "exact": False, "coded": True}
+Found = TypeVar("Found")
 
 
 class Index:
@@ -54,23 +56,17 @@ class Index:
         n_jobs: int | None,
         path: str | None,
     ) -> None:
-        self._changes_rows = changes_rows(self.metric)
-        self._zero_rows = None
-        if self.metric.name == "cosine":
-            self._zero_rows = ZeroRows(rows)
-            rows = self._zero_rows.others(rows)
+        zero_rows = ZeroRows(rows) if self.metric.name == "cosine" else None
+        if zero_rows is not None:
+            rows = zero_rows.others(rows)
         # The core's libm keys read float64.
         dtype = DOUBLE if self.metric.name == "minkowski" else narrowest_float(rows.dtype)
         rows = row_major(rows, dtype, n_jobs)
-        self._tree, self.span = build_tree(rows, measure, n_jobs, PATHS[path], rows is not given)
-
-    @property
-    def path(self) -> str:
-        return "coded" if self._tree.coded else "exact"
-
-    @property
-    def nbytes(self) -> int:
-        return self._tree.nbytes
+        tree, self.span = build_tree(rows, measure, n_jobs, PATHS[path], rows is not given)
+        self.path: str = "coded" if tree.coded else "exact"
+        self.nbytes: int = tree.nbytes
+        self._tree = tree if zero_rows is None else zero_rows.around(tree)
+        self._convert = batch_converter(self.metric)
 
     def nearest(
         self, queries: np.ndarray | None, k: int, n_jobs: int | None = None, keep_self: bool = False
@@ -83,14 +79,9 @@ class Index:
         self, queries: np.ndarray | None, k: int, n_jobs: int | None = None, keep_self: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """The float64 keys and intp row numbers of the k nearest rows, each (queries, k)."""
-        rows = self._prepared(queries, n_jobs)
-        search = query.nearest if self._zero_rows is None else self._zero_rows.nearest
-        try:
-            if queries is None and not keep_self:
-                return without_self(*search(self._tree, rows, k + 1, n_jobs))
-            return search(self._tree, rows, k, n_jobs)
-        except FloatingPointError:
-            raise self._fault_in(queries) from None
+        if queries is None and not keep_self:
+            return without_self(*self._search(query.nearest, None, k + 1, n_jobs))
+        return self._search(query.nearest, queries, k, n_jobs)
 
     def within(
         self,
@@ -100,30 +91,31 @@ class Index:
         keep_self: bool = False,
     ) -> Neighborhoods:
         """The rows whose distance is at most `radius`."""
-        rows = self._prepared(queries, n_jobs)
-        search = query.within if self._zero_rows is None else self._zero_rows.within
-        try:
-            found = search(self._tree, rows, self.metric.largest_key(float(radius)), n_jobs)
-        except FloatingPointError:
-            raise self._fault_in(queries) from None
+        found = self._search(query.within, queries, self.metric.largest_key(float(radius)), n_jobs)
         self.metric.distances(found.distances)
         return neighborhoods_without_self(found) if queries is None and not keep_self else found
 
-    def _prepared(self, queries: np.ndarray | None, n_jobs: int | None) -> np.ndarray:
-        if queries is None:
-            rows = self._tree.rows()
-            return rows if self._zero_rows is None else self._zero_rows.restored(rows)
-        return prepare(queries, self.metric, n_jobs) if self._changes_rows else queries
-
-    def _fault_in(self, queries: np.ndarray | None) -> ValueError:
-        if queries is None:
-            return overflow_error(self._tree.rows())
-        require_finite(queries)
-        return overflow_error(self._tree.rows(), queries)
+    def _search(
+        self,
+        search: Callable[..., Found],
+        queries: np.ndarray | None,
+        bound: float,
+        n_jobs: int | None,
+    ) -> Found:
+        try:
+            if queries is None:
+                return search(self._tree, self._tree.rows(), bound, n_jobs)
+            return search(self._tree, queries, bound, n_jobs, self._convert)
+        except (FloatingPointError, NotFiniteError):
+            # A batch knows that something is wrong, but not where.
+            if queries is None:
+                raise overflow_error(self._tree.rows()) from None
+            require_finite(queries)
+            raise overflow_error(self._tree.rows(), queries) from None
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Rows, not the tree: its layout belongs to one instruction set.
-        return self.metric, self.n_columns, self._prepared(None, None)
+        return self.metric, self.n_columns, self._tree.rows()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.metric, self.n_columns, rows = state

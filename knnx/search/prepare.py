@@ -1,5 +1,7 @@
 """Bring a caller's array into the form that the core reads."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from knnx.core.dispatch import kernels
@@ -12,14 +14,22 @@ MAX_ANGLE = 1e6  # Past this, rounding an angle outgrows the slack of haversine'
 DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 
 
-def changes_rows(metric: Metric) -> bool:
-    return metric.name in ("cosine", "haversine") or not (
-        metric.weights is None or metric.weights.all()
-    )
+Convert = Callable[[np.ndarray], np.ndarray]
+
+
+def batch_converter(metric: Metric) -> Convert:
+    """What turns a batch of queries into the float64 rows that the core reads."""
+    if metric.weights is None and metric.name not in ("cosine", "haversine"):
+        return as_doubles
+    return lambda batch: as_doubles(prepare(batch, metric, 1))
+
+
+def as_doubles(batch: np.ndarray) -> np.ndarray:
+    return row_major(batch, DOUBLE, 1)
 
 
 def prepare(rows: np.ndarray, metric: Metric, n_jobs: int | None) -> np.ndarray:
-    """The columns that the metric sums: `rows` themselves, unless `changes_rows(metric)`."""
+    """The columns that the metric sums: `rows` themselves, or a new array."""
     if metric.weights is not None and not metric.weights.all():
         require_finite(rows)
         rows = rows[:, metric.weights > 0]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.search import limits
-from knnx.search.prepare import DOUBLE, row_major
+from knnx.search.prepare import Convert, as_doubles
 from knnx.search.results import Neighborhoods
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
@@ -17,25 +17,31 @@ RADIUS_K = 200
 
 
 def nearest(
-    tree: Any, queries: np.ndarray, k: int, n_jobs: int | None
+    tree: Any, queries: np.ndarray, k: int, n_jobs: int | None, convert: Convert = as_doubles
 ) -> tuple[np.ndarray, np.ndarray]:
     n_queries = len(queries)
     if n_queries * k > limits.MAX_RESULTS:
         raise limits.too_many_results(f"{k:,} neighbours for each of {n_queries:,} queries")
     keys, indices = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
     if n_queries == 1:
-        tree.nearest(row_major(queries, DOUBLE, 1), keys, indices, checkpoint)
+        tree.nearest(convert(queries), keys, indices, checkpoint)
     elif n_queries > 1:
 
         def search(start: int, stop: int) -> None:
-            batch = row_major(queries[start:stop], DOUBLE, 1)
+            batch = convert(queries[start:stop])
             tree.nearest(batch, keys[start:stop], indices[start:stop], checkpoint)
 
         for_each_range(search, n_queries, *_plan(tree, queries, k, n_jobs))
     return keys, indices
 
 
-def within(tree: Any, queries: np.ndarray, max_key: float, n_jobs: int | None) -> Neighborhoods:
+def within(
+    tree: Any,
+    queries: np.ndarray,
+    max_key: float,
+    n_jobs: int | None,
+    convert: Convert = as_doubles,
+) -> Neighborhoods:
     """With keys in place of distances."""
     offsets = np.zeros(len(queries) + 1, np.intp)
     parts = {-1: (np.empty(0), np.empty(0, np.intp))}
@@ -43,7 +49,7 @@ def within(tree: Any, queries: np.ndarray, max_key: float, n_jobs: int | None) -
 
     def search(start: int, stop: int) -> None:
         nonlocal allowance
-        batch = row_major(queries[start:stop], DOUBLE, 1)
+        batch = convert(queries[start:stop])
         try:
             parts[start] = tree.within(batch, max_key, offsets[start + 1 :], allowance, checkpoint)
             allowance -= len(parts[start][0])

@@ -6,68 +6,80 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.search import query
-from knnx.search.results import Neighborhoods, merge_nearest
+from knnx.search.finite import require_finite
+from knnx.search.results import merge_nearest
 
 
 class ZeroRows:
-    """Wraps the `query` functions for a tree that holds only the other rows."""
+    """Answers as the core's tree does, from a tree that holds only the other rows."""
 
     def __init__(self, units: np.ndarray) -> None:
         zero = kernels().is_zero(units)
-        zero[0] &= not zero.all()  # A tree needs a row; `stand_in` overrules what it finds.
-        self.stand_in = not units[0].any() and not zero[0]
         self.n_rows = len(units)
-        self.zeros = np.flatnonzero(zero)
-        self.kept = np.flatnonzero(~zero) if len(self.zeros) else None
+        self.zeros, self.kept = np.flatnonzero(zero), np.flatnonzero(~zero)
 
     def others(self, units: np.ndarray) -> np.ndarray:
-        return units if self.kept is None else units[self.kept]
+        """The rows for the tree. It needs one, even if it will never be asked."""
+        if len(self.kept) == 0:
+            return units[:1].copy()
+        return units[self.kept] if len(self.zeros) else units
 
-    def restored(self, others: np.ndarray) -> np.ndarray:
-        if self.kept is None:
+    def around(self, tree: Any) -> "ZeroRows":
+        self.tree = tree
+        self.scratch_bytes = tree.scratch_bytes
+        self.nanoseconds_per_query = tree.nanoseconds_per_query
+        return self
+
+    def rows(self) -> np.ndarray:
+        others = self.tree.rows()
+        if len(self.zeros) == 0:
             return others
         units = np.zeros((self.n_rows, others.shape[1]))
         units[self.kept] = others
         return units
 
     def nearest(
-        self, tree: Any, units: np.ndarray, k: int, n_jobs: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        # A zero query is equally far from every row, which no tree can prune.
-        blank = kernels().is_zero(units)
-        asked = units[~blank] if blank.any() else units
-        keys, indices = query.nearest(tree, asked, min(k, self.n_rows - len(self.zeros)), n_jobs)
-        if self.stand_in:
-            keys[:] = 1
-        if self.kept is not None:
-            zeros = np.tile(self.zeros[:k], (len(asked), 1))
-            parts = [(keys, self.kept[indices]), (np.ones(zeros.shape), zeros)]
-            keys, indices = merge_nearest(parts, k)
-        if asked is units:
-            return keys, indices
-        all_keys, all_indices = np.ones((len(units), k)), np.tile(np.arange(k), (len(units), 1))
-        all_keys[~blank], all_indices[~blank] = keys, indices
-        return all_keys, all_indices
+        self, units: np.ndarray, keys: np.ndarray, indices: np.ndarray, checkpoint: Any
+    ) -> None:
+        blank = self._blank(units)
+        if blank is None:
+            self.tree.nearest(units, keys, indices, checkpoint)
+            return
+        k = keys.shape[1]
+        keys[blank], indices[blank] = 1, np.arange(k)
+        if not blank.all():
+            found, places = query.nearest(self.tree, units[~blank], min(k, len(self.kept)), 1)
+            zeros = np.tile(self.zeros[:k], (len(found), 1))
+            parts = [(found, self.kept[places]), (np.ones(zeros.shape), zeros)]
+            keys[~blank], indices[~blank] = merge_nearest(parts, k)
 
     def within(
-        self, tree: Any, units: np.ndarray, radius: float, n_jobs: int | None
-    ) -> Neighborhoods:
-        blank = kernels().is_zero(units)
-        if self.kept is None and not self.stand_in and not blank.any():
-            return query.within(tree, units, radius, n_jobs)
+        self, units: np.ndarray, radius: float, counts: np.ndarray, max_found: int, checkpoint: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        blank = self._blank(units)
+        if blank is None:
+            return self.tree.within(units, radius, counts, max_found, checkpoint)
         asked = np.flatnonzero(~blank)
-        keys, indices, offsets = query.within(tree, units[asked], radius, n_jobs)
-        owners = np.repeat(asked, np.diff(offsets))
-        if self.kept is not None:
-            indices = self.kept[indices]
-        zeros = self.zeros
-        if self.stand_in:
-            keys, indices, owners, zeros = keys[:0], indices[:0], owners[:0], np.arange(self.n_rows)
+        keys, places, offsets = query.within(self.tree, units[asked], radius, 1)
+        indices, owners = self.kept[places], np.repeat(asked, np.diff(offsets))
         if radius >= 1:
-            for queries, rows in (asked, zeros), (np.flatnonzero(blank), np.arange(self.n_rows)):
+            for queries, rows in (
+                (asked, self.zeros),
+                (np.flatnonzero(blank), np.arange(self.n_rows)),
+            ):
+                if len(keys) + len(queries) * len(rows) > max_found:
+                    raise OverflowError
                 keys = np.append(keys, np.ones(len(queries) * len(rows)))
                 indices = np.append(indices, np.tile(rows, len(queries)))
                 owners = np.append(owners, np.repeat(queries, len(rows)))
+        counts[: len(units)] = np.bincount(owners, minlength=len(units))
         order = np.lexsort((indices, keys, owners))
-        offsets = owners[order].searchsorted(np.arange(len(units) + 1))
-        return Neighborhoods(keys[order], indices[order], offsets)
+        return keys[order], indices[order]
+
+    def _blank(self, units: np.ndarray) -> np.ndarray | None:
+        """The queries that are at 1 from every row, or None if the tree alone can answer all."""
+        if len(self.kept) == 0:
+            require_finite(units)
+            return np.ones(len(units), bool)
+        blank = kernels().is_zero(units)
+        return blank if len(self.zeros) or blank.any() else None

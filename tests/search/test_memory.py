@@ -34,6 +34,7 @@ PAST_THE_LIMITS = {
     "columns": (lambda: fitted(TOO_WIDE), "at most 16,777,216 columns"),
     "pairwise columns": (lambda: knnx.pairwise_distances(TOO_WIDE), "at most 16,777,216 columns"),
     "neighbours": (lambda: fitted().kneighbors(MANY_QUERIES), "queries in batches"),
+    "cosine": (lambda: fitted(metric="cosine").kneighbors(MANY_QUERIES), "queries in batches"),
     "distances": (lambda: knnx.pairwise_distances(MANY_QUERIES, ROWS), "queries in batches"),
 }
 
@@ -82,6 +83,7 @@ def test_running_out_of_memory_leaves_the_model_usable(call):
         ("euclidean", "f4", "coded"),
         ("manhattan", "u1", "coded"),
         ("chebyshev", ">i8", "exact"),
+        ("cosine", "f4", None),
     ],
 )
 def test_scratch_does_not_grow_with_the_queries(metric, dtype, path):
