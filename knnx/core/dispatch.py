@@ -4,10 +4,13 @@ import os
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from knnx.core import cpu
 from knnx.core.targets import TARGETS
+
+if TYPE_CHECKING:
+    from knnx.core.search import Kernels
 
 
 def available_targets() -> list[str]:
@@ -37,6 +40,6 @@ def chosen_target() -> str:
 
 
 @cache
-def kernels() -> Any:
-    """search.pyx, as compiled for the chosen target. search.pyi describes it."""
-    return import_module(f"knnx.core.search_{chosen_target()}")
+def kernels() -> "Kernels":
+    """search.pyx, as compiled for the chosen target."""
+    return cast("Kernels", import_module(f"knnx.core.search_{chosen_target()}"))

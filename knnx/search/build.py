@@ -1,11 +1,14 @@
 """Build the core's tree on several threads."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.search.threads import for_each_range, run_tasks, thread_count
+
+if TYPE_CHECKING:
+    from knnx.core.search import Measure, Tree
 
 MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it saves.
 MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
@@ -15,8 +18,8 @@ TASKS_PER_THREAD = 4  # Cuts are uneven; spare tasks even the threads out.
 
 
 def build_tree(
-    rows: np.ndarray, measure: Any, n_jobs: int | None, coded: bool | None, may_adopt: bool
-) -> tuple[Any, float]:
+    rows: np.ndarray, measure: "Measure", n_jobs: int | None, coded: bool | None, may_adopt: bool
+) -> tuple["Tree", float]:
     """The tree of row-major float rows, and the span of their widest column.
 
     With `may_adopt`, nobody else holds `rows`, so the tree need not copy them.

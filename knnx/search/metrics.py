@@ -4,11 +4,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
+
+if TYPE_CHECKING:
+    from knnx.core.search import Measure
 
 TERMS = {
     "euclidean": "square",
@@ -60,7 +63,7 @@ class Metric:
             key = math.nextafter(key, math.inf)
         return key
 
-    def measure(self, n_columns: int) -> Any:
+    def measure(self, n_columns: int) -> "Measure":
         """The core's formula for rows that had `n_columns` before `prepare` took them."""
         if self.weights is not None and len(self.weights) != n_columns:
             raise ValueError(f"w has {len(self.weights)} weights, but X has {n_columns} columns.")

@@ -1,6 +1,6 @@
 """Query the core's tree in batches, on several threads."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from knnx.search import limits
 from knnx.search.prepare import Convert, as_doubles
 from knnx.search.results import Neighborhoods
 from knnx.search.threads import checkpoint, for_each_range, thread_count
+
+if TYPE_CHECKING:
+    from knnx.core.search import Searchable
 
 # Larger batches share more of the walk, until their own state crowds the cache.
 BATCH_BYTES = 16 << 20
@@ -17,7 +20,11 @@ RADIUS_K = 200
 
 
 def nearest(
-    tree: Any, queries: np.ndarray, k: int, n_jobs: int | None, convert: Convert = as_doubles
+    tree: "Searchable",
+    queries: np.ndarray,
+    k: int,
+    n_jobs: int | None,
+    convert: Convert = as_doubles,
 ) -> tuple[np.ndarray, np.ndarray]:
     n_queries = len(queries)
     if n_queries * k > limits.MAX_RESULTS:
@@ -36,7 +43,7 @@ def nearest(
 
 
 def within(
-    tree: Any,
+    tree: "Searchable",
     queries: np.ndarray,
     max_key: float,
     n_jobs: int | None,
@@ -64,7 +71,7 @@ def within(
     return Neighborhoods(np.concatenate(keys), np.concatenate(indices), offsets.cumsum())
 
 
-def _plan(tree: Any, queries: np.ndarray, k: int, n_jobs: int | None) -> tuple[int, int]:
+def _plan(tree: "Searchable", queries: np.ndarray, k: int, n_jobs: int | None) -> tuple[int, int]:
     """The size of a batch and the number of threads. Each thread gets as many batches."""
     n_queries = len(queries)
     quick = n_queries * tree.nanoseconds_per_query(k) < MIN_THREADED_NANOSECONDS

@@ -1,6 +1,6 @@
 """Cosine's exception: a zero row is at exactly 1 from every row, so it stays out of the tree."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from knnx.core.dispatch import kernels
 from knnx.search import query
 from knnx.search.finite import require_finite
 from knnx.search.results import merge_nearest
+
+if TYPE_CHECKING:
+    from knnx.core.search import Searchable
 
 
 class ZeroRows:
@@ -24,11 +27,15 @@ class ZeroRows:
             return units[:1].copy()
         return units[self.kept] if len(self.zeros) else units
 
-    def around(self, tree: Any) -> "ZeroRows":
+    def around(self, tree: "Searchable") -> "ZeroRows":
         self.tree = tree
-        self.scratch_bytes = tree.scratch_bytes
-        self.nanoseconds_per_query = tree.nanoseconds_per_query
         return self
+
+    def scratch_bytes(self, n_queries: int, k: int) -> int:
+        return self.tree.scratch_bytes(n_queries, k)
+
+    def nanoseconds_per_query(self, k: int) -> float:
+        return self.tree.nanoseconds_per_query(k)
 
     def rows(self) -> np.ndarray:
         others = self.tree.rows()
