@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 from timing import PAUSE, THREADS, best_time
 
-BUDGET = 0.2  # seconds of repeats for each contestant that could win
+BUDGET = 0.1  # seconds of repeats in one turn
+SLOW = 0.4  # seconds; a run this long evens out the noise by itself
 FAR_BEHIND = 2  # A peer that takes this many times the leader's best gets no more runs.
-TRIAL_SHARE = 16
+TRIAL_SHARE = 24
 NAP = 0.02  # seconds; several of the ticks at which a running thread's time is counted
 
 
@@ -42,19 +43,10 @@ class Entry(NamedTuple):
 
 def contest(ours: Entry, peers: Sequence[Entry], n_calls: int = 1) -> Outcome:
     """The best times of knnx and of the fastest peer, divided by `n_calls`."""
-    trials = [_trial(peer) if len(peers) > 1 else 0.0 for peer in peers]
-    rival, theirs = "", float("inf")
-    for trial, peer in sorted(zip(trials, peers, strict=True), key=lambda pair: pair[0]):
-        if trial > FAR_BEHIND * theirs:
-            break  # It needs longer for a part than the leader for the whole.
-        with _quiet_machine(peer):
-            took = _once(peer.run)
-            if took < FAR_BEHIND * theirs:
-                took = min(took, best_time(peer.run, BUDGET, at_least=2))
-        if took < theirs:
-            rival, theirs = peer.name, took
-    with _quiet_machine(ours):
-        return Outcome(rival, best_time(ours.run, BUDGET) / n_calls, theirs / n_calls)
+    rival, theirs = _fastest(peers)
+    # One turn on each side of the rival's last, so that a busy spell slows neither alone.
+    before, again, after = _best(ours), _best(rival) if theirs < SLOW else theirs, _best(ours)
+    return Outcome(rival.name, min(before, after) / n_calls, min(theirs, again) / n_calls)
 
 
 def duel(ours: Callable[[], object], rival: str, theirs: Callable[[], object]) -> Outcome:
@@ -62,11 +54,33 @@ def duel(ours: Callable[[], object], rival: str, theirs: Callable[[], object]) -
     return contest(Entry("knnx", id, None, whole=ours), [Entry(rival, id, None, whole=theirs)])
 
 
-def _trial(peer: Entry) -> float:
-    """The time for a few of the items. A first call, on fewer still, loads the library."""
-    peer.work(peer.items[:1])
+def _fastest(peers: Sequence[Entry]) -> tuple[Entry, float]:
+    forecasts = [_forecast(peer) for peer in peers] if len(peers) > 1 else [0.0]
+    rival, theirs = peers[0], float("inf")
+    for forecast, peer in sorted(zip(forecasts, peers, strict=True), key=lambda pair: pair[0]):
+        # Forecasts are rough, so they only ever spare a long run.
+        if forecast > max(SLOW, 2 * FAR_BEHIND * theirs):
+            break
+        with _quiet_machine(peer):
+            took = _once(peer.run)
+            if took < FAR_BEHIND * theirs:
+                took = min(took, best_time(peer.run, BUDGET, at_least=2))
+        if took < theirs:
+            rival, theirs = peer, took
+    return rival, theirs
+
+
+def _forecast(peer: Entry) -> float:
+    """The time for all the items, extrapolated from that for one and for a share of them."""
     with _quiet_machine(peer):
-        return _once(lambda: peer.work(peer.items[: len(peer.items) // TRIAL_SHARE + 1]))
+        one = _once(lambda: peer.work(peer.items[:1]))
+        share = _once(lambda: peer.work(peer.items[: len(peer.items) // TRIAL_SHARE + 1]))
+    return share + max(share - one, 0) * (TRIAL_SHARE - 1)
+
+
+def _best(entry: Entry) -> float:
+    with _quiet_machine(entry):
+        return best_time(entry.run, BUDGET, at_least=2)
 
 
 def _once(work: Callable[[], object]) -> float:
