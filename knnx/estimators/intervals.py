@@ -10,6 +10,7 @@ from knnx.estimators.checks import describe_place
 from knnx.search import NotFiniteError, for_each_range
 
 CHUNK_CELLS = 1 << 19  # About a millisecond of work: worth a thread, and quick to interrupt.
+CACHED_CELLS = 1 << 16
 FOLD = 64  # Joining this many short rows hides the cost of starting NumPy's inner loop.
 
 
@@ -69,9 +70,13 @@ def map_columns(
         finish(cells, out, target)
 
     def convert_columns(start: int, stop: int) -> None:
-        cells, out = _readable(rows.T[start:stop], dtype), result[:, start:stop]
-        rescale_columns(cells, out.T, terms[:, start:stop].copy())
-        finish(cells, out, target[:, start:stop])
+        # A long column goes in pieces, so that `finish` finds each still in the cache.
+        height = CACHED_CELLS if stop - start == 1 else len(rows)
+        for top in range(0, len(rows), height):
+            piece = np.s_[top : top + height, start:stop]
+            cells, out = _readable(rows[piece].T, dtype), result[piece]
+            rescale_columns(cells, out.T, terms[:, start:stop].copy())
+            finish(cells, out, target[:, start:stop])
 
     if by_column:
         for_each_range(convert_columns, rows.shape[1], CHUNK_CELLS // len(rows) + 1, None)

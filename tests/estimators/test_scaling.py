@@ -144,3 +144,12 @@ def test_a_new_feature_range_waits_for_the_next_fit():
     assert scaler.inverse_transform([[1]]).tolist() == [[3]]
     assert (scaler.scale_, scaler.min_) == (0.5, -0.5)
     assert scaler.fit_transform(rows).tolist() == [[0], [10]]
+
+
+def test_columns_longer_than_a_chunk():
+    rows = np.asfortranarray(np.random.default_rng(0).random((600_000, 2)))
+    scaler = knnx.MinMaxScaler().fit(rows)
+    assert_same_bits(scaler.transform(rows), (rows - rows.min(axis=0)) / np.ptp(rows, axis=0))
+    rows[-1, 1] = np.inf
+    with pytest.raises(ValueError, match="row 599999, column 1"):
+        scaler.transform(rows)
