@@ -4,9 +4,10 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.distributed import wait
 
 from knnx.distributed.blocks import call_each, stack
-from knnx.distributed.workers import settled_homes_of
+from knnx.distributed.workers import homes_of
 
 # Uneven, with empty blocks at the ends and in the middle, and blocks smaller than k.
 CUTS = (0, 40, 1, 0, 2, 97, 3, 57, 0)
@@ -45,7 +46,8 @@ def deal(client, array, lengths=CUTS, workers=None):
     parts = np.split(array, np.cumsum(lengths)[:-1])
     homes = [[workers[at % len(workers)]] for at in range(len(parts))]
     held = call_each(np.copy, [(part,) for part in parts], [], homes).persist()
-    assert settled_homes_of(held) == homes
+    wait(held)
+    assert homes_of(held) == homes
     return stack(held, lengths, array.shape[1:], array.dtype)
 
 

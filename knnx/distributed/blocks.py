@@ -73,7 +73,8 @@ def call_each(
 ) -> Blocks:
     """One lazy `function(*arguments)` for each of `calls`, which may hold the `sources`' refs.
 
-    With `homes`, each call runs on one of its listed workers, for as long as there is one.
+    With `homes`, each call runs on one of its listed workers, for as long as there is one, and
+    no other worker steals it.
     """
     name = unique_name(function.__name__.strip("_"))
     if homes is not None:

@@ -12,15 +12,17 @@ from dask.task_spec import List, Task, TaskRef
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.inputs import counting_from
 from knnx.distributed.training import Held
-from knnx.distributed.workers import settled_homes_of, worker_threads
+from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.estimators.checks import as_matrix
 from knnx.estimators.intervals import column_extremes
 from knnx.search import Index, Metric, NotFiniteError, require_span
 from knnx.search.finite import MIN_SQUARED_SPAN
 from knnx.search.prepare import prepare
 
-# 256 MB of float64. Fewer shards are quicker to search, but building one takes thrice its size.
-SHARD_CELLS = 1 << 25
+# Every shard answers every query, so fewer are quicker. But building one takes twice its size
+# again for a moment, and Dask pauses a worker at 80% of its limit, having let it fill 60%.
+SHARD_SHARE_OF_MEMORY = 0.1
+MAX_SHARD_BYTES = 2 << 30
 
 
 @dataclass(eq=False)
@@ -37,7 +39,8 @@ class Shard:
 
 def start_shards(rows: Held, targets: Held | None, metric: Metric, n_jobs: int | None) -> Blocks:
     """Start building. Dask frees each block once its shard stands and the caller has let go."""
-    groups = group_blocks(rows, SHARD_CELLS // rows.sample.shape[1])
+    n_bytes = min(SHARD_SHARE_OF_MEMORY * memory_limit(rows.blocks), MAX_SHARD_BYTES)
+    groups = group_blocks(rows, int(n_bytes) // (8 * rows.sample.shape[1]))
     refs = rows.blocks.refs
     calls = []
     for group in groups:
@@ -51,8 +54,7 @@ def start_shards(rows: Held, targets: Held | None, metric: Metric, n_jobs: int |
 
 def finish_shards(shards: Blocks, metric: Metric) -> None:
     """Wait for the shards, raise their errors, and check the span of the table as a whole."""
-    calls = [(shard, "narrow_extremes") for shard in shards.refs]
-    extremes = call_each(getattr, calls, [shards], settled_homes_of(shards)).compute()
+    extremes = ask_each(shards, getattr, "narrow_extremes")
     if all(ends is not None for ends in extremes):
         with np.errstate(over="ignore"):
             require_span(np.ptp(np.vstack(extremes), axis=0).max(), metric)

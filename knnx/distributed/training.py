@@ -10,7 +10,7 @@ import numpy as np
 
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.inputs import Rows, allowing_large_graphs, count_rows
-from knnx.distributed.workers import settled_homes_of
+from knnx.distributed.workers import ask_each, homes_of
 
 
 @dataclass(eq=False)
@@ -41,9 +41,8 @@ def hold(*tables: Rows) -> list[Held]:
 
 
 def _counted(blocks: Blocks, sample: np.ndarray) -> Held:
-    homes = settled_homes_of(blocks)
-    calls = [(block, sample.shape[1:]) for block in blocks.refs]
-    lengths = call_each(count_rows, calls, [blocks], homes).compute()
+    lengths = ask_each(blocks, count_rows, sample.shape[1:])
+    homes = homes_of(blocks)
     ranges = [range(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
     filled = [at for at, length in enumerate(lengths) if length]
     return Held(

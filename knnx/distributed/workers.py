@@ -1,13 +1,15 @@
-"""Which workers hold a block, and how many threads a task may use."""
+"""Which workers hold a block, and the memory and threads that they were given."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock
+from typing import Any
 
-from dask.distributed import futures_of, get_worker, wait
+from dask.distributed import futures_of, get_worker
 
-from knnx.distributed.blocks import Blocks
+from knnx.distributed.blocks import Blocks, call_each
 
 _turns: defaultdict[str, Lock] = defaultdict(Lock)
 
@@ -19,11 +21,18 @@ def homes_of(held: Blocks) -> list[list[str]]:
     return [sorted(holders.get(key, ())) for key in held.keys]
 
 
-def settled_homes_of(held: Blocks) -> list[list[str]]:
-    """As `homes_of`, once every block has been computed or has failed."""
-    if futures := futures_of(held):
-        wait(futures)
-    return homes_of(held)
+def memory_limit(held: Blocks) -> float:
+    """The lowest limit in bytes among the workers that the client hears of, or infinity."""
+    futures = futures_of(held)
+    workers = futures[0].client.scheduler_info()["workers"].values() if futures else ()
+    return min((worker["memory_limit"] or math.inf for worker in workers), default=math.inf)
+
+
+def ask_each(held: Blocks, function: Callable, *arguments: Any) -> list:
+    """Wait for each persisted block, and return `function(block, *arguments)` from its worker."""
+    calls = [(block, *arguments) for block in held.refs]
+    # Dask starts a task with one input beside that input, so no worker needs naming.
+    return call_each(function, calls, [held], homes=[[]] * len(calls)).compute()
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def cluster():
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-        memory_limit=0,
+        memory_limit="2 GB",
         silence_logs=50,
     ) as started:
         yield started

@@ -34,7 +34,7 @@ TARGETS = np.random.default_rng(3).normal(size=(N_ROWS, 2))
 @pytest.fixture
 def block_shards(monkeypatch):
     """Each block is a shard, and the merge takes several rounds."""
-    monkeypatch.setattr(shards, "SHARD_CELLS", 1)
+    monkeypatch.setattr(shards, "MAX_SHARD_BYTES", 1)
     monkeypatch.setattr(candidates, "FAN_IN", 2)
 
 

@@ -60,7 +60,8 @@ def test_small_blocks_are_combined_where_they_are(client, monkeypatch):
     search = NearestNeighbors().fit(X)
     assert homes_of(search._shards) == [[worker] for worker in sorted(client.nthreads())]
     assert not received(client) & set(X.dask)
-    monkeypatch.setattr(shards, "SHARD_CELLS", 45 * ROWS.shape[1])
+    memory_limit = client.cluster.workers[0].memory_manager.memory_limit
+    monkeypatch.setattr(shards, "SHARD_SHARE_OF_MEMORY", ROWS[:45].nbytes / memory_limit)
     sizes = on_each_shard(NearestNeighbors().fit(X), lambda shard: shard.index.n_rows)
     assert sizes == [40, 40, 20] * 2
 
