@@ -3,9 +3,12 @@
 Neighbours have a total order, so each shard of the training rows finds its own k, and the first k
 of all those are exact. Dask does the scheduling, the transport and the recovery.
 
-    blocks      task graphs, one task a block; workers: where tasks run, and on how many threads
+    blocks      task graphs, one task a block
+    workers     where tasks run, and on how many threads
+    places      row numbers in errors
     inputs      arrays and frames as blocks of rows
-    shards      the indexes that `fit` leaves on the workers
+    training    the blocks that `fit` loads onto the workers
+    shards      the indexes that it leaves there
     candidates  the search of each shard, and the merge
     neighbors, predictors, scaling: the estimators
 """

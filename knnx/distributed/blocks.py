@@ -3,7 +3,7 @@
 Dask's own `map_blocks` will not do: it fuses neighbouring tasks, and so loses their workers.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -11,14 +11,19 @@ from uuid import uuid4
 import dask
 import dask.array as da
 import dask.threaded
+import numpy as np
 from dask.base import DaskMethodsMixin
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
-from dask.task_spec import Alias, Task, TaskRef
+from dask.task_spec import Task, TaskRef
 
 # An idle worker steals even a task that prefers another worker, and copies its inputs, unless the
 # task's name is in Dask's `default-task-durations` as too quick to steal. This one is.
 NEVER_STOLEN = "split-stage"
+
+
+def _cull(graph: HighLevelGraph, keys: list, **_: Any) -> HighLevelGraph:
+    return graph.cull(set(flatten(keys)))
 
 
 @dataclass(eq=False, repr=False)
@@ -29,7 +34,7 @@ class Blocks(DaskMethodsMixin):  # type: ignore[misc]
     layers: Sequence[str]
     keys: Sequence[Any]
 
-    __dask_optimize__ = None
+    __dask_optimize__ = staticmethod(_cull)
     __dask_scheduler__ = staticmethod(dask.threaded.get)
 
     def __dask_graph__(self) -> Any:
@@ -48,7 +53,7 @@ class Blocks(DaskMethodsMixin):  # type: ignore[misc]
         return list, ()
 
     def __dask_postpersist__(self) -> tuple[Callable, tuple]:
-        return _from_results, (self.keys,)
+        return from_graph, (self.keys,)
 
     @property
     def refs(self) -> list[TaskRef]:
@@ -56,12 +61,12 @@ class Blocks(DaskMethodsMixin):  # type: ignore[misc]
         return [TaskRef(key) for key in self.keys]
 
 
-def _from_results(results: dict, keys: Sequence[Any]) -> Blocks:
-    name = unique_name("held")
-    return Blocks(HighLevelGraph.from_collections(name, results), [name], keys)
+def from_graph(graph: Mapping, keys: Sequence[Any]) -> Blocks:
+    name = _unique_name("source")
+    return Blocks(HighLevelGraph.from_collections(name, dict(graph)), [name], keys)
 
 
-def unique_name(purpose: str) -> str:
+def _unique_name(purpose: str) -> str:
     return f"knnx_{purpose}-{uuid4().hex}"
 
 
@@ -76,7 +81,7 @@ def call_each(
     With `homes`, each call runs on one of its listed workers, for as long as there is one, and
     no other worker steals it.
     """
-    name = unique_name(function.__name__.strip("_"))
+    name = _unique_name(function.__name__.strip("_"))
     if homes is not None:
         name = f"{NEVER_STOLEN}-{name}"
     tasks = {(name, at): Task((name, at), function, *call) for at, call in enumerate(calls)}
@@ -91,16 +96,14 @@ def call_each(
 class AnnotatedArray(da.Array):  # type: ignore[misc]
     """A Dask array that skips task fusion, which would drop the `homes` of its tasks."""
 
-    @staticmethod
-    def __dask_optimize__(graph: HighLevelGraph, keys: list, **_: Any) -> HighLevelGraph:
-        return graph.cull(set(flatten(keys)))
+    __dask_optimize__ = staticmethod(_cull)
 
 
 def stack(blocks: Blocks, lengths: Sequence[float], row_shape: Sequence[int], dtype: Any) -> Any:
     """Blocks of NumPy rows as one Dask array. A length may be NaN, for unknown."""
-    name = unique_name("rows")
+    name = _unique_name("rows")
     keys = [(name, at, *[0] * len(row_shape)) for at in range(len(blocks.keys))]
-    layer = {key: Alias(key, block) for key, block in zip(keys, blocks.keys, strict=True)}
+    layer = {key: Task(key, np.asarray, ref) for key, ref in zip(keys, blocks.refs, strict=True)}
     graph = HighLevelGraph.from_collections(name, layer, [blocks])
     chunks = (tuple(lengths), *((size,) for size in row_shape))
     return AnnotatedArray(graph, name, chunks, dtype)

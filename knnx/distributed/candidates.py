@@ -8,7 +8,8 @@ import numpy as np
 from dask.task_spec import List
 
 from knnx.distributed.blocks import Blocks, call_each
-from knnx.distributed.inputs import Rows, as_block, counting_from
+from knnx.distributed.inputs import Rows, as_block
+from knnx.distributed.places import Start, counting_from
 from knnx.distributed.shards import Shard
 from knnx.distributed.workers import homes_of, worker_threads
 from knnx.search import merge_nearest
@@ -22,7 +23,7 @@ class Candidates(NamedTuple):
     keys: np.ndarray
     indices: np.ndarray
     targets: np.ndarray
-    first_query: int
+    first_query: Start
 
 
 def nearest(shards: Blocks, queries: Rows, k: int, n_jobs: int | None) -> Blocks:
@@ -38,13 +39,13 @@ def nearest(shards: Blocks, queries: Rows, k: int, n_jobs: int | None) -> Blocks
     return found
 
 
-def _numbered(block: Any, first_query: int, sample: np.ndarray) -> tuple[np.ndarray, int]:
+def _numbered(block: Any, first_query: Start, sample: np.ndarray) -> tuple[np.ndarray, Start]:
     with counting_from(first_query):
         return as_block(block, sample), first_query
 
 
 def _search(
-    numbered: tuple[np.ndarray, int], shard: Shard, k: int, n_jobs: int | None
+    numbered: tuple[np.ndarray, Start], shard: Shard, k: int, n_jobs: int | None
 ) -> Candidates:
     queries, first_query = numbered
     with worker_threads(n_jobs) as n_threads, counting_from(first_query):

@@ -1,22 +1,19 @@
-"""Arrays and frames as blocks of whole rows, and the global numbers of those rows."""
+"""Arrays and frames as blocks of whole rows."""
 
 import math
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Task, TaskRef
 
-from knnx.distributed.blocks import Blocks, call_each, stack, unique_name
+from knnx.distributed.blocks import Blocks, call_each, from_graph, stack
+from knnx.distributed.places import Uncounted
 from knnx.estimators.checks import as_matrix
 from knnx.estimators.interop import is_instance
-from knnx.search import NotFiniteError
 
 BLOCK_CELLS = 1 << 22  # Input in memory travels in blocks of about 32 MB.
 
@@ -30,32 +27,17 @@ class Rows:
     sample: np.ndarray  # no rows, but their shape and dtype
 
     def map(self, function: Callable, *arguments: Any) -> Blocks:
-        """One lazy `function(block, first_row, *arguments)` for each block."""
-        starts, counting = self._starts()
-        calls = [(*pair, *arguments) for pair in zip(self.blocks.refs, starts, strict=True)]
-        return call_each(function, calls, [self.blocks, counting])
-
-    def _starts(self) -> tuple[list[Any], Blocks]:
-        """Each block's first row, and the tasks that count it after a block of unknown length."""
-        name = unique_name("start")
-        starts: list[Any] = [0]
-        tasks: dict[Any, Any] = {}
-        for at, block in enumerate(self.blocks.refs[:-1]):
-            if tasks or math.isnan(self.lengths[at]):
-                tasks[name, at] = Task((name, at), _row_after, starts[-1], block)
-                starts.append(TaskRef((name, at)))
-            else:
-                starts.append(starts[-1] + self.lengths[at])
-        graph = HighLevelGraph.from_collections(name, tasks, [self.blocks])
-        return starts, Blocks(graph, [name], list(tasks))
+        """One lazy `function(block, start, *arguments)` for each block."""
+        blocks = zip(self.blocks.refs, accumulate(self.lengths[:-1], initial=0), strict=True)
+        calls = [
+            (block, Uncounted(at) if math.isnan(start) else start, *arguments)
+            for at, (block, start) in enumerate(blocks)
+        ]
+        return call_each(function, calls, [self.blocks])
 
     def stack(self, results: Blocks, row_shape: Sequence[int], dtype: Any) -> Any:
         """A Dask array of results that have one row for each of these rows."""
         return stack(results, self.lengths, row_shape, dtype)
-
-
-def _row_after(start: int, block: Any) -> int:
-    return start + block.shape[0]
 
 
 def count_rows(block: Any, row_shape: tuple[int, ...]) -> int:
@@ -106,24 +88,7 @@ def as_rows(X: Any, convert: Callable[[Any], np.ndarray], result_cells: int = 0)
 
 def _blocks_of(parts: Any) -> Blocks:
     """From the result of `to_delayed`, whose parts share one graph."""
-    return Blocks(parts[0].dask, parts[0].__dask_layers__(), [part.key for part in parts])
-
-
-@contextmanager
-def counting_from(first_row: int) -> Iterator[None]:
-    """Make an error that names a row of one block name that row of the whole table."""
-    try:
-        yield
-    except NotFiniteError as error:
-        raise NotFiniteError(first_row + error.row, error.column, error.value) from None
-    except (TypeError, ValueError) as error:
-        if type(error) in (TypeError, ValueError):
-            # The one-machine checks name the place before they quote any value.
-            place = r"\b(row|query) (\d+)"
-            error.args = (
-                re.sub(place, lambda at: f"{at[1]} {first_row + int(at[2])}", str(error), count=1),
-            )
-        raise
+    return from_graph(parts[0].dask, [part.key for part in parts])
 
 
 def allowing_large_graphs() -> Any:

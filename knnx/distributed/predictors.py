@@ -7,8 +7,9 @@ import numpy as np
 
 from knnx import estimators
 from knnx.distributed.candidates import Candidates
-from knnx.distributed.inputs import counting_from, is_lazy
+from knnx.distributed.inputs import is_lazy
 from knnx.distributed.neighbors import Output, ShardedSearch, distances_of
+from knnx.distributed.places import counting_from
 from knnx.distributed.training import Held
 from knnx.estimators.scores import accuracy, r_squared
 from knnx.estimators.targets import (

@@ -7,7 +7,9 @@ import dask
 import numpy as np
 
 from knnx import estimators
-from knnx.distributed.inputs import Rows, as_block, as_rows, counting_from, is_frame, is_lazy
+from knnx.distributed.blocks import call_each
+from knnx.distributed.inputs import Rows, as_block, as_rows, is_frame, is_lazy
+from knnx.distributed.places import Start, counting_from
 from knnx.estimators.checks import as_matrix, require_rows
 from knnx.estimators.intervals import column_extremes, map_columns
 
@@ -56,11 +58,17 @@ class MinMaxScaler(estimators.MinMaxScaler):
         return rows
 
     def _take_in(self, rows: Rows, earlier: list[np.ndarray], n_earlier: int) -> None:
-        extremes, lengths = zip(*rows.map(_survey, rows.sample).compute(), strict=True)
-        n_rows = n_earlier + sum(lengths)
-        require_rows(n_rows)
-        low, high = column_extremes(np.vstack([*earlier, *extremes]))
-        self._learn(low, high, n_rows)
+        calls = [(block, rows.sample) for block in rows.blocks.refs]
+        extremes, n_rows = list(earlier), 0
+        for found, length in call_each(_survey, calls, [rows.blocks]).compute():
+            if isinstance(found, Exception):
+                with counting_from(n_rows):
+                    raise found
+            extremes.append(found)
+            n_rows += length
+        require_rows(n_earlier + n_rows)
+        low, high = column_extremes(np.vstack(extremes))
+        self._learn(low, high, n_earlier + n_rows)
 
     def _as_frame(self, result: Any, X: Any, container: str) -> Any:
         if not is_lazy(result):
@@ -77,10 +85,12 @@ class MinMaxScaler(estimators.MinMaxScaler):
         return dd.from_delayed(parts, self._as_frame(no_rows, X._meta, container))
 
 
-def _survey(block: Any, first_row: int, sample: np.ndarray) -> tuple[np.ndarray, int]:
-    with counting_from(first_row):
-        rows = as_block(block, sample)
-        return column_extremes(rows), len(rows)
+def _survey(block: Any, sample: np.ndarray) -> tuple[np.ndarray | Exception, int]:
+    """A block's extremes and length. An error is returned, to be raised once rows are counted."""
+    try:
+        return column_extremes(as_block(block, sample)), block.shape[0]
+    except (TypeError, ValueError) as error:
+        return error, block.shape[0]
 
 
 def _mapped(rows: Rows, *settings: Any) -> Any:
@@ -89,6 +99,6 @@ def _mapped(rows: Rows, *settings: Any) -> Any:
     return rows.stack(blocks, rows.sample.shape[1:], map_columns(rows.sample, *settings).dtype)
 
 
-def _scale(block: Any, first_row: int, sample: np.ndarray, *settings: Any) -> np.ndarray:
-    with counting_from(first_row):
+def _scale(block: Any, start: Start, sample: np.ndarray, *settings: Any) -> np.ndarray:
+    with counting_from(start):
         return map_columns(as_block(block, sample), *settings)

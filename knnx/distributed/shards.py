@@ -10,7 +10,7 @@ import numpy as np
 from dask.task_spec import List, Task, TaskRef
 
 from knnx.distributed.blocks import Blocks, call_each
-from knnx.distributed.inputs import counting_from
+from knnx.distributed.places import counting_from
 from knnx.distributed.training import Held
 from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.estimators.checks import as_matrix

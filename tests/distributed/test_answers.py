@@ -170,6 +170,7 @@ def test_results_are_ordinary_dask_arrays():
     assert_same(np.concatenate([lazy.persist(), lazy]), np.tile(expected, 2))
 
 
+@pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
 def test_dasks_local_scheduler_needs_no_cluster():
     with dask.config.set(scheduler="threads"):
         spread, local = both("KNeighborsClassifier", cut(ROWS), LABELS)

@@ -12,7 +12,7 @@ from dask.distributed import Event, futures_of, get_worker
 from dask.sizeof import sizeof
 
 import knnx
-from distributed_cases import assert_same, cut, deal, tied_rows
+from distributed_cases import assert_same, cut, cut_blindly, deal, tied_rows
 from knnx.distributed import KNeighborsClassifier, NearestNeighbors, shards
 from knnx.distributed.workers import homes_of, worker_threads
 
@@ -125,15 +125,17 @@ def test_tasks_use_the_threads_of_their_worker(client):
     assert client.gather(client.map(threads, [None, -1, 5])) == [2, 2, 5]
 
 
-def test_dask_queries_are_not_read_until_asked(client):
-    def unreadable(block):
-        raise OSError("the queries were read")
+def test_a_block_of_queries_is_read_only_for_its_own_results(client):
+    def first_is_unreadable(block, block_id):
+        if block_id[0] == 0:
+            raise OSError("the first block was read")
+        return block
 
-    queries = cut(ROWS).map_blocks(unreadable, meta=ROWS[:0])
-    queries = queries[queries[:, 0] > 0]
+    queries = cut_blindly(ROWS, (150, 50)).map_blocks(first_is_unreadable, meta=ROWS[:0])
     scaled = knnx.distributed.MinMaxScaler().fit(ROWS).transform(queries)
     predicted = KNeighborsClassifier().fit(cut(ROWS), LABELS).predict(scaled)
-    with pytest.raises(OSError, match="were read"):
+    assert predicted.blocks[1].compute().shape == (50,)
+    with pytest.raises(OSError, match="was read"):
         predicted.compute()
 
 

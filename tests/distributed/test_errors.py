@@ -64,13 +64,12 @@ def scale(library, X):
         (fit_rows, ROWS, np.nan, cut_blindly),
         (fit_rows, ROWS, "row 7", cut),
         (query, ROWS, np.inf, cut),
-        (query, ROWS, np.nan, cut_blindly),
-        (query, ROWS, "many", cut_blindly),
+        (query, ROWS, "many", cut),
         (fit_labels, LABELS, np.nan, cut_blindly),
         (fit_targets, LABELS, np.inf, cut),
         (weigh, ROWS, 50, cut),
         (fit_scaler, ROWS, -np.inf, cut_blindly),
-        (scale, ROWS, 1e308, cut_blindly),
+        (scale, ROWS, 1e308, cut),
     ],
     ids=lambda given: "" if isinstance(given, np.ndarray) else None,
 )
@@ -81,6 +80,12 @@ def test_the_error_names_the_global_row(action, array, value, split):
     with pytest.raises(local.type) as spread:
         action(knnx.distributed, split(bad))
     assert str(spread.value) == str(local.value)
+
+
+@pytest.mark.parametrize(("action", "value"), [(query, np.nan), (scale, 1e308)])
+def test_lazy_results_of_unknown_length_name_the_block(action, value):
+    with pytest.raises(ValueError, match="row 7 of block 7, column 1"):
+        action(knnx.distributed, cut_blindly(spoiled(ROWS, value)))
 
 
 def test_a_gap_in_a_frame_is_named_by_position():
