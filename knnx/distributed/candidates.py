@@ -54,10 +54,11 @@ def _search(
 
 
 def _merge(parts: Sequence[Candidates], k: int) -> Candidates:
-    keys, indices, targets = (np.hstack([part[field] for part in parts]) for field in range(3))
+    *fields, first_queries = zip(*parts, strict=True)
+    keys, indices, targets = map(np.hstack, fields)
     # Each row number carries its column in its low digits, so that its target can follow it.
     width = keys.shape[1]
     keys, tagged = merge_nearest([(keys, indices * width + np.arange(width))], k)
     indices, columns = np.divmod(tagged, width)
     kept_targets = targets[np.arange(len(keys))[:, None], columns]
-    return Candidates(keys, indices, kept_targets, parts[0].first_query)
+    return Candidates(keys, indices, kept_targets, first_queries[0])

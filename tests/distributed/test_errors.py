@@ -6,21 +6,13 @@ import numpy as np
 import pytest
 
 import knnx
-from distributed_cases import (
-    N_ROWS,
-    as_frame,
-    assert_same,
-    cut,
-    cut_blindly,
-    cut_frame,
-    deal,
-    tied_rows,
-)
+from distributed_cases import as_frame, assert_same, cut, cut_blindly, cut_frame, deal, tied_rows
 from knnx.distributed import KNeighborsClassifier, MinMaxScaler, NearestNeighbors
 
 pytestmark = pytest.mark.usefixtures("client")
 
-ROWS, LABELS, BAD_ROW = tied_rows(), np.arange(N_ROWS) % 3, 150
+ROWS, BAD_ROW = tied_rows(), 150
+LABELS = np.arange(len(ROWS)) % 3
 
 
 def spoiled(array, value):
@@ -89,7 +81,7 @@ def test_lazy_results_of_unknown_length_name_the_block(action, value):
 
 
 def test_a_gap_in_a_frame_is_named_by_position():
-    frame = as_frame(spoiled(ROWS, np.nan)).astype("Float64").set_axis(np.arange(N_ROWS) + 1000)
+    frame = as_frame(spoiled(ROWS, np.nan)).astype("Float64").set_axis(np.arange(len(ROWS)) + 1000)
     with pytest.raises(ValueError, match=f"NaN at row {BAD_ROW}, column 1"):
         NearestNeighbors().fit(cut_frame(frame))
 
@@ -137,7 +129,7 @@ def test_fit_refuses(action, message):
 def test_queries_are_refused():
     search = NearestNeighbors().fit(cut(ROWS))
     with pytest.raises(ValueError, match="k=201: there are 200"):
-        search.kneighbors(cut(ROWS), N_ROWS + 1)
+        search.kneighbors(cut(ROWS), len(ROWS) + 1)
     with pytest.raises(ValueError, match="has 2 features"):
         search.kneighbors(cut(ROWS[:, :2]))
     with pytest.raises(ValueError, match="same columns"):
@@ -151,4 +143,4 @@ def test_queries_are_refused():
 def test_a_column_of_labels_is_flattened_with_a_warning():
     with pytest.warns(UserWarning, match="column-vector"):
         model = KNeighborsClassifier().fit(cut(ROWS), cut(LABELS[:, None]))
-    assert model.predict(ROWS).shape == (N_ROWS,)
+    assert model.predict(ROWS).shape == (len(ROWS),)
