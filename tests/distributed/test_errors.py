@@ -144,3 +144,9 @@ def test_a_column_of_labels_is_flattened_with_a_warning():
     with pytest.warns(UserWarning, match="column-vector"):
         model = KNeighborsClassifier().fit(cut(ROWS), cut(LABELS[:, None]))
     assert model.predict(ROWS).shape == (len(ROWS),)
+
+
+def test_a_sum_that_overflows_among_a_shards_nearest_is_an_error(client):
+    search = NearestNeighbors(1).fit(deal(client, np.array([[0], [1], [1e200]]), (2, 1)))
+    with pytest.raises(ValueError, match=r"magnitude of 1e\+200"):
+        search.kneighbors([[0.0]])
