@@ -129,3 +129,15 @@ def test_cosine_ignores_magnitude(magnitude):
     rows = np.array([[3.0, 4], [-4, 3], [0, 2]])
     found = pairwise(rows * magnitude, rows, resolve_metric("cosine"))
     assert_allclose(found, oracle.distances(rows, rows, "cosine"), rtol=1e-12, atol=1e-30)
+
+
+@pytest.mark.parametrize("metric", BIT_EXACT[:3])
+@pytest.mark.parametrize(("n_columns", "offset"), [(8, 0.45), (8, -0.45), (3001, 0)])
+def test_each_row_in_turn_is_alone_on_the_radius(metric, n_columns, offset):
+    """On a line the triangle inequality is tight, and on long rows float32 scores cancel."""
+    rows = np.outer(np.arange(256.0), np.ones(n_columns))
+    queries = rows[[1, 100, 254]] + offset
+    distances, order = oracle.nearest(queries, rows, len(rows), metric)
+    for index in indexes(rows, metric):
+        for radius in np.unique(distances[:, : 256 if offset else 12]):
+            assert_within(index, queries, radius, distances, order)
