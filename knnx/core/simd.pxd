@@ -63,3 +63,6 @@ cdef extern from "simd/scalar.h" nogil:
     int lowest_bit(uint64_t bits)
     int count_bits(uint64_t bits)
     void prefetch(const void* address)
+    enum:
+        FENCE  # bytes after an array that a sanitizer build guards; otherwise 0
+    void put_fence(size_t address)

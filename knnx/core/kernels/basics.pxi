@@ -33,7 +33,8 @@ cdef inline char* aligned(char* address) noexcept nogil:
 cdef inline void* carve(char** cursor, Py_ssize_t size) noexcept nogil:
     """The next `size` bytes of a block of memory. From a NULL cursor, it only counts."""
     cdef size_t start = <size_t>cursor[0]
-    cursor[0] = <char*>(start + round_up(size, CACHE_LINE))
+    put_fence(start + size)
+    cursor[0] = <char*>(start + round_up(size + FENCE, CACHE_LINE))
     return <void*>start
 
 
@@ -47,9 +48,10 @@ cdef class Memory:
         self.blocks = []
 
     cdef void* take(self, Py_ssize_t size) except NULL:
-        cdef uint8_t[::1] block = empty(size + CACHE_LINE, uint8)
+        cdef uint8_t[::1] block = empty(size + FENCE + CACHE_LINE, uint8)
         self.keep(block.base)
-        return aligned(<char*>&block[0])
+        cdef char* cursor = aligned(<char*>&block[0])
+        return carve(&cursor, size)
 
     cdef keep(self, array):
         self.blocks.append(array)

@@ -39,11 +39,12 @@ cdef class Tree:
     cdef size_t place_storage(self, char* cursor):
         """Lay the arrays out from `cursor` on, and return where they end."""
         cdef Store* tree = &self.store
-        cdef Py_ssize_t n_slots = tree.shape.n_slots
+        cdef Py_ssize_t n_slots = tree.shape.n_slots, n_cells
         if not tree.coded:
-            # The last leaf's last tile runs on into the boxes, which are larger than a tile.
-            tree.columns = <double*>carve(&cursor, n_slots * tree.n_columns * sizeof(double))
-            tree.boxes = <double*>carve(&cursor, (tree.shape.n_nodes + 1) * box_bytes(tree))
+            # The last leaf's last tile runs on past its rows.
+            n_cells = n_slots * tree.n_columns + TILE * LANES
+            tree.columns = <double*>carve(&cursor, n_cells * sizeof(double))
+            tree.boxes = <double*>carve(&cursor, tree.shape.n_nodes * box_bytes(tree))
             return <size_t>cursor
         tree.rows = self.partition.rows
         tree.code_bytes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)

@@ -18,3 +18,17 @@ static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
 static inline void prefetch(const void *address) { __builtin_prefetch(address); }
 #endif
+
+/* AddressSanitizer sees only whole allocations, so arrays that share one get a fence between them. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { FENCE = 1024 }; /* bytes; NumPy reuses smaller blocks without freeing them */
+static inline void put_fence(size_t address) {
+    if (address >> 40) { /* Lower ones are not the heap's: they come from counting. */
+        ASAN_POISON_MEMORY_REGION((void *)address, FENCE);
+    }
+}
+#else
+enum { FENCE = 0 };
+static inline void put_fence(size_t address) { (void)address; }
+#endif
