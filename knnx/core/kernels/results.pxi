@@ -131,6 +131,8 @@ cdef int write_within(
     for query in range(search.n_queries):
         ends[query] = total
         total += search.counts[query]
+    if total == 0:  # The list was never allocated.
+        return 0
     for at in range(total):
         query = search.found[at].query
         grouped[ends[query]] = search.found[at]
