@@ -78,7 +78,7 @@ def _whole(text: str) -> int | None:
 
 
 def require_classes(cells: Cells, n_dropped: int) -> None:
-    """Refuse a last column that was taken as the label but holds measurements, names or remarks."""
+    """Refuse a last column that was taken as the label but holds one value, or no classes."""
     n_rows, n_values = len(cells.series), len(cells.text_counts)
     some = list(cells.text_counts)[:100]
     numeric = all(isfinite(min(read_number(text)[:2])) for text in some)
@@ -86,7 +86,8 @@ def require_classes(cells: Cells, n_dropped: int) -> None:
         most = min(20, max(n_rows / 2, 3))
     else:
         most = max(20, min(n_rows / 2, 3 * sqrt(n_rows)) if numeric else n_rows / 2)
-    if n_values > most or n_dropped > (n_rows if n_values > 1 else 0):
+    is_constant = n_values == 1 and (n_rows >= FEW_ROWS or n_dropped > 0)
+    if n_values > most or n_dropped > n_rows or is_constant:
         raise TableError(
             f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like "
             f"classes: it has {counted(n_values, 'different value')} in {n_rows:,} of "

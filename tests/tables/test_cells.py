@@ -251,7 +251,7 @@ def test_na_among_text_labels_is_settled_by_the_option(labels):
 
 
 @pytest.mark.parametrize(
-    "cells", [np.arange(60) * 7, np.arange(10) / 7, [f"n{n}" for n in range(60)]]
+    "cells", [np.arange(60) * 7, np.arange(10) / 7, ["batch 7"] * 20, [f"n{n}" for n in range(60)]]
 )
 def test_a_last_column_of_measurements_or_names_must_be_asked_for(labels, cells):
     with pytest.raises(TableError, match=r"does not look like classes.*label="):

@@ -206,7 +206,7 @@ def test_a_large_file_reads_as_its_stream_does(tmp_path, small_pieces, above, la
 def test_numbers_are_what_float_gives(numbers):
     texts = [*map(repr, numbers), *(f"{number:.20e}" for number in numbers)]
     text = "x,y\n" + "".join(f"{text},a\n" for text in texts)
-    X, _ = knnx.load_table(io.StringIO(text))
+    X, _ = knnx.load_table(io.StringIO(text), label="y")
     assert X["x"].tolist() == list(map(float, texts))
 
 
