@@ -26,14 +26,14 @@ def one_ulp_apart(rng, shape):
 
 def on_the_grid(rng, shape):
     """Codes without error, so that only the slack separates a bound from a distance."""
-    top = rng.choice([63, 255])
+    top = rng.choice([127, 255])
     points = np.clip(rng.integers(-2, 3, shape) + rng.integers(0, 2, (shape[0], 1)) * top, 0, top)
     return points * 0.1
 
 
 def between_codes(rng, shape):
     """Along one line, half a step off the grid: the triangle inequality is all but an equality."""
-    top = rng.choice([63, 255])
+    top = rng.choice([127, 255])
     along = rng.integers(0, top, shape[0]) + 0.5 + rng.uniform(-0.3, 0.3, shape[0]) ** 3
     along[rng.random(shape[0]) < 0.1] = 0
     along[rng.random(shape[0]) < 0.1] = top

@@ -7,9 +7,11 @@ included, not imported, so that the compiler can inline across them.
 cimport cython
 from cpython.ref cimport PyObject
 from libc.math cimport (
-    INFINITY, M_PI, NAN, asin, cos, fabs, ldexp, log, nextafter, pow, sin, sqrt, sqrtf,
+    INFINITY, M_PI, NAN, asin, cos, fabs, floor, ldexp, log, nextafter, pow, sin, sqrt, sqrtf,
 )
-from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport (
+    INT16_MAX, INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t,
+)
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
 
@@ -28,6 +30,7 @@ include "kernels/partition.pxi"
 include "kernels/nodes.pxi"
 include "kernels/state.pxi"
 include "kernels/grid.pxi"
+include "kernels/coded_query.pxi"
 include "kernels/grid_fitting.pxi"
 include "kernels/choice.pxi"
 include "kernels/coded_packing.pxi"

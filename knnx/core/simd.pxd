@@ -8,7 +8,7 @@ cdef extern from * nogil:
         LANES          # doubles in a vector
         WORD_LANES     # floats, or 32-bit words, in a vector
         PRODUCT_TOP    # the largest code that add_products takes
-        PRODUCT_STEPS  # how many add_products a partial sum can hold
+        PRODUCT_STEPS  # add_products between two add_partial: 8 if partial sums are int16
 
     # Each lane is rounded as the scalar operation would be.
     ctypedef struct Doubles:
@@ -39,7 +39,8 @@ cdef extern from * nogil:
     Words largest_code(Words codes)             # of each word's four
     Words add_codes(Words sums, Words codes)    # each word's four
     Words add_squares(Words sums, Words codes)  # each word's four
-    # A dot product is summed in a form of the target's choosing, then moved to int32.
+    # A dot product is summed in a form of the target's choosing, then moved to int32. An int16 sum
+    # takes two of a word's products: a neighbouring pair, or the even or the odd ones.
     Words add_products(Words partial, Words codes, Words signed_codes)
     Words add_partial(Words sums, Words partial)
     # Absolute differences of eight codes a row, for the rows of `front` and then of `back`.

@@ -17,18 +17,6 @@ cdef enum:
 cdef Words NO_SUMS[GROUP * TILE]  # zeros
 
 
-cdef inline Words word_of(const uint8_t* codes, Py_ssize_t word) noexcept nogil:
-    cdef uint32_t four
-    memcpy(&four, codes + 4 * word, 4)
-    return repeat4(four)
-
-
-cdef inline Words double_word_of(const uint8_t* codes, Py_ssize_t double_word) noexcept nogil:
-    cdef uint64_t eight
-    memcpy(&eight, codes + 8 * double_word, 8)
-    return repeat8(eight)
-
-
 cdef inline void bound_coded_boxes(
     Term* term, const Search* search, Py_ssize_t node, Py_ssize_t query, double* bounds
 ) noexcept nogil:
@@ -68,7 +56,7 @@ cdef inline void sum_codes(
     for at in range(GROUP * n_vectors):
         partials[at] = no_words() if Term is Square else earlier[at]
     # Where a partial sum can hold any row, the compiler drops this loop and frees its registers.
-    while Term is Square and PRODUCT_STEPS < 64 and step + PRODUCT_STEPS < n_steps:
+    while Term is Square and has_short_sums() and step + PRODUCT_STEPS < n_steps:
         for _ in range(PRODUCT_STEPS):
             block = take_step(term, block, n_vectors, queries, step, partials)
             step += 1

@@ -81,13 +81,13 @@ cdef inline void encode_word(
 
 
 cdef void set_offsets(Store* tree, Py_ssize_t count, Py_ssize_t slot) noexcept nogil:
-    """|x' - centre|^2 over the columns up to each stage, less the squared error."""
-    cdef Py_ssize_t padded = round_up(count, WORD_LANES), centre = (PRODUCT_TOP + 1) // 2
-    cdef Words centres = repeat4(<uint32_t>centre * 0x01010101U), norms, codes
+    """|x' - centres|^2 over the columns up to each stage, less the squared error."""
+    cdef Py_ssize_t padded = round_up(count, WORD_LANES)
+    cdef Words norms, codes, centres
     cdef Py_ssize_t vector, stage, word, stop, first, row
     cdef const uint8_t* block
     cdef float* offsets
-    cdef double padding, error
+    cdef double error
     for vector in range(padded // WORD_LANES):
         first = vector * WORD_LANES
         block = tree.codes + slot * tree.code_bytes + 4 * first
@@ -96,13 +96,13 @@ cdef void set_offsets(Store* tree, Py_ssize_t count, Py_ssize_t slot) noexcept n
             stop = min((stage + 1) * tree.grid.stage_width, tree.code_bytes)
             for word in range(stage * tree.grid.stage_width // 4, stop // 4):
                 codes = load_codes(block + 4 * word * padded)
+                centres = word_of(tree.grid.centre_codes, word)
                 norms = add_squares(norms, code_gaps(codes, codes, centres))
             offsets = tree.offsets + stage * tree.shape.n_slots + slot
             store_floats(offsets + first, to_floats(norms))
-            padding = max(stop - tree.n_columns, 0) * centre * centre
             for row in range(first, first + WORD_LANES):
                 error = tree.errors[slot + row]
-                offsets[row] -= padding + error * fabs(error)
+                offsets[row] -= error * fabs(error)
 
 
 cdef inline Py_ssize_t code_box_bytes(const Store* tree) noexcept nogil:

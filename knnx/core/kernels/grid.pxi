@@ -19,9 +19,26 @@ cdef const double FAR = 1e12
 cdef const double SHIFTER = 6755399441055744.0
 
 
+cdef inline bint has_short_sums() noexcept nogil:
+    """Whether this target sums products in int16."""
+    return PRODUCT_STEPS <= 8
+
+
 cdef inline Doubles nearest_code(Doubles position, double lowest, double highest) noexcept nogil:
     position = minimum(maximum(position, splat(lowest)), splat(highest))
     return subtract(add(position, splat(SHIFTER)), splat(SHIFTER))
+
+
+cdef inline Words word_of(const uint8_t* codes, Py_ssize_t word) noexcept nogil:
+    cdef uint32_t four
+    memcpy(&four, codes + 4 * word, 4)
+    return repeat4(four)
+
+
+cdef inline Words double_word_of(const uint8_t* codes, Py_ssize_t double_word) noexcept nogil:
+    cdef uint64_t eight
+    memcpy(&eight, codes + 8 * double_word, 8)
+    return repeat8(eight)
 
 
 cdef inline double error_bound(Term* term, const Grid* grid, double total) noexcept nogil:
@@ -39,96 +56,6 @@ cdef inline double across(Term* term, Doubles totals) noexcept nogil:
     for lane in range(LANES):
         total = max(total, lanes[lane]) if Term is Largest else total + lanes[lane]
     return total
-
-
-cdef void encode_query(Term* term, Search* search, Py_ssize_t query) noexcept nogil:
-    """A query gets one code for boxes and one for rows."""
-    cdef const Grid* grid = &search.tree.grid
-    cdef CodedQuery* coded = search.coded + query
-    cdef double* units = search.units
-    cdef double* codes = search.units + grid.width
-    cdef Doubles excess = splat(0), value, inside, scale, origin
-    cdef Py_ssize_t vector, at
-    cdef const double* values = query_at(search, query)
-    for at in range(grid.width):
-        units[at] = values[grid.columns[at]]
-    for vector in range(grid.width // LANES):
-        at = vector * LANES
-        value, scale, origin = load(units + at), load(grid.scales + at), load(grid.origins + at)
-        # Every row lies beyond the extent's nearest point, so the two legs' terms add up to no
-        # more than the row's own.
-        inside = minimum(maximum(value, load(grid.lows + at)), load(grid.highs + at))
-        excess = add_term(term, excess, multiply(subtract(value, inside), scale), NULL, 0)
-        store(units + at, multiply(subtract(value, origin), scale))
-        inside = multiply(multiply(subtract(inside, origin), scale), splat(BOX_TOP / grid.top))
-        store(codes + at, minimum(maximum(inside, splat(0)), splat(BOX_TOP)))
-    write_bytes(codes, grid.width, search.query_box_codes + query * grid.width)
-    # The excess adds to every row's sum, but a largest term gains nothing by it.
-    coded.excess = 0 if Term is Largest else min(across(term, excess) * (1 - DOUBLE_SLACK), FAR)
-    if Term is Square:
-        encode_for_products(grid, units, codes, search.tree.n_columns, coded)
-    else:
-        encode_for_differences(term, grid, units, codes, coded)
-    write_bytes(codes, grid.width, search.query_codes + query * grid.width)
-    coded.reach = INFINITY
-    coded.n_survivors = 0
-
-
-cdef inline void write_bytes(const double* codes, Py_ssize_t count, uint8_t* target) noexcept nogil:
-    """Each value's nearest whole number."""
-    cdef Py_ssize_t at
-    for at in range(count):
-        target[at] = <uint8_t>bits_of(codes[at] + SHIFTER)
-
-
-cdef inline void encode_for_differences(
-    Term* term, const Grid* grid, const double* units, const double* codes, CodedQuery* coded
-) noexcept nogil:
-    # The box code serves for rows too. Clipping onto the grid only shrinks distances, so lower
-    # bounds need not count it as an error.
-    cdef Doubles errors = splat(0), overhangs = splat(0), position, clipped, code
-    cdef Py_ssize_t vector
-    for vector in range(grid.width // LANES):
-        position, clipped = load(units + vector * LANES), load(codes + vector * LANES)
-        code = nearest_code(clipped, 0, BOX_TOP)
-        overhangs = add_term(term, overhangs, subtract(position, clipped), NULL, 0)
-        errors = add_term(term, errors, subtract(clipped, code), NULL, 0)
-    coded.error = error_bound(term, grid, across(term, errors))
-    coded.overhang = error_bound(term, grid, across(term, overhangs))
-    coded.error_factor = -1
-
-
-cdef inline void encode_for_products(
-    const Grid* grid, double* units, double* codes, Py_ssize_t n_columns, CodedQuery* coded
-) noexcept nogil:
-    # Clipping would lose most of a far query's squared distance, so its signed code c has a zoom
-    # of its own about the grid's centre: q' = centre + zoom * c. Then
-    #     |q' - x'|^2 = |x' - centre|^2 - 2 zoom c.x' + sum(zoom c (2 centre + zoom c)),
-    # where only the dot product needs both the row and the query.
-    cdef Square* term = NULL
-    cdef double centre = (grid.top + 1) / 2
-    cdef Doubles zooms = splat(1), errors = splat(0), constants = splat(0), offset, code, zoomed
-    cdef Py_ssize_t stage = 0, vector, column
-    for column in range(n_columns, grid.width):
-        units[column] = centre
-    for vector in range(grid.width // LANES):
-        offset = subtract(load(units + vector * LANES), splat(centre))
-        zooms = maximum(multiply(offset, splat(1 / (centre + 1))), zooms)
-        zooms = maximum(multiply(offset, splat(-1 / (centre + 2))), zooms)
-    cdef double zoom = <float>min(across(<Largest*>NULL, zooms), FAR)
-    for vector in range(grid.width // LANES):
-        offset = subtract(load(units + vector * LANES), splat(centre))
-        code = nearest_code(multiply(offset, splat(1 / zoom)), -centre, centre - 1)
-        store(codes + vector * LANES, code)
-        zoomed = multiply(code, splat(zoom))
-        errors = add_term(term, errors, subtract(offset, zoomed), NULL, 0)
-        constants = add(constants, multiply(zoomed, add(zoomed, splat(2 * centre))))
-        if (vector + 1) * LANES == min((stage + 1) * grid.stage_width, grid.width):
-            coded.constants[stage] = across(term, constants)
-            stage += 1
-    coded.error = error_bound(term, grid, across(term, errors)) + zoom * grid.width * DOUBLE_SLACK
-    coded.sum_factor = -2 * zoom
-    coded.slack = FLOAT_SLACK * n_columns * (centre * (1 + zoom)) ** 2 * 2
 
 
 cdef inline double reach_of(Term* term, const Grid* grid, double limit) noexcept nogil:

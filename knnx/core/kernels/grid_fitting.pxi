@@ -3,6 +3,8 @@
 cdef enum:
     STAGE_COLUMNS = 32  # Stages are multiples of this: whole runs of PRODUCT_STEPS on AVX2.
     RANKING_SAMPLES = 96
+    CENTRE_SAMPLES = 27  # a power of 3
+    ZOOM_SAMPLES = 8
 
 
 cdef int fit_grid(Grid* grid, const Formula* formula, Partition partition, Memory memory) except -1:
@@ -11,14 +13,18 @@ cdef int fit_grid(Grid* grid, const Formula* formula, Partition partition, Memor
     grid.stage_width = round_up(n_columns, MAX_STAGES * STAGE_COLUMNS) // MAX_STAGES
     grid.n_stages = round_up(n_columns, grid.stage_width) // grid.stage_width
     grid.top = PRODUCT_TOP if formula.term == SQUARE else BOX_TOP
-    grid.origins = <double*>memory.take(5 * grid.width * sizeof(double))
-    memset(grid.origins, 0, 5 * grid.width * sizeof(double))
+    grid.origins = <double*>memory.take(6 * grid.width * sizeof(double))
+    memset(grid.origins, 0, 6 * grid.width * sizeof(double))
     grid.scales = grid.origins + grid.width
     grid.lows = grid.scales + grid.width
     grid.highs = grid.lows + grid.width
-    grid.columns = <int32_t*>(grid.highs + grid.width)
+    grid.centres = grid.highs + grid.width
+    grid.columns = <int32_t*>(grid.centres + grid.width)
+    grid.centre_codes = <uint8_t*>(grid.columns + grid.width)
     rank_columns(grid, formula, partition.rows)
     span_columns(grid, partition.bands)
+    if formula.term == SQUARE:
+        centre_columns(grid, partition.rows)
     return 0
 
 
@@ -81,3 +87,40 @@ cdef double usual_extreme(
         second = max(second, min(first, value))
         first = max(first, value)
     return sign * (third if third > -INFINITY else first)
+
+
+cdef int centre_columns(Grid* grid, Rows rows) except -1:
+    """Queries count from the columns' medians, or the grid's middle if that zooms them less."""
+    cdef double[:, ::1] samples = zeros((CENTRE_SAMPLES + 1, grid.width))
+    cdef double* offsets = &samples[CENTRE_SAMPLES, 0]
+    cdef double middle = (grid.top + 1) / 2, gain = 0, value
+    cdef Py_ssize_t sample, rank
+    for sample in range(CENTRE_SAMPLES):
+        for rank in range(rows.n_columns):
+            value = cell(rows, sample * rows.n_rows // CENTRE_SAMPLES, grid.columns[rank])
+            value = (value - grid.origins[rank]) * grid.scales[rank]
+            samples[sample, rank] = min(max(value, 0), grid.top)
+    for rank in range(rows.n_columns):
+        grid.centres[rank] = floor(middling(&samples[0, rank], grid.width, CENTRE_SAMPLES) + 0.5)
+    for sample in range(ZOOM_SAMPLES):
+        for rank in range(rows.n_columns):
+            offsets[rank] = samples[sample, rank] - middle
+        gain += zoom_for(offsets, grid.width)
+        for rank in range(rows.n_columns):
+            offsets[rank] = samples[sample, rank] - grid.centres[rank]
+        gain -= zoom_for(offsets, grid.width)
+    for rank in range(rows.n_columns if gain <= 0 else 0):
+        grid.centres[rank] = middle
+    write_bytes(grid.centres, grid.width, grid.centre_codes)
+    return 0
+
+
+cdef double middling(const double* values, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
+    """Near the median: the median of three such values, from a third of the list each."""
+    if count == 1:
+        return values[0]
+    count //= 3
+    cdef double a = middling(values, stride, count)
+    cdef double b = middling(values + count * stride, stride, count)
+    cdef double c = middling(values + 2 * count * stride, stride, count)
+    return max(min(a, b), min(max(a, b), c))

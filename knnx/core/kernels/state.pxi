@@ -12,6 +12,8 @@ cdef struct Grid:
     double* scales
     double* lows   # the training rows' extent
     double* highs
+    double* centres  # codes that queries count from, for dot products
+    uint8_t* centre_codes
     Py_ssize_t width, stage_width, n_stages
     double top
     double steps   # grid steps in one unit of distance

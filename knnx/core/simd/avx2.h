@@ -2,8 +2,8 @@
 #include <stdint.h>
 #include <immintrin.h>
 
-/* vpmaddubsw sums pairs in int16: 8 steps of 6-bit codes, 8 * 2 * 63 * 32, just fit. */
-enum { LANES = 4, WORD_LANES = 8, PRODUCT_TOP = 63, PRODUCT_STEPS = 8 };
+/* vpmaddubsw sums pairs in int16, so rows keep to 7 bits and each query is scaled to fit. */
+enum { LANES = 4, WORD_LANES = 8, PRODUCT_TOP = 127, PRODUCT_STEPS = 8 };
 
 typedef __m256d Doubles;
 typedef __m256 Floats;

@@ -93,7 +93,7 @@ static inline Words add_products(Words partial, Words codes, Words signed_codes)
 static inline Words add_partial(Words sums, Words partial) { return _mm512_add_epi32(sums, partial); }
 #else
 /* As in avx2.h: pairs are summed in int16. */
-enum { PRODUCT_TOP = 63, PRODUCT_STEPS = 8 };
+enum { PRODUCT_TOP = 127, PRODUCT_STEPS = 8 };
 static inline Words add_products(Words partial, Words codes, Words signed_codes) {
     return in_register(_mm512_add_epi16(partial, _mm512_maddubs_epi16(codes, signed_codes)));
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* As in avx2.h: pairs of products are summed in int16. */
-enum { LANES = 2, WORD_LANES = 4, PRODUCT_TOP = 63, PRODUCT_STEPS = 8 };
+enum { LANES = 2, WORD_LANES = 4, PRODUCT_TOP = 127, PRODUCT_STEPS = 8 };
 
 /* An array that gcc and clang keep in a vector register. */
 #ifdef __GNUC__

@@ -75,7 +75,7 @@ static inline Words add_codes(Words sums, Words codes) { return as_words(vdotq_u
 static inline Words add_squares(Words sums, Words codes) { return as_words(vdotq_u32(as_sums(sums), codes, codes)); }
 #else
 /* As in avx2.h, pairs are summed in int16: here a word's first and third codes, and its second and fourth. */
-enum { PRODUCT_TOP = 63, PRODUCT_STEPS = 8 };
+enum { PRODUCT_TOP = 127, PRODUCT_STEPS = 8 };
 static inline uint8x8_t front_pairs(Words a) { return vreinterpret_u8_u16(vmovn_u32(as_sums(a))); }
 static inline uint8x8_t back_pairs(Words a) { return vreinterpret_u8_u16(vshrn_n_u32(as_sums(a), 16)); }
 static inline Words add_halves(Words partial, uint8x8_t a, uint8x8_t b) {
