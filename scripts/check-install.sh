@@ -10,7 +10,7 @@ source=${1:?wheel or git}
 shift
 checkout=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+trap 'echo "Failed. The environment is left in $scratch."' ERR
 cd "$scratch"
 
 "${PYTHON:-python3}" -m venv venv
@@ -24,7 +24,7 @@ if [ "$source" = wheel ]; then
 else
     pip install --quiet "knnx[test] @ git+file://$checkout" "$@"
 fi
-mv clone/tests clone/pyproject.toml .
+mv clone/{README.md,data,docs,pyproject.toml,tests} .
 rm -rf clone
 
 pip freeze | grep -E '^(numpy|pandas)='
@@ -40,3 +40,4 @@ if [ "$(uname -m)" = x86_64 ] && command -v qemu-x86_64 >/dev/null; then
 else
     echo "Not tried on an old processor: that needs qemu-x86_64."
 fi
+rm -rf "$scratch"
