@@ -34,6 +34,7 @@ pytest -q
 
 if [ "$(uname -m)" = x86_64 ] && command -v qemu-x86_64 >/dev/null; then
     echo "On a processor without AVX:"
+    unset OPENBLAS_CORETYPE  # It would force NumPy onto instructions that this processor lacks.
     old_python=(qemu-x86_64 -cpu Nehalem venv/bin/python)
     "${old_python[@]}" -m knnx info
     KNNX_EXAMPLES=5 "${old_python[@]}" -m pytest -q tests/search/test_properties.py
