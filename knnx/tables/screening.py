@@ -163,7 +163,7 @@ def _sums_up(above: pd.DataFrame, cells: np.ndarray, texts: list[str]) -> bool:
 
 
 def _adds_up(column: pd.Series, total: float, or_averages: bool) -> bool:
-    glance = pd.to_numeric(column.iloc[:1000], errors="coerce").to_numpy(np.float64)
+    glance = pd.to_numeric(column.iloc[:1000], errors="coerce").to_numpy(float, na_value=np.nan)
     sizes = np.abs(glance[~np.isnan(glance)])
     # A few small numbers may add up to the next by chance.
     if np.count_nonzero(sizes) < 8 or (sizes.max() >= abs(total) and not or_averages):
