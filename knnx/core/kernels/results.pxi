@@ -14,8 +14,9 @@ cdef inline void begin_results(Search* search, int32_t query, double max_key) no
 cdef inline void prefetch_results(const Search* search, Py_ssize_t query) noexcept nogil:
     prefetch(search.limits + query)
     prefetch(search.last_wanted + query)
-    prefetch(search.found + query * search.capacity)
-    prefetch(search.found + query * search.capacity + search.k - 1)
+    if search.k > 0:
+        prefetch(search.found + query * search.capacity)
+        prefetch(search.found + query * search.capacity + search.k - 1)
 
 
 cdef inline int offer(
