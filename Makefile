@@ -28,6 +28,7 @@ PYTEST = -m pytest -q -p no:cacheprovider
 KERNEL_TESTS = $(addprefix ../../../tests/search/,test_properties.py test_widths.py)
 
 # Python was built without the sanitizers, so their runtime must load first. -s lets a report out.
+sanitize: export UBSAN_OPTIONS ?= halt_on_error=1:print_stacktrace=1
 sanitize: $(VENV)/with-test $(VENV)/with-build
 	CC=gcc KNNX_SANITIZE=1 $(COMPILE)
 	$(IN_COPY) LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \

@@ -54,7 +54,7 @@ TILE_FLAGS = {
     "clang": [ALWAYS_INLINE],
     "msvc": ["/DCYTHON_INLINE=__forceinline"],
 }
-SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"]
 # Python's own -fwrapv would hide signed overflow from UBSan.
 SANITIZE_FLAGS = [*SANITIZERS, "-O1", "-fno-wrapv", "-fno-omit-frame-pointer"]
 
