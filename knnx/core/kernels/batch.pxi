@@ -32,8 +32,8 @@ cdef Search new_search(const Store* tree, Py_ssize_t n_queries, Py_ssize_t k) no
     search.tree = tree
     search.n_queries = n_queries
     search.k = k
-    search.capacity = k if k <= MAX_ORDERED else 2 * k
-    search.patience = 3 * LANES
+    search.capacity = k if k <= MAX_ORDERED else 2 * k + BLOCK
+    search.patience = 3 * LANES if k > 0 else CODE_BLOCK
     search.has_ceilings = k > 0 and tree.formula.key in (SUM, SHARE)
     if search.has_ceilings:
         search.patience += 2 * k + min(tree.n_columns, 256) // 8

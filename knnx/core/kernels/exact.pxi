@@ -87,6 +87,8 @@ cdef inline int scan_exact_block(
         for vector in range(round_up(size, LANES) // LANES):
             survivors |= at_most(load(sums + vector * LANES), splat(limit)) << vector * LANES
     survivors &= first_bits(size)
+    if survivors and not 0 < search.k <= MAX_ORDERED and formula.key == SUM and leaf.copies == 1:
+        return offer_block(search, query, sums, search.tree.order + leaf.start + first, survivors)
     while survivors:
         row = lowest_bit(survivors)
         survivors &= survivors - 1

@@ -32,15 +32,36 @@ cdef inline int offer(
         if not precedes(newcomer, search.last_wanted[query]):
             break
         if search.k == 0:
-            append(search, newcomer)
+            extend(search, 1)[0] = newcomer
+            search.counts[query] += 1
         elif search.k <= MAX_ORDERED:
             replace_last(search.found + query * search.k, search.k, newcomer)
             settle(search, query, search.found[(query + 1) * search.k - 1])
         else:
             search.found[query * search.capacity + search.counts[query]] = newcomer
             search.counts[query] += 1
-            if search.counts[query] == search.capacity:
+            if search.counts[query] >= 2 * search.k:
                 cull(search, query)
+    return 0
+
+
+cdef inline int offer_block(
+    Search* search, int32_t query, const double* keys, const int32_t* numbers, uint64_t rows
+) except -1 nogil:
+    """As `offer`, for lists that are not kept in order: the chosen rows go in without a test."""
+    cdef Py_ssize_t count = count_bits(rows), row, at
+    cdef Neighbor* target
+    if search.k == 0:
+        target = extend(search, count)
+    else:
+        target = search.found + query * search.capacity + search.counts[query]
+    for at in range(count):
+        row = lowest_bit(rows)
+        rows &= rows - 1
+        target[at] = Neighbor(bits_of(keys[row]), numbers[row], query)
+    search.counts[query] += count
+    if 0 < 2 * search.k <= search.counts[query]:
+        cull(search, query)
     return 0
 
 
@@ -74,13 +95,12 @@ cdef inline void cull_if_due(Search* search, int32_t query) noexcept nogil:
         cull(search, query)
 
 
-cdef inline int append(Search* search, Neighbor newcomer) except -1 nogil:
-    if search.n_found == search.capacity:
+cdef inline Neighbor* extend(Search* search, Py_ssize_t count) except NULL nogil:
+    """Room for one or more at the end of the radius list."""
+    search.n_found += count
+    while search.n_found > search.capacity:
         grow(search)
-    search.found[search.n_found] = newcomer
-    search.n_found += 1
-    search.counts[newcomer.query] += 1
-    return 0
+    return search.found + search.n_found - count
 
 
 cdef int grow(Search* search) except -1 nogil:
