@@ -20,11 +20,11 @@ cdef bint codes_pay(const Store* tree, Partition partition) except -1:
     if n_rows < 4 * WINDOW:
         return False
     cdef Reading usual = mean_reading(tree, partition.rows)
-    # The log of the exact path's time over the coded path's. The weights are a least-squares fit to
+    # The log of the exact path's time over the coded path's. The weights are rounded from a fit to
     # 348 timings on AVX2 and AVX-512, of real and generated tables of 5 to 200 columns.
-    cdef double gain = 0.51 * log(n_columns) + 0.11 * log(n_rows) + 2.3 * usual.crowding - 3.1
-    gain -= sqrt(usual.blur) + 1.9 * usual.blur
-    gain -= 0.36 * (tree.formula.term == SQUARE) - 0.14 * (LANES < 8)
+    cdef double gain = 0.42 * log(n_columns) + 0.05 * log(n_rows) + 2 * usual.crowding - 2.25
+    gain -= 1.3 * sqrt(usual.blur) + 0.6 * usual.blur
+    gain -= 0.25 * (tree.formula.term == SQUARE) - 0.12 * (LANES < 8)
     return gain > 0
 
 
