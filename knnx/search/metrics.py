@@ -54,9 +54,11 @@ class Metric:
 
     def largest_key(self, radius: float) -> float:
         """The last key whose distance is at most `radius`."""
-        if not self.is_rooted or radius == math.inf:
+        if not self.is_rooted:
             return abs(radius)  # The core orders keys by their bits, so -0.0 will not do.
         key = radius * radius
+        if key == math.inf:
+            return key  # A sum that overflows may be within it, and is then an error.
         while math.sqrt(key) > radius:
             key = math.nextafter(key, 0)
         while math.sqrt(math.nextafter(key, math.inf)) <= radius:

@@ -10,7 +10,8 @@ from knnx.search.metrics import Metric
 from knnx.search.threads import for_each_range
 
 CHUNK_CELLS = 1 << 17  # Worth a thread, and small enough for the second-level cache.
-MAX_ANGLE = 1e6  # Past this, rounding an angle outgrows the slack of haversine's bound.
+# Past these, rounding an angle outgrows the slack of haversine's bound.
+MAX_ANGLES = {"latitude": 100, "longitude": 1e6}
 DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 
 
@@ -79,9 +80,9 @@ def _on_sphere(rows: np.ndarray) -> np.ndarray:
     """The angles, then the point on the unit sphere, whose chords order rows as arcs do."""
     require_finite(rows)
     latitude, longitude = np.array(rows.T, DOUBLE, order="C")
-    magnitude = max(np.abs(latitude).max(initial=0), np.abs(longitude).max(initial=0))
-    if magnitude > MAX_ANGLE:
-        raise ValueError(f"haversine takes radians, and got an angle of magnitude {magnitude:.3g}.")
+    for (name, limit), angles in zip(MAX_ANGLES.items(), (latitude, longitude), strict=True):
+        if (size := np.abs(angles).max(initial=0)) > limit:
+            raise ValueError(f"haversine takes radians, and got a {name} of magnitude {size:.3g}.")
     ring = np.cos(latitude)
     return np.column_stack(
         [latitude, longitude, ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]

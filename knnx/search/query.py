@@ -17,6 +17,8 @@ BATCH_BYTES = 16 << 20
 MIN_THREADED_NANOSECONDS = 150_000  # Below this, waking a thread costs more than it saves.
 # What a radius query is taken to return, when its batches are sized.
 RADIUS_K = 200
+BATCH_RESULTS = 1 << 20  # A radius batch that finds more starts again in parts.
+IN_RADIUS = "the neighbours within this radius"
 
 
 def nearest(
@@ -56,14 +58,21 @@ def within(
 
     def search(start: int, stop: int) -> None:
         nonlocal allowance
-        batch = convert(queries[start:stop])
-        try:
-            parts[start] = tree.within(batch, max_key, offsets[start + 1 :], allowance, checkpoint)
+        size = stop - start
+        while start < stop:
+            batch = convert(queries[start : min(start + size, stop)])
+            room = allowance if size == 1 else min(allowance, BATCH_RESULTS)
+            try:
+                parts[start] = tree.within(batch, max_key, offsets[start + 1 :], room, checkpoint)
+            except OverflowError:
+                if room >= allowance:
+                    raise limits.too_many_results(IN_RADIUS) from None
+                size = -(-size // 4)
+                continue
             allowance -= len(parts[start][0])
-        except OverflowError:
-            allowance = -1
-        if allowance < 0:  # Batches that run side by side may each keep within it.
-            raise limits.too_many_results("the neighbours within this radius")
+            if allowance < 0:  # Batches that run side by side may each keep within it.
+                raise limits.too_many_results(IN_RADIUS)
+            start += size
 
     if len(queries):
         for_each_range(search, len(queries), *_plan(tree, queries, RADIUS_K, n_jobs))

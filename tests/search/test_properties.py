@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 import strategies
-from knnx.search import Index, pairwise, resolve_metric
+from knnx.search import Index, pairwise, query, resolve_metric
 from strategies import KINDS, problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -141,3 +141,33 @@ def test_each_row_in_turn_is_alone_on_the_radius(metric, n_columns, offset):
     for index in indexes(rows, metric):
         for radius in np.unique(distances[:, : 256 if offset else 12]):
             assert_within(index, queries, radius, distances, order)
+
+
+def test_a_radius_whose_square_overflows_drops_no_row_silently():
+    for index in indexes(np.array([[0.0] * 8, [1e160] * 8]), "euclidean"):
+        with pytest.raises(ValueError, match=r"magnitude of 1e\+160"):
+            index.within(np.zeros((1, 8)), 1e200)
+
+
+def test_a_radius_batch_that_finds_too_much_is_taken_in_parts(monkeypatch):
+    monkeypatch.setattr(query, "BATCH_RESULTS", 150)
+    rows, queries = np.split(np.random.default_rng(0).normal(size=(750, 8)), [700])
+    distances, order = oracle.nearest(queries, rows, len(rows))
+    for index in indexes(rows, "euclidean"):
+        assert_within(index, queries, 3, distances, order, 2)
+
+
+@pytest.mark.parametrize("latitude", [1, 95])
+def test_haversine_where_its_terms_cancel(latitude):
+    rows, queries = np.split(1e-6 * np.random.default_rng(0).normal(size=(2000, 2)), [1000])
+    rows, queries = np.add(rows, [latitude, 1]), np.add(queries, [np.pi - latitude, 1 + np.pi])
+    distances = pairwise(queries, rows, resolve_metric("haversine"))
+    for index in indexes(rows, "haversine"):
+        assert_array_equal(index.nearest(queries, 3)[1], distances.argsort(kind="stable")[:, :3])
+    with pytest.raises(ValueError, match="radians, and got a latitude"):
+        indexes(rows * 200, "haversine")
+
+
+def test_copies_of_two_adjacent_floats_are_stored_once():
+    rows = np.repeat([[0.3], [0.1 + 0.2]], [3000, 7000], axis=0)
+    assert indexes(rows, "euclidean")[0].nbytes < 0.6 * rows.nbytes

@@ -53,7 +53,7 @@ cdef Reading take_reading(
     cdef double sums[WINDOW]
     cdef double power = 0.5 if formula.term == SQUARE else 1
     cdef Py_ssize_t at
-    formula.key = SUM
+    formula.key = SUM  # Codes bound the sum, whatever the key.
     read_columns(rows, window, WINDOW, panel, WINDOW)
     for at in range(tree.n_columns):
         probe[at] = panel[at * WINDOW + WINDOW // 2]

@@ -17,11 +17,12 @@ cdef void pack_coded_leaf(
     empty_extent(extent, n_columns)
     while first < leaf.size:
         count = min(CODE_BLOCK, leaf.size - first)
-        for row in range(first, first if tree.adopted else first + count):
-            memcpy(
-                row_address(tree.rows, leaf.start + row), row_address(source, chosen[row]),
-                row_bytes(source),
-            )
+        if not tree.adopted:
+            for row in range(first, first + count):
+                memcpy(
+                    row_address(tree.rows, leaf.start + row), row_address(source, chosen[row]),
+                    row_bytes(source),
+                )
         read_columns(source, chosen + first, count, values, CODE_BLOCK)
         for column in range(n_columns):
             widen_by_column(extent + column, n_columns, values + column * CODE_BLOCK, count)

@@ -179,8 +179,8 @@ cdef inline double largest_sum(const Formula* formula, double key) noexcept nogi
     if formula.key == SHARE:
         return key * formula.stretch * (1 + 1e-15) + UNDERFLOW
     if formula.key == HAVERSINE:
-        # The sum is the squared chord. 1e-7 covers the rounding of both, even where it cancels.
-        norm = 2 * sin(min(key, M_PI) / 2) + 1e-7
+        # The sum is the squared chord. 3e-7 covers the rounding of both, even where it cancels.
+        norm = 2 * sin(min(key, M_PI) / 2) + 3e-7
     elif key < 1e100:
         norm = key * formula.stretch
     else:

@@ -109,8 +109,9 @@ cdef int centre_columns(Grid* grid, Rows rows) except -1:
         for rank in range(rows.n_columns):
             offsets[rank] = samples[sample, rank] - grid.centres[rank]
         gain -= zoom_for(offsets, grid.width)
-    for rank in range(rows.n_columns if gain <= 0 else 0):
-        grid.centres[rank] = middle
+    if gain <= 0:
+        for rank in range(rows.n_columns):
+            grid.centres[rank] = middle
     write_bytes(grid.centres, grid.width, grid.centre_codes)
     return 0
 

@@ -110,9 +110,10 @@ cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered
         bucket = bucket_of(buckets, key_in(items[at]))
         starts[bucket] -= 1
         ordered[starts[bucket]] = items[at]
-    for bucket in range(n_buckets if fullest > SHORT_LIST else 0):
-        if starts[bucket + 1] - starts[bucket] > SHORT_LIST:
-            sort(ordered + starts[bucket], starts[bucket + 1] - starts[bucket])
+    if fullest > SHORT_LIST:
+        for bucket in range(n_buckets):
+            if starts[bucket + 1] - starts[bucket] > SHORT_LIST:
+                sort(ordered + starts[bucket], starts[bucket + 1] - starts[bucket])
     for at in range(1, count):
         if precedes(ordered[at], ordered[at - 1]):
             insert(ordered, at, ordered[at])

@@ -29,7 +29,7 @@ cdef struct Shape:
     Py_ssize_t padding
 
 
-cdef void shape_tree(Shape* shape, const Run* runs, Py_ssize_t padding) noexcept nogil:
+cdef void shape_tree(Shape* shape, const int32_t* runs, Py_ssize_t padding) noexcept nogil:
     """Fill `shape`. While its arrays are NULL, only count."""
     shape.n_nodes = shape.n_leaves = shape.n_slots = shape.n_placed = 0
     shape.padding = padding
@@ -37,11 +37,14 @@ cdef void shape_tree(Shape* shape, const Run* runs, Py_ssize_t padding) noexcept
     add_node(shape, &root)
 
 
-cdef Node gather(Shape* shape, const Run* runs, int depth) noexcept nogil:
+cdef Node gather(Shape* shape, const int32_t* runs, int depth) noexcept nogil:
     """The next binary subtree at `depth`, as a node that is still open to more children."""
-    cdef Run run = runs[shape.n_placed // MIN_LEAF]
+    cdef Run run
+    memcpy(&run, runs + shape.n_placed, sizeof(Run))
     if run.depth == depth:
-        return add_leaf(shape, run)
+        if run.size == 0:
+            return add_leaf(shape, 1, runs[shape.n_placed + 1])
+        return add_leaf(shape, run.size, 1)
     cdef Node left = gather(shape, runs, depth + 1)
     cdef Node right = gather(shape, runs, depth + 1)
     cdef int32_t height = max(left.height, right.height)
@@ -59,17 +62,16 @@ cdef Node gather(Shape* shape, const Run* runs, int depth) noexcept nogil:
     return left
 
 
-cdef Node add_leaf(Shape* shape, Run run) noexcept nogil:
-    cdef int32_t count = run.stop - shape.n_placed, size = 1 if run.identical else count
+cdef Node add_leaf(Shape* shape, int32_t size, int32_t copies) noexcept nogil:
     cdef Node node
     if shape.leaves != NULL:
-        shape.leaves[shape.n_leaves] = Leaf(shape.n_placed, size, count // size, shape.n_slots)
+        shape.leaves[shape.n_leaves] = Leaf(shape.n_placed, size, copies, shape.n_slots)
     memset(&node, 0, sizeof(Node))
     node.count = node.height = 1
     node.children[0] = ~shape.n_leaves
     shape.n_leaves += 1
     shape.n_slots += round_up(size, shape.padding)
-    shape.n_placed = run.stop
+    shape.n_placed += size * copies
     return node
 
 

@@ -32,10 +32,10 @@ cdef void pack_node(
             pack_coded_leaf(<Absolute*>NULL, tree, source, leaf, scratch, spare)
         else:
             pack_coded_leaf(<Largest*>NULL, tree, source, leaf, scratch, spare)
-        adopt(tree, number, child, extent, scratch)
+        set_box(tree, number, child, extent, scratch)
 
 
-cdef void adopt(
+cdef void set_box(
     Store* tree, Py_ssize_t node, Py_ssize_t child, double* extent, const double* child_extent
 ) noexcept nogil:
     if tree.coded:

@@ -5,7 +5,7 @@
 # measured boxes alone, so a poor cut costs time and never an answer.
 
 cdef enum:
-    MIN_LEAF = 8
+    MIN_LEAF = 8  # rows, when a short run is cut; a long one may shed a single wild row
     LEAF_SIZE = 64  # rows at most; measured against 32 and 128
     VERY_LONG_ROW = 96  # From here on boxes rule out little, and leaves twice as large are faster.
     MIN_SAMPLE = 12
@@ -16,14 +16,17 @@ cdef enum:
     LEAF_BLOCK = 32
     # Values spread over many magnitudes defeat the mean; from here on a sampled value serves.
     SKEWED_DEPTH = 40
-    # From here on runs are halved as they stand, which bounds the recursion.
+    # From here on runs are halved as they stand, which bounds the recursion. One-hot columns
+    # come off one cut at a time, so each column allows one more, up to a limit.
     HOPELESS_DEPTH = 100
+    MAX_EXTRA_DEPTH = 400
 
 
 cdef struct Run:
-    int32_t stop
+    # A finished run is recorded in its own first place of `spare`. Rows that are all equal stay
+    # one run, of any length, in row order: its size reads 0, and stands in the next place.
+    int16_t size
     int16_t depth
-    int16_t identical  # Rows that are all equal stay one run, of any length, in row order.
 
 
 cdef struct Cut:
@@ -38,11 +41,10 @@ cdef class Partition:
     cdef Memory lasting_memory  # passes to the tree, with `order` in it
     cdef Rows rows
     cdef const double* weights
-    cdef bint squared_weights
+    cdef double weight_power  # A column's variance counts by this power of its weight.
     cdef Py_ssize_t leaf_size
     cdef int32_t* order
     cdef int32_t* spare
-    cdef Run* runs  # The finished run that begins at `start` is runs[start // MIN_LEAF].
     cdef double[:, :, ::1] bands  # the extents of equal shares of the rows, as they came
     cdef readonly Py_ssize_t n_bands
 
@@ -50,13 +52,12 @@ cdef class Partition:
         self.array = array
         self.rows = view_of(array)
         self.weights = measure.formula.weights
-        self.squared_weights = measure.formula.term != SQUARE
+        self.weight_power = 1 if measure.formula.term == SQUARE else 2
         self.leaf_size = 2 * LEAF_SIZE if self.rows.n_columns >= VERY_LONG_ROW else LEAF_SIZE
         self.lasting_memory = Memory()
         self.order = <int32_t*>self.lasting_memory.take(self.rows.n_rows * sizeof(int32_t))
         self.memory = Memory()
         self.spare = <int32_t*>self.memory.take(self.rows.n_rows * sizeof(int32_t))
-        self.runs = <Run*>self.memory.take((self.rows.n_rows // MIN_LEAF + 1) * sizeof(Run))
         self.n_bands = n_bands
         self.bands = empty((n_bands, 2, self.rows.n_columns))
 
@@ -82,8 +83,9 @@ cdef class Partition:
         cdef double[::1] moments = empty(3 * self.rows.n_columns)
         cdef Py_ssize_t middle = 0, row
         with nogil:
-            for row in range(stop if depth == 0 else 0):
-                self.order[row] = row
+            if depth == 0:
+                for row in range(stop):
+                    self.order[row] = row
             if stop - start <= grain:
                 self.finish(start, stop, depth, &moments[0])
             else:
@@ -106,26 +108,31 @@ cdef class Partition:
     ) noexcept nogil:
         """Where the run's second part begins, or 0 once it is recorded as a leaf."""
         cdef Py_ssize_t count = stop - start, n_first
+        cdef Py_ssize_t fewest = MIN_LEAF if count <= SHORT_RUN else 1
         cdef int32_t* order = self.order + start
-        cdef Cut cut
+        cdef int32_t* spare = self.spare + start
         if count <= self.leaf_size:
-            self.runs[start // MIN_LEAF] = Run(stop, depth, False)
+            record(spare, Run(count, depth))
             return 0
-        if depth >= HOPELESS_DEPTH:
+        if depth >= HOPELESS_DEPTH + min(self.rows.n_columns, MAX_EXTRA_DEPTH):
             return start + count // 2
-        cut = self.choose_cut(order, count, moments)
+        cdef Cut cut = self.choose_cut(order, count, moments)
         if cut.column < 0:
-            n_first = separate_copies(self.rows, order, self.spare + start, count)
+            n_first = separate_copies(self.rows, order, spare, count)
             if n_first == count:
-                self.runs[start // MIN_LEAF] = Run(stop, depth, True)
+                record(spare, Run(0, depth))
+                spare[1] = count
                 return 0
         else:
             if depth >= SKEWED_DEPTH:
                 cut.value = cell(self.rows, order[count // 2], cut.column)
             elif count <= SHORT_RUN and self.rows.n_columns >= LONG_ROW:
                 cut.value = whole_block_value(self.rows, order, count, cut)
-            n_first = separate(self.rows, order, self.spare + start, count, cut)
-        return start + min(max(n_first, MIN_LEAF), count - MIN_LEAF)
+            n_first = separate(self.rows, order, spare, count, cut)
+            if n_first == count:  # The cut fell on the highest value.
+                cut.value = nextafter(cut.value, -INFINITY)
+                n_first = separate(self.rows, order, spare, count, cut)
+        return start + min(max(n_first, fewest), count - fewest)
 
     cdef Cut choose_cut(
         self, const int32_t* order, Py_ssize_t count, double* moments
@@ -151,12 +158,16 @@ cdef class Partition:
             if not 0 < spread < INFINITY:
                 spread = fabs(sums[column])  # The squares left float64's range.
             if self.weights != NULL:
-                spread *= self.weights[column] ** (2 if self.squared_weights else 1)
+                spread *= pow(self.weights[column], self.weight_power)
             widest = column if spread > most else widest
             most = max(most, spread)
         if widest < 0:
             return Cut(-1, 0)
         return Cut(widest, origins[widest] + sums[widest] * share)
+
+
+cdef inline void record(int32_t* place, Run run) noexcept nogil:
+    memcpy(place, &run, sizeof(Run))
 
 
 cdef double whole_block_value(

@@ -25,7 +25,7 @@ cdef inline int offer(
     """Copies are in row order, so the first that is refused settles the rest."""
     cdef Neighbor newcomer = Neighbor(bits_of(key), 0, query)
     cdef Py_ssize_t at
-    if search.tree.formula.key >= MINKOWSKI:  # The key came from libm.
+    if search.tree.formula.key in (MINKOWSKI, HAVERSINE):
         account(search, LIBM_WORK * search.tree.n_columns)
     for at in range(position, position + copies):
         newcomer.row = search.tree.order[at]
@@ -97,6 +97,7 @@ cdef inline void cull_if_due(Search* search, int32_t query) noexcept nogil:
 
 cdef inline Neighbor* extend(Search* search, Py_ssize_t count) except NULL nogil:
     """Room for one or more at the end of the radius list."""
+    account(search, SORT_WORK * count)
     search.n_found += count
     while search.n_found > search.capacity:
         grow(search)

@@ -31,10 +31,10 @@ cdef class Tree:
 
     cdef add_shape(self, Py_ssize_t padding):
         cdef Shape* shape = &self.store.shape
-        shape_tree(shape, self.partition.runs, padding)
+        shape_tree(shape, self.partition.spare, padding)
         shape.nodes = <Node*>self.memory.take(shape.n_nodes * sizeof(Node))
         shape.leaves = <Leaf*>self.memory.take(shape.n_leaves * sizeof(Leaf))
-        shape_tree(shape, self.partition.runs, padding)
+        shape_tree(shape, self.partition.spare, padding)
 
     cdef size_t place_storage(self, char* cursor):
         """Lay the arrays out from `cursor` on, and return where they end."""
@@ -86,7 +86,7 @@ cdef class Tree:
             for child in range(tree.shape.nodes[node].count):
                 below = tree.shape.nodes[node].children[child]
                 if below >= 0:
-                    adopt(
+                    set_box(
                         tree, node, child, &self.node_extents[node, 0],
                         &self.node_extents[below, 0],
                     )

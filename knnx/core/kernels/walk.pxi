@@ -1,7 +1,8 @@
 # A batch of queries walks the tree together, so a leaf is read once for all that need it.
 #
 # At a node, each query first goes home, to its nearest child, which makes its limit tight. Then it
-# visits each other child whose box is within that limit.
+# visits each other child whose box is within that limit, in the order that suits the query whose
+# limit is loosest: met from far to near, every row would improve on the last.
 
 cdef inline Py_ssize_t level_bytes(Py_ssize_t count) noexcept nogil:
     """The scratch that one node needs for `count` queries."""
@@ -16,6 +17,7 @@ cdef int walk(
     cdef double* bounds = <double*>scratch
     cdef int32_t* party = <int32_t*>(bounds + count * FANOUT)
     cdef uint8_t* homes = <uint8_t*>(party + count)
+    cdef const double* guide = NULL
     cdef uint64_t children
     cdef Py_ssize_t at, child, size, n_visits = 0
     scratch += level_bytes(count)
@@ -45,9 +47,11 @@ cdef int walk(
         enter(term, search, node.children[child], party, size, True, scratch)
 
     children = wanted_children(search, bounds, queries, count) & first_bits(node.count)
+    if node.height > 1 and children & (children - 1):
+        guide = bounds + FANOUT * neediest(search, queries, count)
     while children:
-        child = lowest_bit(children)
-        children &= children - 1
+        child = lowest_bit(children) if guide == NULL else nearest_child(guide, children)
+        children &= ~(<uint64_t>1 << child)
         size = 0
         for at in range(count):
             party[size] = queries[at]
@@ -107,6 +111,26 @@ cdef inline uint64_t claim_homes(
         bounds[home] = NAN  # within no limit, so that the query does not come twice
         bounds += FANOUT
     return claimed
+
+
+cdef inline Py_ssize_t neediest(
+    const Search* search, const int32_t* queries, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t found = 0, at
+    cdef double loosest = -INFINITY
+    for at in range(count):
+        if search.box_limits[queries[at]] > loosest:
+            found, loosest = at, search.box_limits[queries[at]]
+    return found
+
+
+cdef inline Py_ssize_t nearest_child(const double* bounds, uint64_t children) noexcept nogil:
+    cdef uint64_t best = ~(<uint64_t>0)
+    while children:
+        # The child's number rides in the bound's lowest bits.
+        best = min(best, bits_of(bounds[lowest_bit(children)]) >> 6 << 6 | lowest_bit(children))
+        children &= children - 1
+    return best & 63
 
 
 cdef inline uint64_t wanted_children(
