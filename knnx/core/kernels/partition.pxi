@@ -14,6 +14,8 @@ cdef enum:
     LONG_ROW = 16
     SHORT_RUN = 512
     LEAF_BLOCK = 32
+    CACHED_RUN = 1024
+    ROWS_AHEAD = 96
     # Values spread over many magnitudes defeat the mean; from here on a sampled value serves.
     SKEWED_DEPTH = 40
     # From here on runs are halved as they stand, which bounds the recursion. One-hot columns
@@ -197,9 +199,11 @@ cdef Py_ssize_t separate(
     Rows rows, int32_t* order, int32_t* spare, Py_ssize_t count, Cut cut
 ) noexcept nogil:
     """Move the rows at or below the cut to the front, stably and without a branch."""
-    cdef Py_ssize_t n_first = 0, at
+    cdef Py_ssize_t offset = row_bytes(rows) // rows.n_columns * cut.column, n_first = 0, at
     cdef int32_t row
     for at in range(count):
+        if count > CACHED_RUN and at + ROWS_AHEAD < count:
+            prefetch(row_address(rows, order[at + ROWS_AHEAD]) + offset)
         row = order[at]
         order[n_first] = row
         spare[at - n_first] = row
