@@ -63,7 +63,7 @@ def split_rows(
         if stratify is not None:
             raise ValueError("A stratified split needs shuffle=True.")
         return np.arange(n_train), np.arange(n_train, n_train + n_test)
-    generator = _generator(random_state)
+    generator = as_generator(random_state)
     is_long = MANY_ROWS <= n_rows <= 2**32
     order = permutation(generator, n_rows) if is_long else generator.permutation(n_rows)
     if stratify is None:
@@ -110,7 +110,7 @@ def _count(name: str, size: Any, n_rows: int) -> int:
     return int(n_rows * Fraction(float(size)).limit_denominator(10**6))
 
 
-def _generator(random_state: Any) -> "np.random.RandomState":
+def as_generator(random_state: Any) -> "np.random.RandomState":
     if isinstance(random_state, np.random.RandomState):
         return random_state
     if random_state is not None and not (is_whole(random_state) and 0 <= random_state < 2**32):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.estimators.checks import is_whole, require_k
-from knnx.estimators.splitting import _generator
+from knnx.estimators.splitting import as_generator
 from knnx.estimators.voting import nearest_wins, neighbor_weights, running_winners
 from knnx.search.results import without_self
 from knnx.tables import Table
@@ -128,7 +128,7 @@ def accuracy_against_k(pipeline: Pipeline) -> pd.DataFrame:
 
 def _stratified(codes: np.ndarray, n_folds: int, random_state: Any) -> list[Fold]:
     """Shuffle, sort by class, and deal the rows out like cards."""
-    shuffled = _generator(random_state).permutation(len(codes))
+    shuffled = as_generator(random_state).permutation(len(codes))
     fold_of = np.empty(len(codes), np.intp)
     fold_of[shuffled[codes[shuffled].argsort(kind="stable")]] = np.arange(len(codes)) % n_folds
     return [
