@@ -1,6 +1,7 @@
 """The index that every estimator queries."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -91,8 +92,7 @@ class Index:
         keep_self: bool = False,
     ) -> Neighborhoods:
         """The rows whose distance is at most `radius`."""
-        found = self._search(query.within, queries, self.metric.largest_key(float(radius)), n_jobs)
-        self.metric.distances(found.distances)
+        found = self._search(partial(query.within, self.metric), queries, float(radius), n_jobs)
         return neighborhoods_without_self(found) if queries is None and not keep_self else found
 
     def _search(

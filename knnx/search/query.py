@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from knnx.search import limits
+from knnx.search.metrics import Metric
 from knnx.search.prepare import Convert, as_doubles
 from knnx.search.results import Neighborhoods
 from knnx.search.threads import checkpoint, for_each_range, thread_count
@@ -17,7 +18,10 @@ BATCH_BYTES = 16 << 20
 MIN_THREADED_NANOSECONDS = 150_000  # Below this, waking a thread costs more than it saves.
 # What a radius query is taken to return, when its batches are sized.
 RADIUS_K = 200
-BATCH_RESULTS = 1 << 20  # A radius batch that finds more starts again in parts.
+# After a probe, radius batches aim at this many results. One that finds four times as many
+# starts again in parts.
+BATCH_RESULTS = 1 << 18
+PROBE_QUERIES = 64
 IN_RADIUS = "the neighbours within this radius"
 
 
@@ -45,39 +49,57 @@ def nearest(
 
 
 def within(
+    metric: Metric,
     tree: "Searchable",
     queries: np.ndarray,
-    max_key: float,
+    radius: float,
     n_jobs: int | None,
     convert: Convert = as_doubles,
 ) -> Neighborhoods:
-    """With keys in place of distances."""
+    max_key, allowance = metric.largest_key(radius), limits.MAX_RESULTS
     offsets = np.zeros(len(queries) + 1, np.intp)
-    parts = {-1: (np.empty(0), np.empty(0, np.intp))}
-    allowance = limits.MAX_RESULTS
+    parts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    def search(start: int, stop: int) -> None:
+    def search(first: int, stop: int) -> None:
         nonlocal allowance
-        size = stop - start
+        start, size, n_found = first, PROBE_QUERIES, 0
         while start < stop:
             batch = convert(queries[start : min(start + size, stop)])
-            room = allowance if size == 1 else min(allowance, BATCH_RESULTS)
+            room = allowance if len(batch) == 1 else min(allowance, 4 * BATCH_RESULTS)
             try:
-                parts[start] = tree.within(batch, max_key, offsets[start + 1 :], room, checkpoint)
+                keys, rows = tree.within(batch, max_key, offsets[start + 1 :], room, checkpoint)
             except OverflowError:
                 if room >= allowance:
                     raise limits.too_many_results(IN_RADIUS) from None
-                size = -(-size // 4)
+                size = -(-len(batch) // 4)
                 continue
-            allowance -= len(parts[start][0])
+            parts[start] = metric.distances(keys), rows
+            allowance -= len(rows)
             if allowance < 0:  # Batches that run side by side may each keep within it.
                 raise limits.too_many_results(IN_RADIUS)
-            start += size
+            start, n_found = start + len(batch), n_found + len(rows)
+            size = BATCH_RESULTS * (start - first) // (n_found + 1) + 1
 
     if len(queries):
         for_each_range(search, len(queries), *_plan(tree, queries, RADIUS_K, n_jobs))
-    keys, indices = zip(*(parts[start] for start in sorted(parts)), strict=True)
-    return Neighborhoods(np.concatenate(keys), np.concatenate(indices), offsets.cumsum())
+    return _gathered(parts, offsets.cumsum(), n_jobs)
+
+
+def _gathered(
+    parts: dict[int, tuple[np.ndarray, np.ndarray]], offsets: np.ndarray, n_jobs: int | None
+) -> Neighborhoods:
+    """Join the batches' answers, each listed under its first query."""
+    found = Neighborhoods(np.empty(offsets[-1]), np.empty(offsets[-1], np.intp), offsets)
+    starts = list(parts)
+
+    def copy(first: int, last: int) -> None:
+        for start in starts[first:last]:
+            distances, rows = parts.pop(start)
+            place = slice(offsets[start], offsets[start] + len(rows))
+            found.distances[place], found.indices[place] = distances, rows
+
+    for_each_range(copy, len(starts), 1 if offsets[-1] > BATCH_RESULTS else len(starts), n_jobs)
+    return found
 
 
 def _plan(tree: "Searchable", queries: np.ndarray, k: int, n_jobs: int | None) -> tuple[int, int]:

@@ -7,6 +7,7 @@ import numpy as np
 from knnx.core.dispatch import kernels
 from knnx.search import query
 from knnx.search.finite import require_finite
+from knnx.search.metrics import resolve_metric
 from knnx.search.results import merge_nearest
 
 if TYPE_CHECKING:
@@ -67,7 +68,9 @@ class ZeroRows:
         if blank is None:
             return self.tree.within(units, radius, counts, max_found, checkpoint)
         asked = np.flatnonzero(~blank)
-        keys, places, offsets = query.within(self.tree, units[asked], radius, 1)
+        keys, places, offsets = query.within(
+            resolve_metric("cosine"), self.tree, units[asked], radius, 1
+        )
         indices, owners = self.kept[places], np.repeat(asked, np.diff(offsets))
         if radius >= 1:
             for queries, rows in (

@@ -150,7 +150,8 @@ def test_a_radius_whose_square_overflows_drops_no_row_silently():
 
 
 def test_a_radius_batch_that_finds_too_much_is_taken_in_parts(monkeypatch):
-    monkeypatch.setattr(query, "BATCH_RESULTS", 150)
+    monkeypatch.setattr(query, "BATCH_RESULTS", 40)
+    monkeypatch.setattr(query, "PROBE_QUERIES", 8)
     rows, queries = np.split(np.random.default_rng(0).normal(size=(750, 8)), [700])
     distances, order = oracle.nearest(queries, rows, len(rows))
     for index in indexes(rows, "euclidean"):

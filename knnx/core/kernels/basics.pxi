@@ -90,9 +90,8 @@ cdef inline double cell(Rows rows, Py_ssize_t row, Py_ssize_t column) noexcept n
     return (<float*>rows.cells)[at] if rows.narrow else (<double*>rows.cells)[at]
 
 
-cdef inline Doubles cells(Rows rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-    cdef Py_ssize_t at = row * rows.n_columns + column
-    return load_narrow(<float*>rows.cells + at) if rows.narrow else load(<double*>rows.cells + at)
+cdef inline Doubles cells(Rows rows, const char* row, Py_ssize_t column) noexcept nogil:
+    return load_narrow(<float*>row + column) if rows.narrow else load(<double*>row + column)
 
 
 cdef void read_columns(
@@ -113,7 +112,7 @@ cdef void read_columns(
             for step in range(round_up(rows.n_columns, LANES) // LANES):
                 column = min(step * LANES, rows.n_columns - LANES)  # The last step overlaps.
                 for lane in range(LANES):
-                    square[lane] = cells(rows, sources[lane], column)
+                    square[lane] = cells(rows, row_address(rows, sources[lane]), column)
                 transpose(square)
                 for lane in range(LANES):
                     store(target + (column + lane) * stride, square[lane])

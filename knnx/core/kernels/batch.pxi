@@ -33,7 +33,7 @@ cdef Search new_search(const Store* tree, Py_ssize_t n_queries, Py_ssize_t k) no
     search.n_queries = n_queries
     search.k = k
     search.capacity = k if k <= MAX_ORDERED else 2 * k + BLOCK
-    search.patience = 3 * LANES if k > 0 else CODE_BLOCK
+    search.patience = 3 * LANES if k > 0 else 2 * LANES
     search.has_ceilings = k > 0 and tree.formula.key in (SUM, SHARE)
     if search.has_ceilings:
         search.patience += 2 * k + min(tree.n_columns, 256) // 8

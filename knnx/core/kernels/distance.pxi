@@ -102,7 +102,7 @@ cdef inline void sum_tile(
 
 
 cdef inline void sum_rows(
-    Term* term, const double* query, Rows rows, const Py_ssize_t* chosen, const double* weights,
+    Term* term, const double* query, Rows rows, const char** chosen, const double* weights,
     double* sums,
 ) noexcept nogil:
     """The sums from one query to LANES rows that are stored whole. Needs LANES columns or more."""
@@ -125,7 +125,7 @@ cdef inline void sum_rows(
 
 
 cdef inline void differences(
-    const double* query, Rows rows, const Py_ssize_t* chosen, Py_ssize_t first, Doubles* square
+    const double* query, Rows rows, const char** chosen, Py_ssize_t first, Doubles* square
 ) noexcept nogil:
     """A vector for each of LANES columns, with a lane for each chosen row."""
     cdef Py_ssize_t lane

@@ -53,8 +53,7 @@ cdef void unpack_leaf(const Store* tree, const Leaf* leaf, Rows target) noexcept
         row = row_address(target, tree.order[leaf.start + at])
         stored = min(at, leaf.size - 1)
         if tree.coded:
-            stored = stored_row(tree, leaf.start + stored)
-            memcpy(row, row_address(tree.rows, stored), row_bytes(target))
+            memcpy(row, stored_row(tree, leaf.start + stored), row_bytes(target))
         else:
             columns = tree.columns + leaf.slot * tree.n_columns
             for column in range(tree.n_columns):

@@ -100,8 +100,8 @@ cdef inline const double* query_at(const Search* search, Py_ssize_t query) noexc
     return search.queries + query * search.tree.n_columns
 
 
-cdef inline Py_ssize_t stored_row(const Store* tree, Py_ssize_t position) noexcept nogil:
-    return tree.order[position] if tree.adopted else position
+cdef inline const char* stored_row(const Store* tree, Py_ssize_t position) noexcept nogil:
+    return row_address(tree.rows, tree.order[position] if tree.adopted else position)
 
 
 cdef enum:

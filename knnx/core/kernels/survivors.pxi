@@ -112,15 +112,15 @@ cdef int verify_batch(Term* term, Search* search) except -1 nogil:
 
 
 cdef inline void prefetch_survivors(Search* search, Py_ssize_t query) noexcept nogil:
-    cdef Rows rows = search.tree.rows
     cdef Survivor* waiting = search.survivors + query * search.patience
-    cdef Py_ssize_t n_lines = min(row_bytes(rows) // CACHE_LINE + 1, PREFETCHED_LINES), at, line
+    cdef Py_ssize_t n_lines = min(row_bytes(search.tree.rows) // CACHE_LINE + 1, PREFETCHED_LINES)
+    cdef Py_ssize_t at, line
     cdef const char* row
     prefetch_results(search, query)
     for line in range(n_lines):
         prefetch(<char*>query_at(search, query) + line * CACHE_LINE)
     for at in range(min(search.coded[query].n_survivors, 2 * LANES)):
-        row = row_address(rows, stored_row(search.tree, waiting[at].position))
+        row = stored_row(search.tree, waiting[at].position)
         for line in range(n_lines):
             prefetch(row + line * CACHE_LINE)
 
@@ -132,7 +132,7 @@ cdef int verify_survivors(Term* term, Search* search, int32_t query) except -1 n
     cdef Py_ssize_t n_doubtful = 0, at
     cdef double reach = coded.reach
     cdef Survivor survivor
-    for at in range(coded.n_survivors):
+    for at in range(coded.n_survivors if search.k > 0 else 0):  # A radius never shrinks.
         survivor = waiting[at]
         waiting[at] = waiting[n_doubtful]
         waiting[n_doubtful] = survivor
@@ -153,7 +153,7 @@ cdef int verify(
     cdef const Store* tree = search.tree
     cdef const double* values = query_at(search, query)
     cdef const double* weights = tree.formula.weights
-    cdef Py_ssize_t stored[CODE_BLOCK]
+    cdef const char* stored[CODE_BLOCK]
     cdef double sums[CODE_BLOCK]
     cdef Py_ssize_t size, vector, at
     cdef const double* row
@@ -170,7 +170,7 @@ cdef int verify(
             sum_rows(term, values, tree.rows, stored + at, weights, sums + at)
         for at in range(size):
             if sums[at] <= search.limits[query]:
-                row = <const double*>row_address(tree.rows, stored[at])
+                row = <const double*>stored[at]
                 key = key_of(&tree.formula, sums[at], values, row, 1, tree.n_columns)
                 offer(search, query, key, survivors[at].position, survivors[at].copies)
         survivors += size
