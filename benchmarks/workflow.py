@@ -9,9 +9,9 @@ on. Whichever kind is not given is generated. Each ratio is the peer's time over
 import argparse
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -24,10 +24,13 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
+from timing import best_time
 
 import knnx
 from knnx.tables import WINE
 
+TURNS = 4
+SLOW = 5  # seconds; a run this long evens out the noise by itself
 GRID = {"n_neighbors": range(1, 31), "weights": ["uniform", "distance"]}
 EVALUATE_SCRIPT = """
 import sys
@@ -61,19 +64,19 @@ class Timing(NamedTuple):
     theirs: float
 
 
-def best_time(work: Callable[[], Any], budget: float = 2) -> float:
-    """The best of up to seven runs, or as many as start within `budget` seconds."""
-    times: list[float] = []
-    while len(times) < 7 and sum(times) < budget:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def best_times(*works: Callable[[], object]) -> list[float]:
+    """In turns, so that a slow spell of the machine falls on all alike."""
+    best = [inf] * len(works)
+    for _ in range(TURNS):
+        for at, work in enumerate(works):
+            if not SLOW < best[at] < inf:
+                best[at] = min(best[at], best_time(work, at_least=1))
+    return best
 
 
-def process_time(*arguments: Any) -> float:
+def process(*arguments: Any) -> Callable[[], object]:
     command = [sys.executable, *map(str, arguments)]
-    return best_time(partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True), 4)
+    return partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
 
 
 def generated(n_rows: int, mixed: bool, seed: int = 0) -> pd.DataFrame:
@@ -110,7 +113,7 @@ def time_tune(paths: list[Path], n_rows: int, folder: Path) -> Iterator[Timing]:
         pipeline = Pipeline([("scale", MinMaxScaler()), ("knn", KNeighborsClassifier())])
         grid = {f"knn__{key}": values for key, values in GRID.items()}
         search = GridSearchCV(pipeline, grid, cv=list(ours().folds()), n_jobs=-1)
-        times = best_time(ours), best_time(partial(search.fit, X, y))
+        times = best_times(ours, partial(search.fit, X, y))
         # They break ties between equally near rows differently, so the scores are only close.
         assert abs(search.best_score_ - ours().table["accuracy"].max()) < 0.01
         yield Timing(f"`tune`, 60 settings, 5 folds, {name}", "GridSearchCV", *times)
@@ -139,12 +142,14 @@ def time_load(paths: list[Path], n_rows: int, folder: Path) -> Iterator[Timing]:
     for kind in ("numeric", "mixed"):
         path = folder / f"{kind}.csv"
         generated(n_rows, mixed=kind == "mixed").to_csv(path, index=False)
-        times = (best_time(partial(read, path)) for read in (knnx.load_table, pd.read_csv))
+        times = best_times(partial(knnx.load_table, path), partial(pd.read_csv, path))
         yield Timing(f"`load_table`, {n_rows:,} {kind} rows", "pandas.read_csv", *times)
 
 
 def time_evaluate(paths: list[Path], n_rows: int, folder: Path) -> Iterator[Timing]:
-    times = process_time("-m", "knnx", "evaluate", WINE), process_time("-c", EVALUATE_SCRIPT, WINE)
+    times = best_times(
+        process("-m", "knnx", "evaluate", WINE), process("-c", EVALUATE_SCRIPT, WINE)
+    )
     yield Timing("`knnx evaluate`, wine, whole process", "scikit-learn script", *times)
 
 
@@ -152,9 +157,9 @@ def time_model(paths: list[Path], n_rows: int, folder: Path) -> Iterator[Timing]
     X, queries = generated(n_rows, mixed=True), generated(n_rows // 500, mixed=True, seed=1)
     y = X.pop("label")
     model, pipeline = knnx.Model(), peer_pipeline(X, n_jobs=-1)
-    times = (best_time(partial(each.fit, X, y)) for each in (model, pipeline))
+    times = best_times(partial(model.fit, X, y), partial(pipeline.fit, X, y))
     yield Timing(f"`Model.fit`, {n_rows:,} mixed rows", "scikit-learn pipeline", *times)
-    times = (best_time(partial(each.predict, queries)) for each in (model, pipeline))
+    times = best_times(partial(model.predict, queries), partial(pipeline.predict, queries))
     yield Timing(f"`Model.predict`, {len(queries):,} rows on that", "scikit-learn pipeline", *times)
 
 
@@ -164,11 +169,11 @@ def time_predict(paths: list[Path], n_rows: int, folder: Path) -> Iterator[Timin
     generated(n_rows, mixed=True, seed=1).to_csv(path, index=False)
     knnx.Model().fit(X, y).save(folder / "model.knnx")
     pd.to_pickle(peer_pipeline(X, n_jobs=-1).fit(X, y), folder / "pipeline.pickle")
-    ours = process_time("-m", "knnx", "predict", folder / "model.knnx", path)
-    theirs = process_time("-c", PREDICT_SCRIPT, folder / "pipeline.pickle", path)
-    yield Timing(
-        f"`knnx predict`, {n_rows:,} rows, whole process", "scikit-learn script", ours, theirs
+    times = best_times(
+        process("-m", "knnx", "predict", folder / "model.knnx", path),
+        process("-c", PREDICT_SCRIPT, folder / "pipeline.pickle", path),
     )
+    yield Timing(f"`knnx predict`, {n_rows:,} rows, whole process", "scikit-learn script", *times)
 
 
 JOBS = {
@@ -199,7 +204,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         for name in arguments.only or JOBS:
             for job, peer, ours, theirs in JOBS[name](arguments.data, arguments.rows, Path(folder)):
-                times = f"{shown(ours)} | {shown(theirs)} | {theirs / ours:.1f}x"
+                times = f"{shown(ours)} | {shown(theirs)} | {theirs / ours:.3g}x"
                 print(f"| {job} | {peer} | {times} |", flush=True)
 
 

@@ -45,8 +45,11 @@ cdef Py_ssize_t number_bytes(
     cdef int bits = len(numbers).bit_length() + 1
     cdef Py_ssize_t[::1] table = np.zeros(<Py_ssize_t>1 << bits, np.intp)
     with nogil:
-        if cells.shape[1] == 8:  # The usual width, as a constant that the compiler can unroll.
+        # The usual widths, as constants that the compiler can unroll.
+        if cells.shape[1] == 8:
             return fill_table(cells, 8, table, bits, numbers, first_rows)
+        if cells.shape[1] == 16:
+            return fill_table(cells, 16, table, bits, numbers, first_rows)
         return fill_table(cells, cells.shape[1], table, bits, numbers, first_rows)
 
 

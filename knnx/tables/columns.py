@@ -41,6 +41,11 @@ class Quantity:
     unit: str = ""
     other_convention: bool | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether a cell that holds a finite number stands for just that."""
+        return self.kind == "number" and not self.missing
+
     def read(self, cells: Cells, conventions: Conventions) -> np.ndarray:
         values = self._stored(cells.series)
         if values is None:
@@ -56,7 +61,7 @@ class Quantity:
         value = other if isinf(usual) or (self.other_convention and isfinite(other)) else usual
         problem = f"is not {self._expected()}." if isinf(value) or not self._takes(unit) else ""
         undecided = self.other_convention is None and isfinite(usual + other) and usual != other
-        if undecided and not self._is_plain(cell):
+        if undecided and not self._is_commaless(cell):
             problem = "can be read in two ways. Write it as in 1234.5 or 2024-12-31."
         if problem:
             raise TableError(f"Column {quoted(self.name)}: {quoted(text_of(cell))} {problem}")
@@ -75,13 +80,13 @@ class Quantity:
     def _takes(self, unit: str) -> bool:
         return unit in ("", self.unit) or (not self.unit and unit in CURRENCIES)
 
-    def _is_plain(self, cell: Any) -> bool:
+    def _is_commaless(self, cell: Any) -> bool:
         return self.kind == "number" and "," not in str(cell)
 
     def _stored(self, series: pd.Series) -> np.ndarray | None:
         """The values of a column that needs no reading cell by cell."""
         if self.kind == "number" and series.dtype.kind in "fiub":
-            values = series.to_numpy(np.float64)
+            values = series.to_numpy(np.float64, na_value=nan)
             marks = missing_numbers(self.missing)
             return np.where(np.isin(values, marks), nan, values) if marks else values
         if self.kind == "date":
@@ -106,10 +111,10 @@ class Quantity:
         """An option decides, or else the column's cells, the other columns, the training table."""
         usual_faults, other_faults = np.isinf(both) @ cells.counts
         in_doubt = np.isfinite(both).all(axis=0) & (both[0] != both[1])
-        is_plain = np.array([self._is_plain(cell) for cell in cells.distinct])
+        commaless = np.array([self._is_commaless(cell) for cell in cells.distinct])
         # Between semicolons, 1,234 may be a fraction even if training had decimal points.
         may_differ = self.kind == "number" and conventions.points_may_group
-        distrust = may_differ and not self.other_convention and (in_doubt & ~is_plain).any()
+        distrust = may_differ and not self.other_convention and (in_doubt & ~commaless).any()
         for verdict in (
             conventions.given.get(self.kind),
             None if usual_faults == other_faults else bool(usual_faults > other_faults),
@@ -119,7 +124,7 @@ class Quantity:
             if verdict is not None:
                 return verdict
         if not conventions.points_may_group:
-            in_doubt &= ~is_plain
+            in_doubt &= ~commaless
         if in_doubt.any():
             raise cells.error(cells.spread(in_doubt), SETTLED_BY[self.kind])
         return False
@@ -151,6 +156,7 @@ class Category:
     levels: tuple[str, ...]
     missing: tuple[str, ...] | None = None
     kind: ClassVar[str] = "category"
+    is_plain: ClassVar[bool] = False
 
     @cached_property
     def _exact(self) -> dict[str, float]:

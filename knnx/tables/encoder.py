@@ -117,8 +117,7 @@ class Encoder:
         columns, starts = self.schema.columns, self._starts.tolist()
         quantities, categories = [], []
         for at, (low, median, high) in zip(self._quantities, self._ranges.tolist(), strict=True):
-            column = columns[at]
-            is_plain = column.kind == "number" and not column.missing
+            column, is_plain = columns[at], columns[at].is_plain
             quantities.append((column.name, column, is_plain, starts[at], low, median, high - low))
         for at, code in self._categories.items():
             column, texts = columns[at], getattr(columns[at], "levels", ())

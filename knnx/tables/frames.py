@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.errors import DtypeWarning
 
+from knnx.core.distinct import number_distinct
 from knnx.tables.dialect import Dialect
 from knnx.tables.grid import Grid
 from knnx.tables.spellings import is_mark
@@ -110,17 +111,8 @@ def _categories(column: pd.Series, dtype: str) -> pd.Categorical | None:
     if isinstance(column.dtype, pd.StringDtype):
         codes, texts = pd.factorize(column)
         return pd.Categorical.from_codes(codes, texts, validate=False)
-    cells = np.ascontiguousarray(column, dtype)  # told apart eight bytes at a time
-    first, *others = cells.view(np.uint64).reshape(len(cells), -1).T
-    codes, distinct = pd.factorize(first, size_hint=64)
-    for word in filter(np.any, others):
-        word_codes, words = pd.factorize(word, size_hint=64)
-        codes, distinct = pd.factorize(
-            (codes * len(words) + word_codes).astype(np.uint64), size_hint=64
-        )
-    rows = np.empty(len(distinct), np.intp)
-    rows[codes] = np.arange(len(codes))
-    if max(map(len, written := cells[rows].tolist())) == cells.itemsize:
+    distinct, codes = number_distinct(np.asarray(column, dtype))
+    if max(map(len, written := distinct.tolist())) == distinct.itemsize:
         return None
     texts = pd.Index([cell.decode() for cell in written], dtype=object)
     return pd.Categorical.from_codes(codes, texts, validate=False)

@@ -113,6 +113,15 @@ class Block:
     def cells(self, position: int, name: Name) -> Cells:
         return Cells(name, self.frame[position], self.places)
 
+    def numbers(self, positions: list[int]) -> np.ndarray | None:
+        """These columns, if all are stored as numbers. pandas charges for each single column."""
+        frame = self.frame
+        if positions != list(range(frame.shape[1])):
+            frame = frame.take(positions, axis=1)
+        if all(dtype.kind in "fi" and isinstance(dtype, np.dtype) for dtype in frame.dtypes):
+            return frame.to_numpy(np.float64)
+        return None
+
 
 @dataclass(eq=False)
 class Grid:

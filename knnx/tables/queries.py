@@ -84,6 +84,10 @@ def _text_positions(schema: Schema, positions: list[int]) -> set[int]:
 def _values(
     schema: Schema, block: Block, positions: list[int], conventions: Conventions, options: Options
 ) -> list[np.ndarray]:
+    if schema.is_plain and not options.missing:
+        numbers = block.numbers(positions)
+        if numbers is not None and not np.isinf(numbers).any():
+            return list(numbers.T)
     return [
         with_missing(column, options.missing).read(block.cells(at, column.name), conventions)
         for column, at in zip(schema.columns, positions, strict=True)

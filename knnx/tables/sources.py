@@ -153,7 +153,7 @@ def _frames_grid(source: str, first: pd.DataFrame, rest: Iterator[pd.DataFrame])
             start, frame = start + len(frame), next(rest, None)  # type: ignore[assignment]
 
     is_text = [dtype.kind in "OU" for dtype in first.dtypes]
-    cells = first.iloc[:HEAD_ROWS, is_text].to_numpy(object).flat
+    cells = first.iloc[:HEAD_ROWS, is_text].to_numpy(object).flat if any(is_text) else ()
     head = [[text_of(cell) for cell in cells if isinstance(cell, str)]]
     return Grid(source, names, names != list(range(len(names))), head, blocks, is_typed=True)
 
