@@ -54,7 +54,7 @@ class FrameReader:
         self, path: Path, dialect: Dialect, n_skipped: int, map_: Callable
     ) -> pd.DataFrame | None:
         """None if a column is not what the first rows suggested."""
-        kinds = {at: self.narrow.get(at, "str") for at in self.like_values}
+        kinds = dict.fromkeys(self.like_values, "str") | self.narrow
         with warnings.catch_warnings():
             warnings.simplefilter("error", DtypeWarning)
             try:
@@ -108,9 +108,6 @@ class _Feed(deque[bytes]):
 
 def _categories(column: pd.Series, dtype: str) -> pd.Categorical | None:
     """None if a cell may have been cut short."""
-    if isinstance(column.dtype, pd.StringDtype):
-        codes, texts = pd.factorize(column)
-        return pd.Categorical.from_codes(codes, texts, validate=False)
     distinct, codes = number_distinct(np.asarray(column, dtype))
     if max(map(len, written := distinct.tolist())) == distinct.itemsize:
         return None
