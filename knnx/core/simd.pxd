@@ -64,6 +64,9 @@ cdef extern from "simd/scalar.h" nogil:
     int lowest_bit(uint64_t bits)
     int count_bits(uint64_t bits)
     void prefetch(const void* address)
+    # The same address, hidden from the compiler, which would else load the array early and take
+    # the registers that an inner loop needs.
+    const void* in_memory(const void* array)
     enum:
         FENCE  # bytes after an array that a sanitizer build guards; otherwise 0
     void put_fence(size_t address)

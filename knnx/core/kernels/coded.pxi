@@ -63,7 +63,7 @@ cdef inline void sum_codes(
         for at in range(GROUP * n_vectors):
             carried[at] = add_partial(earlier[at], partials[at])
             partials[at] = no_words()
-        earlier = carried
+        earlier = <const Words*>in_memory(carried)
     while step < n_steps:
         block = take_step(term, block, n_vectors, queries, step, partials)
         step += 1
@@ -147,6 +147,7 @@ cdef inline Py_ssize_t sift(
             codes[member] = query_codes + group[member] * width
         earlier = party_sums + done * n_vectors if start > 0 else NO_SUMS
         sum_codes(term, block, n_vectors, n_steps, codes, earlier, sums)
+        offsets, errors = <const float*>in_memory(offsets), <const float*>in_memory(errors)
         for member in range(GROUP):
             party[kept] = group[member]
             for vector in range(n_vectors):

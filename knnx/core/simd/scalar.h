@@ -19,6 +19,13 @@ static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits);
 static inline void prefetch(const void *address) { __builtin_prefetch(address); }
 #endif
 
+static inline const void *in_memory(const void *array) {
+#ifdef __GNUC__
+    __asm__("" : "+r"(array));
+#endif
+    return array;
+}
+
 /* AddressSanitizer sees only whole allocations, so arrays that share one get a fence between them. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
