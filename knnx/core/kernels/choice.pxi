@@ -16,15 +16,16 @@ cdef bint can_code(const Store* tree) noexcept nogil:
 
 cdef bint codes_pay(const Store* tree, Partition partition) except -1:
     """Codes save arithmetic where rows crowd each other, and breed survivors where they blur."""
-    cdef Py_ssize_t n_rows = partition.rows.n_rows, n_columns = tree.n_columns
-    if n_rows < 4 * WINDOW:
+    cdef Py_ssize_t n_columns = tree.n_columns
+    if partition.rows.n_rows < 4 * WINDOW:
         return False
     cdef Reading usual = mean_reading(tree, partition.rows)
     # The log of the exact path's time over the coded path's. The weights are rounded from a fit to
-    # 348 timings on AVX2 and AVX-512, of real and generated tables of 5 to 200 columns.
-    cdef double gain = 0.42 * log(n_columns) + 0.05 * log(n_rows) + 2 * usual.crowding - 2.25
-    gain -= 1.3 * sqrt(usual.blur) + 0.6 * usual.blur
-    gain -= 0.25 * (tree.formula.term == SQUARE) - 0.12 * (LANES < 8)
+    # 270 timings on AVX2 and AVX-512, of real and generated tables of 5 to 64 columns.
+    cdef double gain = 0.3 * log(n_columns) + 2.15 * usual.crowding - 0.7 * sqrt(usual.blur) - 1.55
+    gain -= 0.5 * usual.blur * usual.blur  # Past a blur of 1, codes can be ten times slower.
+    gain -= 0.27 if tree.formula.term == SQUARE else 0
+    gain += 0.1 * log(n_columns) - 0.18 if LANES < 8 else 0
     return gain > 0
 
 
