@@ -1,5 +1,7 @@
 """Every distance between two sets of rows, by the same sums as the search."""
 
+import math
+
 import numpy as np
 
 from knnx.core.dispatch import kernels
@@ -57,8 +59,9 @@ def pairwise(
 
 
 def _widest_span(left: np.ndarray, right: np.ndarray) -> float:
-    """Or any span that `require_span` accepts, if the first rows show one."""
+    """Or any span that `require_span` accepts, if two rows show one."""
+    # Some column spans at least this distance over the root of the number of columns.
+    if (sampled := math.dist(left[0].tolist(), right[-1].tolist())) > 1e-100:
+        return sampled
     with np.errstate(all="ignore"):
-        if (sampled := np.abs(left[0] - right[-1]).max()) > 1e-100:
-            return sampled
         return np.ptp(np.vstack([left, right]), axis=0).max()
