@@ -62,3 +62,14 @@ def assert_same(found, expected):
     np.testing.assert_array_equal(found, expected, strict=True)
     if expected.dtype.kind == "f":
         assert found.tobytes() == expected.tobytes()
+
+
+def before_each_search(shard, action):
+    """Runs on a worker, which can import this module but not a test's."""
+    search = shard.index.nearest_keys
+
+    def nearest_keys(*arguments):
+        action()
+        return search(*arguments)
+
+    shard.index.nearest_keys = nearest_keys

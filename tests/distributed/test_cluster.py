@@ -12,7 +12,7 @@ from dask.distributed import Event, futures_of, get_worker
 from dask.sizeof import sizeof
 
 import knnx
-from distributed_cases import assert_same, cut, cut_blindly, deal, tied_rows
+from distributed_cases import assert_same, before_each_search, cut, cut_blindly, deal, tied_rows
 from knnx.distributed import KNeighborsClassifier, NearestNeighbors, shards
 from knnx.distributed.workers import homes_of, worker_threads
 
@@ -35,16 +35,6 @@ def on_each_shard(search, function):
         search._shards.keys,
     )
     return [value for values in by_worker.values() for value in values.values()]
-
-
-def before_each_search(shard, action):
-    search = shard.index.nearest_keys
-
-    def nearest_keys(*arguments):
-        action()
-        return search(*arguments)
-
-    shard.index.nearest_keys = nearest_keys
 
 
 def wait_until(condition):
