@@ -4,7 +4,7 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from knnx import workflow
-from knnx.cli.outputs import check_outputs
+from knnx.cli.outputs import check_model_output, check_outputs
 from knnx.cli.terminal import progress_bar, show, show_json, tell, with_flags
 from knnx.tables import WINE, Note, read_chunks
 from knnx.tables.notes import counted
@@ -32,6 +32,7 @@ def _run_trial(
     **options: Any,
 ) -> None:
     check_outputs([output, plot], [file, options.get("test")])
+    check_model_output(output)
     if plot is not None:
         require_drawable(plot)
     with progress_bar() as progress:
@@ -52,6 +53,7 @@ def _run_trial(
 
 def fit(file: str, output: str, as_json: bool = False, **options: Any) -> None:
     check_outputs([output], [file])
+    check_model_output(output)
     names = {field.name for field in fields(workflow.Model)} & options.keys()
     model = workflow.Model(**{name: options.pop(name) for name in names})
     model.fit(file, **options).save(output)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from knnx.workflow.files import FilePath, require_writable
+from knnx.workflow.model_file import MAGIC
 
 
 def check_outputs(outputs: list[str | None], inputs: list[FilePath | None]) -> None:
@@ -21,6 +22,17 @@ def check_outputs(outputs: list[str | None], inputs: list[FilePath | None]) -> N
         if target.is_file() and any(_is_same(target, source) for source in inputs if source):
             raise ValueError(
                 f"{target} is also an input, and would be overwritten. Choose another name."
+            )
+
+
+def check_model_output(output: str | None) -> None:
+    """`knnx tune -o data.csv` is what a user types who forgets to name the model."""
+    if output is not None and (target := Path(output).expanduser()).is_file():
+        with target.open("rb") as stream:
+            start = stream.read(len(MAGIC))
+        if not MAGIC.startswith(start):
+            raise ValueError(
+                f"{target} exists and is not a model, so it would be lost. Choose another name."
             )
 
 

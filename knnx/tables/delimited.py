@@ -3,10 +3,11 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
+from itertools import tee
 from pathlib import Path
 from typing import BinaryIO
 
-from knnx.tables.dialect import RULE, SEPARATORS, Dialect, decoded_lines, find_separator
+from knnx.tables.dialect import RULE, SEPARATORS, Dialect, decoded_lines, find_separator, is_padded
 from knnx.tables.grid import Block, Grid
 from knnx.tables.layout import HEAD_ROWS, Recogniser, find_layout
 from knnx.tables.notes import TableError
@@ -38,7 +39,7 @@ def open_delimited(
     sep = options.sep or find_separator(
         lines[0 if options.header is True else n_skipped :], recognise
     )
-    dialect = Dialect(sep, padded=sep == " " or f'{sep} "' in "".join(lines))
+    dialect = Dialect(sep, is_padded("".join(lines), sep))
     if not (rows := dialect.head(lines, n_skipped + HEAD_ROWS)):
         list(dialect.records(lines, source, 1))  # names the fault, if that is why
     layout = find_layout(rows, source, options.header, recognise)
@@ -51,13 +52,29 @@ def open_delimited(
         comma = options.decimal == "," if options.decimal else grid.conventions["number"]
         return Parser(dialect, grid, as_written, comma)
 
-    def blocks(as_written: Collection[int]) -> Iterator[Block]:
+    def rest() -> Iterator[bytes]:
         start = b"".join(head.splitlines(keepends=True)[first_line - 1 :])
         size = PIECE_BYTES * min(1 + len(grid.names) // 100, 8)  # pandas also pays by the column
-        return parser(as_written).blocks(pieces.rest(start, size), first_line)
+        return pieces.rest(start, size)
+
+    def blocks(as_written: Collection[int]) -> Iterator[Block]:
+        return parser(as_written).blocks(rest(), first_line)
+
+    def all_blocks(as_written: Collection[int]) -> list[Block]:
+        """A column that turns out to hold text is read again: as a number, 01 has become 1."""
+        text, again = tee(rest())
+        found = list(parser(as_written).blocks(text, first_line))
+        kinds = [[dtype.kind in "if" for dtype in block.frame.dtypes] for block in found]
+        mixed = [at for at, each in enumerate(zip(*kinds, strict=True)) if len(set(each)) > 1]
+        if not mixed:
+            return found
+        found.clear()
+        grid.notes[:] = first_notes
+        return list(parser({*as_written, *mixed}).blocks(again, first_line))
 
     notes = layout.notes(f"{SEPARATORS.get(sep, repr(sep))}-separated text")
     grid = Grid(source, layout.names, bool(layout.header), layout.head, blocks, notes, sep == ";")
+    grid.all_blocks, first_notes = all_blocks, notes.copy()
     if path and path.stat().st_size > 2 * PIECE_BYTES:
         grid.at_once = lambda as_written: parser(as_written).whole_file(path, first_line)
     return grid

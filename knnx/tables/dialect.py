@@ -37,6 +37,10 @@ def is_blank(cells: list[str]) -> bool:
     )
 
 
+def is_padded(text: str, sep: str) -> bool:
+    return sep == " " or f'{sep} "' in text or 2 * text.count(f"{sep} ") > text.count(sep)
+
+
 @dataclass(frozen=True)
 class Dialect:
     sep: str  # a space stands for any run of spaces and tabs

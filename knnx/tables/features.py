@@ -38,6 +38,8 @@ class FeatureReader:
             raise TableError(f"features= names {name}, which is the label. Leave it out.")
         if self.options.features is None:
             chosen = [at for at in range(len(self.grid.names)) if at != self.label]
+        elif not self.grid.has_header:
+            chosen.sort()  # Later rows can only be matched by position.
         self.positions = [at for at in dict.fromkeys(chosen) if at not in self.dropped]
 
     def _positions(self, option: str) -> list[int]:

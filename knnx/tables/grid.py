@@ -135,7 +135,9 @@ class Grid:
     notes: list[Note] = field(default_factory=list)
     points_may_group: bool = False  # where semicolons separate, 1.234 may well be 1234
     is_typed: bool = False  # a DataFrame or Parquet, whose column types were chosen on purpose
+    is_frame: bool = False  # not an array or a list
     at_once: Callable[[Collection[int]], Block | None] | None = None  # a short cut, which may fail
+    all_blocks: Callable[[Collection[int]], list[Block]] | None = None  # if it can do better
 
     @cached_property
     def used_width(self) -> int:
@@ -149,7 +151,7 @@ class Grid:
     def whole(self, as_written: Collection[int], may_be_empty: bool = False) -> Block:
         if self.at_once and (block := self.at_once(as_written)):
             return block
-        blocks = list(self.blocks(as_written))
+        blocks = list((self.all_blocks or self.blocks)(as_written))
         if not any(len(block.frame) for block in blocks):
             if not may_be_empty:
                 raise TableError(f"{self.source} has no rows of data.")

@@ -100,9 +100,11 @@ def spelled_like(labels: Cells, training_labels: pd.Series, notes: list[Note]) -
     """A test file's labels, in the training table's type and spellings."""
     classes = training_labels.drop_duplicates().tolist()
     known = Category(labels.name, tuple(map(text_of, classes)), missing=())
-    are_text = isinstance(classes[0], str)
+    are_text, exact = isinstance(classes[0], str), dict(zip(classes, classes, strict=True))
 
     def respelled(cell: object) -> object:
+        if cell in exact:
+            return exact[cell]
         text = text_of(cell)
         if (code := known.read_one(text)) >= 0:
             return classes[int(code)]

@@ -60,6 +60,8 @@ DIGITS = {
     )
     for mark, group, lakhs in [(".", ",", r"(?:,[0-9]{2})+,[0-9]{3}"), (",", ".", "")]
 }
+# A power or a footnote mark, which normalising would turn into one more digit. m² is a unit.
+SMALL_DIGIT = re.compile(r"(?<![^\W\d_⁰¹²³⁴-⁹₀-₉])[⁰¹²³⁴-⁹₀-₉]")
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019", "--'")
 LONGEST_QUANTITY = 400  # characters: the largest float64, written out, has 309 digits
 
@@ -83,6 +85,8 @@ def _number_from_text(text: str) -> Reading:
     if len(text) > LONGEST_QUANTITY:
         return UNREADABLE
     if not text.isascii():
+        if SMALL_DIGIT.search(text):
+            return UNREADABLE
         text = normalize("NFKC", text).translate(TYPOGRAPHY)
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)  # those of other scripts
     if not (match := NUMBER.fullmatch(text)):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from knnx.tables.columns import Category, Column, Quantity
 from knnx.tables.grid import Grid, NameFinder
-from knnx.tables.notes import Name, TableError, counted, listed
+from knnx.tables.notes import Name, TableError, counted, listed, quoted
 from knnx.tables.quantities import READERS, is_quantity
 
 
@@ -35,6 +35,10 @@ class Schema:
         """The positions in another source of the features, and of the label if it is there."""
         finder = self.finder_for(grid)
         positions = finder.find_all(self.names, grid.source)
+        for name in self.names:
+            # A repeated name has become "name.1" by now.
+            if f"{name}.1" in finder.exact and f"{name}.1" not in self.source_names:
+                raise TableError(f"{grid.source} has two columns {quoted(name)}. Remove one.")
         label = None if self.label is None else finder.find(self.label)
         return positions, None if label in positions else label
 
@@ -42,7 +46,10 @@ class Schema:
         """Finds columns by another source's header or, failing that, by this table's names."""
         finder = NameFinder(grid.names)
         had_header = any(isinstance(name, str) for name in self.source_names)
-        if not grid.has_header or (not had_header and None in map(finder.find, self.names)):
+        # Where a DataFrame's labels were numbers out of their places, 0, 1, 2 are labels too.
+        had_labels = self.source_names != tuple(range(len(self.source_names)))
+        is_named = grid.has_header or (grid.is_frame and had_labels and not had_header)
+        if not is_named or (not had_header and None in map(finder.find, self.names)):
             return NameFinder(self._names_by_position(grid))
         return finder
 

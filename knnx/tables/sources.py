@@ -11,6 +11,7 @@ import warnings
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -126,7 +127,8 @@ def _memory_grid(data: Any) -> Grid:
         data = [data]  # one row
     elif hasattr(data, "to_pandas"):
         data = data.to_pandas()
-    if not isinstance(data, pd.DataFrame):
+    is_frame = isinstance(data, pd.DataFrame)
+    if not is_frame:
         try:
             if isinstance(data, np.ndarray):  # pandas takes only the machine's byte order
                 data = data.astype(data.dtype.newbyteorder("="), copy=False)
@@ -137,7 +139,7 @@ def _memory_grid(data: Any) -> Grid:
             raise TableError(
                 f"Cannot read this {type(data).__name__} as a table: {error}."
             ) from None
-    return _frames_grid("the table", data, iter(()))
+    return replace(_frames_grid("the table", data, iter(())), is_frame=is_frame)
 
 
 def _frames_grid(source: str, first: pd.DataFrame, rest: Iterator[pd.DataFrame]) -> Grid:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 FilePath: TypeAlias = str | os.PathLike[str]
+DEVICE_FOLDERS = Path("/dev"), Path("/dev/fd")
 
 
 def require_writable(path: FilePath) -> None:
@@ -30,8 +31,9 @@ def atomic_file(path: FilePath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has ended without an error."""
     require_writable(path)
     target = Path(path).expanduser()
-    if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
-        with target.open("wb") as stream:
+    # A pipe or a device must not be replaced, nor the file that /dev/stdout leads to.
+    if target.exists() and (not target.is_file() or target.parent in DEVICE_FOLDERS):
+        with target.open("ab") as stream:
             yield stream
         return
     target = target.resolve()  # so that a link keeps pointing at it

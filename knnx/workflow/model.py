@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from knnx.estimators.base import Estimator
-from knnx.estimators.scores import accuracy
 from knnx.tables import Note, Rows, TableError, read_rows, read_table, read_test_table
 from knnx.tables.notes import listed
 from knnx.workflow.explanation import Explanation, explain_row
@@ -76,9 +75,7 @@ class Model(Estimator):
 
     def score(self, X: Any, y: Any = None, **options: Any) -> float:
         """The fraction of rows predicted right. Without `y`, `X` must have the label column."""
-        if y is not None:
-            return accuracy(y, self.predict(X, **options))
-        test = read_test_table(X, self.pipeline.table, **options)
+        test = read_test_table(X, self.pipeline.table, y, **options)
         _warn(self.pipeline.space.encoder.unseen(test), stacklevel=3)
         predicted = self.classes_[self.pipeline.predict(test.values)]
         return float(np.mean(predicted == test.labels.to_numpy()))

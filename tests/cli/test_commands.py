@@ -141,6 +141,8 @@ def test_the_examples_in_the_help_parse(knnx, command):
         ("tune --cv some", 1, "cv must be"),
         ("tune -o same.png --plot same.png", 1, "two outputs"),
         ("fit fruit.csv -o ./fruit.csv", 1, "also an input"),
+        ("tune -o fruit.csv", 1, "fruit.csv exists and is not a model"),
+        ("fit - -o fruit.csv", 1, "fruit.csv exists and is not a model"),
         ("fit fruit.csv -o absent/model", 1, "absent/model: No such file"),
         ("fit fruit.csv -o -", 1, "cannot go to standard output"),
         ("predict fruit.knnx fruit.csv -o fruit.csv", 1, "also an input"),

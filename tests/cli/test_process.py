@@ -65,3 +65,11 @@ def test_being_stopped_leaves_no_file(knnx):
     process.send_signal(signal.SIGTERM)
     assert (process.communicate()[1], process.returncode) == (b"knnx: interrupted.\n", 130)
     assert sorted(path.name for path in Path().iterdir()) == ["fruit.csv", "fruit.knnx"]
+
+
+@posix_only
+def test_a_log_that_standard_output_leads_to_is_added_to(knnx):
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        start("predict", "fruit.knnx", "fruit.csv", "-o", "/dev/stdout", stdout=log).communicate()
+    assert Path("log").read_text().startswith("earlier\nprediction\napple\n")

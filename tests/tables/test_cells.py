@@ -278,3 +278,13 @@ def test_a_raw_dataframe_is_read_as_its_file_is():
         from_frame, labels = knnx.load_table(frame)
         pd.testing.assert_frame_equal(from_frame.reset_index(drop=True), X)
         assert labels.tolist() == y.tolist() == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("cell", ["10²", "10⁻³", "7₁", "1.5¹²"])
+def test_a_small_digit_is_not_one_more_digit(column, cell):
+    with pytest.raises(TableError, match=f'line 32, column "x": "{cell}" is not a number'):
+        column([*map(str, range(0, 90, 3)), cell])
+
+
+def test_a_unit_may_have_a_power(column):
+    assert column(["12 m²", "30 m²", "7.5 m²"])["x"].tolist() == [12, 30, 7.5]

@@ -321,3 +321,15 @@ def test_refusals_name_their_cause(load, text, options, message):
 def test_the_bundled_tables():
     assert knnx.load_wine()[0].shape == (178, 13)
     assert knnx.load_red_wine_quality()[0].shape == (1599, 11)
+
+
+def test_codes_stay_as_written_when_their_first_word_comes_late(load, small_pieces):
+    rows = [f"0{at % 3},{'aab'[at % 4 % 3]}\n" for at in range(600)]
+    X, _ = load("".join(["code,y\n", *rows[:300], "# checked\n", *rows[300:], "9X,a\n" * 10]))
+    assert X["code"].value_counts().to_dict() == {"00": 200, "01": 200, "02": 200, "9X": 10}
+    assert X.attrs["notes"].count("Skipped line 302") == 1
+
+
+def test_a_late_quote_after_a_space(load, small_pieces):
+    X, _ = load("a, c, y\n" + "1, red, a\n2, blue, b\n" * 99 + '1, "red", a\n1, "dark, red", a\n')
+    assert X["c"].tolist()[-2:] == ["red", "dark, red"]

@@ -207,3 +207,26 @@ def test_an_exact_match_takes_the_whole_vote_and_has_no_shares():
     explanation = knnx.Model(weights="distance").fit(X, y).explain(X.iloc[3])
     assert explanation.neighbors["vote"].tolist() == [1, 0, 0]
     assert explanation.shares.sum(axis=1).tolist() == [0, 1, 1]
+
+
+def test_columns_without_names_are_not_swapped():
+    X, y = knnx.load_wine()
+    array = X.to_numpy()[:, [0, 12]]
+    assert knnx.Model(1).fit(array, y, features=[1, 0]).score(array, y) == 1
+    frame = pd.DataFrame(array)
+    model = knnx.Model(1).fit(frame[[1, 0]], y)
+    assert model.score(frame, y) == model.score(frame[[1, 0]].to_numpy(), y) == 1
+
+
+def test_labels_given_apart_are_read_like_those_in_the_table():
+    X, y = knnx.load_wine()
+    table = X.assign(answer=y.map({0: "No ", 1: "Yes ", 2: "Maybe "}))
+    assert knnx.Model(1).fit(table).score(X, table["answer"]) == 1
+    alike = y.map({0: "a", 1: "a ", 2: "A"})
+    assert knnx.Model(1).fit(X, alike).score(X, alike) == 1
+
+
+def test_a_feature_that_comes_twice_is_refused():
+    X, y = knnx.load_wine()
+    with pytest.raises(ValueError, match='two columns "ash"'):
+        knnx.Model().fit(X, y).predict(pd.concat([0 * X[["ash"]], X], axis=1))
