@@ -12,7 +12,7 @@ from knnx.distributed.inputs import allowing_large_graphs, as_rows, is_lazy
 from knnx.distributed.shards import finish_shards, start_shards
 from knnx.distributed.training import Held, hold
 from knnx.estimators.checks import as_matrix, require_k, require_rows
-from knnx.estimators.neighbors import KSearch
+from knnx.estimators.neighbors import WITH_SELF, KSearch
 from knnx.estimators.targets import as_targets
 from knnx.search import Metric, resolve_metric
 
@@ -50,6 +50,14 @@ class ShardedSearch(KSearch):
             raise TypeError("A SciPy graph cannot be lazy. Pass X.compute(), or use kneighbors.")
         return super().kneighbors_graph(X, n_neighbors, mode)
 
+    def __getstate__(self) -> dict[str, Any]:
+        if hasattr(self, "_shards"):
+            raise TypeError(
+                "A model fitted on Dask lives in its cluster's memory, so it cannot be saved or "
+                "copied. Fit it again on the new cluster."
+            )
+        return self.__dict__
+
     def _fit(
         self, X: Any, y: Any = None, encode: Callable[[Held], tuple[Held, Any]] | None = None
     ) -> Any:
@@ -81,7 +89,7 @@ class ShardedSearch(KSearch):
 
     def _answer(self, X: Any, k: int, outputs: Sequence[Output]) -> tuple[Any, ...]:
         """The outputs from one search: Dask arrays for Dask queries, else NumPy arrays."""
-        if X is None:
+        if X is None or X is WITH_SELF:
             raise ValueError(
                 "knnx.distributed needs queries: pass X. To find the neighbours of the training "
                 "rows, pass them, and ask for one more, since each row will find itself."

@@ -4,6 +4,7 @@ A few messages hold a phrase that scikit-learn's estimator checks look for, such
 data" or "0 feature(s)". The tests run those checks.
 """
 
+import reprlib
 from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Integral
@@ -135,6 +136,11 @@ def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
 def as_radius(radius: Any) -> np.ndarray:
     """One radius, or one a query, as float64."""
     radii = np.asarray(radius)
-    if radii.dtype.kind not in "fiu" or radii.ndim > 1 or not (radii >= 0).all():
-        raise ValueError(f"radius must be a number of at least 0, not {radius!r}.")
+    if radii.dtype == object and radii.ndim == 1:
+        radii = as_floats(radii, "radius")
+    if radii.dtype.kind not in "fiu" or radii.ndim > 1:
+        raise ValueError(f"radius must be a number of at least 0, not {reprlib.repr(radius)}.")
+    if not (valid := radii >= 0).all():
+        where = f" (query {valid.argmin()})" if radii.ndim else ""
+        raise ValueError(f"radius must be a number of at least 0, not {radii[~valid][0]}{where}.")
     return radii.astype(np.float64)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.estimators.checks import require_choice
+from knnx.estimators.checks import require_choice, require_k
 from knnx.estimators.neighbors import (
     GRAPH_MODES,
     WITH_SELF,
@@ -47,6 +47,8 @@ class KNeighborsTransformer(GraphTransformer, KSearch):
     """
 
     def _transform(self, X: Any) -> Any:
+        self._require_fitted()
+        require_k(self.n_neighbors, self.n_samples_fit_, without_self=self.mode == "distance")
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
 
@@ -79,7 +81,7 @@ def kneighbors_graph(
     `settings` are `metric`, `p`, `metric_params` and `n_jobs`, as in `NearestNeighbors`.
     """
     queries = _graph_queries(include_self, mode)
-    return _fitted(X, settings).kneighbors_graph(queries, n_neighbors, mode)
+    return _fitted(X, KSearch, settings).kneighbors_graph(queries, n_neighbors, mode)
 
 
 def radius_neighbors_graph(
@@ -92,13 +94,15 @@ def radius_neighbors_graph(
 ) -> Any:
     """As `kneighbors_graph`, with an edge to every row within `radius`."""
     queries = _graph_queries(include_self, mode)
-    return _fitted(X, settings).radius_neighbors_graph(queries, radius, mode)
+    return _fitted(X, RadiusSearch, settings).radius_neighbors_graph(queries, radius, mode)
 
 
-def _fitted(X: Any, settings: dict[str, Any]) -> Any:
+def _fitted(X: Any, kind: type, settings: dict[str, Any]) -> Any:
     search = NearestNeighbors(**settings)
     if not isinstance(X, Search):
         return search.fit(X)
+    if not isinstance(X, kind):
+        raise TypeError(f"{type(X).__name__} does not make this kind of search. Pass the rows.")
     for name in sorted(settings.keys() & {"metric", "p", "metric_params"}):
         if not _same_setting(settings[name], getattr(X, name)):
             raise ValueError(

@@ -17,6 +17,7 @@ from knnx.estimators.checks import (
 from knnx.estimators.precomputed import PrecomputedIndex, as_distances
 from knnx.estimators.ragged import as_graph, joined, keep, owners, reordered, split_by_query
 from knnx.search import Index, Metric, Neighborhoods, require_finite, resolve_metric, thread_count
+from knnx.search.results import neighborhoods_without_self
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 GRAPH_MODES = ("connectivity", "distance")
@@ -195,10 +196,13 @@ class RadiusSearch(Search):
         n_queries = self.n_samples_fit_ if queries is None else queries.shape[0]
         if len(radii) != n_queries:
             raise ValueError(f"radius has {len(radii)} values, but there are {n_queries} queries.")
-        if queries is None or not n_queries:
-            found = self._index.within(queries, radii.max(initial=0), self.n_jobs, X is WITH_SELF)
-        else:
+        if queries is not None and n_queries:
             found = self._within_about(queries, radii)
+        elif queries is None and isinstance(self._index, Index):
+            found = self._within_about(self._index.own_rows(), radii)
+            found = found if X is WITH_SELF else neighborhoods_without_self(found)
+        else:  # No queries, or distances that are stored anyway.
+            found = self._index.within(queries, radii.max(initial=0), self.n_jobs, X is WITH_SELF)
         return keep(found, found.distances <= radii[owners(found.offsets)])
 
     def _within_about(self, queries: Any, radii: np.ndarray) -> Neighborhoods:

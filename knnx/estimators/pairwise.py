@@ -22,10 +22,16 @@ def pairwise_distances(
     """The float64 matrix of distances from each row of `X` to each row of `Y` (default: of `X`).
 
     The metrics are those of `NearestNeighbors`, and so are the bits. Column weights go in
-    `metric_params={"w": weights}` or, as with SciPy and scikit-learn, in `w=weights`.
+    `metric_params={"w": weights}` or in `w=weights`.
     """
+    if unknown := params.keys() - {"w"}:
+        hint = ' Use metric="sqeuclidean".' if "squared" in unknown else ""
+        raise ValueError(f"pairwise_distances has no option {', '.join(sorted(unknown))}.{hint}")
     if metric == "precomputed":
-        return as_distances(as_matrix(X)).astype(np.float64)
+        distances = as_distances(as_matrix(X)).astype(np.float64)
+        if Y is not None and len(Y) != distances.shape[1]:
+            raise ValueError(f"X has distances to {distances.shape[1]} rows, but Y has {len(Y)}.")
+        return distances
     queries = as_matrix(X)
     rows = queries if Y is None else as_matrix(Y, "Y")
     if queries.shape[1] != rows.shape[1]:

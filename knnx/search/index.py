@@ -19,6 +19,10 @@ PATHS = {None: None, "exact": False, "coded": True}
 Found = TypeVar("Found")
 
 
+class OwnRows(np.ndarray):
+    """An index's training rows, or some of them, as queries that need no preparing."""
+
+
 class Index:
     """Training rows, copied and arranged for exact search. Picklable, and safe across threads.
 
@@ -95,6 +99,9 @@ class Index:
         found = self._search(partial(query.within, self.metric), queries, float(radius), n_jobs)
         return neighborhoods_without_self(found) if queries is None and not keep_self else found
 
+    def own_rows(self) -> OwnRows:
+        return self._tree.rows().view(OwnRows)
+
     def _search(
         self,
         search: Callable[..., Found],
@@ -102,13 +109,14 @@ class Index:
         bound: float,
         n_jobs: int | None,
     ) -> Found:
+        queries = self.own_rows() if queries is None else queries
         try:
-            if queries is None:
-                return search(self._tree, self._tree.rows(), bound, n_jobs)
+            if isinstance(queries, OwnRows):
+                return search(self._tree, np.asarray(queries), bound, n_jobs)
             return search(self._tree, queries, bound, n_jobs, self._convert)
         except (FloatingPointError, NotFiniteError):
             # A batch knows that something is wrong, but not where.
-            if queries is None:
+            if isinstance(queries, OwnRows):
                 raise overflow_error(self._tree.rows()) from None
             require_finite(queries)
             raise overflow_error(self._tree.rows(), queries) from None

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+CHUNK_CELLS = 1 << 16
+
 
 class Neighborhoods(NamedTuple):
     """Query i owns `offsets[i]:offsets[i + 1]` of the flat arrays, nearest first."""
@@ -25,12 +27,21 @@ def merge_nearest(
 
 
 def without_self(keys: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From the k + 1 neighbours of each training row, the k that are not the row itself."""
-    n_rows, width = indices.shape
-    others = indices != np.arange(n_rows)[:, None]
-    # Among many duplicates a row may miss its own list; then the last neighbour goes.
-    others[others.all(axis=1), -1] = False
-    return keys[others].reshape(n_rows, width - 1), indices[others].reshape(n_rows, width - 1)
+    """From the k + 1 neighbours of each training row, the k that are not the row itself.
+
+    They move up within the two arrays, which must be contiguous.
+    """
+    n_rows, k = len(indices), indices.shape[1] - 1
+    kept = [each.reshape(-1)[: n_rows * k].reshape(n_rows, k) for each in (keys, indices)]
+    height = CHUNK_CELLS // k + 1
+    for start in range(0, n_rows, height):
+        rows = slice(start, min(start + height, n_rows))
+        others = indices[rows] != np.arange(start, rows.stop)[:, None]
+        # Among many duplicates a row may miss its own list; then the last neighbour goes.
+        others[others.all(axis=1), -1] = False
+        for source, target in zip((keys, indices), kept, strict=True):
+            target[rows] = source[rows][others].reshape(-1, k)
+    return kept[0], kept[1]
 
 
 def neighborhoods_without_self(found: Neighborhoods) -> Neighborhoods:

@@ -1,5 +1,7 @@
 """Bad input in one block gets the one-machine error, with the row of the whole table."""
 
+import pickle
+
 import dask
 import dask.array as da
 import numpy as np
@@ -150,3 +152,9 @@ def test_a_sum_that_overflows_among_a_shards_nearest_is_an_error(client):
     search = NearestNeighbors(1).fit(deal(client, np.array([[0], [1], [1e200]]), (2, 1)))
     with pytest.raises(ValueError, match=r"magnitude of 1e\+200"):
         search.kneighbors([[0.0]])
+
+
+def test_a_fitted_model_refuses_to_be_saved():
+    assert pickle.loads(pickle.dumps(NearestNeighbors(7))).n_neighbors == 7
+    with pytest.raises(TypeError, match="cannot be saved"):
+        pickle.dumps(NearestNeighbors().fit(cut(ROWS)))

@@ -1,6 +1,7 @@
 """Search through the public names."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -173,3 +174,50 @@ def test_no_precomputed_queries():
     search = knnx.NearestNeighbors(2, metric="precomputed").fit(np.ones((3, 3)))
     assert search.kneighbors(np.empty((0, 3)))[1].shape == (0, 2)
     assert search.radius_neighbors(np.empty((0, 3)), [])[1].shape == (0,)
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "haversine"])
+def test_one_wide_radius_widens_no_other_training_row(metric):
+    rows, radii = np.random.default_rng(0).random((3000, 2)), np.full(3000, 1e-6)
+    radii[7], rows[8] = 2, rows[9]
+    search = knnx.NearestNeighbors(metric=metric).fit(rows)
+    (_, indices), peak = peak_bytes(lambda: search.radius_neighbors(None, radii))
+    with_self = search.radius_neighbors(rows, radii, return_distance=False)
+    assert [each.tolist() for each in indices] == [
+        each[each != row].tolist() for row, each in enumerate(with_self)
+    ]
+    assert len(indices[7]) == 2999 and indices[8][0] == 9
+    assert peak < 10e6
+
+
+def test_leaving_each_row_out_copies_no_result():
+    rows = np.random.default_rng(0).random((20_000, 2))
+    search = knnx.NearestNeighbors(50).fit(rows)
+    (distances, indices), peak = peak_bytes(search.kneighbors)
+    assert peak < 1.2 * (distances.nbytes + indices.nbytes)
+    assert (indices == search.kneighbors(rows, 51)[1][:, 1:]).all()
+
+
+def test_one_bad_radius_among_many_is_named():
+    with pytest.raises(ValueError, match=r"not nan \(query 99\)\.$"):
+        knnx.NearestNeighbors().fit([[0]]).radius_neighbors([[0]] * 100, [1] * 99 + [None])
+
+
+def test_errors_name_what_the_user_passed():
+    rows = np.arange(20)[:, None]
+    with pytest.raises(ValueError, match="from 1 to 19, not k=20"):
+        knnx.KNeighborsTransformer(n_neighbors=20).fit_transform(rows)
+    with pytest.raises(TypeError, match="KNeighborsRegressor does not make this kind"):
+        knnx.radius_neighbors_graph(knnx.KNeighborsRegressor().fit(rows, rows), 1)
+    with pytest.raises(ValueError, match=r"no option squared.*sqeuclidean"):
+        knnx.pairwise_distances(rows, squared=True)
+    with pytest.raises(ValueError, match="distances to 1 rows, but Y has 20"):
+        knnx.pairwise_distances(rows, rows, "precomputed")
