@@ -45,9 +45,11 @@ def require_span(span: float, metric: Metric) -> None:
         )
 
 
-def overflow_error(*tables: np.ndarray) -> ValueError:
+def overflow_error(metric: Metric, *tables: np.ndarray) -> ValueError:
     magnitude = max(max(-float(table.min()), float(table.max())) for table in tables)
+    remedy = "Scale the columns first, as MinMaxScaler does."
+    if metric.name == "minkowski" and magnitude < 1e100:
+        remedy = f"Use a larger p than {metric.p:g}: a distance grows as the columns to the 1/p."
     return ValueError(
-        f"A distance overflows float64: the values reach a magnitude of {magnitude:.3g}. "
-        "Scale the columns first, as MinMaxScaler does."
+        f"A distance overflows float64: the values reach a magnitude of {magnitude:.3g}. {remedy}"
     )

@@ -49,7 +49,7 @@ class Index:
             self._build(rows, prepare(rows, metric, n_jobs), measure, n_jobs, path)
         except FloatingPointError:
             require_finite(rows)
-            raise overflow_error(rows) from None
+            raise overflow_error(metric, rows) from None
         if not is_shard:
             require_span(self.span, metric)
 
@@ -117,9 +117,9 @@ class Index:
         except (FloatingPointError, NotFiniteError):
             # A batch knows that something is wrong, but not where.
             if isinstance(queries, OwnRows):
-                raise overflow_error(self._tree.rows()) from None
+                raise overflow_error(self.metric, self._tree.rows()) from None
             require_finite(queries)
-            raise overflow_error(self._tree.rows(), queries) from None
+            raise overflow_error(self.metric, self._tree.rows(), queries) from None
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Rows, not the tree: its layout belongs to one instruction set.

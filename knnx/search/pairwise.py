@@ -49,7 +49,7 @@ def pairwise(
         ):
             require_finite(queries)
             require_finite(rows)
-            raise overflow_error(queries, rows)
+            raise overflow_error(metric, queries, rows)
 
     for_each_range(fill, -(-len(left) // height) * across, 1, n_jobs)
     if metric.name == "cosine":

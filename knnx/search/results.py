@@ -33,14 +33,14 @@ def without_self(keys: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.
     """
     n_rows, k = len(indices), indices.shape[1] - 1
     kept = [each.reshape(-1)[: n_rows * k].reshape(n_rows, k) for each in (keys, indices)]
-    height = CHUNK_CELLS // k + 1
+    height = CHUNK_CELLS // (k + 1) + 1
     for start in range(0, n_rows, height):
         rows = slice(start, min(start + height, n_rows))
         others = indices[rows] != np.arange(start, rows.stop)[:, None]
         # Among many duplicates a row may miss its own list; then the last neighbour goes.
         others[others.all(axis=1), -1] = False
         for source, target in zip((keys, indices), kept, strict=True):
-            target[rows] = source[rows][others].reshape(-1, k)
+            target[rows] = source[rows][others].reshape(len(others), k)
     return kept[0], kept[1]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from math import log10
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,6 +39,9 @@ class Space:
         metric = settings.search_metric()
         self.encoder = Encoder(schema, values if learn_from is None else learn_from, metric)
         _require_room(self.encoder, values)
+        # Scaled rows are at most n_columns ** (1 / p) apart.
+        if metric.name == "minkowski" and log10(len(self.encoder.sources)) > 300 * metric.p:
+            raise ValueError(f"At p={metric.p:g}, distances overflow float64. Use a larger p.")
         self.index = Index(self.encoder.encode(values), metric, n_jobs)
         self.n_jobs = n_jobs
 

@@ -230,3 +230,11 @@ def test_a_feature_that_comes_twice_is_refused():
     X, y = knnx.load_wine()
     with pytest.raises(ValueError, match='two columns "ash"'):
         knnx.Model().fit(X, y).predict(pd.concat([0 * X[["ash"]], X], axis=1))
+
+
+def test_a_power_too_small_for_any_distance_is_refused_by_name():
+    X, y = knnx.load_wine()
+    with pytest.raises(ValueError, match=r"At p=0\.001, distances overflow"):
+        knnx.Model(metric="minkowski", p=0.001).fit(X, y)
+    with pytest.raises(ValueError, match=r"Use a larger p than 0\.001"):
+        knnx.KNeighborsClassifier(p=0.001).fit(X, y).predict(X)
