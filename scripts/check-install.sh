@@ -22,7 +22,8 @@ if [ "$source" = wheel ]; then
     python -m build clone >build.log 2>&1 || { cat build.log; exit 1; }
     pip install --quiet "$(echo clone/dist/*.whl)[test]" "$@"
 else
-    pip install --quiet "knnx[test] @ git+file://$checkout" "$@"
+    pip install --quiet "git+file://$checkout" "$@"
+    pip install --quiet "knnx[test]" "$@"  # Only the extra is new. An old pip cannot take both at once.
 fi
 mv clone/{README.md,data,docs,pyproject.toml,tests} .
 rm -rf clone

@@ -64,6 +64,7 @@ def within(
         nonlocal allowance
         start, size, n_found = first, PROBE_QUERIES, 0
         while start < stop:
+            checkpoint()  # A short batch never calls it.
             batch = convert(queries[start : min(start + size, stop)])
             room = allowance if len(batch) == 1 else min(allowance, 4 * BATCH_RESULTS)
             try:

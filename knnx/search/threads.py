@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from numbers import Integral
@@ -56,6 +56,9 @@ def run_tasks(work: Callable[..., Sequence[Task]], tasks: Sequence[Task], n_thre
     job = _Job(work, tasks)
     job.take_part(n_invited=n_threads - 1)
     if job.errors:
+        if isinstance(job.errors[0], MemoryError):
+            # Or the others would go on taking memory while the caller tries to recover.
+            wait([helper for helper in job.helpers if not helper.cancel()])
         # Popped, not kept: the traceback would tie the job and its arrays into a cycle.
         raise job.errors.pop()
 
@@ -71,6 +74,7 @@ class _Job:
         self.work: Callable[..., Sequence[Task]] | None = work
         self.errors: list[BaseException] = []
         self.stopped: list[bool] = []
+        self.helpers: list[Future[None]] = []
         self.lock = threading.Lock()
         self.unfinished = len(tasks)
         self.queue: SimpleQueue[Task | None] = SimpleQueue()
@@ -84,7 +88,7 @@ class _Job:
             # If no thread can start, as at interpreter exit, this one does all the work.
             with suppress(RuntimeError):
                 for _ in range(n_invited):
-                    _pool().submit(self.take_part)
+                    self.helpers.append(_pool().submit(self.take_part))
             while (task := self._next_task()) is not None and (work := self.work):
                 self._finish_one(work(*task))
         except BaseException as error:

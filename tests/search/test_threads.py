@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import numpy as np
@@ -112,3 +113,18 @@ def test_a_failure_cancels_the_other_threads_even_after_a_nested_job():
     raised.set()
     barrier.wait()
     assert cancelled
+
+
+def test_a_job_out_of_memory_leaves_no_task_running():
+    both_begun, ended = threading.Barrier(2), []
+
+    def work(start, stop):
+        both_begun.wait()
+        if threading.current_thread() is threading.main_thread():
+            raise MemoryError
+        time.sleep(0.05)
+        ended.append(start)
+
+    with pytest.raises(MemoryError):
+        for_each_range(work, 2, 1, 2)
+    assert len(ended) == 1
