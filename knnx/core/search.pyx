@@ -5,6 +5,7 @@ included, not imported, so that the compiler can inline across them.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport PyObject
 from libc.math cimport (
     INFINITY, M_PI, NAN, asin, cos, fabs, floor, ldexp, log, nextafter, pow, sin, sqrt, sqrtf,

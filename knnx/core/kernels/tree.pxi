@@ -1,5 +1,9 @@
 # The fitted tree, as Python sees it.
 
+cdef enum:
+    CELLS_BETWEEN_CHECKS = 1 << 21  # for Ctrl-C, while rows are copied out
+
+
 @cython.final
 cdef class Tree:
     """Build: construct, `pack` every node (on any threads), then `link`. After that, read-only."""
@@ -97,10 +101,17 @@ cdef class Tree:
         cdef const Store* tree = &self.store
         rows = empty((tree.shape.n_placed, tree.n_columns), "f4" if tree.rows.narrow else "f8")
         cdef Rows target = view_of(rows)
-        cdef Py_ssize_t leaf
+        cdef Py_ssize_t height = CELLS_BETWEEN_CHECKS // tree.n_columns + LEAF_SIZE, leaf
+        # Leaves scatter their rows, so the first few would fault in every page at one go.
+        for start in range(0, len(rows), height):
+            rows[start:start + height, 0] = 0
+            PyErr_CheckSignals()
         with nogil:
             for leaf in range(tree.shape.n_leaves):
                 unpack_leaf(tree, tree.shape.leaves + leaf, target)
+                if (leaf + 1) % (height // LEAF_SIZE) == 0:
+                    with gil:
+                        PyErr_CheckSignals()
         return rows
 
     def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
