@@ -25,7 +25,7 @@ from timing import THREADS, best_time, blas_kernels, machine, set_up_peers
 import data
 from knnx.search import Index, resolve_metric
 
-ROUNDS = 3
+ROUNDS = 6
 MIN_SCALING_SECONDS = 0.02
 
 
@@ -64,7 +64,8 @@ def look_inside(cell: Cell) -> Inside:
     times = dict.fromkeys([(None, THREADS), (None, 1), ("exact", THREADS), ("coded", THREADS)], inf)
     for _ in range(ROUNDS):
         for setting, best in times.items():
-            if not 4 * times[None, THREADS] < best < inf:
+            is_hopeless = setting[0] is not None and 4 * times[None, THREADS] < best < inf
+            if not is_hopeless:
                 times[setting] = min(best, seconds(*setting))
     automatic, alone, *forced = times.values()
     size = Index(rows, metric).nbytes / rows.nbytes
