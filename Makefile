@@ -17,7 +17,7 @@ test: $(VENV)/with-test-all
 lint: $(VENV)/with-test-all $(VENV)/with-lint
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
-	"$(BIN)/cython-lint" $(filter %.pyx %.pxd %.pxi,$(NATIVE))
+	PATH="$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(NATIVE))
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
 
