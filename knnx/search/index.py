@@ -116,8 +116,6 @@ class Index:
             return search(self._tree, queries, bound, n_jobs, self._convert)
         except (FloatingPointError, NotFiniteError):
             # A batch knows that something is wrong, but not where.
-            if isinstance(queries, OwnRows):
-                raise overflow_error(self.metric, self._tree.rows()) from None
             require_finite(queries)
             raise overflow_error(self.metric, self._tree.rows(), queries) from None
 
