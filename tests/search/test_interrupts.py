@@ -93,3 +93,10 @@ def test_a_long_fit(rows, n_columns, n_jobs):
     model = knnx.NearestNeighbors(1, n_jobs=n_jobs).fit(rows)
     interrupt(lambda: model.fit(rows))
     assert model.kneighbors(rows[:3])[1].tolist() == [[0], [1], [2]]
+
+
+@pytest.mark.parametrize("path", ["exact", "coded"])
+def test_a_long_copy_of_the_training_rows(rows, path):
+    index = Index(rows, resolve_metric("euclidean"), path=path)
+    interrupt(index.own_rows)
+    assert_same_bits(np.asarray(index.own_rows()), rows)
