@@ -23,7 +23,7 @@ from peers import KNNX, PEERS, SCIKIT_LEARN, Query
 from timing import THREADS, best_time, blas_kernels, machine, set_up_peers
 
 import data
-from knnx.search import Index, resolve_metric
+from knnx.search import StaticIndex, resolve_metric
 
 ROUNDS = 6
 MIN_SCALING_SECONDS = 0.02
@@ -57,7 +57,7 @@ def look_inside(cell: Cell) -> Inside:
 
     def seconds(path: str | None, threads: int) -> float:
         return best_time(
-            lambda: Index(rows, metric, threads, path).nearest(queries, K, threads), 0.1, 1
+            lambda: StaticIndex(rows, metric, threads, path).nearest(queries, K, threads), 0.1, 1
         )
 
     # In turns, so that a slow spell of the machine falls on all alike.
@@ -68,7 +68,7 @@ def look_inside(cell: Cell) -> Inside:
             if not is_hopeless:
                 times[setting] = min(best, seconds(*setting))
     automatic, alone, *forced = times.values()
-    size = Index(rows, metric).nbytes / rows.nbytes
+    size = StaticIndex(rows, metric).nbytes / rows.nbytes
     return Inside(alone / automatic, automatic / min(forced), size)
 
 
@@ -116,7 +116,7 @@ def print_summary(results: list[Result], cap: str | None) -> None:
     if long:
         print(f"Two threads against one, on cells over 20 ms: at least {min(long):.2f}x.")
     print(f"Automatic path over the best: at most {max(r.inside.choice for r in results):.2f}.")
-    print(f"Index over the rows: at most {max(r.inside.size for r in results):.2f}.")
+    print(f"StaticIndex over the rows: at most {max(r.inside.size for r in results):.2f}.")
     installed = [peer for peer in PEERS if peer.enters("euclidean", 1)]
     kernels = set().union(*(in_own_process(peer, blas_kernels) for peer in installed))
     print(f"Peers: {', '.join(peer.name for peer in installed)}.")

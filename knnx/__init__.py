@@ -3,7 +3,7 @@
 The layers, each using only those before it:
 
     core         Cython: distances, the index, the vote
-    search       metrics, threads and the `Index` that every estimator queries
+    search       metrics, threads and the `StaticIndex` that every estimator queries
     estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
     tables       files to DataFrames to matrices
     workflow     `Model`, `evaluate` and `tune`

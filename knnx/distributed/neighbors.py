@@ -115,6 +115,6 @@ class NearestNeighbors(ShardedSearch):
     """`knnx.NearestNeighbors` on a Dask array or DataFrame, without the radius search."""
 
     def fit(self, X: Any, y: Any = None) -> "NearestNeighbors":
-        """Index the rows of `X` on the workers that hold them. `y` is ignored."""
+        """StaticIndex the rows of `X` on the workers that hold them. `y` is ignored."""
         self._fit(X)
         return self

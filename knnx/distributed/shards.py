@@ -15,7 +15,7 @@ from knnx.distributed.training import Held
 from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.estimators.checks import as_matrix
 from knnx.estimators.intervals import column_extremes
-from knnx.search import Index, Metric, NotFiniteError, require_span
+from knnx.search import Metric, NotFiniteError, StaticIndex, require_span
 from knnx.search.finite import MIN_SQUARED_SPAN
 from knnx.search.prepare import prepare
 
@@ -27,7 +27,7 @@ MAX_SHARD_BYTES = 2 << 30
 
 @dataclass(eq=False)
 class Shard:
-    index: Index
+    index: StaticIndex
     row_numbers: np.ndarray  # They rise, so the index breaks ties as the whole table would.
     targets: np.ndarray
     narrow_extremes: np.ndarray | None  # of the columns, if all are too narrow to measure alone
@@ -102,7 +102,7 @@ def _build(
     with worker_threads(n_jobs) as n_threads:
         rows = _joined(blocks, ranges)
         try:
-            index = Index(rows, metric, n_threads, is_shard=True)
+            index = StaticIndex(rows, metric, n_threads, is_shard=True)
         except NotFiniteError as error:
             raise NotFiniteError(int(numbers[error.row]), error.column, error.value) from None
         is_narrow = index.span < MIN_SQUARED_SPAN

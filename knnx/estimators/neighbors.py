@@ -16,7 +16,14 @@ from knnx.estimators.checks import (
 )
 from knnx.estimators.precomputed import PrecomputedIndex, as_distances
 from knnx.estimators.ragged import as_graph, joined, keep, owners, reordered, split_by_query
-from knnx.search import Index, Metric, Neighborhoods, require_finite, resolve_metric, thread_count
+from knnx.search import (
+    Metric,
+    Neighborhoods,
+    StaticIndex,
+    require_finite,
+    resolve_metric,
+    thread_count,
+)
 from knnx.search.results import neighborhoods_without_self
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -62,14 +69,14 @@ class Search(Estimator):
 
     def _build_index(self, X: Any, rows: Any) -> None:
         """Nothing changes until the index stands, so a failed `fit` leaves the old model whole."""
-        self._index: Index | PrecomputedIndex
+        self._index: StaticIndex | PrecomputedIndex
         params = self.metric_params
         if self.metric == "precomputed":
             self._index = PrecomputedIndex(rows)
             self.effective_metric_, self.effective_metric_params_ = self.metric, dict(params or {})
         else:
             metric = resolve_metric(self.metric, self.p, params)
-            self._index = Index(rows, metric, self.n_jobs)
+            self._index = StaticIndex(rows, metric, self.n_jobs)
             self.effective_metric_, self.effective_metric_params_ = self._describe(metric)
         self.n_samples_fit_: int = rows.shape[0]
         self._record_columns(X, rows.shape[1])
@@ -198,7 +205,7 @@ class RadiusSearch(Search):
             raise ValueError(f"radius has {len(radii)} values, but there are {n_queries} queries.")
         if queries is not None and n_queries:
             found = self._within_about(queries, radii)
-        elif queries is None and isinstance(self._index, Index):
+        elif queries is None and isinstance(self._index, StaticIndex):
             found = self._within_about(self._index.own_rows(), radii)
             found = found if X is WITH_SELF else neighborhoods_without_self(found)
         else:  # No queries, or distances that are stored anyway.

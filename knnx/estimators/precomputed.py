@@ -47,7 +47,7 @@ def _require_not_negative(distances: np.ndarray) -> None:
 
 
 class PrecomputedIndex:
-    """`Index`'s interface, where a query is a row of distances to the training rows.
+    """`StaticIndex`'s interface, where a query is a row of distances to the training rows.
 
     In a sparse graph only the stored cells, zeros included, can be neighbours.
     """

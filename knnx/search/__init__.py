@@ -1,17 +1,17 @@
 """Exact search on arrays: metrics, threads and the index."""
 
 from knnx.search.finite import NotFiniteError, require_finite, require_span
-from knnx.search.index import Index
+from knnx.search.index import StaticIndex
 from knnx.search.metrics import Metric, resolve_metric
 from knnx.search.pairwise import pairwise
 from knnx.search.results import Neighborhoods, merge_nearest
 from knnx.search.threads import for_each_range, thread_count
 
 __all__ = [
-    "Index",
     "Metric",
     "Neighborhoods",
     "NotFiniteError",
+    "StaticIndex",
     "for_each_range",
     "merge_nearest",
     "pairwise",

@@ -23,7 +23,7 @@ class OwnRows(np.ndarray):
     """An index's training rows, or some of them, as queries that need no preparing."""
 
 
-class Index:
+class StaticIndex:
     """Training rows, copied and arranged for exact search. Picklable, and safe across threads.
 
     Rows and queries are 2-D NumPy arrays of any real dtype and layout, with at least one column.

@@ -26,20 +26,11 @@ one dict. The options are those of `load_table`. Faults are `TableError`s, which
     places.describe(row) gives "wine.csv, line 14". A `Note` has a `kind`, a finished `message`,
     a `column` and a `count`.
 
-Encoding. All that an encoder learns comes from the rows that it is made from.
-
-    encoder = Encoder(table.schema, table.values[train], metric)  # a search `Metric`
-    encoder.encode(values)          the scaled matrix; search it with no column weights
-    encoder.encode_one(row, notes)  the same bits for one dict, as a matrix of one row
-    encoder.unseen(rows, subset)    notes on categories that training lacked
-    encoder.sources                 for each matrix column, its position in `schema.names`
-
 Saving. `schema.to_state()` gives plain JSON values, which `Schema.from_state` checks and reads.
 `schema.check(values)` refuses saved rows that no such table could have.
 """
 
 from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, load_wine
-from knnx.tables.encoder import Encoder
 from knnx.tables.grid import Places
 from knnx.tables.notes import Note, TableError
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
@@ -50,7 +41,6 @@ from knnx.tables.training import load_table, read_table
 __all__ = [
     "RED_WINE_QUALITY",
     "WINE",
-    "Encoder",
     "Note",
     "Places",
     "Rows",

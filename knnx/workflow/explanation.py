@@ -9,9 +9,9 @@ import pandas as pd
 from knnx.estimators.voting import neighbor_weights
 from knnx.search import Metric
 from knnx.tables import Note, Rows
-from knnx.tables.encoder import power_of
 from knnx.tables.notes import quoted
 from knnx.workflow.display import Block, Displayed, json_records, json_values, note_lines, percent
+from knnx.workflow.encoder import power_of
 from knnx.workflow.pipeline import Pipeline, require_features
 from knnx.workflow.settings import Settings
 

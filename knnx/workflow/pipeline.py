@@ -10,9 +10,10 @@ import numpy as np
 from knnx.estimators.checks import require_k
 from knnx.estimators.targets import encode_labels, require_discrete
 from knnx.estimators.voting import class_shares, nearest_wins, neighbor_weights, winners
-from knnx.search import Index, thread_count
-from knnx.tables import Encoder, Note, Rows, Schema, Table, TableError
+from knnx.search import StaticIndex, thread_count
+from knnx.tables import Note, Rows, Schema, Table, TableError
 from knnx.tables.notes import counted, quoted
+from knnx.workflow.encoder import Encoder
 from knnx.workflow.settings import Settings
 
 BATCH_CELLS = 1 << 22  # 32 MB of encoded queries and their neighbours at a time
@@ -42,7 +43,7 @@ class Space:
         # Scaled rows are at most n_columns ** (1 / p) apart.
         if metric.name == "minkowski" and log10(len(self.encoder.sources)) > 300 * metric.p:
             raise ValueError(f"At p={metric.p:g}, distances overflow float64. Use a larger p.")
-        self.index = Index(self.encoder.encode(values), metric, n_jobs)
+        self.index = StaticIndex(self.encoder.encode(values), metric, n_jobs)
         self.n_jobs = n_jobs
 
     def nearest(self, values: np.ndarray, k: int) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:

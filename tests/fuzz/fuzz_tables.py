@@ -18,8 +18,9 @@ import numpy as np
 
 with atheris.instrument_imports(include=["knnx.tables"]):
     from knnx.search.metrics import Metric
-    from knnx.tables import Encoder, TableError, delimited, read_rows, read_table, read_test_table
+    from knnx.tables import TableError, delimited, read_rows, read_table, read_test_table
     from knnx.tables.parser import Parser
+    from knnx.workflow.encoder import Encoder
 
 delimited.HEAD_BYTES = delimited.PIECE_BYTES = 64  # so that short inputs come in several pieces
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import oracle
-from knnx.search import Index, resolve_metric
+from knnx.search import StaticIndex, resolve_metric
 from learning_cases import assert_same_bits
 
 N_ROWS, N_COLUMNS = 133_000, 16_384
@@ -23,7 +23,7 @@ def test_more_than_two_to_the_31_cells(path):
     rows[:, -2:] = np.random.default_rng(0).random((N_ROWS, 2))
     # The caller's last rows, and the far corner, which comes last in the tree.
     queries = rows[np.r_[-20:0, rows[:, -2:].sum(axis=1).argsort()[-20:]]]
-    found = Index(rows, resolve_metric("euclidean"), path=path).nearest(queries, 5)
+    found = StaticIndex(rows, resolve_metric("euclidean"), path=path).nearest(queries, 5)
     expected = oracle.nearest(queries[:, -2:], rows[:, -2:], 5)
     assert_same_bits(found[0], expected[0])
     assert_same_bits(found[1], expected[1])

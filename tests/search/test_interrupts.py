@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import knnx
-from knnx.search import Index, query, resolve_metric
+from knnx.search import StaticIndex, query, resolve_metric
 from learning_cases import assert_same_bits
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -69,16 +69,16 @@ def check_queries(index, rows, radius, n_jobs):
     [("euclidean", 1), ("manhattan", 4), ("chebyshev", 0.5), ("hamming", 0.5), ("minkowski", 0.9)],
 )
 def test_a_long_query(rows, metric, radius, path, n_jobs):
-    check_queries(Index(rows, resolve_metric(metric, 3), path=path), rows, radius, n_jobs)
+    check_queries(StaticIndex(rows, resolve_metric(metric, 3), path=path), rows, radius, n_jobs)
 
 
 def test_a_long_cosine_query(rows):
-    check_queries(Index(rows, resolve_metric("cosine")), rows, 1e-7, 2)
+    check_queries(StaticIndex(rows, resolve_metric("cosine")), rows, 1e-7, 2)
 
 
 def test_a_long_haversine_query(rows):
     angles = rows[:, 1:3] * 1e-8  # So close together that each pair goes to libm.
-    check_queries(Index(angles, resolve_metric("haversine")), angles, 1e-12, 2)
+    check_queries(StaticIndex(angles, resolve_metric("haversine")), angles, 1e-12, 2)
 
 
 def test_long_pairwise_distances(rows):
@@ -97,6 +97,6 @@ def test_a_long_fit(rows, n_columns, n_jobs):
 
 @pytest.mark.parametrize("path", ["exact", "coded"])
 def test_a_long_copy_of_the_training_rows(rows, path):
-    index = Index(rows, resolve_metric("euclidean"), path=path)
+    index = StaticIndex(rows, resolve_metric("euclidean"), path=path)
     interrupt(index.own_rows)
     assert_same_bits(np.asarray(index.own_rows()), rows)

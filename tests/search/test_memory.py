@@ -8,7 +8,7 @@ import pytest
 
 import knnx
 from children import MEGABYTE, run_in_child
-from knnx.search import Index, limits, resolve_metric
+from knnx.search import StaticIndex, limits, resolve_metric
 
 ROWS = np.random.default_rng(0).random((20_000, 16))
 
@@ -89,7 +89,7 @@ def test_running_out_of_memory_leaves_the_model_usable(call):
 def test_scratch_does_not_grow_with_the_queries(metric, dtype, path):
     rows = (ROWS.reshape(-1, 400)[:100] * 100).astype(dtype)
     queries = repeated(rows[7], 60_000)  # 192 MB as float64
-    index = Index(rows, resolve_metric(metric), path=path)
+    index = StaticIndex(rows, resolve_metric(metric), path=path)
 
     def check():
         assert (index.nearest(queries, 1, n_jobs=2)[1] == 7).all()

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 import strategies
-from knnx.search import Index, pairwise, query, resolve_metric
+from knnx.search import StaticIndex, pairwise, query, resolve_metric
 from strategies import KINDS, problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -20,7 +20,7 @@ THREADS = st.sampled_from([1, 2, 3])
 
 def indexes(rows, metric, weights=None, p=2, n_jobs=1):
     resolved = resolve_metric(metric, p, {"w": weights})
-    return [Index(rows, resolved, n_jobs, path) for path in ("exact", "coded")]
+    return [StaticIndex(rows, resolved, n_jobs, path) for path in ("exact", "coded")]
 
 
 def assert_same(found, expected):

@@ -11,7 +11,7 @@ import pytest
 import knnx
 import oracle
 from children import PATIENCE, run_in_child
-from knnx.search import Index, for_each_range, resolve_metric, thread_count, threads
+from knnx.search import StaticIndex, for_each_range, resolve_metric, thread_count, threads
 from learning_cases import assert_same_bits
 
 ROWS, QUERIES = np.split(np.random.default_rng(0).random((5300, 12)), [5000])
@@ -39,7 +39,7 @@ def test_a_forked_child_gets_threads_of_its_own():
 
 @pytest.mark.parametrize("path", ["exact", "coded"])
 def test_eight_threads_query_one_index(path):
-    index = Index(ROWS, resolve_metric("euclidean"), path=path)
+    index = StaticIndex(ROWS, resolve_metric("euclidean"), path=path)
 
     def ask(start):
         assert_same_bits(index.nearest(QUERIES[start:], 5, 2)[1], NEAREST[start:])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from knnx.search import Index, resolve_metric
+from knnx.search import StaticIndex, resolve_metric
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -29,7 +29,7 @@ def check_nearest(index, rows, queries, metric):
 @pytest.mark.parametrize("metric", DISTANCES)
 def test_a_hundred_thousand_columns(metric):
     rows, queries = np.split(np.random.default_rng(0).random((12, 100_000)), [10])
-    check_nearest(Index(rows, resolve_metric(metric), path="coded"), rows, queries, metric)
+    check_nearest(StaticIndex(rows, resolve_metric(metric), path="coded"), rows, queries, metric)
 
 
 @pytest.mark.parametrize("metric", DISTANCES)
@@ -38,6 +38,6 @@ def test_the_widest_coded_rows_at_the_ends_of_the_grid(metric):
     shares = np.append(np.linspace(0, 0.001, 10), np.linspace(0.999, 1, 10))
     rows = (np.random.default_rng(0).random((20, WIDEST_CODED)) < shares[:, None]).astype(float)
     queries = np.outer([0, 1, -50, 50], np.ones(WIDEST_CODED))
-    index = Index(rows, resolve_metric(metric), path="coded")
+    index = StaticIndex(rows, resolve_metric(metric), path="coded")
     assert index.path == "coded"
     check_nearest(index, rows, queries, metric)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import knnx
 from knnx.search.metrics import resolve_metric
-from knnx.tables import Encoder, Schema, TableError, read_rows, read_table
+from knnx.tables import Schema, TableError, read_rows, read_table
+from knnx.workflow.encoder import Encoder
 
 EUCLIDEAN = resolve_metric("euclidean")
 METRICS = [("euclidean", 2), ("manhattan", 1), ("chebyshev", 2), ("minkowski", 3), ("hamming", 2)]

@@ -1,4 +1,13 @@
-"""From a table's values to the scaled matrix that is searched."""
+"""From a table's values to the scaled matrix that is searched.
+
+All that an encoder learns comes from the rows that it is made from.
+
+    encoder = Encoder(table.schema, table.values[train], metric)  # a search `Metric`
+    encoder.encode(values)          the scaled matrix; search it with no column weights
+    encoder.encode_one(row, notes)  the same bits for one dict, as a matrix of one row
+    encoder.unseen(rows, subset)    notes on categories that training lacked
+    encoder.sources                 for each matrix column, its position in `schema.names`
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
