@@ -6,11 +6,11 @@ from typing import Any
 from knnx import workflow
 from knnx.cli.outputs import check_model_output, check_outputs
 from knnx.cli.terminal import progress_bar, show, show_json, tell, with_flags
+from knnx.storage import FilePath
 from knnx.tables import WINE, Note, read_chunks
 from knnx.tables.notes import counted
 from knnx.workflow.display import as_text, json_values, note_lines
 from knnx.workflow.explanation import explain_row
-from knnx.workflow.files import FilePath
 from knnx.workflow.pipeline import describe
 from knnx.workflow.plots import require_drawable
 

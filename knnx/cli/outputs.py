@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from knnx.workflow.files import FilePath, require_writable
+from knnx.storage import FilePath, require_writable
 from knnx.workflow.model_file import MAGIC
 
 

@@ -15,11 +15,11 @@ import numpy as np
 from knnx.cli.outputs import check_outputs
 from knnx.cli.terminal import progress_bar, tell
 from knnx.escaping import printable
+from knnx.storage import atomic_file
 from knnx.tables import Note, Rows, read_chunks
 from knnx.tables.notes import Name, counted, quoted
 from knnx.workflow import load_model
 from knnx.workflow.display import json_values
-from knnx.workflow.files import atomic_file
 from knnx.workflow.pipeline import Pipeline
 
 OUTPUT_CELLS = 1 << 18  # formatted at a time, as Python objects

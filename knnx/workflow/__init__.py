@@ -9,7 +9,6 @@ evaluation     `evaluate`, which returns a `Report` (report)
 tuning         `tune`, which scores settings by cross_validation
 display        results as terminal text and as notebook HTML
 plots          the confusion matrix, and accuracy against k
-files          writing a file whole or not at all
 """
 
 from knnx.workflow.evaluation import evaluate

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from knnx.estimators.base import Estimator
+from knnx.storage import FilePath
 from knnx.tables import Note, Rows, TableError, read_rows, read_table, read_test_table
 from knnx.tables.notes import listed
 from knnx.workflow.explanation import Explanation, explain_row
-from knnx.workflow.files import FilePath
 from knnx.workflow.model_file import read_pipeline, write_pipeline
 from knnx.workflow.pipeline import Pipeline, require_features
 from knnx.workflow.settings import Settings

@@ -18,9 +18,9 @@ from typing import Any, get_type_hints
 import numpy as np
 import pandas as pd
 
+from knnx.storage import FilePath, atomic_file
 from knnx.tables import Places, Schema, Table
 from knnx.tables.schema import has_fields, require
-from knnx.workflow.files import FilePath, atomic_file
 from knnx.workflow.pipeline import Pipeline
 from knnx.workflow.settings import Settings
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from knnx.storage import FilePath, atomic_file
 from knnx.workflow.display import cell_text
-from knnx.workflow.files import FilePath, atomic_file
 from knnx.workflow.settings import Settings
 
 if TYPE_CHECKING:

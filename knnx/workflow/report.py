@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from knnx.estimators.targets import encode_labels
+from knnx.storage import FilePath
 from knnx.tables import Note
 from knnx.tables.notes import counted, quoted
 from knnx.workflow import plots
 from knnx.workflow.cross_validation import accuracy_against_k
 from knnx.workflow.display import Block, Displayed, json_records, json_values, note_lines, percent
-from knnx.workflow.files import FilePath
 from knnx.workflow.model import Model
 
 if TYPE_CHECKING:

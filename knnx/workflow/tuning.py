@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from knnx.estimators.checks import require_choice
+from knnx.storage import FilePath
 from knnx.tables import Note, read_table
 from knnx.tables.notes import counted
 from knnx.workflow import plots
 from knnx.workflow.cross_validation import DEFAULT_FOLDS, DEFAULT_MAX_K, CrossValidation
 from knnx.workflow.display import Block, Displayed, json_records, note_lines, percent
 from knnx.workflow.evaluation import Split
-from knnx.workflow.files import FilePath
 from knnx.workflow.model import Model
 from knnx.workflow.pipeline import Pipeline, Progress, describe
 from knnx.workflow.report import Report

@@ -1,0 +1,117 @@
+"""Write a file whole or not at all: to a draft beside it, which is then renamed."""
+
+import errno
+import os
+import signal
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+FilePath: TypeAlias = str | os.PathLike[str]
+DEVICE_FOLDERS = Path("/dev"), Path("/dev/fd")
+# By default these end the process at once, and no `finally` block runs.
+ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGHUP", "SIGTERM")]
+
+
+def require_writable(path: FilePath) -> None:
+    """Raise the error that `atomic_file` would, without touching anything."""
+    target = Path(path).expanduser()
+    folder = target.resolve().parent
+    if target.is_dir():
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    if _is_stream(target):
+        return
+    if not folder.is_dir():
+        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    if not os.access(folder, os.W_OK):
+        raise OSError(errno.EACCES, "Its folder is read-only", str(path))
+
+
+@contextmanager
+def atomic_file(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block has ended without an error."""
+    require_writable(path)
+    target = Path(path).expanduser()
+    if _is_stream(target):
+        with target.open("ab") as stream:
+            yield stream
+        return
+    target = target.resolve()  # so that a link keeps pointing at it
+    draft = target.with_name(f".knnx-{os.urandom(8).hex()}.tmp")
+    try:
+        with _removed_afterwards(draft):
+            with _create(draft, replacing=target) as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+    except OSError as error:
+        if str(error.filename) == str(draft):  # a name that the user never chose
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+    _sync_folder(target.parent)
+
+
+def _is_stream(target: Path) -> bool:
+    """A pipe or a device must not be replaced, nor the file that /dev/stdout leads to."""
+    return target.exists() and (not target.is_file() or target.parent in DEVICE_FOLDERS)
+
+
+@contextmanager
+def _create(draft: Path, replacing: Path) -> Iterator[BinaryIO]:
+    """At no moment may the draft be open to more users than the file that it replaces."""
+    old = replacing.stat() if replacing.exists() else None
+    mode = 0o600 if old else 0o666
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        if old and os.name == "posix":
+            _copy_ownership(old, stream.fileno())
+        yield stream
+
+
+def _copy_ownership(old: os.stat_result, descriptor: int) -> None:
+    """Only root may give a file away, and only a member of a group may give it to that group."""
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):
+            os.fchown(descriptor, owner, group)
+    mode = stat.S_IMODE(old.st_mode)
+    if os.fstat(descriptor).st_gid != old.st_gid:
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3  # no more than everyone else had
+    with suppress(OSError):  # FAT and some network drives have no modes
+        os.fchmod(descriptor, mode)
+
+
+@contextmanager
+def _removed_afterwards(draft: Path) -> Iterator[None]:
+    """Remove the draft however the block ends. A program's own signal handlers stay in place."""
+
+    def remove_and_end(number: int, frame: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    handled = []
+    with suppress(ValueError):  # only the main thread may set a handler
+        for number in ENDING_SIGNALS:
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, remove_and_end)
+                handled.append(number)
+    try:
+        yield
+    finally:
+        draft.unlink(missing_ok=True)
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make the new name survive a power cut. Windows and some network drives cannot."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
