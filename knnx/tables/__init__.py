@@ -30,28 +30,39 @@ Saving. `schema.to_state()` gives plain JSON values, which `Schema.from_state` c
 `schema.check(values)` refuses saved rows that no such table could have.
 """
 
+from knnx.tables.columns import UNKNOWN, Category, Quantity
 from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, load_wine
-from knnx.tables.grid import Places
-from knnx.tables.notes import Note, TableError
+from knnx.tables.grid import NameFinder, Places
+from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
-from knnx.tables.schema import Schema
+from knnx.tables.schema import Schema, has_fields, require
 from knnx.tables.table import Rows, Table
 from knnx.tables.training import load_table, read_table
 
 __all__ = [
     "RED_WINE_QUALITY",
+    "UNKNOWN",
     "WINE",
+    "Category",
+    "Name",
+    "NameFinder",
     "Note",
     "Places",
+    "Quantity",
     "Rows",
     "Schema",
     "Table",
     "TableError",
+    "counted",
+    "has_fields",
+    "listed",
     "load_red_wine_quality",
     "load_table",
     "load_wine",
+    "quoted",
     "read_chunks",
     "read_rows",
     "read_table",
     "read_test_table",
+    "require",
 ]

@@ -1,15 +1,16 @@
 """What the reader has to say: notes for the report, and errors."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from knnx.errors import InputError, Option
 from knnx.escaping import printable
 
 Name = str | int  # columns without a header are named by position
 
 
-class TableError(ValueError):
+class TableError(InputError):
     """A table that cannot be read, or that can be read in more than one way."""
 
 
@@ -23,6 +24,13 @@ class Note:
     message: str
     column: Name | None = None
     count: int = 0
+
+    def spelled(self, spell: Callable[[Option], str]) -> "Note":
+        """The note with its options spelled another way, such as the command's flags."""
+        return self
+
+    def prefixed(self, text: str) -> "Note":
+        return replace(self, message=f"{text} {self.message}")
 
 
 def quoted(value: object) -> str:
