@@ -3,7 +3,7 @@
 `contestant.fit(rows, metric, threads)` returns `query(queries, k)`. Each imports its library
 when first used, so that a process holds one contestant's thread pools and no other's.
 `contestant.fit_radius` is the same for `query(queries, radius)`, which is Euclidean and may leave
-its answers unsorted and without distances.
+its answers unsorted and without distances. The field race's other peers are in `field_peers.py`.
 """
 
 from collections.abc import Callable
@@ -22,18 +22,31 @@ MINKOWSKI_POWER = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 class Contestant:
     name: str
     module: str
-    fit: Callable[[np.ndarray, str, int], Query]
+    fit: Callable[[np.ndarray, str, int], Query] | None
     metrics: tuple[str, ...] = ("euclidean", "manhattan")
     dtype: type = np.float64
     max_columns: float = np.inf
     fit_radius: Callable[[np.ndarray, int], Query] | None = None
     takes_float32: bool = False  # as it is, when that is what the user has
     keeps_index: bool = True  # between queries
-    self_query: Callable[[np.ndarray, int], Any] | None = None  # if it has a call for just that
+    self_query: Callable[[np.ndarray, str, int, int], Any] | None = None  # if it has such a call
+    pairs: Callable[[np.ndarray, float, int], Any] | None = None  # of rows within a radius
+    convert: Callable[[Any], Any] | None = None  # if its best input is no array of `dtype`
 
     def enters(self, metric: str, n_columns: int) -> bool:
         installed = find_spec(self.module) is not None
         return installed and metric in self.metrics and n_columns <= self.max_columns
+
+    def handed(self, table: Any) -> Any:
+        """The table in this contestant's best form. The conversion is not timed."""
+        if self.convert:
+            return self.convert(table)
+        narrow = self.takes_float32 and np.can_cast(table.dtype, np.float32)
+        return np.ascontiguousarray(table, np.float32 if narrow else self.dtype)
+
+
+def unchanged(table: Any) -> Any:
+    return table
 
 
 def fit_knnx(rows: np.ndarray, metric: str, threads: int) -> Query:
@@ -108,16 +121,20 @@ def fit_napf(rows: np.ndarray, metric: str, threads: int) -> Query:
     return lambda queries, k: tree.knn_search(queries, k, threads)
 
 
-def self_query_knnx(rows: np.ndarray, k: int) -> Any:
-    import knnx
-
-    return knnx.NearestNeighbors().fit(rows).kneighbors(None, k)
+def self_query_knnx(rows: np.ndarray, metric: str, threads: int, k: int) -> Any:
+    return fit_knnx(rows, metric, threads)(None, k)
 
 
-def self_query_quitefastmst(rows: np.ndarray, k: int) -> Any:
+def self_query_quitefastmst(rows: np.ndarray, metric: str, threads: int, k: int) -> Any:
     from quitefastmst import knn_euclid
 
     return knn_euclid(rows, k)
+
+
+def pairs_knnx(rows: np.ndarray, radius: float, threads: int) -> np.ndarray:
+    from knnx.spatial import cKDTree
+
+    return cKDTree(rows).query_pairs(radius, output_type="ndarray")
 
 
 def fit_radius_knnx(rows: np.ndarray, threads: int) -> Query:
@@ -164,7 +181,14 @@ def fit_radius_napf(rows: np.ndarray, threads: int) -> Query:
 
 EVERY_METRIC = ("euclidean", "manhattan", "chebyshev", "cosine")
 KNNX = Contestant(
-    "knnx", "knnx", fit_knnx, EVERY_METRIC, fit_radius=fit_radius_knnx, self_query=self_query_knnx
+    "knnx",
+    "knnx",
+    fit_knnx,
+    EVERY_METRIC,
+    fit_radius=fit_radius_knnx,
+    self_query=self_query_knnx,
+    pairs=pairs_knnx,
+    convert=unchanged,
 )
 SCIKIT_LEARN = Contestant(
     "scikit-learn",

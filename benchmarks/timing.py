@@ -8,6 +8,7 @@ from pathlib import Path
 
 THREADS = 2
 PAUSE = 0.2  # seconds; OpenMP and TBB workers spin for a while after a call
+NAP = 0.02  # seconds; several of the ticks at which a running thread's time is counted
 
 
 def best_time(work: Callable[[], object], budget: float = 0.5, at_least: int = 3) -> float:
@@ -19,6 +20,15 @@ def best_time(work: Callable[[], object], budget: float = 0.5, at_least: int = 3
         took = time.perf_counter() - start
         best, spent, n_runs = min(best, took), spent + took, n_runs + 1
     return best
+
+
+def wait_for_spinning_workers() -> None:
+    """Sleep until no thread of this process uses the processor, or for a whole `PAUSE`."""
+    for _ in range(round(PAUSE / NAP)):
+        before = time.process_time()
+        time.sleep(NAP)
+        if time.process_time() - before < NAP / 20:
+            return
 
 
 def set_up_peers() -> None:

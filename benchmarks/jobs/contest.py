@@ -1,18 +1,16 @@
 """One job: knnx against the fastest of the peers that offer it."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
-from timing import PAUSE, THREADS, best_time
+from timing import THREADS, best_time, wait_for_spinning_workers
 
 BUDGET = 0.1  # seconds of repeats in one turn
 SLOW = 0.4  # seconds; a run this long evens out the noise by itself
 FAR_BEHIND = 2  # A peer that takes this many times the leader's best gets no more runs.
 TRIAL_SHARE = 24
-NAP = 0.02  # seconds; several of the ticks at which a running thread's time is counted
 
 
 class Outcome(NamedTuple):
@@ -90,14 +88,5 @@ def _once(work: Callable[[], object]) -> float:
 @contextmanager
 def _quiet_machine(entry: Entry) -> Iterator[None]:
     with threadpool_limits(entry.threads):
-        _wait_for_spinning_workers()
+        wait_for_spinning_workers()
         yield
-
-
-def _wait_for_spinning_workers() -> None:
-    """Sleep until no thread of this process uses the processor, or for a whole `PAUSE`."""
-    for _ in range(round(PAUSE / NAP)):
-        before = time.process_time()
-        time.sleep(NAP)
-        if time.process_time() - before < NAP / 20:
-            return

@@ -48,14 +48,6 @@ def on_embeddings() -> Iterator[Job]:
         yield Job(f"cosine, embeddings of {n_columns} columns", 2, partial(embeddings, n_columns))
 
 
-def handed_to(contestant: Contestant, table: np.ndarray) -> np.ndarray:
-    """knnx takes a table as it comes. A peer gets it in its best form, converted at no charge."""
-    if contestant is KNNX:
-        return table
-    narrow = contestant.takes_float32 and np.can_cast(table.dtype, np.float32)
-    return np.ascontiguousarray(table, np.float32 if narrow else contestant.dtype)
-
-
 def _peers(rows: np.ndarray, metric: str = "euclidean") -> list[Contestant]:
     return [peer for peer in PEERS if peer.enters(metric, rows.shape[1])]
 
@@ -63,12 +55,12 @@ def _peers(rows: np.ndarray, metric: str = "euclidean") -> list[Contestant]:
 def _fitting(
     contestant: Contestant, rows: np.ndarray, queries: np.ndarray, metric: str, k: int
 ) -> Entry:
-    rows = handed_to(contestant, rows)
+    rows = contestant.handed(rows)
 
     def work(queries: np.ndarray) -> object:
         return contestant.fit(rows, metric, THREADS)(queries, k)
 
-    return Entry(contestant.name, work, handed_to(contestant, queries))
+    return Entry(contestant.name, work, contestant.handed(queries))
 
 
 def fit_and_query(
@@ -90,8 +82,8 @@ def query_alone(data: Split, size: int) -> Outcome:
     queries = np.resize(data.queries, (n_batches, size, data.queries.shape[1]))
 
     def enter(contestant: Contestant, threads: int) -> Entry:
-        query = contestant.fit(handed_to(contestant, data.rows), "euclidean", threads)
-        batches = handed_to(contestant, queries)
+        query = contestant.fit(contestant.handed(data.rows), "euclidean", threads)
+        batches = contestant.handed(queries)
         if n_batches == 1:
             return Entry(contestant.name, lambda batch: query(batch, K), batches[0], threads)
 
@@ -114,7 +106,9 @@ def self_query(rows: np.ndarray) -> Outcome:
         entry = _fitting(contestant, rows, rows, "euclidean", K + 1)
         if contestant.self_query is None:
             return entry
-        return entry._replace(whole=partial(contestant.self_query, entry.items, K))
+        return entry._replace(
+            whole=partial(contestant.self_query, entry.items, "euclidean", THREADS, K)
+        )
 
     return contest(enter(KNNX), [enter(peer) for peer in _peers(rows)])
 
@@ -124,12 +118,12 @@ def radius_search(rows: np.ndarray, queries: np.ndarray) -> Outcome:
     radius = float(np.median(distances[:, -1]))
 
     def enter(contestant: Contestant) -> Entry:
-        training = handed_to(contestant, rows)
+        training = contestant.handed(rows)
 
         def work(queries: np.ndarray) -> object:
             return contestant.fit_radius(training, THREADS)(queries, radius)
 
-        return Entry(contestant.name, work, handed_to(contestant, queries))
+        return Entry(contestant.name, work, contestant.handed(queries))
 
     return contest(enter(KNNX), [enter(peer) for peer in _peers(rows) if peer.fit_radius])
 
