@@ -7,6 +7,7 @@ numbers to the whole table's.
 """
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -79,3 +80,22 @@ class InputError(KnnxError, ValueError):
 
 class InputTypeError(KnnxError, TypeError):
     """A kind of value that knnx cannot use."""
+
+
+class NotFiniteError(InputError):
+    """A cell is NaN or infinite. `row` and `column` count from 0."""
+
+    def __init__(self, row: int, column: int, value: float) -> None:
+        super().__init__(
+            f"The input contains {'NaN' if math.isnan(value) else 'infinity'} at ",
+            Place(row, column),
+            " (counted from 0). Fill or drop such values first; knnx.Model fills gaps for you.",
+        )
+        self.value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.row, self.column, self.value), {"args": self.args}
+
+
+class MagnitudeError(InputError):
+    """The cells are finite, but a distance between them overflows or underflows float64."""

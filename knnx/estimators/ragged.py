@@ -1,6 +1,5 @@
-"""Neighbourhoods of different sizes: rearranging them, and the forms that users get them in."""
+"""Neighbourhoods of different sizes: the forms that users get them in."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -8,33 +7,9 @@ import numpy as np
 
 from knnx.estimators.interop import sklearn_setting
 from knnx.search import Neighborhoods
+from knnx.search.results import joined, keep, owners, reordered
 
-
-def owners(offsets: np.ndarray) -> np.ndarray:
-    """The query that each neighbour belongs to."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-
-
-def keep(found: Neighborhoods, kept: np.ndarray) -> Neighborhoods:
-    """The neighbours at which the mask `kept` is true."""
-    places = np.flatnonzero(kept)
-    offsets = places.searchsorted(found.offsets)
-    return Neighborhoods(found.distances[places], found.indices[places], offsets)
-
-
-def joined(parts: Sequence[Neighborhoods]) -> Neighborhoods:
-    """The queries of each part in turn."""
-    distances, indices, offsets = zip(*parts, strict=True)
-    sizes = np.concatenate([[0], *map(np.diff, offsets)], dtype=np.intp)
-    return Neighborhoods(np.concatenate(distances), np.concatenate(indices), sizes.cumsum())
-
-
-def reordered(found: Neighborhoods, queries: np.ndarray) -> Neighborhoods:
-    """The neighbourhoods of `queries`, in that order."""
-    sizes = np.diff(found.offsets)[queries]
-    offsets = np.append(0, sizes.cumsum())
-    places = np.repeat(found.offsets[queries] - offsets[:-1], sizes) + np.arange(offsets[-1])
-    return Neighborhoods(found.distances[places], found.indices[places], offsets)
+__all__ = ["as_graph", "joined", "keep", "owners", "reordered", "split_by_query"]
 
 
 def split_by_query(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Exact search on arrays: metrics, threads and the index."""
 
-from knnx.search.finite import NotFiniteError, require_finite, require_span
+from knnx.errors import NotFiniteError
+from knnx.search.finite import require_finite, require_span
 from knnx.search.index import StaticIndex
-from knnx.search.metrics import Metric, resolve_metric
+from knnx.search.metrics import Metric, effective_metric, metric_names, resolve_metric
 from knnx.search.pairwise import pairwise
 from knnx.search.results import Neighborhoods, merge_nearest
 from knnx.search.threads import for_each_range, thread_count
@@ -12,8 +13,10 @@ __all__ = [
     "Neighborhoods",
     "NotFiniteError",
     "StaticIndex",
+    "effective_metric",
     "for_each_range",
     "merge_nearest",
+    "metric_names",
     "pairwise",
     "require_finite",
     "require_span",

@@ -1,129 +1,213 @@
 """The index that every estimator queries."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from knnx.search import query
-from knnx.search.build import build_tree
-from knnx.search.finite import NotFiniteError, overflow_error, require_finite, require_span
+from knnx.errors import InputError, MagnitudeError, NotFiniteError, Option
+from knnx.search.backends import Backend, choose_backend
+from knnx.search.finite import overflow_error, require_span
 from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
-from knnx.search.prepare import DOUBLE, batch_converter, narrowest_float, prepare, row_major
-from knnx.search.results import Neighborhoods, neighborhoods_without_self, without_self
-from knnx.search.zero_rows import ZeroRows
+from knnx.search.prepare import OwnRows, prepare
+from knnx.search.results import Neighborhoods
 
-PATHS = {None: None, "exact": False, "coded": True}
-Found = TypeVar("Found")
-
-
-class OwnRows(np.ndarray):
-    """An index's training rows, or some of them, as queries that need no preparing."""
+# A backend knows that a cell or a key is not finite, but not where in the caller's rows.
+NOT_FINITE = NotFiniteError, MagnitudeError, FloatingPointError
 
 
 class StaticIndex:
     """Training rows, copied and arranged for exact search. Picklable, and safe across threads.
 
-    Rows and queries are 2-D NumPy arrays of any real dtype and layout, with at least one column.
-    The index checks their values as it reads them (`NotFiniteError`, magnitudes, limits); callers
-    check shapes, k and the radius. `queries=None` means each training row, without itself
-    unless `keep_self`. `path` lets tests and benchmarks force "exact" or "coded"; it changes no
-    result. With `is_shard`, the caller applies `require_span` to the whole table instead.
+    Rows and queries are 2-D arrays of any real dtype and layout, or CSR matrices, with at least
+    one column. The index checks their values as it reads them; callers check shapes, k and radii.
+
+    `queries=None` means each training row, without itself unless `keep_self`. `allowed` is one
+    boolean for each training row, and limits the search to those rows. A radius or a key limit is
+    inclusive, and is one number or one for each query.
+
+    `path` lets tests and benchmarks ask for a way to search; it changes no result. With
+    `is_shard`, the caller applies `require_span` to the whole table instead.
     """
 
     def __init__(
         self,
-        rows: np.ndarray,
+        rows: Any,
         metric: Metric,
         n_jobs: int | None = None,
         path: str | None = None,
         is_shard: bool = False,
     ) -> None:
         require_size(*rows.shape)
-        self.metric = metric
-        self.n_rows, self.n_columns = rows.shape
-        measure = metric.measure(self.n_columns)
+        if is_shard and metric.needs_whole_table:
+            raise InputError(
+                Option("metric", metric.name), " needs all the training rows in one index."
+            )
+        self.metric = metric = metric.fit(rows)
+        self.n_columns: int = rows.shape[1]
         try:
-            self._build(rows, prepare(rows, metric, n_jobs), measure, n_jobs, path)
-        except FloatingPointError:
-            require_finite(rows)
+            transformed = prepare(rows, metric, n_jobs)
+            self._build(transformed, n_jobs, path, may_keep=transformed is not rows)
+        except NOT_FINITE:
+            metric.check_cells(rows)
             raise overflow_error(metric, rows) from None
         if not is_shard:
             require_span(self.span, metric)
 
-    def _build(
-        self,
-        given: np.ndarray,
-        rows: np.ndarray,
-        measure: Any,
-        n_jobs: int | None,
-        path: str | None,
-    ) -> None:
-        zero_rows = ZeroRows(rows) if self.metric.name == "cosine" else None
-        if zero_rows is not None:
-            rows = zero_rows.others(rows)
-        # The core's libm keys read float64.
-        dtype = DOUBLE if self.metric.name == "minkowski" else narrowest_float(rows.dtype)
-        rows = row_major(rows, dtype, n_jobs)
-        tree, self.span = build_tree(rows, measure, n_jobs, PATHS[path], rows is not given)
-        self.path: str = "coded" if tree.coded else "exact"
-        self.nbytes: int = tree.nbytes
-        self._tree = tree if zero_rows is None else zero_rows.around(tree)
-        self._convert = batch_converter(self.metric)
+    @classmethod
+    def from_transformed(
+        cls, rows: Any, metric: Metric, n_columns: int, n_jobs: int | None = None
+    ) -> "StaticIndex":
+        """An index that takes over another's `own_rows().values`, with its other attributes."""
+        index = cls.__new__(cls)
+        index.metric, index.n_columns = metric, n_columns
+        index._build(rows, n_jobs, None, may_keep=True)
+        return index
+
+    def _build(self, rows: Any, n_jobs: int | None, path: str | None, may_keep: bool) -> None:
+        chosen = choose_backend(rows, self.metric, path)
+        self.backend: Backend = chosen(rows, self.metric, n_jobs, path, may_keep)
+        self.n_rows: int = rows.shape[0]
+        self.path, self.span = self.backend.path, self.backend.span
+        self.nbytes = self.backend.nbytes
 
     def nearest(
-        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None, keep_self: bool = False
+        self,
+        queries: Any,
+        k: int,
+        n_jobs: int | None = None,
+        keep_self: bool = False,
+        *,
+        allowed: np.ndarray | None = None,
+        max_keys: Any = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `nearest_keys`, with distances in place of keys."""
-        keys, indices = self.nearest_keys(queries, k, n_jobs, keep_self)
+        keys, indices = self.nearest_keys(
+            queries, k, n_jobs, keep_self, allowed=allowed, max_keys=max_keys
+        )
         return self.metric.distances(keys), indices
 
     def nearest_keys(
-        self, queries: np.ndarray | None, k: int, n_jobs: int | None = None, keep_self: bool = False
+        self,
+        queries: Any,
+        k: int,
+        n_jobs: int | None = None,
+        keep_self: bool = False,
+        *,
+        allowed: np.ndarray | None = None,
+        max_keys: Any = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The float64 keys and intp row numbers of the k nearest rows, each (queries, k)."""
-        if queries is None and not keep_self:
-            return without_self(*self._search(query.nearest, None, k + 1, n_jobs))
-        return self._search(query.nearest, queries, k, n_jobs)
+        """The float64 keys and intp row numbers of the k nearest rows, each (queries, k).
+
+        A place without a neighbour holds row -1 at infinity.
+        """
+        if allowed is not None:
+            allowed = self._mask(allowed)
+        if max_keys is not None:
+            max_keys = self._for_each_query(max_keys, queries)
+        try:
+            return self.backend.nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
+        except NOT_FINITE:
+            raise self._overflow_error(queries) from None
 
     def within(
         self,
-        queries: np.ndarray | None,
-        radius: float,
+        queries: Any,
+        radius: Any,
         n_jobs: int | None = None,
         keep_self: bool = False,
+        *,
+        allowed: np.ndarray | None = None,
     ) -> Neighborhoods:
         """The rows whose distance is at most `radius`."""
-        found = self._search(partial(query.within, self.metric), queries, float(radius), n_jobs)
-        return neighborhoods_without_self(found) if queries is None and not keep_self else found
+        found = self.within_keys(
+            queries, self._max_keys(radius), n_jobs, keep_self, allowed=allowed
+        )
+        self.metric.distances(found.distances)
+        return found
+
+    def within_keys(
+        self,
+        queries: Any,
+        max_keys: Any,
+        n_jobs: int | None = None,
+        keep_self: bool = False,
+        *,
+        allowed: np.ndarray | None = None,
+    ) -> Neighborhoods:
+        """As `within`, with keys in and keys out."""
+        limits = self._limits(max_keys, queries)
+        try:
+            return self.backend.within(queries, limits, n_jobs, keep_self, self._mask(allowed))
+        except NOT_FINITE:
+            raise self._overflow_error(queries) from None
+
+    def count_within(
+        self,
+        queries: Any,
+        radius: Any,
+        n_jobs: int | None = None,
+        keep_self: bool = False,
+        *,
+        allowed: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The number of rows that `within` would give each query."""
+        limits, allowed = self._limits(self._max_keys(radius), queries), self._mask(allowed)
+        try:
+            return self.backend.count_within(queries, limits, n_jobs, keep_self, allowed)
+        except NOT_FINITE:
+            raise self._overflow_error(queries) from None
+
+    def pairs_within(self, radius: float, n_jobs: int | None = None) -> np.ndarray:
+        """The (n, 2) pairs of training rows at most `radius` apart, with i < j, in any order."""
+        try:
+            return self.backend.pairs_within(self.metric.max_keys(float(radius)), n_jobs)
+        except NOT_FINITE:
+            raise self._overflow_error(None) from None
 
     def own_rows(self) -> OwnRows:
-        return self._tree.rows().view(OwnRows)
+        """A copy of the training rows, as `metric.transform` left them. They serve as queries."""
+        return OwnRows(self.backend.rows())
 
-    def _search(
-        self,
-        search: Callable[..., Found],
-        queries: np.ndarray | None,
-        bound: float,
-        n_jobs: int | None,
-    ) -> Found:
-        queries = self.own_rows() if queries is None else queries
-        try:
-            if isinstance(queries, OwnRows):
-                return search(self._tree, np.asarray(queries), bound, n_jobs)
-            return search(self._tree, queries, bound, n_jobs, self._convert)
-        except (FloatingPointError, NotFiniteError):
-            # A batch knows that something is wrong, but not where.
-            require_finite(queries)
-            raise overflow_error(self.metric, self._tree.rows(), queries) from None
+    @property
+    def can_subset(self) -> bool:
+        return not self.metric.is_precomputed
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        # Rows, not the tree: its layout belongs to one instruction set.
-        return self.metric, self.n_columns, self._tree.rows()
+    def subset(self, row_numbers: np.ndarray, n_jobs: int | None = None) -> "StaticIndex":
+        """An index of some of the training rows, which gives them the same keys."""
+        rows = self.backend.rows()[row_numbers]
+        return StaticIndex.from_transformed(rows, self.metric, self.n_columns, n_jobs)
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.metric, self.n_columns, rows = state
-        self.n_rows = len(rows)
-        self._build(rows, rows, self.metric.measure(self.n_columns), None, None)
+    def _max_keys(self, radius: Any) -> Any:
+        is_single = isinstance(radius, float) or np.ndim(radius) == 0
+        return self.metric.max_keys(float(radius) if is_single else np.asarray(radius, np.float64))
+
+    def _limits(self, max_keys: Any, queries: Any) -> float | np.ndarray:
+        if isinstance(max_keys, float) or np.ndim(max_keys) == 0:
+            return float(max_keys) + 0.0
+        return self._for_each_query(max_keys, queries)
+
+    def _for_each_query(self, max_keys: Any, queries: Any) -> np.ndarray:
+        limits = np.empty(self.n_rows if queries is None else queries.shape[0])
+        return np.add(max_keys, 0.0, out=limits)  # Adding 0 turns -0.0 into 0.0.
+
+    def _mask(self, allowed: np.ndarray | None) -> np.ndarray | None:
+        """The kernels read a mask without bounds checks."""
+        if allowed is None:
+            return None
+        if allowed.dtype != bool or allowed.shape != (self.n_rows,):
+            raise InputError(Option("allowed"), f" needs {self.n_rows} booleans, one for each row.")
+        return np.ascontiguousarray(allowed)
+
+    def _overflow_error(self, queries: Any) -> MagnitudeError:
+        """Or raise `NotFiniteError`, if a cell of the queries is the cause."""
+        if queries is None:
+            return overflow_error(self.metric, self.backend.rows())
+        if isinstance(queries, OwnRows):
+            return overflow_error(self.metric, self.backend.rows(), queries.values)
+        self.metric.check_cells(queries)
+        return overflow_error(self.metric, self.backend.rows(), queries)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The rows, not the backend: its layout belongs to one instruction set.
+        return StaticIndex.from_transformed, (self.backend.rows(), self.metric, self.n_columns)

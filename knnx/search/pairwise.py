@@ -1,67 +1,37 @@
-"""Every distance between two sets of rows, by the same sums as the search."""
+"""Every distance between two sets of rows, with the bits that a search gives."""
 
-import math
+from typing import Any
 
 import numpy as np
 
-from knnx.core.dispatch import kernels
+from knnx.errors import MagnitudeError, NotFiniteError
 from knnx.search import limits
-from knnx.search.finite import overflow_error, require_finite, require_span
+from knnx.search.backends import choose_backend
+from knnx.search.finite import overflow_error
 from knnx.search.metrics import Metric
-from knnx.search.prepare import DOUBLE, prepare, row_major
-from knnx.search.threads import for_each_range
-
-# A task is a block of the result: a few milliseconds, or some tens where libm is called.
-TASK_TERMS = 1 << 21
-TASK_QUERIES = 128  # enough to repay laying the rows out by column
-MIN_TASK_ROWS = 64
-SPREAD_FAULTS = "euclidean", "sqeuclidean", "manhattan"
+from knnx.search.prepare import prepare
 
 
-def pairwise(
-    queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None = None
-) -> np.ndarray:
-    """The (queries, rows) matrix of distances."""
+def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None) -> np.ndarray:
+    """The (queries, rows) matrix of distances. A metric that learns does so from `rows`."""
     limits.require_size(*rows.shape)
-    if len(queries) * len(rows) > limits.MAX_RESULTS:
-        raise limits.too_many_results(f"{len(queries):,} by {len(rows):,} distances")
-    measure = metric.measure(rows.shape[1])
-    distances = np.empty((len(queries), len(rows)))
-    # Otherwise such a cell spoils a distance, and the kernel tells.
-    if distances.size == 0 or metric.name not in SPREAD_FAULTS:
-        require_finite(queries)
-        require_finite(rows)
-    if distances.size == 0:
-        return distances
-    left, right = (row_major(prepare(x, metric, n_jobs), DOUBLE, n_jobs) for x in (queries, rows))
-    require_span(_widest_span(left, right), metric)
-
-    min_height = 1 if metric.name == "minkowski" else TASK_QUERIES  # libm outweighs the layout
-    height = min(len(left), max(min_height, TASK_TERMS // right.size))
-    width = max(MIN_TASK_ROWS, TASK_TERMS // (height * right.shape[1]))
-    across = -(-len(right) // width)
-
-    def fill(block: int, _: int) -> None:
-        top, start = block // across * height, block % across * width
-        keys = distances[top : top + height, start : start + width]
-        if not kernels().pairwise_keys(
-            measure, left[top : top + height], right[start : start + width], keys, metric.is_rooted
-        ):
-            require_finite(queries)
-            require_finite(rows)
-            raise overflow_error(metric, queries, rows)
-
-    for_each_range(fill, -(-len(left) // height) * across, 1, n_jobs)
-    if metric.name == "cosine":
-        distances[kernels().is_zero(left)] = 1
-        distances[:, kernels().is_zero(right)] = 1
-    return distances
-
-
-def _widest_span(left: np.ndarray, right: np.ndarray) -> float:
-    """Or any span that `require_span` accepts, if two rows show one."""
-    # Some column spans at least this distance over the root of the number of columns.
-    if (sampled := math.dist(left[0].tolist(), right[-1].tolist())) > 1e-100:
-        return sampled
-    with np.errstate(all="ignore"):
-        return np.ptp(np.vstack([left, right]), axis=0).max()
+    n_queries, n_rows = queries.shape[0], rows.shape[0]
+    if n_queries * n_rows > limits.MAX_RESULTS:
+        raise limits.too_many_results(f"{n_queries:,} by {n_rows:,} distances")
+    metric = metric.fit(rows)
+    if n_queries == 0 or n_rows == 0:
+        metric.check_cells(queries)
+        metric.check_cells(rows)
+        return np.empty((n_queries, n_rows))
+    try:
+        left = prepare(queries, metric, n_jobs)
+        right = left if rows is queries else prepare(rows, metric, n_jobs)
+        # If either side is sparse, that side chooses.
+        backend = choose_backend(right if isinstance(left, np.ndarray) else left, metric)
+        return backend.pairwise(left, right, metric, n_jobs)
+    except (NotFiniteError, MagnitudeError) as error:
+        metric.check_cells(queries)
+        metric.check_cells(rows)
+        if isinstance(error, MagnitudeError) and error.args:
+            raise
+        raise overflow_error(metric, queries, rows) from None

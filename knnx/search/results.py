@@ -9,7 +9,10 @@ CHUNK_CELLS = 1 << 16
 
 
 class Neighborhoods(NamedTuple):
-    """Query i owns `offsets[i]:offsets[i + 1]` of the flat arrays, nearest first."""
+    """Query i owns `offsets[i]:offsets[i + 1]` of the flat arrays, nearest first.
+
+    Backends and `StaticIndex.within_keys` put keys in `distances`.
+    """
 
     distances: np.ndarray
     indices: np.ndarray
@@ -44,11 +47,50 @@ def without_self(keys: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.
     return kept[0], kept[1]
 
 
+def padded(keys: np.ndarray, indices: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Widen an answer to k places. A place without a neighbour holds row -1 at infinity."""
+    widths = (0, 0), (0, k - keys.shape[1])
+    return np.pad(keys, widths, constant_values=np.inf), np.pad(indices, widths, constant_values=-1)
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """The query that each neighbour belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def keep(found: Neighborhoods, kept: np.ndarray) -> Neighborhoods:
+    """The neighbours at which the mask `kept` is true."""
+    places = np.flatnonzero(kept)
+    offsets = places.searchsorted(found.offsets)
+    return Neighborhoods(found.distances[places], found.indices[places], offsets)
+
+
+def joined(parts: Sequence[Neighborhoods]) -> Neighborhoods:
+    """The queries of each part in turn."""
+    distances, indices, offsets = zip(*parts, strict=True)
+    sizes = np.concatenate([[0], *map(np.diff, offsets)], dtype=np.intp)
+    return Neighborhoods(np.concatenate(distances), np.concatenate(indices), sizes.cumsum())
+
+
+def reordered(found: Neighborhoods, queries: np.ndarray) -> Neighborhoods:
+    """The neighbourhoods of `queries`, in that order."""
+    sizes = np.diff(found.offsets)[queries]
+    offsets = np.append(0, sizes.cumsum())
+    places = np.repeat(found.offsets[queries] - offsets[:-1], sizes) + np.arange(offsets[-1])
+    return Neighborhoods(found.distances[places], found.indices[places], offsets)
+
+
 def neighborhoods_without_self(found: Neighborhoods) -> Neighborhoods:
     """From each training row's neighbourhood, the rows that are not the row itself."""
-    owners = np.repeat(np.arange(len(found.offsets) - 1), np.diff(found.offsets))
-    others = found.indices != owners
+    others = found.indices != owners(found.offsets)
     dropped_before = np.flatnonzero(~others).searchsorted(found.offsets)
     return Neighborhoods(
         found.distances[others], found.indices[others], found.offsets - dropped_before
     )
+
+
+def pairs_of(found: Neighborhoods) -> np.ndarray:
+    """From each training row's neighbourhood, the (n, 2) pairs of row numbers with i < j."""
+    first = owners(found.offsets)
+    rising = first < found.indices
+    return np.column_stack([first[rising], found.indices[rising]])

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import knnx
-from knnx.search import StaticIndex, query, resolve_metric
+from knnx.search import StaticIndex, resolve_metric
+from knnx.search.backends import batches
 from learning_cases import assert_same_bits
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -29,7 +30,7 @@ def rows():
 @pytest.fixture(autouse=True)
 def one_batch_a_thread(monkeypatch):
     """So that only the kernels' own checkpoints can let the signal in."""
-    monkeypatch.setattr(query, "BATCH_BYTES", 1 << 40)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 1 << 40)
 
 
 def interrupt(action):
@@ -99,4 +100,4 @@ def test_a_long_fit(rows, n_columns, n_jobs):
 def test_a_long_copy_of_the_training_rows(rows, path):
     index = StaticIndex(rows, resolve_metric("euclidean"), path=path)
     interrupt(index.own_rows)
-    assert_same_bits(np.asarray(index.own_rows()), rows)
+    assert_same_bits(index.own_rows().values, rows)

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 import strategies
-from knnx.search import StaticIndex, pairwise, query, resolve_metric
+from knnx.search import StaticIndex, pairwise, resolve_metric
+from knnx.search.backends import batches
 from strategies import KINDS, problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -150,8 +151,8 @@ def test_a_radius_whose_square_overflows_drops_no_row_silently():
 
 
 def test_a_radius_batch_that_finds_too_much_is_taken_in_parts(monkeypatch):
-    monkeypatch.setattr(query, "BATCH_RESULTS", 40)
-    monkeypatch.setattr(query, "PROBE_QUERIES", 8)
+    monkeypatch.setattr(batches, "BATCH_RESULTS", 40)
+    monkeypatch.setattr(batches, "PROBE_QUERIES", 8)
     rows, queries = np.split(np.random.default_rng(0).normal(size=(750, 8)), [700])
     distances, order = oracle.nearest(queries, rows, len(rows))
     for index in indexes(rows, "euclidean"):

@@ -5,13 +5,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from knnx.core.dispatch import kernels
-from knnx.search import query
+from knnx.search.backends import batches
 from knnx.search.finite import require_finite
-from knnx.search.metrics import resolve_metric
+from knnx.search.prepare import chunk_height, narrowest_float, row_major
 from knnx.search.results import merge_nearest
+from knnx.search.threads import for_each_range
 
 if TYPE_CHECKING:
     from knnx.core.search import Searchable
+
+
+def unit_rows(rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    units = np.empty(rows.shape)
+
+    def convert(start: int, stop: int) -> None:
+        chunk = row_major(rows[start:stop], narrowest_float(rows.dtype))
+        kernels().normalize(chunk, units[start:stop])
+
+    for_each_range(convert, len(rows), chunk_height(rows), n_jobs)
+    return units
 
 
 class ZeroRows:
@@ -56,7 +68,7 @@ class ZeroRows:
         k = keys.shape[1]
         keys[blank], indices[blank] = 1, np.arange(k)
         if not blank.all():
-            found, places = query.nearest(self.tree, units[~blank], min(k, len(self.kept)), 1)
+            found, places = batches.nearest(self.tree, units[~blank], min(k, len(self.kept)), 1)
             zeros = np.tile(self.zeros[:k], (len(found), 1))
             parts = [(found, self.kept[places]), (np.ones(zeros.shape), zeros)]
             keys[~blank], indices[~blank] = merge_nearest(parts, k)
@@ -68,9 +80,7 @@ class ZeroRows:
         if blank is None:
             return self.tree.within(units, radius, counts, max_found, checkpoint)
         asked = np.flatnonzero(~blank)
-        keys, places, offsets = query.within(
-            resolve_metric("cosine"), self.tree, units[asked], radius, 1
-        )
+        keys, places, offsets = batches.within(self.tree, units[asked], radius, 1)
         indices, owners = self.kept[places], np.repeat(asked, np.diff(offsets))
         if radius >= 1:
             for queries, rows in (

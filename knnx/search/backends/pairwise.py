@@ -1,0 +1,85 @@
+"""Every distance between two sets of dense rows, by the same sums as the tree."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.errors import MagnitudeError
+from knnx.search.backends.zero_rows import unit_rows
+from knnx.search.finite import require_finite, require_span
+from knnx.search.metrics import Formula, Metric
+from knnx.search.prepare import DOUBLE, row_major
+from knnx.search.threads import for_each_range
+
+if TYPE_CHECKING:
+    from knnx.core.search import Measure
+
+# A task is a block of the result: a few milliseconds, or some tens where libm is called.
+TASK_TERMS = 1 << 21
+TASK_QUERIES = 128  # enough to repay laying the rows out by column
+MIN_TASK_ROWS = 64
+
+
+def compiled_measure(formula: Formula) -> "Measure":
+    return kernels().Measure(*formula[:-1])
+
+
+def pairwise_distances(
+    queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None
+) -> np.ndarray:
+    formula = metric.formula(rows.shape[1])
+    # In a plain sum, such a cell spoils a distance, and the kernel tells.
+    if formula.key != "sum" or formula.term == "largest":
+        require_finite(queries)
+        require_finite(rows)
+    left, right = (
+        unit_rows(side, n_jobs) if formula.unit_rows else row_major(side, DOUBLE, n_jobs)
+        for side in (queries, rows)
+    )
+    require_span(_widest_span(left, right), metric)
+    measure = compiled_measure(formula)
+    distances = np.empty((len(queries), len(rows)))
+
+    def fill(down: slice, across: slice) -> None:
+        block = distances[down, across]
+        if not kernels().pairwise_keys(measure, left[down], right[across], block, metric.is_rooted):
+            raise MagnitudeError
+
+    min_height = 1 if formula.key == "minkowski" else TASK_QUERIES  # libm outweighs the layout
+    for_each_block(fill, len(left), *right.shape, n_jobs, min_height)
+    if formula.unit_rows:
+        distances[kernels().is_zero(left)] = 1
+        distances[:, kernels().is_zero(right)] = 1
+    return distances
+
+
+def for_each_block(
+    fill: Callable[[slice, slice], None],
+    n_queries: int,
+    n_rows: int,
+    n_columns: int,
+    n_jobs: int | None,
+    min_height: int = TASK_QUERIES,
+) -> None:
+    """Call `fill(queries, rows)` on blocks that cover the matrix, on several threads."""
+    height = min(n_queries, max(min_height, TASK_TERMS // (n_rows * n_columns)))
+    width = max(MIN_TASK_ROWS, TASK_TERMS // (height * n_columns))
+    n_across = -(-n_rows // width)
+
+    def fill_block(block: int, _: int) -> None:
+        top, left = block // n_across * height, block % n_across * width
+        fill(slice(top, top + height), slice(left, left + width))
+
+    for_each_range(fill_block, -(-n_queries // height) * n_across, 1, n_jobs)
+
+
+def _widest_span(left: np.ndarray, right: np.ndarray) -> float:
+    """Or any span that `require_span` accepts, if two rows show one."""
+    # Some column spans at least this distance over the root of the number of columns.
+    if (sampled := math.dist(left[0].tolist(), right[-1].tolist())) > 1e-100:
+        return sampled
+    with np.errstate(all="ignore"):
+        return np.ptp(np.vstack([left, right]), axis=0).max()

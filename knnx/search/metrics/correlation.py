@@ -1,0 +1,24 @@
+"""1 minus Pearson's correlation: the cosine distance between centred rows."""
+
+import numpy as np
+
+from knnx.search.metrics.cosine import Cosine, without_tiny_rows
+
+
+class Correlation(Cosine):
+    names = ("correlation",)
+
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        return super().transform(self._centred(rows))
+
+    def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return super().column_terms(self._centred(query[None])[0], self._centred(rows))
+
+    def _centred(self, rows: np.ndarray) -> np.ndarray:
+        rows = without_tiny_rows(rows)
+        heaviest = 0 if self.weights is None else self.weights.argmax()
+        with np.errstate(over="ignore", invalid="ignore"):
+            # This makes a constant row exactly zero, which subtracting its rounded mean may not.
+            rows -= rows[:, [heaviest]]
+            rows -= np.average(rows, axis=1, weights=self.weights, keepdims=True)
+        return rows

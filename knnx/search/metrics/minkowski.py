@@ -1,0 +1,109 @@
+"""Norms of the difference between two rows."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from knnx.errors import InputError
+from knnx.search.finite import MIN_SQUARED_SPAN
+from knnx.search.metrics.base import MAX_WEIGHT, Formula, Metric, divided
+
+
+class SquaredEuclidean(Metric):
+    names = ("sqeuclidean",)
+    min_span = MIN_SQUARED_SPAN
+
+
+class Euclidean(Metric):
+    names = ("euclidean", "l2")
+    min_span = MIN_SQUARED_SPAN
+    is_rooted = True
+
+    def distances(self, keys: np.ndarray) -> np.ndarray:
+        return np.sqrt(keys, keys)
+
+    def max_keys(self, radii: Any) -> Any:
+        return _largest_square(radii) if isinstance(radii, float) else _largest_squares(radii)
+
+
+class Manhattan(Metric):
+    names = ("manhattan", "l1", "cityblock")
+    term = "absolute"
+    p = 1.0
+
+
+class Chebyshev(Metric):
+    names = ("chebyshev", "infinity")
+    term = "largest"
+    p = math.inf
+
+    def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Only the columns that reach the largest weighted difference count, and equally."""
+        weights = np.ones(len(query)) if self.weights is None else self.weights
+        gaps = np.abs(rows - query) * weights
+        is_largest = divided(gaps, gaps.max(axis=1)) == 1
+        return is_largest / np.where(weights > 0, weights, 1)
+
+
+class Minkowski(Metric):
+    """Any other power. Its keys need libm, so the nearest of the three norms above bounds them."""
+
+    names = ("minkowski", "p")
+
+    def __init__(self, p: float, w: Any = None) -> None:
+        super().__init__(w)
+        self.p = p
+        self._bound = Manhattan if p < 2 else Euclidean if p < 6 else Chebyshev
+        self.term = self._bound.term
+
+    @classmethod
+    def from_options(cls, p: Any, options: Mapping[str, Any]) -> Metric:
+        if not isinstance(p, int | float | Real) or not float(p) > 0:
+            raise InputError(f"p must be a number above 0, not {p!r}.")
+        for family in Euclidean, Manhattan, Chebyshev:
+            if p == family.p:
+                return family(**options)
+        return cls(float(p), **options)
+
+    def formula(self, n_columns: int) -> Formula:
+        # By Hölder's inequality the q-norm is at most n ** (1/q - 1/p) times the p-norm when
+        # q < p, and at most the p-norm itself otherwise. The last factor is room for rounding.
+        p, q = self.p, self._bound.p
+        stretch = n_columns ** max(1 / q - 1 / p, 0) * (1 + 1e-8 / min(p, 1))
+        weights = bounding_weights = self.kept_weights
+        if weights is not None:
+            # Lowering a weight only loosens the bound.
+            exponents = np.log(weights) * (2 if q == 2 else 1) / p
+            bounding_weights = np.exp(np.minimum(exponents, math.log(MAX_WEIGHT)))
+        return Formula(self.term, bounding_weights, "minkowski", weights, p, stretch)
+
+    def overflow_remedy(self, magnitude: float) -> str:
+        if magnitude >= 1e100:
+            return super().overflow_remedy(magnitude)
+        return f"Use a larger p than {self.p:g}: a distance grows as the columns to the 1/p."
+
+
+def _largest_squares(radii: np.ndarray) -> np.ndarray:
+    """The largest floats whose rounded roots are at most `radii`.
+
+    A square that overflows stays infinite: a sum that overflows may be within the radius, and must
+    then be found, to be reported.
+    """
+    with np.errstate(over="ignore", under="ignore"):
+        keys = radii * radii
+        finite = np.isfinite(keys)
+        while (too_large := finite & (np.sqrt(keys) > np.abs(radii))).any():
+            keys = np.where(too_large, np.nextafter(keys, 0), keys)
+        while (fits := finite & (np.sqrt(above := np.nextafter(keys, np.inf)) <= radii)).any():
+            keys = np.where(fits, above, keys)
+    return keys
+
+
+@lru_cache(maxsize=64)
+def _largest_square(radius: float) -> float:
+    """Cached, since the array version takes longer than a one-row search."""
+    return float(_largest_squares(np.array([radius]))[0])

@@ -1,0 +1,31 @@
+"""Distances that the caller has already computed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from knnx.errors import InputError, Option
+from knnx.search.metrics.base import Metric
+
+
+class Precomputed(Metric):
+    """A row holds the distances to the training rows, and those are its keys."""
+
+    names = ("precomputed",)
+    term = "given"
+    is_precomputed = True
+    needs_whole_table = True
+
+    @classmethod
+    def from_options(cls, p: Any, options: Mapping[str, Any]) -> Metric:
+        """Options are ignored, as in scikit-learn: they belong to whatever made the distances."""
+        return cls()
+
+    def fit(self, rows: Any) -> Metric:
+        if rows.shape[0] != rows.shape[1]:
+            raise InputError(
+                "With ",
+                Option("metric", self.name),
+                ", fit takes the square matrix of distances between the training rows, but X has "
+                f"shape {rows.shape}.",
+            )
+        return self

@@ -1,0 +1,47 @@
+"""From scikit-learn's `metric`, `p` and `metric_params` to a `Metric`, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from knnx.errors import InputError, Option
+from knnx.search.metrics.base import FAMILIES, Metric
+
+
+def metric_names() -> list[str]:
+    """Each family's plainest name."""
+    return sorted({family.names[0] for family in FAMILIES.values()})
+
+
+def resolve_metric(name: Any, p: Any = 2, params: Mapping[str, Any] | None = None) -> Metric:
+    family = FAMILIES.get(name.lower()) if isinstance(name, str) else None
+    if family is None:
+        raise InputError(
+            "knnx does not support ",
+            Option("metric", name),
+            f". Choose one of {', '.join(metric_names())}.",
+        )
+    if params is None:
+        return family.from_options(p, {})
+    if not isinstance(params, Mapping):
+        raise InputError(Option("metric_params"), f" takes a dict, not {params!r}.")
+    options = {key: value for key, value in params.items() if key != "p" and value is not None}
+    if not family.is_precomputed and (unknown := options.keys() - family.options):
+        taken = " and ".join(f'"{option}"' for option in family.options)
+        raise InputError(
+            f"{name} has no option {', '.join(sorted(map(str, unknown)))}: its ",
+            Option("metric_params"),
+            f" take {taken} only." if taken else " take no column weights or other options.",
+        )
+    return family.from_options(params.get("p", p), options)
+
+
+def effective_metric(
+    name: Any, p: Any, params: Mapping[str, Any] | None
+) -> tuple[Any, dict[str, Any]]:
+    """The metric and options as scikit-learn reports them: only Minkowski changes its name."""
+    params = dict(params or {})
+    if name != "minkowski":
+        return name, params
+    if params.get("w") is None and (plain := resolve_metric(name, p, params).name) != name:
+        return plain, {}
+    return name, {"p": p, "w": None} | params
