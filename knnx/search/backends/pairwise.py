@@ -49,7 +49,7 @@ def pairwise_distances(
             raise MagnitudeError
 
     min_height = 1 if formula.key == "minkowski" else TASK_QUERIES  # libm outweighs the layout
-    for_each_block(fill, len(left), *right.shape, n_jobs, min_height)
+    for_each_block(fill, len(left), len(right), right.shape[1], n_jobs, min_height)
     if formula.unit_rows:
         distances[kernels().is_zero(left)] = 1
         distances[:, kernels().is_zero(right)] = 1

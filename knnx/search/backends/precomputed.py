@@ -22,6 +22,7 @@ class PrecomputedBackend(Backend):
     """
 
     paths = ("precomputed",)
+    path = "precomputed"
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
@@ -31,7 +32,6 @@ class PrecomputedBackend(Backend):
         self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
         self._distances = rows if may_keep else rows.copy()
-        self.path = self.paths[0]
         self.nbytes = rows.nbytes if isinstance(rows, np.ndarray) else rows.data.nbytes
 
     def rows(self) -> Any:
@@ -79,6 +79,10 @@ class PrecomputedBackend(Backend):
         return self._search(
             queries, lambda _, place: limits[place, None], n_jobs, keep_self, allowed, limits
         )
+
+    @staticmethod
+    def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
+        return queries.astype(np.float64)
 
     def _matrix(self, queries: Any) -> Any:
         if queries is None:

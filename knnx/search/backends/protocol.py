@@ -83,6 +83,6 @@ class Backend(Protocol):
         return pairs_of(self.within(None, max_key, n_jobs, True, None))
 
     @staticmethod
+    @abstractmethod
     def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
         """The matrix of distances, not keys. Both sides are transformed, and neither is empty."""
-        raise NotImplementedError

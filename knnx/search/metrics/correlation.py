@@ -16,7 +16,7 @@ class Correlation(Cosine):
 
     def _centred(self, rows: np.ndarray) -> np.ndarray:
         rows = without_tiny_rows(rows)
-        heaviest = 0 if self.weights is None else self.weights.argmax()
+        heaviest = 0 if self.weights is None else int(self.weights.argmax())
         with np.errstate(over="ignore", invalid="ignore"):
             # This makes a constant row exactly zero, which subtracting its rounded mean may not.
             rows -= rows[:, [heaviest]]
