@@ -11,6 +11,8 @@ import numpy as np
 def weights(distances, weighting):
     if weighting == "uniform":
         return [1.0 for _ in distances]
+    if weighting == "kernel":
+        return list(np.exp(distances[0] - np.array(distances)))
     if weighting != "distance":
         return list(weighting(np.array([distances]))[0])
     if 0 in distances:
@@ -50,6 +52,56 @@ def shares(labels, weights, classes):
 def mean(targets, weights):
     products = (weight * target for weight, target in zip(weights, targets, strict=True))
     return total(products) / total(weights)
+
+
+def runs(keys, distances, k, weighting):
+    """With `include_ties`: the (rows, weights of their places) of each key among the first k.
+
+    `keys` and `distances` are one query's, to every training row. The last run has all the rows at
+    the k-th key, so it may have more rows than places.
+    """
+    first_k = np.argsort(keys, kind="stable")[:k]
+    by_key = {}
+    for row, weight in zip(first_k, weights(distances[first_k], weighting), strict=True):
+        by_key.setdefault(keys[row], []).append(weight)
+    return [(np.flatnonzero(keys == key), places) for key, places in by_key.items()]
+
+
+def _whole_runs(runs):
+    """The runs with a place for each row, as (rows, weight of each); and the other run, if any."""
+    whole = [
+        (rows, places[0] if len(set(places)) == 1 else total(places) / len(places))
+        for rows, places in runs
+        if len(rows) == len(places)
+    ]
+    return whole, runs[-1] if len(whole) < len(runs) else ([], [])
+
+
+def tied_votes(labels, runs, class_weights=None):
+    """Each label's votes, nearest label first: m for a nearer row, and r for a tied one."""
+    whole, (tied, places) = _whole_runs(runs)
+    nearer = {label: 0.0 for rows, _ in runs for label in sorted(labels[rows])}
+    for rows, weight in whole:
+        for label in labels[rows]:
+            nearer[label] += weight
+    return {
+        label: (max(len(tied), 1) * weight + list(labels[tied]).count(label) * total(places))
+        * (1 if class_weights is None else class_weights[label])
+        for label, weight in nearer.items()
+    }
+
+
+def tied_winner(votes, ties="first"):
+    return max(votes if ties == "nearest" else sorted(votes), key=votes.get)
+
+
+def tied_mean(targets, runs):
+    whole, (tied, places) = _whole_runs(runs)
+    pairs = [(weight, target) for rows, weight in whole for target in sorted(targets[rows])]
+    weighted_sum = total(weight * target for weight, target in pairs)
+    if len(tied):
+        weighted_sum += total(places) * (total(sorted(targets[tied])) / len(tied))
+    return weighted_sum / (total(weight for weight, _ in pairs) + total(places))
 
 
 def scale(rows, training):

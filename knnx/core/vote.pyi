@@ -1,22 +1,19 @@
+from typing import Any
+
 import numpy as np
 
-def winners(
+def invert_distances(distances: np.ndarray, offsets: np.ndarray | None = None) -> None: ...
+def vote(
+    voters: Any,
+    tallies: Any,
+    ks: np.ndarray | None,
+    out: np.ndarray,
     codes: np.ndarray,
     n_classes: int,
-    weights: np.ndarray | None = None,
-    offsets: np.ndarray | None = None,
-    nearest_wins: bool = False,
-) -> np.ndarray: ...
-def running_winners(
-    codes: np.ndarray, n_classes: int, weights: np.ndarray | None = None, nearest_wins: bool = False
-) -> np.ndarray: ...
-def class_shares(
-    codes: np.ndarray,
-    n_classes: int,
-    weights: np.ndarray | None = None,
-    offsets: np.ndarray | None = None,
-) -> np.ndarray: ...
-def means(
-    targets: np.ndarray, weights: np.ndarray | None = None, offsets: np.ndarray | None = None
-) -> np.ndarray: ...
-def inverse_distances(distances: np.ndarray, offsets: np.ndarray | None = None) -> np.ndarray: ...
+    nearest_wins: bool,
+    class_weights: np.ndarray | None,
+) -> None: ...
+def average(
+    voters: Any, tallies: Any, ks: np.ndarray | None, out: np.ndarray, targets: np.ndarray
+) -> bool: ...
+def sorted_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray: ...

@@ -1,93 +1,63 @@
-"""From neighbours to answers, as plain functions that need no estimator.
+"""The vote on plain arrays, for the callers that have yet to move to `knnx.predict`."""
 
-Arrays hold one value a neighbour, nearest first: (queries, k), or flat with `offsets`.
-
-    classes, codes = encode_labels(y)
-    distances, indices = index.nearest(queries, k)
-    weights = neighbor_weights(distances, "distance")
-    classes[winners(codes[indices], len(classes), weights)]
-"""
-
-from collections.abc import Callable
-from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from knnx.core.vote import class_shares, inverse_distances, means, running_winners, winners
-from knnx.estimators.checks import require_choice
+from knnx.core.vote import average, vote
+from knnx.predict import Voters, Weighting, require_tie_rule, require_weighting
+from knnx.predict.weights import NAMED_WEIGHTINGS, weighted_by_function
 
-__all__ = [
-    "Weighting",
-    "class_shares",
-    "means",
-    "nearest_wins",
-    "neighbor_weights",
-    "require_weighting",
-    "running_winners",
-    "winners",
-]
-
-Weighting: TypeAlias = str | Callable[[np.ndarray], Any] | None
-
-
-def require_weighting(weighting: Weighting) -> None:
-    if weighting not in ("uniform", "distance", None) and not callable(weighting):
-        raise ValueError(
-            f"weights must be 'uniform', 'distance' or a function of distances, not {weighting!r}."
-        )
+__all__ = ["Weighting", "require_weighting"]
 
 
 def nearest_wins(ties: str) -> bool:
-    """Check the `ties` setting, and say whether a tie goes to the nearest neighbour's class."""
-    if ties == "first":
-        return False
-    require_choice("ties", ties, ("first", "nearest"))
-    return True
+    require_tie_rule(ties)
+    return ties == "nearest"
 
 
-def neighbor_weights(
-    distances: np.ndarray, weighting: Weighting, offsets: np.ndarray | None = None
-) -> np.ndarray | None:
-    """Each neighbour's weight, or None when all count alike.
-
-    With "distance", the first k columns are the weights of the first k neighbours.
-    """
-    if weighting == "distance":
-        return inverse_distances(distances, offsets)
-    if not callable(weighting):
-        require_weighting(weighting)
-        return None
-    if offsets is None:
-        return _call(weighting, distances)
-    # One query at a time, so that the function always sees a (queries, neighbours) matrix.
-    weights = np.empty_like(distances)
-    for query, (start, stop) in enumerate(pairwise(offsets.tolist())):
-        if stop > start:
-            weights[start:stop] = _call(weighting, distances[None, start:stop], query)
-    return weights
+def neighbor_weights(distances: np.ndarray, weighting: Weighting, offsets: Any = None) -> Any:
+    require_weighting(weighting)
+    voters = Voters(distances, distances, None, slice(0, None), offsets=offsets)
+    if callable(weighting):
+        return weighted_by_function(voters, weighting).weights
+    return NAMED_WEIGHTINGS[weighting](voters).weights
 
 
-def _call(function: Callable, distances: np.ndarray, first_query: int = 0) -> np.ndarray:
-    weights = np.asarray(function(distances), dtype=np.float64)
-    if weights.shape == (1, distances.shape[1]):
-        weights = weights.repeat(len(distances), axis=0)
-    if weights.shape != distances.shape:
-        raise ValueError(
-            f"The weights function returned shape {weights.shape} for distances of shape "
-            f"{distances.shape}. It must return one weight a distance, or one row for all queries."
-        )
-    # 1 / d**2 and its kin are infinite at an exact match. As with "distance", those alone count.
-    if (infinite := weights == np.inf).any():
-        outweighed = infinite.any(axis=1, keepdims=True) & (weights >= 0)
-        weights = np.where(outweighed, infinite, weights)
-    with np.errstate(over="ignore", invalid="ignore"):
-        totals = weights.sum(axis=1)
-    usable = (weights >= 0).all(axis=1) & (totals > 0) & (totals < np.inf)
-    if not usable.all():
-        query = int(usable.argmin())
-        raise ValueError(
-            f"The weights function gave query {first_query + query} the weights {weights[query]}. "
-            "None may be negative or NaN, and their sum must be above 0 and must not overflow."
-        )
-    return weights
+def _voters(shape: Any, weights: Any, offsets: Any) -> Voters:
+    rows = np.arange(np.prod(shape)).reshape(shape)
+    return Voters(rows, rows, None, None, offsets=offsets, weights=weights)
+
+
+def winners(
+    codes: Any, n_classes: int, weights: Any = None, offsets: Any = None, nearest: bool = False
+) -> np.ndarray:
+    voters = _voters(codes.shape, weights, offsets)
+    out = np.empty((1, len(voters)), np.intp)
+    vote(voters, None, None, out, codes.ravel(), n_classes, nearest, None)
+    return out[0]
+
+
+def running_winners(codes: Any, n_classes: int, weights: Any, nearest: bool) -> np.ndarray:
+    out, ks = np.empty(codes.shape[::-1], np.intp), np.arange(codes.shape[1]) + 1
+    vote(
+        _voters(codes.shape, weights, None), None, ks, out, codes.ravel(), n_classes, nearest, None
+    )
+    return out.T
+
+
+def class_shares(codes: Any, n_classes: int, weights: Any, offsets: Any = None) -> np.ndarray:
+    voters = _voters(codes.shape, weights, offsets)
+    out = np.zeros((1, len(voters), n_classes))
+    vote(voters, None, None, out, codes.ravel(), n_classes, False, None)
+    return out[0]
+
+
+def means(targets: Any, weights: Any, offsets: Any = None) -> np.ndarray:
+    n_axes = 2 if offsets is None else 1
+    voters, outputs = _voters(targets.shape[:n_axes], weights, offsets), targets.shape[n_axes:]
+    width = outputs[0] if outputs else 1
+    out = np.empty((1, len(voters), width))
+    if not average(voters, None, None, out, np.ascontiguousarray(targets).reshape(-1, width)):
+        raise ValueError(f"Targets of magnitude {np.abs(targets).max():.3g} overflow float64.")
+    return out.reshape(len(voters), *outputs)

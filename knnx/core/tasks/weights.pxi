@@ -1,0 +1,34 @@
+# Weights from distances.
+
+# Under this distance, a sum of reciprocals could overflow.
+cdef double TINY_DISTANCE = 1e-290
+
+
+def invert_distances(distances, offsets=None):
+    """Replace each by 1 / distance. Where a query has exact matches, they get 1 and the rest 0."""
+    cdef double[::1] values = distances.ravel()
+    cdef const Py_ssize_t[::1] starts
+    cdef bint ragged = offsets is not None
+    cdef Py_ssize_t query, n_queries, k = 0
+    if ragged:
+        starts, n_queries = offsets, len(offsets) - 1
+    else:
+        n_queries, k = distances.shape
+    with nogil:
+        for query in range(n_queries):
+            if not ragged:
+                invert(&values[query * k], k)
+            elif starts[query + 1] > starts[query]:
+                invert(&values[starts[query]], starts[query + 1] - starts[query])
+
+
+cdef inline void invert(double* distances, Py_ssize_t length) noexcept nogil:
+    cdef double nearest = distances[0]
+    cdef Py_ssize_t place
+    for place in range(length):
+        if nearest >= TINY_DISTANCE:
+            distances[place] = 1.0 / distances[place]
+        elif nearest > 0:
+            distances[place] = nearest / distances[place]  # The same proportions.
+        else:
+            distances[place] = distances[place] == 0

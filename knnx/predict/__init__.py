@@ -1,0 +1,48 @@
+"""From neighbours to answers: votes, means and scores.
+
+    task = Classify(codes, n_classes, weights="distance")      # or Regress(targets)
+    VoterSearch(index).answer(task.predict, queries, k, include_ties=True)
+
+The estimators, `Model` and Dask all predict this way.
+
+    task        the interface; `classify` and `regress` implement it
+    voters      the neighbours of some queries, as a task reads them
+    weights     a weight from each distance
+    search      finds the voters in any index, with all the rows that tie at the k-th place
+    ties        those rows, and their tallies
+    duplicates  groups of equal rows, which are searched and tallied as one
+    scores      the table of scorings
+"""
+
+from knnx.predict.classify import Classify, balanced_weights, require_tie_rule
+from knnx.predict.regress import Regress
+from knnx.predict.scores import (
+    SCORINGS,
+    Scoring,
+    precision_recall_f1,
+    rarer_class,
+    roc_curve,
+    scorings_for,
+)
+from knnx.predict.search import VoterSearch
+from knnx.predict.task import Task
+from knnx.predict.voters import Voters
+from knnx.predict.weights import Weighting, require_weighting
+
+__all__ = [
+    "SCORINGS",
+    "Classify",
+    "Regress",
+    "Scoring",
+    "Task",
+    "VoterSearch",
+    "Voters",
+    "Weighting",
+    "balanced_weights",
+    "precision_recall_f1",
+    "rarer_class",
+    "require_tie_rule",
+    "require_weighting",
+    "roc_curve",
+    "scorings_for",
+]

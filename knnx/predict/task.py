@@ -1,0 +1,120 @@
+"""The interface that classification and regression share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from knnx.predict.ties import Tallies
+from knnx.predict.voters import Voters
+from knnx.predict.weights import NAMED_WEIGHTINGS, Weighting, weighted_by_function
+from knnx.search import for_each_range
+
+QUERIES_PER_STEP = 1 << 13  # Worth a thread, and few enough for their weights to stay in the cache.
+
+# Takes a number of ks and of queries, and makes the array for their answers.
+Allocate: TypeAlias = Callable[[int, int], np.ndarray]
+
+
+class Task(ABC):
+    """The training rows' targets, and the rule that turns voters into an answer. Immutable."""
+
+    name: ClassVar[str]
+    targets: np.ndarray
+    weights: Weighting
+
+    def predict(self, voters: Voters, n_jobs: int | None = 1) -> np.ndarray:
+        """Each query's class code or mean; -1 or NaN without neighbours."""
+        return self._answer(voters, None, self._new_predictions, n_jobs)[0]
+
+    def estimate(self, voters: Voters, n_jobs: int | None = 1) -> np.ndarray:
+        """The numbers behind `predict`: each class's share of the vote, or the mean again."""
+        return self._answer(voters, None, self._new_estimates, n_jobs)[0]
+
+    def predict_each_k(
+        self, voters: Voters, ks: Sequence[int], n_jobs: int | None = 1
+    ) -> np.ndarray:
+        """`predict` as after a search for each of `ks`, along a first axis. None exceeds k."""
+        return self._answer_each_k(voters, ks, self._new_predictions, n_jobs)
+
+    def estimate_each_k(
+        self, voters: Voters, ks: Sequence[int], n_jobs: int | None = 1
+    ) -> np.ndarray:
+        """As `predict_each_k`, for `estimate`."""
+        return self._answer_each_k(voters, ks, self._new_estimates, n_jobs)
+
+    def explain(self, voters: Voters, query: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows that vote on one query, tied ones included, their distances and their shares."""
+        one = voters.part(query, query + 1)
+        if callable(self.weights):
+            one = weighted_by_function(one, self.weights)
+        else:
+            one = NAMED_WEIGHTINGS[self.weights](one)
+        rows, distances = one.rows.ravel(), one.distances.ravel()
+        weights = np.ones(len(rows)) if one.weights is None else one.weights.ravel()
+        if one.include_ties:
+            _, starts, sizes = np.unique(one.keys, return_index=True, return_counts=True)
+            if one.ties:
+                tied = one.ties.rows_of(0)
+                rows, sizes[-1] = np.append(rows[: starts[-1]], tied), len(tied)
+            weights = (np.add.reduceat(weights, starts) / sizes).repeat(sizes)
+            distances = distances[starts].repeat(sizes)
+        weights = weights * self._row_weights(rows)
+        return rows, distances, weights / weights.sum()
+
+    @abstractmethod
+    def baseline(self) -> Any:
+        """The best answer that ignores the query: the commonest class's code, or the mean."""
+
+    @abstractmethod
+    def tally(self, rows: np.ndarray, offsets: np.ndarray) -> Tallies:
+        """All that an answer needs of each set `rows[offsets[i]:offsets[i + 1]]` of tied rows."""
+
+    @abstractmethod
+    def _new_predictions(self, n_ks: int, n_queries: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def _new_estimates(self, n_ks: int, n_queries: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def _fill(
+        self, voters: Voters, tallies: Tallies | None, ks: np.ndarray | None, out: np.ndarray
+    ) -> None:
+        """Write the answers of weighted voters into either kind of array."""
+
+    def _row_weights(self, rows: np.ndarray) -> Any:
+        """What the rows count, apart from their distances."""
+        return 1.0
+
+    def _answer_each_k(
+        self, voters: Voters, ks: Sequence[int], allocate: Allocate, n_jobs: int | None
+    ) -> np.ndarray:
+        rising, places = np.unique(np.asarray(ks, np.intp), return_inverse=True)
+        if not 0 < rising[0] <= rising[-1] <= voters.rows.shape[1]:
+            raise ValueError(f"Each k must be from 1 to {voters.rows.shape[1]}, not {list(ks)}.")
+        if callable(self.weights):  # Its weights may depend on k.
+            each = [self._answer(voters, k, allocate, n_jobs) for k in rising[:, None]]
+            return np.concatenate(each)[places]
+        answers = self._answer(voters, rising, allocate, n_jobs)
+        return answers if np.array_equal(rising, ks) else answers[places]
+
+    def _answer(
+        self, voters: Voters, ks: np.ndarray | None, allocate: Allocate, n_jobs: int | None
+    ) -> np.ndarray:
+        weighting, n_queries = self.weights, len(voters)
+        if callable(weighting):  # It gets all the queries at once, on the caller's thread.
+            voters = weighted_by_function(voters, weighting, None if ks is None else ks.item())
+            weighting = None
+        weigh = NAMED_WEIGHTINGS[weighting]
+        tallies = voters.ties and voters.ties.tallies(self)
+        out = allocate(1 if ks is None else len(ks), n_queries)
+        if n_queries <= QUERIES_PER_STEP:
+            self._fill(weigh(voters), tallies, ks, out)
+            return out
+
+        def fill(start: int, stop: int) -> None:
+            self._fill(weigh(voters.part(start, stop)), tallies, ks, out[:, start:stop])
+
+        for_each_range(fill, n_queries, QUERIES_PER_STEP, n_jobs)
+        return out
