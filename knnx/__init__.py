@@ -16,6 +16,8 @@ Each layer loads on first use. Those from `tables` on need pandas or Dask.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from knnx import cores as cores  # Now, while the environment is as the program found it.
+
 if TYPE_CHECKING:
     from knnx import distributed as distributed
     from knnx.estimators import (

@@ -2,13 +2,15 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from functools import cache
 from numbers import Integral
 from queue import Empty, SimpleQueue
 from typing import Any
+
+from knnx.cores import default_threads, usable_cores
+from knnx.errors import InputError
 
 MAX_THREADS = 256
 
@@ -19,20 +21,11 @@ _current = threading.local()
 def thread_count(n_jobs: int | None) -> int:
     """The threads for `n_jobs`: None is every core that we may use, -1 all, -2 all but one."""
     if n_jobs is None:
-        # joblib and Dask set this in their workers, to share the cores out.
-        share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-        cores = _usable_cores()
-        return min(cores, int(share) or cores) if share.isdecimal() else cores
+        return min(default_threads(), MAX_THREADS)
     if not isinstance(n_jobs, int | Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    wanted = int(n_jobs) if n_jobs > 0 else _usable_cores() + 1 + int(n_jobs)
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    wanted = int(n_jobs) if n_jobs > 0 else usable_cores() + 1 + int(n_jobs)
     return min(max(wanted, 1), MAX_THREADS)
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def for_each_range(
@@ -58,15 +51,20 @@ def run_tasks(work: Callable[..., Sequence[Task]], tasks: Sequence[Task], n_thre
     if job.errors:
         if isinstance(job.errors[0], MemoryError):
             # Or the others would go on taking memory while the caller tries to recover.
-            wait([helper for helper in job.helpers if not helper.cancel()])
+            while job.working:
+                time.sleep(0.001)
         # Popped, not kept: the traceback would tie the job and its arrays into a cycle.
         raise job.errors.pop()
+
+
+class Cancelled(Exception):
+    """Another thread of the job has failed."""
 
 
 def checkpoint() -> None:
     """Long kernels call this often: Python handles Ctrl-C, and a failed job's threads stop."""
     if getattr(_current, "stopped", None):
-        raise CancelledError
+        raise Cancelled
 
 
 class _Job:
@@ -74,7 +72,7 @@ class _Job:
         self.work: Callable[..., Sequence[Task]] | None = work
         self.errors: list[BaseException] = []
         self.stopped: list[bool] = []
-        self.helpers: list[Future[None]] = []
+        self.working: set[int] = set()  # the threads inside `take_part`
         self.lock = threading.Lock()
         self.unfinished = len(tasks)
         self.queue: SimpleQueue[Task | None] = SimpleQueue()
@@ -85,10 +83,9 @@ class _Job:
         outer = getattr(_current, "stopped", None)  # A task may run a job of its own.
         try:
             _current.stopped = self.stopped
-            # If no thread can start, as at interpreter exit, this one does all the work.
-            with suppress(RuntimeError):
-                for _ in range(n_invited):
-                    self.helpers.append(_pool().submit(self.take_part))
+            self.working.add(threading.get_ident())
+            for _ in range(n_invited):
+                _pool.invite(self)
             while (task := self._next_task()) is not None and (work := self.work):
                 self._finish_one(work(*task))
         except BaseException as error:
@@ -98,6 +95,7 @@ class _Job:
                     self.stopped.append(True)
         finally:
             _current.stopped, self.work = outer, None
+            self.working.discard(threading.get_ident())
             self.queue.put(None)  # Wakes the next thread, which passes it on.
 
     def _next_task(self) -> Task | None:
@@ -113,11 +111,49 @@ class _Job:
                 self.queue.put(task)
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, "knnx")
+class _Pool:
+    """Helper threads, started as they are needed.
+
+    They are daemons, which a ThreadPoolExecutor's are not: its threads hold up the interpreter's
+    exit while they help a daemon thread, and it refuses work once the main thread has ended.
+    """
+
+    def __init__(self) -> None:
+        self.invitations: SimpleQueue[_Job] = SimpleQueue()
+        self.idle: SimpleQueue[None] = SimpleQueue()  # a token for each helper without a job
+        self.n_threads = 0
+
+    def invite(self, job: _Job) -> None:
+        """Have one more thread take part. If none can start, the job's own does the work."""
+        try:
+            self.idle.get_nowait()
+        except Empty:
+            if not self._add_thread():
+                return
+        self.invitations.put(job)
+
+    def _add_thread(self) -> bool:
+        if self.n_threads >= MAX_THREADS:
+            return False
+        try:
+            threading.Thread(target=self._help, name=f"knnx_{self.n_threads}", daemon=True).start()
+        except RuntimeError:
+            return False
+        self.n_threads += 1
+        return True
+
+    def _help(self) -> None:
+        while True:
+            self.invitations.get().take_part()
+            self.idle.put(None)
 
 
+def _forget_threads() -> None:
+    global _pool
+    _pool = _Pool()
+
+
+_pool = _Pool()
 if hasattr(os, "register_at_fork"):
     # A forked child has the pool but not its threads.
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_forget_threads)
