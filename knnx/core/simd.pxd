@@ -47,6 +47,9 @@ cdef extern from * nogil:
     # The sums are kept in an order of the target's choosing.
     Words add_differences(Words sums, Words front, Words back, Words codes)
     Words in_row_order(Words sums)
+    uint64_t nonzero_codes(Words codes)  # a bit for each code
+    # A full adder at every bit: the low bit of sums + a + b goes to `sums`; returns the carries.
+    Words add_bits(Words* sums, Words a, Words b)
 
     # Only bounds use floats, so they may be fused or not.
     ctypedef struct Floats:

@@ -83,3 +83,10 @@ static inline Words add_differences(Words sums, Words front, Words back, Words c
     return in_register(_mm256_add_epi32(sums, both));
 }
 static inline Words in_row_order(Words sums) { return _mm256_permute4x64_epi64(sums, 0xD8); }
+static inline uint64_t nonzero_codes(Words a) { return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, no_words())); }
+static inline Words add_bits(Words *sums, Words a, Words b) {
+    Words either = _mm256_xor_si256(a, b);
+    Words carries = _mm256_or_si256(_mm256_and_si256(a, b), _mm256_and_si256(either, *sums));
+    *sums = _mm256_xor_si256(either, *sums);
+    return carries;
+}

@@ -84,6 +84,13 @@ static inline Words add_differences(Words sums, Words front, Words back, Words c
 static inline Words in_row_order(Words sums) {
     return _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), sums);
 }
+static inline uint64_t nonzero_codes(Words a) { return _mm512_cmpgt_epu8_mask(a, no_words()); }
+/* The carry is a where a and b agree, and else the opposite of the new sum. Taking it from the new
+   sum lets each instruction overwrite an operand that is no longer needed. */
+static inline Words add_bits(Words *sums, Words a, Words b) {
+    *sums = _mm512_ternarylogic_epi32(*sums, a, b, 0x96);
+    return _mm512_ternarylogic_epi32(a, b, *sums, 0xD4);
+}
 
 #ifdef KNNX_VNNI
 enum { PRODUCT_TOP = 255, PRODUCT_STEPS = 1 << 20 };

@@ -100,3 +100,18 @@ static inline Words add_differences(Words sums, Words front, Words back, Words c
     return add_pairs(sums, plus(pair_gaps(front, back, codes, 0), pair_gaps(front, back, codes, 1)));
 }
 static inline Words in_row_order(Words sums) { return sums; }
+static inline Words code_flags(Words a) { WORDS(code, a.code[i] != 0); }
+static inline uint64_t nonzero_codes(Words a) {
+    uint64_t halves[2];
+    a = code_flags(a);
+    memcpy(halves, &a, sizeof a);
+    /* The product gathers the low bits of eight bytes in its top byte. */
+    return halves[0] * 0x0102040810204080 >> 56 | halves[1] * 0x0102040810204080 >> 56 << 8;
+}
+static inline Words bits_xor(Words a, Words b) { WORDS(at, a.at[i] ^ b.at[i]); }
+static inline Words bits_and(Words a, Words b) { WORDS(at, a.at[i] & b.at[i]); }
+static inline Words add_bits(Words *sums, Words a, Words b) {
+    Words either = bits_xor(a, b), carries = bits_xor(bits_and(a, b), bits_and(either, *sums));
+    *sums = bits_xor(either, *sums);
+    return carries;
+}

@@ -62,6 +62,15 @@ static inline Words add_differences(Words sums, Words front, Words back, Words c
     return add_pairs(sums, vpaddq_u16(vpaddlq_u8(vabdq_u8(front, codes)), vpaddlq_u8(vabdq_u8(back, codes))));
 }
 static inline Words in_row_order(Words sums) { return sums; }
+static inline uint64_t nonzero_codes(Words a) {
+    Words bits = vandq_u8(vtstq_u8(a, a), repeat8(0x8040201008040201));
+    return vaddv_u8(vget_low_u8(bits)) | (uint64_t)vaddv_u8(vget_high_u8(bits)) << 8;
+}
+static inline Words add_bits(Words *sums, Words a, Words b) {
+    Words either = veorq_u8(a, b), carries = vbslq_u8(either, *sums, a);
+    *sums = veorq_u8(either, *sums);
+    return carries;
+}
 
 #ifdef __ARM_FEATURE_DOTPROD
 /* sdot takes both sides as signed, so rows keep to 7 bits. */
