@@ -2,6 +2,18 @@
 
 import numpy as np
 
+# (numerator, denominator), from the columns true in both rows, in one, in the other and in neither.
+BOOLEAN = {
+    "matching": lambda tt, tf, ft, ff: (tf + ft, tt + tf + ft + ff),
+    "jaccard": lambda tt, tf, ft, ff: (tf + ft, tt + tf + ft),
+    "dice": lambda tt, tf, ft, ff: (tf + ft, 2 * tt + tf + ft),
+    "rogerstanimoto": lambda tt, tf, ft, ff: (2 * (tf + ft), tt + ff + 2 * (tf + ft)),
+    "sokalmichener": lambda tt, tf, ft, ff: (2 * (tf + ft), tt + ff + 2 * (tf + ft)),
+    "russellrao": lambda tt, tf, ft, ff: (tf + ft + ff, tt + tf + ft + ff),
+    "sokalsneath": lambda tt, tf, ft, ff: (2 * (tf + ft), tt + 2 * (tf + ft)),
+    "yule": lambda tt, tf, ft, ff: (2 * tf * ft, tt * ff + tf * ft),
+}
+
 
 def keys(queries, rows, metric="euclidean", p=2, w=None):
     """The (query, row) matrix of the values that order neighbours."""
@@ -16,6 +28,10 @@ def keys(queries, rows, metric="euclidean", p=2, w=None):
         return np.max([weight * gap for weight, gap in zip(w, gaps, strict=True)], axis=0)
     if metric == "hamming":
         return sum(weight * (gap != 0) for weight, gap in zip(w, gaps, strict=True)) / sum(w)
+    if metric in BOOLEAN:
+        left, right = ([1.0 * (side != 0), 1.0 * (side == 0)] for side in (queries, rows))
+        numerator, denominator = BOOLEAN[metric](*(a @ b.T for a in left for b in right))
+        return numerator / np.where(denominator > 0, denominator, 1)
     if metric == "minkowski":
         largest = keys(queries, rows, "chebyshev", w=w > 0)
         divisor = np.where(largest > 0, largest, 1)
