@@ -1,0 +1,20 @@
+"""Learn the distance under which a row's neighbours best predict its target.
+
+    learned = learn_distance(values, is_category, targets, n_classes)
+    points = learned.encode(values)  # search these by Manhattan distance, N_NEIGHBORS at a time
+
+docs/learning.md explains the method. In the order of the work:
+
+    sampling   puts the rows in an order of their own, and deals them into folds
+    columns    codes each number and category
+    features   adds linear scores to the codes, by `ridge`
+    scales     gives each feature a weight and a rising curve
+    descent    fits those to lower the `loss` of the held-out rows' votes
+    distance   is the result, made of `curves`
+"""
+
+from knnx.learning.descent import N_NEIGHBORS
+from knnx.learning.distance import LearnedDistance
+from knnx.learning.learn import learn_distance
+
+__all__ = ["N_NEIGHBORS", "LearnedDistance", "learn_distance"]

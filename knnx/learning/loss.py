@@ -1,0 +1,90 @@
+"""The error of a vote in which each neighbour counts exp(-distance), and its gradient."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from knnx.learning.moments import spread
+
+MAX_OUTCOMES = 12  # Rarer classes get no mean or linear score of their own.
+
+
+class Batch(NamedTuple):
+    """The row numbers of some queries, and of each one's neighbours."""
+
+    queries: np.ndarray
+    neighbors: np.ndarray
+
+
+class Error(NamedTuple):
+    """A mean squared error, with its gradients by each pair's distance and by the trend's slope."""
+
+    value: float
+    by_distance: np.ndarray
+    by_trend: float
+
+
+class Loss(Protocol):
+    """What depends on the task.
+
+    Attributes
+    ----------
+    outcomes : the targets as centred columns, for the features to predict.
+    trend_unit : what the last linear score is multiplied by to be in the target's units.
+    """
+
+    outcomes: np.ndarray
+    trend_unit: float
+
+    def error(self, batch: Batch, shares: np.ndarray, scores: np.ndarray, trend: float) -> Error:
+        """`shares` are the neighbours' shares of each vote; `scores` has one score a row."""
+
+
+class BrierLoss:
+    """The squared error of the classes' shares. A vote is not adjusted by any trend."""
+
+    trend_unit = 0.0
+
+    def __init__(self, codes: np.ndarray, n_classes: int) -> None:
+        self._codes, self._n_classes = codes.astype(np.intp), n_classes
+        commonest = np.argsort(-np.bincount(self._codes), kind="stable")
+        flags = codes[:, None] == commonest[: 1 if n_classes == 2 else MAX_OUTCOMES]
+        self.outcomes = flags - flags.mean(axis=0)
+
+    def error(self, batch: Batch, shares: np.ndarray, scores: np.ndarray, trend: float) -> Error:
+        n_queries = len(batch.queries)
+        starts = np.arange(n_queries) * self._n_classes
+        ballots = starts[:, None] + self._codes[batch.neighbors]
+        misses = np.bincount(ballots.ravel(), shares.ravel(), n_queries * self._n_classes)
+        misses[starts + self._codes[batch.queries]] -= 1
+        by_share = misses[ballots] * (2 / n_queries)
+        return Error(np.square(misses).sum() / n_queries, _by_distance(shares, by_share), 0.0)
+
+
+class SquaredLoss:
+    """The squared error of the neighbours' mean, each adjusted by the trend up to the query."""
+
+    def __init__(self, targets: np.ndarray) -> None:
+        size = np.abs(targets).max() or 1
+        centred = targets / size - np.mean(targets / size)
+        self.outcomes = (centred / spread(centred))[:, None]
+        self.trend_unit = float(size * centred.std())
+
+    def error(self, batch: Batch, shares: np.ndarray, scores: np.ndarray, trend: float) -> Error:
+        targets = self.outcomes[:, 0]
+        rises = scores[batch.queries, None] - scores[batch.neighbors]
+        adjusted = targets[batch.neighbors] + trend * rises
+        misses = (shares * adjusted).sum(axis=1) - targets[batch.queries]
+        by_mean = misses[:, None] * (2 / len(misses))
+        by_distance = _by_distance(shares, by_mean * adjusted)
+        return Error(np.square(misses).mean(), by_distance, (by_mean * shares * rises).sum())
+
+
+def vote_shares(distances: np.ndarray) -> np.ndarray:
+    weights = np.exp(distances.min(axis=1, keepdims=True) - distances)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _by_distance(shares: np.ndarray, by_share: np.ndarray) -> np.ndarray:
+    """The chain rule through `vote_shares`."""
+    return shares * ((shares * by_share).sum(axis=1, keepdims=True) - by_share)
