@@ -18,6 +18,7 @@ lint: $(VENV)/with-test-all $(VENV)/with-lint
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	PATH="$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd %.pxi,$(NATIVE))
+	"$(BIN)/python" scripts/check_kernel_uses.py
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
 

@@ -1,4 +1,4 @@
-"""Compile the Cython core, with the search once for each instruction set.
+"""Compile the Cython core, with each search module once for each instruction set.
 
 Switches for development, which docs/contributing.md puts to use:
 
@@ -21,10 +21,13 @@ SANITIZE = bool(os.environ.get("KNNX_SANITIZE"))
 SIMDE = bool(os.environ.get("KNNX_SIMDE"))
 CORE = Path("knnx/core")
 STUBS = Path("build/targets")
-TARGETS = {
-    f"knnx.core.search_{target.name}": target
-    for target in runpy.run_path(str(CORE / "targets.py"))["TARGETS"]
+SEARCHES = sorted(CORE.glob("*_search.pyx"))
+TARGETS = runpy.run_path(str(CORE / "targets.py"))["TARGETS"]
+TARGET_OF = {
+    f"knnx.core.{source.stem}_{target.name}": target for source in SEARCHES for target in TARGETS
 }
+# Cython's support code for memoryviews is compiled once, here, and not into every module.
+SHARED = "knnx.core.memoryviews"
 PLATFORM = sysconfig.get_platform()
 MACOS = PLATFORM.startswith("macosx")
 ARCHITECTURE_NAMES = {
@@ -63,6 +66,7 @@ class BuildExtensions(build_ext):
     """Adds the flags, which only the compiler in use can settle."""
 
     def build_extensions(self) -> None:
+        self.parallel = os.cpu_count()
         family = self.compiler_family()
         for extension in self.extensions:
             extension.extra_compile_args, extension.extra_link_args = flags(extension.name, family)
@@ -77,7 +81,7 @@ class BuildExtensions(build_ext):
 
 def flags(module: str, family: str) -> tuple[list[str], list[str]]:
     """For the compiler and for the linker."""
-    target = TARGETS.get(module)
+    target = TARGET_OF.get(module)
     if family == "msvc":
         return MSVC_FLAGS + ([*TILE_FLAGS[family], *target.msvc_flags] if target else []), []
     compiling, linking = [*GCC_FLAGS], []
@@ -106,7 +110,7 @@ def plain_extensions() -> list[Extension]:
     return [
         Extension(f"knnx.core.{source.stem}", [source.as_posix()], include_dirs=[str(CORE)])
         for source in sorted(CORE.glob("*.pyx"))
-        if source.stem != "search"
+        if source not in SEARCHES
     ]
 
 
@@ -114,22 +118,23 @@ def search_extensions() -> list[Extension]:
     wanted = os.environ.get("KNNX_TARGETS")
     return [
         Extension(
-            module,
-            [stub_for(target.name, target.header)],
+            f"knnx.core.{source.stem}_{target.name}",
+            [stub_for(source, target.name, target.header)],
             include_dirs=[str(CORE)],
-            depends=[(CORE / "simd" / target.header).as_posix()],
+            depends=[(CORE / "simd" / name).as_posix() for name in (target.header, "scalar.h")],
             define_macros=[(macro, None) for macro in target.macros],
         )
-        for module, target in TARGETS.items()
+        for source in SEARCHES
+        for target in TARGETS
         if target.architecture in (None, *architectures())
         and (not wanted or target.name in wanted.split(","))
     ]
 
 
-def stub_for(name: str, header: str) -> str:
+def stub_for(source: Path, name: str, header: str) -> str:
     """Cython compiles a source into one module only, so each target includes it in its own."""
-    text = f'cdef extern from "simd/{header}":\n    pass\n\ninclude "search.pyx"\n'
-    stub = STUBS / f"search_{name}.pyx"
+    text = f'cdef extern from "simd/{header}":\n    pass\n\ninclude "{source.name}"\n'
+    stub = STUBS / f"{source.stem}_{name}.pyx"
     if not stub.exists() or stub.read_text() != text:
         STUBS.mkdir(parents=True, exist_ok=True)
         stub.write_text(text)
@@ -142,12 +147,12 @@ setup(
     package_data={"knnx.data": ["*.csv", "*.md"]},
     include_package_data=False,
     ext_modules=cythonize(
-        plain_extensions() + search_extensions(),
+        [*search_extensions(), *plain_extensions(), Extension(SHARED, ["build/memoryviews.c"])],
+        shared_utility_qualified_name=SHARED,
         # Cython does not notice a change of directives, so the checked C is kept apart.
         build_dir="build/checked" if SANITIZE else "build",
         include_path=[".", str(CORE)],
         compiler_directives=DIRECTIVES,
     ),
     cmdclass={"build_ext": BuildExtensions},
-    options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -4,13 +4,13 @@ import os
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, overload
 
 from knnx.core import cpu
 from knnx.core.targets import TARGETS
 
 if TYPE_CHECKING:
-    from knnx.core.search import Kernels
+    from knnx.core.tree_search import Kernels
 
 
 def available_targets() -> list[str]:
@@ -20,7 +20,8 @@ def available_targets() -> list[str]:
     return [
         target.name
         for target in TARGETS
-        if features.issuperset(target.features) and find_spec(f"knnx.core.search_{target.name}")
+        if features.issuperset(target.features)
+        and find_spec(f"knnx.core.tree_search_{target.name}")
     ]
 
 
@@ -39,7 +40,11 @@ def chosen_target() -> str:
     return cap or available[-1]
 
 
+@overload
+def kernels() -> "Kernels": ...
+@overload
+def kernels(name: str) -> Any: ...
 @cache
-def kernels() -> "Kernels":
-    """search.pyx, as compiled for the chosen target."""
-    return cast("Kernels", import_module(f"knnx.core.search_{chosen_target()}"))
+def kernels(name: str = "tree") -> Any:
+    """`name`_search.pyx, as compiled for the chosen target."""
+    return import_module(f"knnx.core.{name}_search_{chosen_target()}")

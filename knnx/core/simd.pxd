@@ -16,6 +16,7 @@ cdef extern from * nogil:
     Doubles load(const double* source)
     Doubles load_narrow(const float* source)
     void store(double* target, Doubles a)
+    void store_narrow(float* target, Doubles a)
     Doubles splat(double value)
     Doubles add(Doubles a, Doubles b)
     Doubles subtract(Doubles a, Doubles b)
@@ -59,6 +60,9 @@ cdef extern from * nogil:
     Floats splat_float(float value)
     Floats to_floats(Words sums)
     Floats multiply_add(Floats a, Floats b, Floats c)
+    Floats subtract_floats(Floats a, Floats b)
+    Floats absolute_floats(Floats a)
+    Floats higher_floats(Floats a, Floats b)
     Floats lower_floats(Floats a, Floats b)  # b where a is NaN
     uint64_t not_above(Floats a, Floats b)  # a bit for each lane; set for NaN
 

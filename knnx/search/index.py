@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from knnx.core.errors import CellNotFinite, KeyOverflow
 from knnx.errors import InputError, MagnitudeError, NotFiniteError, Option
 from knnx.search.backends import Backend, choose_backend
 from knnx.search.finite import overflow_error, require_span
@@ -13,7 +14,7 @@ from knnx.search.prepare import OwnRows, prepare
 from knnx.search.results import Neighborhoods
 
 # A backend knows that a cell or a key is not finite, but not where in the caller's rows.
-NOT_FINITE = NotFiniteError, MagnitudeError, FloatingPointError
+NOT_FINITE = NotFiniteError, MagnitudeError, CellNotFinite, KeyOverflow
 
 
 class StaticIndex:

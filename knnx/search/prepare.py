@@ -8,7 +8,7 @@ from knnx.search.metrics import Metric
 from knnx.search.threads import for_each_range
 
 CHUNK_CELLS = 1 << 17  # Worth a thread, and small enough for the second-level cache.
-DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
+DOUBLE = np.dtype(np.float64)
 
 
 class OwnRows:
@@ -40,9 +40,12 @@ def prepare(rows: Any, metric: Metric, n_jobs: int | None) -> Any:
     return transformed
 
 
-def narrowest_float(dtype: np.dtype) -> np.dtype:
-    """float32 where it holds every value exactly."""
-    return SINGLE if dtype is not DOUBLE and np.can_cast(dtype, SINGLE) else DOUBLE
+def cell_type(dtype: np.dtype) -> np.dtype:
+    """The narrowest type that the kernels read and that holds the same float64 values."""
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    is_narrow = dtype.itemsize <= (4 if dtype.kind == "f" else 2)
+    return np.dtype(dtype.char) if is_narrow else DOUBLE
 
 
 def row_major(rows: np.ndarray, dtype: np.dtype = DOUBLE, n_jobs: int | None = 1) -> np.ndarray:

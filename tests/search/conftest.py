@@ -1,7 +1,7 @@
 import pytest
 
 from knnx.core import dispatch
-from knnx.search.backends import batches, tree
+from knnx.search.backends import batches, tree_building
 
 
 def forget_choice():
@@ -23,6 +23,6 @@ def use_target(monkeypatch):
 def target(request, use_target, monkeypatch):
     """Each instruction set that runs here, with threads even for the smallest job."""
     use_target(request.param)
-    monkeypatch.setattr(tree, "MIN_THREADED_CELLS", 0)
+    monkeypatch.setattr(tree_building, "MIN_THREADED_CELLS", 0)
     monkeypatch.setattr(batches, "MIN_THREADED_NANOSECONDS", 0)
     return request.param

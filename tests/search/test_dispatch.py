@@ -71,7 +71,7 @@ def test_a_cap_that_cannot_be_met_names_the_choices(pretend, cap, problem):
 
 def test_the_cap_decides_which_module_runs(target, use_target):
     use_target(f" {target.upper()} ")
-    assert dispatch.kernels().__name__ == f"knnx.core.search_{target}"
+    assert dispatch.kernels().__name__ == f"knnx.core.tree_search_{target}"
 
 
 @pytest.mark.parametrize("n_columns", [3, 40])

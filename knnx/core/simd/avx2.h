@@ -12,6 +12,7 @@ typedef __m256i Words;
 static inline Doubles load(const double *from) { return _mm256_loadu_pd(from); }
 static inline Doubles load_narrow(const float *from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
 static inline void store(double *to, Doubles a) { _mm256_storeu_pd(to, a); }
+static inline void store_narrow(float *to, Doubles a) { _mm_storeu_ps(to, _mm256_cvtpd_ps(a)); }
 static inline Doubles splat(double value) { return _mm256_set1_pd(value); }
 static inline Doubles add(Doubles a, Doubles b) { return _mm256_add_pd(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return _mm256_sub_pd(a, b); }
@@ -41,6 +42,9 @@ static inline void store_floats(float *to, Floats a) { _mm256_storeu_ps(to, a); 
 static inline Floats splat_float(float value) { return _mm256_set1_ps(value); }
 static inline Floats to_floats(Words a) { return _mm256_cvtepi32_ps(a); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+static inline Floats subtract_floats(Floats a, Floats b) { return _mm256_sub_ps(a, b); }
+static inline Floats absolute_floats(Floats a) { return _mm256_andnot_ps(splat_float(-0.0f), a); }
+static inline Floats higher_floats(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 static inline Floats lower_floats(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 static inline uint64_t not_above(Floats a, Floats b) {
     return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NGT_UQ));

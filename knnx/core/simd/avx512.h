@@ -15,6 +15,7 @@ typedef __m512i Words;
 static inline Doubles load(const double *from) { return _mm512_loadu_pd(from); }
 static inline Doubles load_narrow(const float *from) { return _mm512_cvtps_pd(_mm256_loadu_ps(from)); }
 static inline void store(double *to, Doubles a) { _mm512_storeu_pd(to, a); }
+static inline void store_narrow(float *to, Doubles a) { _mm256_storeu_ps(to, _mm512_cvtpd_ps(a)); }
 static inline Doubles splat(double value) { return _mm512_set1_pd(value); }
 static inline Doubles add(Doubles a, Doubles b) { return _mm512_add_pd(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return _mm512_sub_pd(a, b); }
@@ -47,6 +48,9 @@ static inline void store_floats(float *to, Floats a) { _mm512_storeu_ps(to, a); 
 static inline Floats splat_float(float value) { return _mm512_set1_ps(value); }
 static inline Floats to_floats(Words a) { return _mm512_cvtepi32_ps(a); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+static inline Floats subtract_floats(Floats a, Floats b) { return _mm512_sub_ps(a, b); }
+static inline Floats absolute_floats(Floats a) { return _mm512_abs_ps(a); }
+static inline Floats higher_floats(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 static inline Floats lower_floats(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 static inline uint64_t not_above(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_NGT_UQ); }
 

@@ -33,6 +33,7 @@ typedef union { ARRAY(uint32_t, at); ARRAY(uint16_t, pair); ARRAY(uint8_t, code)
 static inline Doubles load(const double *from) { EACH(Doubles, from[i]); }
 static inline Doubles load_narrow(const float *from) { EACH(Doubles, from[i]); }
 static inline void store(double *to, Doubles a) { memcpy(to, &a, sizeof a); }
+static inline void store_narrow(float *to, Doubles a) { to[0] = (float)a.at[0]; to[1] = (float)a.at[1]; }
 static inline Doubles splat(double value) { EACH(Doubles, value); }
 static inline Doubles add(Doubles a, Doubles b) { EACH(Doubles, a.at[i] + b.at[i]); }
 static inline Doubles subtract(Doubles a, Doubles b) { EACH(Doubles, a.at[i] - b.at[i]); }
@@ -53,6 +54,9 @@ static inline void store_floats(float *to, Floats a) { memcpy(to, &a, sizeof a);
 static inline Floats splat_float(float value) { EACH(Floats, value); }
 static inline Floats to_floats(Words a) { EACH(Floats, (float)(int32_t)a.at[i]); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { EACH(Floats, a.at[i] * b.at[i] + c.at[i]); }
+static inline Floats subtract_floats(Floats a, Floats b) { EACH(Floats, a.at[i] - b.at[i]); }
+static inline Floats absolute_floats(Floats a) { EACH(Floats, fabsf(a.at[i])); }
+static inline Floats higher_floats(Floats a, Floats b) { EACH(Floats, a.at[i] > b.at[i] ? a.at[i] : b.at[i]); }
 static inline Floats lower_floats(Floats a, Floats b) { EACH(Floats, a.at[i] < b.at[i] ? a.at[i] : b.at[i]); }
 static inline uint64_t not_above(Floats a, Floats b) { BITS(WORD_LANES, !(a.at[i] > b.at[i])); }
 

@@ -12,6 +12,7 @@ typedef uint8x16_t Words;
 static inline Doubles load(const double *from) { return vld1q_f64(from); }
 static inline Doubles load_narrow(const float *from) { return vcvt_f64_f32(vld1_f32(from)); }
 static inline void store(double *to, Doubles a) { vst1q_f64(to, a); }
+static inline void store_narrow(float *to, Doubles a) { vst1_f32(to, vcvt_f32_f64(a)); }
 static inline Doubles splat(double value) { return vdupq_n_f64(value); }
 static inline Doubles add(Doubles a, Doubles b) { return vaddq_f64(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return vsubq_f64(a, b); }
@@ -35,6 +36,9 @@ static inline void store_floats(float *to, Floats a) { vst1q_f32(to, a); }
 static inline Floats splat_float(float value) { return vdupq_n_f32(value); }
 static inline Floats to_floats(Words a) { return vcvtq_f32_s32(vreinterpretq_s32_u8(a)); }
 static inline Floats multiply_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+static inline Floats subtract_floats(Floats a, Floats b) { return vsubq_f32(a, b); }
+static inline Floats absolute_floats(Floats a) { return vabsq_f32(a); }
+static inline Floats higher_floats(Floats a, Floats b) { return vmaxq_f32(a, b); }
 static inline Floats lower_floats(Floats a, Floats b) { return vminnmq_f32(a, b); }
 static inline uint64_t not_above(Floats a, Floats b) {
     static const uint32_t bits[WORD_LANES] = {1, 2, 4, 8};

@@ -1,5 +1,5 @@
-/* For tests on a processor without AVX-512: SIMDe's portable versions of its intrinsics, and the
-   four that SIMDe 0.7 lacks or misdeclares. */
+/* For tests on a processor without AVX-512: SIMDe's portable versions of its intrinsics, and
+   those that SIMDe 0.7 lacks or misdeclares. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
 
@@ -8,6 +8,10 @@
 
 #ifndef _mm512_cvtps_pd
 #define _mm512_cvtps_pd(a) __builtin_convertvector(a, __m512d)
+#endif
+
+#ifndef _mm512_cvtpd_ps
+#define _mm512_cvtpd_ps(a) __builtin_convertvector(a, __m256)
 #endif
 
 #ifndef _mm512_cvtepi32_ps

@@ -8,14 +8,14 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.errors import MagnitudeError
-from knnx.search.backends.zero_rows import unit_rows
+from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.finite import require_finite, require_span
 from knnx.search.metrics import Formula, Metric
 from knnx.search.prepare import DOUBLE, row_major
 from knnx.search.threads import for_each_range
 
 if TYPE_CHECKING:
-    from knnx.core.search import Measure
+    from knnx.core.tree_search import Measure
 
 # A task is a block of the result: a few milliseconds, or some tens where libm is called.
 TASK_TERMS = 1 << 21
@@ -24,7 +24,7 @@ MIN_TASK_ROWS = 64
 
 
 def compiled_measure(formula: Formula) -> "Measure":
-    return kernels().Measure(*formula[:-1])
+    return kernels().Measure(**formula._asdict())
 
 
 def pairwise_distances(

@@ -1,30 +1,21 @@
 """The compiled tree as a backend: dense rows, for the metrics that sum one term a column."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from knnx.core.dispatch import kernels
-from knnx.search.backends.batches import BatchedBackend
-from knnx.search.backends.pairwise import compiled_measure, pairwise_distances
-from knnx.search.backends.zero_rows import ZeroRows, unit_rows
+from knnx.search.backends.batches import BatchedBackend, Queries
+from knnx.search.backends.pairwise import pairwise_distances
+from knnx.search.backends.tree_building import build_tree
+from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.metrics import Metric
-from knnx.search.prepare import DOUBLE, narrowest_float, row_major
-from knnx.search.threads import for_each_range, run_tasks, thread_count
-
-if TYPE_CHECKING:
-    from knnx.core.search import Measure, Tree
+from knnx.search.prepare import cell_type, chunk_height, row_major
 
 TERMS = "square", "absolute", "largest", "different"
-MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it saves.
-MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
-MAX_TASK_CELLS = 1 << 22  # Some tens of milliseconds, so that Ctrl-C gets through.
-MIN_BANDS = 16  # The grid tells a wild value from a wide range by comparing bands of rows.
-TASKS_PER_THREAD = 4  # Cuts are uneven; spare tasks even the threads out.
 
 
 class TreeBackend(BatchedBackend):
-    paths = ("exact", "coded")
+    paths = ("exact", "float32", "coded")
     pairwise = staticmethod(pairwise_distances)
 
     @staticmethod
@@ -36,57 +27,42 @@ class TreeBackend(BatchedBackend):
     ) -> None:
         self.metric, self.n_rows = metric, len(rows)
         formula = metric.formula(rows.shape[1])
-        given, zero_rows = rows, None
-        self._rows_as_given = None
-        if formula.unit_rows:
-            self._rows_as_given = rows if may_keep else rows.copy()
-            rows = unit_rows(rows, n_jobs)
-            zero_rows = ZeroRows(rows)
-            rows = zero_rows.others(rows)
-        # The keys that need libm read float64.
-        dtype = DOUBLE if formula.key == "minkowski" else narrowest_float(rows.dtype)
-        rows = row_major(rows, dtype, n_jobs)
-        coded = None if path is None else path == "coded"
-        may_adopt = may_keep or rows is not given
-        tree, self.span = build_tree(rows, compiled_measure(formula), n_jobs, coded, may_adopt)
-        self.path = "coded" if tree.coded else "exact"
-        self.nbytes = tree.nbytes
-        self.searcher = tree if zero_rows is None else zero_rows.around(tree)
+        cells = row_major(rows, cell_type(rows.dtype), n_jobs)
+        may_keep = may_keep or cells is not rows
+        self._tree, self._order, self.span = build_tree(cells, formula, n_jobs, path, may_keep)
+        self.searcher, self.path, self.nbytes = self._tree, self._tree.path, self._tree.nbytes
+        self._row_type = np.dtype((cells.dtype, cells.shape[1:]))
+        self._has_unit_rows = formula.unit_rows
+        # The exact path stores unit rows, from which the rows as given cannot be had back.
+        self._given_rows = None
+        if formula.unit_rows and self.path == "exact":
+            self._given_rows = cells if may_keep else cells.copy()
+            self.nbytes += cells.nbytes
 
     def convert(self, batch: np.ndarray) -> np.ndarray:
-        return row_major(batch) if self._rows_as_given is None else unit_rows(batch, 1)
+        return unit_rows(batch) if self._has_unit_rows else row_major(batch)
 
     def rows(self) -> np.ndarray:
-        return self.searcher.rows() if self._rows_as_given is None else self._rows_as_given.copy()
+        rows = np.empty(self.n_rows, self._row_type)
+        height = 16 * chunk_height(rows)
+        # Leaves scatter their rows, so the first few would fault in every page at one go, and
+        # hold up Ctrl-C.
+        for start in range(0, self.n_rows, height):
+            rows[start : start + height, 0] = 0
+        for start in range(0, self.n_rows, height):
+            stop = min(start + height, self.n_rows)
+            rows[self._order[start:stop]] = self._rows_in_tree_order(start, stop)
+        return rows
 
+    def own_queries(self) -> Queries:
+        """In tree order, so that each batch of them meets few leaves."""
 
-def build_tree(
-    rows: np.ndarray, measure: "Measure", n_jobs: int | None, coded: bool | None, may_adopt: bool
-) -> tuple["Tree", float]:
-    """The tree of row-major float rows, and the span of their widest column.
+        def batch(start: int, stop: int) -> np.ndarray:
+            return self.convert(self._rows_in_tree_order(start, stop))
 
-    With `may_adopt`, nobody else holds `rows`, so the tree need not copy them.
-    Raises FloatingPointError if a cell is not finite.
-    """
-    core = kernels()
-    n_rows = len(rows)
-    n_threads = thread_count(n_jobs) if rows.size >= MIN_THREADED_CELLS else 1
-    n_tasks = max(n_threads, rows.size // MAX_TASK_CELLS)
-    if n_threads > 1:
-        n_tasks *= min(rows.size // (n_tasks * MIN_TASK_CELLS) + 1, TASKS_PER_THREAD)
+        return Queries(self.n_rows, batch, self._order)
 
-    partition = core.Partition(rows, measure, min(max(MIN_BANDS, n_tasks), n_rows))
-    if n_tasks == 1:
-        partition.survey(0, partition.n_bands)
-        partition.divide(0, n_rows, 0, n_rows)
-    else:
-        # Cutting copes with any value, so the survey can share its threads.
-        step = -(-partition.n_bands // n_tasks)
-        tasks: list[Any] = [(partition.divide, 0, n_rows, 0, n_rows * 3 // (2 * n_tasks))]
-        tasks += [(partition.survey, at, at + step) for at in range(0, partition.n_bands, step)]
-        run_tasks(lambda method, *arguments: method(*arguments), tasks, n_threads)
-
-    tree = core.Tree(partition, measure, coded, may_adopt)
-    for_each_range(tree.pack, tree.n_nodes, -(-tree.n_nodes // n_tasks), n_threads)
-    tree.link()
-    return tree, partition.widest_span()
+    def _rows_in_tree_order(self, start: int, stop: int) -> np.ndarray:
+        if self._given_rows is not None:
+            return self._given_rows[self._order[start:stop]]
+        return self._tree.stored_rows(start, stop)

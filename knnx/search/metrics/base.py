@@ -23,10 +23,11 @@ class Formula(NamedTuple):
 
     term: str  # what each column adds to the sum
     weights: np.ndarray | None = None  # of the terms
-    key: str = "sum"  # or "share" (sum / stretch); or "minkowski" or "haversine", which it bounds
-    key_weights: np.ndarray | None = None
-    p: float = 0.0
-    stretch: float = 1.0
+    key: str = "sum"  # or "share" of the sum; or "minkowski" or "haversine", which the sum bounds
+    divisor: float = 1.0  # of a share
+    p: float = 0.0  # Minkowski's power
+    key_weights: np.ndarray | None = None  # of its powers
+    norm_ratio: float = 1.0  # the most that the sum's norm can be for each unit of its key
     unit_rows: bool = False  # Each row is divided by its length, and a zero row's keys are 1.
 
 

@@ -18,7 +18,7 @@ class Cosine(Metric):
         return without_tiny_rows(super().transform(rows)) * roots
 
     def formula(self, n_columns: int) -> Formula:
-        return Formula(self.term, key="share", stretch=2, unit_rows=True)
+        return Formula(self.term, key="share", divisor=2, unit_rows=True)
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
         both = np.vstack([query, rows])

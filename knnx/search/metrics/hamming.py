@@ -13,7 +13,7 @@ class Hamming(Metric):
     def formula(self, n_columns: int) -> Formula:
         weights = self.kept_weights
         total = n_columns if weights is None else weights.cumsum()[-1]  # added left to right
-        return Formula(self.term, weights, "share", stretch=total)
+        return Formula(self.term, weights, "share", divisor=total)
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return (rows != query).astype(np.float64)

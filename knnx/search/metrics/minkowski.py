@@ -73,13 +73,20 @@ class Minkowski(Metric):
         # By Hölder's inequality the q-norm is at most n ** (1/q - 1/p) times the p-norm when
         # q < p, and at most the p-norm itself otherwise. The last factor is room for rounding.
         p, q = self.p, self._bound.p
-        stretch = n_columns ** max(1 / q - 1 / p, 0) * (1 + 1e-8 / min(p, 1))
+        norm_ratio = n_columns ** max(1 / q - 1 / p, 0) * (1 + 1e-8 / min(p, 1))
         weights = bounding_weights = self.kept_weights
         if weights is not None:
             # Lowering a weight only loosens the bound.
             exponents = np.log(weights) * (2 if q == 2 else 1) / p
             bounding_weights = np.exp(np.minimum(exponents, math.log(MAX_WEIGHT)))
-        return Formula(self.term, bounding_weights, "minkowski", weights, p, stretch)
+        return Formula(
+            self.term,
+            bounding_weights,
+            "minkowski",
+            p=p,
+            key_weights=weights,
+            norm_ratio=norm_ratio,
+        )
 
     def overflow_remedy(self, magnitude: float) -> str:
         if magnitude >= 1e100:

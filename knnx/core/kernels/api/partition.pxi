@@ -1,0 +1,84 @@
+# The first half of a fit, as Python drives it: survey the rows, and split them into runs.
+#
+# Uses: base/matrix, metric/formula, tree/extents, tree/splits
+
+cimport cython
+from libc.stdint cimport int32_t
+
+from numpy import concatenate, dtype, empty, int32
+
+from knnx.core.errors import CellNotFinite
+
+RUN = dtype([("size", int32), ("copies", int32), ("depth", int32)])
+
+
+@cython.final
+cdef class Partition:
+    """Calls of `survey` and `divide` may run on any threads. Each returns its follow-up calls."""
+    cdef object array
+    cdef Measure measure
+    cdef Matrix matrix
+    cdef const double[::1] lengths
+    cdef int32_t[::1] order, second_part
+    cdef Py_ssize_t n_in_tree
+    cdef dict runs  # arrays of `Run`s, by the place in `order` where each array's first begins
+    cdef double[:, :, ::1] bands  # the extents of equal shares of the rows, as they came
+    cdef readonly Py_ssize_t n_bands
+
+    def __init__(
+        self, array, Measure measure, Py_ssize_t n_bands, order, Py_ssize_t n_in_tree, lengths
+    ):
+        """`order` lists the row numbers as int32. The tree holds the first `n_in_tree`, which are
+        rearranged in place; the rest are zero rows. Unit rows come with their `lengths`."""
+        self.array, self.measure, self.order, self.lengths = array, measure, order, lengths
+        self.n_in_tree = n_in_tree
+        self.matrix = view_of(array)
+        if lengths is not None:
+            self.matrix.as_unit_rows, self.matrix.lengths = True, &self.lengths[0]
+        self.second_part = empty(len(order), int32)
+        self.runs = {}
+        self.n_bands = n_bands
+        self.bands = empty((n_bands, 2, self.matrix.n_columns))
+
+    def survey(self, Py_ssize_t first, Py_ssize_t last):
+        """Measure some bands. Raises CellNotFinite."""
+        cdef Py_ssize_t n_rows = self.matrix.n_rows, band, start, stop
+        cdef bint finite = True
+        with nogil:
+            for band in range(first, min(last, self.n_bands)):
+                start, stop = n_rows * band // self.n_bands, n_rows * (band + 1) // self.n_bands
+                finite &= measure_extent(&self.matrix, start, stop, &self.bands[band, 0, 0])
+        if not finite:
+            raise CellNotFinite
+        return []
+
+    def widest_span(self):
+        cdef double widest = 0
+        cdef Py_ssize_t column
+        for column in range(self.matrix.n_columns):
+            widest = max(widest, extreme(self.bands, 1, column) - extreme(self.bands, 0, column))
+        return widest
+
+    def divide(self, Py_ssize_t start, Py_ssize_t stop, int depth, Py_ssize_t grain):
+        """Split a run of up to `grain` rows all the way. Split a longer one once."""
+        cdef bint all_the_way = stop - start <= grain
+        cdef double[::1] scratch = empty(4 * self.matrix.n_columns)
+        cdef Run[::1] runs = empty(max(stop - start, 1) if all_the_way else 1, RUN)
+        cdef Splitter splitter = Splitter(
+            &self.matrix, &self.measure.formula, &self.order[0], &self.second_part[0], &scratch[0],
+            &runs[0], 0,
+        )
+        cdef Py_ssize_t middle = 0
+        with nogil:
+            if all_the_way:
+                split_to_leaves(&splitter, start, stop, depth)
+            else:
+                middle = split_once(&splitter, start, stop, depth)
+        if middle != 0:
+            parts = [(start, middle), (middle, stop)]
+            return [(self.divide, start, stop, depth + 1, grain) for start, stop in parts]
+        self.runs[start] = runs.base[:splitter.n_runs].copy()
+        return []
+
+    cdef all_runs(self):
+        return concatenate([self.runs[start] for start in sorted(self.runs)])

@@ -1,0 +1,160 @@
+# The fitted tree, as Python sees it.
+#
+# Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
+# collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes,
+# scan/exact/float_filter, scan/coded/grid_fitting, scan/coded/boxes, tree/choice, tree/packing,
+# tree/search, api/searcher, api/partition
+
+cimport cython
+from libc.stdint cimport int32_t, uint8_t
+
+from knnx.core.simd cimport LANES, WORD_LANES
+
+from numpy import empty, zeros
+
+
+@cython.final
+cdef class Tree(Searcher):
+    """To build one: construct it, `pack` every node on any threads, then `link`. After that it
+    never changes. Its queries are row-major float64 arrays."""
+    cdef Storage storage
+    cdef Measure measure
+    cdef Memory memory
+    cdef object stored_type
+    # Only until `link`
+    cdef Partition partition
+    cdef double[:, ::1] node_extents
+
+    def __init__(self, Partition partition, path, bint may_adopt):
+        """`path` forces "exact", "float32" or "coded", where the rows allow it; None chooses.
+
+        With `may_adopt`, nobody else holds the rows, so they need not be copied.
+        """
+        cdef Storage* tree = &self.storage
+        cdef const Matrix* rows = &partition.matrix
+        cdef Py_ssize_t n_rows = partition.n_in_tree
+        self.partition, self.measure, self.memory = partition, partition.measure, Memory()
+        self.memory.keep(partition.order.base)
+        tree.formula, tree.n_columns = self.measure.formula, rows.n_columns
+        tree.order = &partition.order[0]
+        tree.zero_rows, tree.n_zero_rows = tree.order + n_rows, rows.n_rows - n_rows
+        if (path is None or path == "coded") and can_code(tree) and n_rows > 0:
+            fit_grid(&tree.codes.grid, &tree.formula, rows, partition.bands, self.memory)
+            tree.coded = path == "coded" or codes_pay(tree, rows, n_rows)
+        cdef bint by_rows = tree.coded or path != "exact" and keeps_own_type(rows)
+        by_rows |= path == "float32" and tree.n_columns >= LANES
+        self.stored_type = partition.array.dtype if by_rows else "f8"
+        if n_rows > 0:
+            self.allocate(by_rows, may_adopt)
+
+    cdef allocate(self, bint by_rows, bint may_adopt):
+        cdef Storage* tree = &self.storage
+        cdef Shape* shape = &tree.shape
+        cdef const Run[::1] runs = self.partition.all_runs()
+        cdef Py_ssize_t padding = WORD_LANES if tree.coded else LANES
+        shape_tree(shape, &runs[0], padding)
+        shape.nodes = <Node*>self.memory.take(shape.n_nodes * sizeof(Node))
+        shape.leaves = <Leaf*>self.memory.take(shape.n_leaves * sizeof(Leaf))
+        shape_tree(shape, &runs[0], padding)
+        if by_rows:
+            tree.rows, tree.adopted = self.partition.matrix, may_adopt
+            tree.rows.lengths = NULL  # They would take a quarter of the room that codes may have.
+            if may_adopt:
+                self.memory.keep(self.partition.array)
+            if not tree.coded:
+                fit_float_scales(tree, &self.partition.matrix, self.memory)
+        # One block: an allocator keeps it for the next fit, where it would return several.
+        cdef char* block = <char*>self.memory.take(lay_out_storage(tree, by_rows, NULL))
+        lay_out_storage(tree, by_rows, block)
+        self.node_extents = empty((shape.n_nodes, 2 * tree.n_columns))
+
+    @property
+    def n_nodes(self):
+        return self.storage.shape.n_nodes
+
+    @property
+    def path(self):
+        if self.storage.coded:
+            return "coded"
+        return "exact" if self.storage.float_scales == NULL else "float32"
+
+    @property
+    def nbytes(self):
+        return self.memory.nbytes
+
+    def pack(self, Py_ssize_t first, Py_ssize_t last):
+        """Copy in the leaves of nodes `first` up to `last`."""
+        cdef Storage* tree = &self.storage
+        cdef const Matrix* source = &self.partition.matrix
+        cdef double[::1] scratch = empty(packing_rows(tree) * tree.n_columns)
+        cdef Py_ssize_t node
+        with nogil:
+            for node in range(first, last):
+                pack_node(tree, source, node, &self.node_extents[node, 0], &scratch[0])
+
+    def link(self):
+        """Give each node the boxes of the nodes below it."""
+        cdef Storage* tree = &self.storage
+        cdef Py_ssize_t node, child, below
+        for node in range(tree.shape.n_nodes):
+            for child in range(tree.shape.nodes[node].count):
+                below = tree.shape.nodes[node].children[child]
+                if below >= 0:
+                    set_box(
+                        tree, node, child, &self.node_extents[node, 0],
+                        &self.node_extents[below, 0],
+                    )
+        self.partition = self.node_extents = None
+
+    def stored_rows(self, Py_ssize_t start, Py_ssize_t stop):
+        """A copy of the training rows `order[start:stop]`, as they are stored."""
+        rows = zeros((stop - start, self.storage.n_columns), self.stored_type)
+        cdef Matrix target = view_of(rows)
+        target.n_rows = min(stop, self.storage.shape.n_rows) - start  # Zero rows are not stored.
+        with nogil:
+            if target.n_rows > 0:
+                unpack_rows(&self.storage, start, &target)
+        return rows
+
+    def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
+        cdef TreeSearch search
+        return (
+            Searcher.scratch_bytes(self, n_queries, k)
+            + lay_out_search(&search, &self.storage, n_queries, k, NULL)
+            + n_queries * self.storage.n_columns * sizeof(double)
+        )
+
+    def nanoseconds_per_query(self, Py_ssize_t k):
+        """A rough guess, good enough to tell whether threads are worth waking."""
+        cdef double cells = self.storage.shape.n_slots * self.storage.n_columns
+        return 200 + 40 * (k + self.storage.n_columns) + (cells / 200 if self.storage.coded else 0)
+
+
+cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept nogil:
+    """Point the tree's arrays at `cursor` and on, and return where they end."""
+    cdef Py_ssize_t n_slots = tree.shape.n_slots, n_nodes = tree.shape.n_nodes
+    cdef Py_ssize_t n_offsets = tree.codes.grid.n_stages if tree.formula.term == SQUARE else 0
+    if tree.coded:
+        tree.codes.n_slots = n_slots
+        tree.codes.row_bytes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)
+        tree.codes.blocks = <uint8_t*>carve(&cursor, n_slots * tree.codes.row_bytes)
+        tree.codes.errors = <float*>carve(&cursor, n_slots * sizeof(float))
+        tree.codes.offsets = <float*>carve(&cursor, n_offsets * n_slots * sizeof(float))
+        tree.code_boxes = <uint8_t*>carve(&cursor, n_nodes * code_box_bytes(tree))
+    else:
+        tree.boxes = <double*>carve(&cursor, n_nodes * box_cells(tree) * sizeof(double))
+    if not by_rows:
+        # The last leaf's last tile runs on past its rows.
+        tree.columns = <double*>carve(
+            &cursor, (n_slots * tree.n_columns + TILE * LANES) * sizeof(double)
+        )
+    elif not tree.adopted:
+        tree.rows.cells = <char*>carve(&cursor, tree.shape.n_rows * row_bytes(&tree.rows))
+    return <size_t>cursor
+
+
+cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
+    cdef const double[:, ::1] cells = queries
+    cdef const Storage* tree = &(<Tree>searcher).storage
+    with nogil:
+        return search_tree(collector, tree, &cells[0, 0])

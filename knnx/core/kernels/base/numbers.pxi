@@ -1,0 +1,41 @@
+# Small operations on integers, bit masks and float64 values.
+
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
+    return (count + unit - 1) // unit * unit
+
+
+cdef inline Py_ssize_t ceil_divide(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
+    return (count + unit - 1) // unit
+
+
+cdef inline uint64_t first_bits(Py_ssize_t count) noexcept nogil:
+    """A mask of `count` bits, for 1 to 64."""
+    return ~(<uint64_t>0) >> (64 - count)
+
+
+cdef inline uint64_t bits_of(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    return bits
+
+
+cdef inline double from_bits(uint64_t bits) noexcept nogil:
+    cdef double value
+    memcpy(&value, &bits, sizeof(double))
+    return value
+
+
+cdef inline double median_of_three(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
+
+
+cdef bint all_finite(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef int64_t faults = 0
+    cdef Py_ssize_t at
+    for at in range(count):
+        faults |= values[at] - values[at] != 0
+    return faults == 0

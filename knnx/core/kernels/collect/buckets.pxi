@@ -1,0 +1,91 @@
+# Long lists of neighbours are selected from and sorted by histogram, with few comparisons.
+#
+# Uses: collect/neighbors
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
+
+cdef enum:
+    SELECTION_BUCKETS = 128
+    MAX_SORTING_BUCKETS = 2048
+
+
+cdef struct Buckets:
+    # Equal shares of the range of some keys.
+    double lowest, highest
+    double scale  # buckets in one unit of key; 0 if the range cannot be divided
+
+
+cdef inline Buckets buckets_for(
+    const Neighbor* items, Py_ssize_t count, Py_ssize_t n_buckets
+) noexcept nogil:
+    cdef Neighbor first = items[0], last = items[0]
+    cdef Py_ssize_t at
+    for at in range(count):
+        first.ordinal = min(first.ordinal, items[at].ordinal)
+        last.ordinal = max(last.ordinal, items[at].ordinal)
+    cdef double scale = (n_buckets - 0.5) / (key_in(last) - key_in(first))
+    return Buckets(key_in(first), key_in(last), scale if 0 < scale < INFINITY else 0)
+
+
+cdef inline Py_ssize_t bucket_of(Buckets buckets, Neighbor item) noexcept nogil:
+    """Rounding is monotone, so a lower key never gets a later bucket."""
+    return <Py_ssize_t>((key_in(item) - buckets.lowest) * buckets.scale)
+
+
+cdef inline void fill_histogram(
+    const Neighbor* items, Py_ssize_t count, Buckets buckets, int32_t* sizes, Py_ssize_t n_buckets
+) noexcept nogil:
+    cdef Py_ssize_t at
+    memset(sizes, 0, n_buckets * sizeof(int32_t))
+    for at in range(count):
+        sizes[bucket_of(buckets, items[at])] += 1
+
+
+cdef double bound_kth_key(const Neighbor* items, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
+    """At least the k-th lowest key of k items or more: the end of its bucket."""
+    cdef int32_t sizes[SELECTION_BUCKETS]
+    cdef Buckets buckets = buckets_for(items, count, SELECTION_BUCKETS)
+    cdef Py_ssize_t bucket = SELECTION_BUCKETS
+    if buckets.scale == 0:
+        return buckets.highest
+    fill_histogram(items, count, buckets, sizes, SELECTION_BUCKETS)
+    while count >= k:
+        bucket -= 1
+        count -= sizes[bucket]
+    # Widened past any rounding in `bucket_of`, the width exceeds that key's distance from the
+    # lowest. Rounding the sum cannot then take it below the key, which is a float64 itself.
+    cdef double width = (bucket + 1) / buckets.scale * (1 + 1e-12)
+    return min(buckets.lowest + width, buckets.highest)
+
+
+cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered) noexcept nogil:
+    """Sort into `ordered`."""
+    cdef int32_t starts[MAX_SORTING_BUCKETS + 1]
+    cdef Py_ssize_t n_buckets = min(2 * count, MAX_SORTING_BUCKETS), at, bucket
+    cdef Buckets buckets = Buckets(0, 0, 0)
+    cdef int32_t total = 0, fullest = 0
+    if count > SHORT_LIST:
+        buckets = buckets_for(items, count, n_buckets)
+    if buckets.scale == 0:
+        memcpy(ordered, items, count * sizeof(Neighbor))
+        quicksort(ordered, count)
+        return
+    fill_histogram(items, count, buckets, starts, n_buckets)
+    for bucket in range(n_buckets):
+        fullest = max(fullest, starts[bucket])
+        total += starts[bucket]
+        starts[bucket] = total
+    starts[n_buckets] = total
+    for at in range(count):
+        bucket = bucket_of(buckets, items[at])
+        starts[bucket] -= 1
+        ordered[starts[bucket]] = items[at]
+    if fullest > SHORT_LIST:
+        for bucket in range(n_buckets):
+            if starts[bucket + 1] - starts[bucket] > SHORT_LIST:
+                quicksort(ordered + starts[bucket], starts[bucket + 1] - starts[bucket])
+    for at in range(1, count):
+        if precedes(ordered[at], ordered[at - 1]):
+            insert_neighbor(ordered, at, ordered[at])

@@ -1,0 +1,36 @@
+# The k nearest rows for a small k: each query's list is always full, and in order.
+#
+# Uses: base/memory, collect/neighbors, collect/batch
+
+cdef enum:
+    MAX_ORDERED = 24  # For a larger k, a pool is faster.
+
+
+ctypedef struct OrderedCollector:
+    Batch batch
+    Py_ssize_t k
+    Neighbor* lists  # k for each query. A place that no row has taken yet holds the first cutoff.
+
+
+cdef inline void lay_out_ordered(OrderedCollector* ordered, char** cursor) noexcept nogil:
+    ordered.lists = <Neighbor*>carve(cursor, ordered.batch.n_queries * ordered.k * sizeof(Neighbor))
+
+
+cdef inline void start_ordered(OrderedCollector* ordered) noexcept nogil:
+    cdef Py_ssize_t query, at
+    for query in range(ordered.batch.n_queries):
+        for at in range(ordered.k):
+            ordered.lists[query * ordered.k + at] = ordered.batch.cutoffs[query]
+
+
+cdef inline void add_in_order(OrderedCollector* ordered, Neighbor newcomer) noexcept nogil:
+    """An insertion without a branch to mispredict. The last neighbour drops out."""
+    cdef Py_ssize_t k = ordered.k, place = k - 1, at
+    cdef Neighbor* best = ordered.lists + newcomer.query * k
+    cdef bint moves
+    for at in range(k - 1, 0, -1):
+        moves = precedes(newcomer, best[at - 1])
+        best[at] = best[at - moves]
+        place -= moves
+    best[place] = newcomer
+    ordered.batch.cutoffs[newcomer.query] = best[k - 1]

@@ -1,0 +1,76 @@
+# The k nearest rows for a large k. Rows pile up in no order, and when a query's pool holds 2k it is
+# trimmed to about the k best. The query's cutoff moves only then.
+#
+# Uses: base/memory, collect/neighbors, collect/buckets, collect/batch
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+cdef enum:
+    POOL_HEADROOM = 64  # A block of this many rows may arrive before the pool is trimmed.
+
+
+ctypedef struct PoolCollector:
+    Batch batch
+    Py_ssize_t k
+    Neighbor* pools  # `pool_capacity` places for each query
+    Py_ssize_t* sizes
+    Neighbor* sorted  # room to sort one pool
+
+
+cdef inline Py_ssize_t pool_capacity(const PoolCollector* pool) noexcept nogil:
+    return 2 * pool.k + POOL_HEADROOM
+
+
+cdef inline Neighbor* pool_of(const PoolCollector* pool, Py_ssize_t query) noexcept nogil:
+    return pool.pools + query * pool_capacity(pool)
+
+
+cdef inline void lay_out_pools(PoolCollector* pool, char** cursor) noexcept nogil:
+    cdef Py_ssize_t pool_bytes = pool_capacity(pool) * sizeof(Neighbor)
+    pool.pools = <Neighbor*>carve(cursor, pool.batch.n_queries * pool_bytes)
+    pool.sizes = <Py_ssize_t*>carve(cursor, pool.batch.n_queries * sizeof(Py_ssize_t))
+    pool.sorted = <Neighbor*>carve(cursor, pool_bytes)
+
+
+cdef inline void add_to_pool(PoolCollector* pool, int32_t query, Py_ssize_t count) noexcept nogil:
+    """Take in the `count` neighbours that were written after the pool's last."""
+    pool.sizes[query] += count
+    if pool.sizes[query] >= 2 * pool.k:
+        trim_pool(pool, query)
+
+
+cdef inline void trim_pool_early(PoolCollector* pool, int32_t query) noexcept nogil:
+    """Trim a pool that has no limit yet, or that is half way to its next trim."""
+    cdef bint has_limit = key_in(pool.batch.cutoffs[query]) < INFINITY
+    if pool.sizes[query] >= pool.k + (pool.k // 2 if has_limit else 0):
+        trim_pool(pool, query)
+
+
+cdef void trim_pool(PoolCollector* pool, int32_t query) noexcept nogil:
+    """Cut a pool of k rows or more down to little more than its k best."""
+    cdef Neighbor* items = pool_of(pool, query)
+    cdef Py_ssize_t k = pool.k, count = 0, at
+    cdef int64_t limit = ordinal_of(bound_kth_key(items, pool.sizes[query], k))
+    cdef Neighbor item
+    for at in range(pool.sizes[query]):
+        item = items[count] = items[at]
+        count += item.ordinal <= limit
+    if count > k + k // 4:  # With ties, or a far outlier, one bucket holds many rows.
+        quickselect(items, count, k - 1)
+        count = k
+        pool.batch.cutoffs[query] = items[k - 1]
+    elif limit < pool.batch.cutoffs[query].ordinal:
+        pool.batch.cutoffs[query] = Neighbor(limit, NO_ROW, query)
+    pool.sizes[query] = count
+
+
+cdef const Neighbor* sorted_pool(PoolCollector* pool, int32_t query) noexcept nogil:
+    """The query's k best, in order. They last until the next call."""
+    cdef Py_ssize_t at
+    if pool.sizes[query] > pool.k + pool.k // 4:
+        trim_pool(pool, query)
+    bucket_sort(pool_of(pool, query), pool.sizes[query], pool.sorted)
+    for at in range(pool.sizes[query], pool.k):
+        pool.sorted[at].row = NO_ROW
+    return pool.sorted

@@ -1,0 +1,196 @@
+# Rows that the codes could not rule out are candidates. They wait here to be verified.
+#
+# Waiting pays: k rows lie within the k-th lowest upper bound, so that bound prunes as the k-th best
+# distance would, and most early candidates are ruled out before they are ever verified.
+#
+# Uses: base/numbers, base/memory, base/matrix, metric/terms, collect/neighbors, collect/buckets,
+# collect/first_limit, collect/collector, scan/coded/grid, tree/storage, scan/exact/state,
+# scan/exact/rows, scan/coded/state, scan/coded/bounds
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint64_t
+
+from knnx.core.simd cimport *
+
+cdef enum:
+    PREFETCHED_LINES = 4  # of a row; by then the hardware has seen the pattern
+
+
+cdef struct CodedBlock:
+    Py_ssize_t slot, position, size
+    uint64_t allowed
+
+
+cdef int add_candidates(
+    Term* term, Collector* collector, CodedScan* scan, int32_t query, const CodedBlock* block,
+    const Words* sums,
+) except -1 nogil:
+    cdef CodedQuery* coded = scan.queries + query
+    cdef Candidate* candidates = candidates_of(scan, query)
+    cdef Py_ssize_t size = block.size, vector, row, count, at
+    cdef float lowers[CODE_BLOCK]
+    cdef float uppers[CODE_BLOCK + LIMIT_GROUPS]
+    for vector in range(ceil_divide(size, WORD_LANES)):
+        row = vector * WORD_LANES
+        bound_distances(
+            term, &scan.tree.codes, coded, block.slot + row, sums[vector], lowers + row,
+            uppers + row,
+        )
+    if scan.upper_bounds != NULL:
+        hide_rows(uppers, first_bits(size) & ~block.allowed)
+        add_upper_bounds(term, scan, query, n_nearest(collector), uppers, size)
+    cdef uint64_t rows = block.allowed & rows_within(lowers, size, coded.radius * (1 + FLOAT_SLACK))
+    while rows:
+        count = min(coded.n_candidates + count_bits(rows), scan.candidate_capacity)
+        for at in range(coded.n_candidates, count):
+            row = lowest_bit(rows)
+            rows &= rows - 1
+            candidates[at] = Candidate(lowers[row], uppers[row], block.position + row)
+        coded.n_candidates = count
+        if count == scan.candidate_capacity:
+            prune_candidates(term, scan, query, n_nearest(collector))
+            if coded.n_candidates > scan.candidate_capacity * 3 // 4:
+                verify_candidates(term, collector, scan, query)
+            rows &= rows_within(lowers, size, coded.radius * (1 + FLOAT_SLACK))
+    return 0
+
+
+cdef inline uint64_t rows_within(const float* values, Py_ssize_t size, float limit) noexcept nogil:
+    cdef uint64_t rows = 0
+    cdef Py_ssize_t vector, row
+    for vector in range(ceil_divide(size, WORD_LANES)):
+        row = vector * WORD_LANES
+        rows |= not_above(load_floats(values + row), splat_float(limit)) << row
+    return rows & first_bits(size)
+
+
+cdef inline void add_upper_bounds(
+    Term* term, CodedScan* scan, Py_ssize_t query, Py_ssize_t k, float* uppers, Py_ssize_t size
+) noexcept nogil:
+    """Keep the query's k lowest upper bounds in order, and shrink its radius to the last."""
+    cdef float* lowest = scan.upper_bounds + query * k
+    cdef float limit = scan.queries[query].radius, upper
+    cdef Py_ssize_t at
+    if limit == INFINITY and k < LIMIT_GROUPS:
+        limit = first_limit(uppers, size, k)
+    cdef uint64_t rows = rows_within(uppers, size, limit)
+    if rows == 0:
+        return
+    while rows:
+        upper = uppers[lowest_bit(rows)]
+        rows &= rows - 1
+        for at in range(k - 1, 0, -1):  # an insertion, without a branch
+            lowest[at] = min(lowest[at], max(lowest[at - 1], upper))
+        lowest[0] = min(lowest[0], upper)
+    shrink_radius(term, scan, query, lowest[k - 1])
+
+
+cdef void prune_candidates(
+    Term* term, CodedScan* scan, Py_ssize_t query, Py_ssize_t k
+) noexcept nogil:
+    """Drop the candidates beyond the radius. For a large k, their upper bounds shrink it first."""
+    cdef CodedQuery* coded = scan.queries + query
+    cdef Candidate* candidates = candidates_of(scan, query)
+    cdef Py_ssize_t at
+    if scan.ranking != NULL and coded.n_candidates >= k:
+        for at in range(coded.n_candidates):
+            scan.ranking[at].ordinal = ordinal_of(candidates[at].upper)
+        shrink_radius(term, scan, query, bound_kth_key(scan.ranking, coded.n_candidates, k))
+    drop_beyond_radius(coded, candidates)
+
+
+cdef inline void prune_candidates_early(
+    Term* term, CodedScan* scan, Py_ssize_t query, Py_ssize_t k
+) noexcept nogil:
+    """For a query that has no radius yet, or half as many candidates again as it needs."""
+    cdef CodedQuery* coded = scan.queries + query
+    if coded.n_candidates >= k + (k // 2 if coded.radius < INFINITY else 0):
+        prune_candidates(term, scan, query, k)
+
+
+cdef inline void drop_beyond_radius(CodedQuery* coded, Candidate* candidates) noexcept nogil:
+    cdef Py_ssize_t count = 0, at
+    cdef float radius = coded.radius * (1 + FLOAT_SLACK)
+    cdef Candidate candidate
+    for at in range(coded.n_candidates):
+        candidate = candidates[count] = candidates[at]
+        count += candidate.lower <= radius
+    coded.n_candidates = count
+
+
+cdef int verify_batch(
+    Term* term, Collector* collector, CodedScan* scan, Py_ssize_t n_queries
+) except -1 nogil:
+    """Verify every query's candidates, while those of the next query are fetched."""
+    cdef const int32_t* queries = scan.query_order
+    cdef Py_ssize_t k = n_nearest(collector), at
+    prune_candidates(term, scan, queries[0], k)
+    for at in range(n_queries):
+        if at + 2 < n_queries:
+            prefetch(scan.queries + queries[at + 2])
+            prefetch(candidates_of(scan, queries[at + 2]))
+            prefetch(candidates_of(scan, queries[at + 2]) + 5)
+        if at + 1 < n_queries:
+            prune_candidates(term, scan, queries[at + 1], k)
+            prefetch_collected(collector, queries[at + 1])
+            prefetch_candidates(scan, queries[at + 1])
+        verify_candidates(term, collector, scan, queries[at])
+    return 0
+
+
+cdef inline void prefetch_candidates(const CodedScan* scan, Py_ssize_t query) noexcept nogil:
+    cdef const Matrix* rows = &scan.tree.rows
+    cdef Candidate* candidates = candidates_of(scan, query)
+    cdef Py_ssize_t n_lines = min(row_bytes(rows) // CACHE_LINE + 1, PREFETCHED_LINES), at, line
+    cdef const char* row
+    prefetch(scan.exact.limits + query)
+    for line in range(n_lines):
+        prefetch(<char*>query_at(&scan.exact, query) + line * CACHE_LINE)
+    for at in range(min(scan.queries[query].n_candidates, 2 * LANES)):
+        row = row_address(rows, stored_number(scan.tree, candidates[at].position))
+        for line in range(n_lines):
+            prefetch(row + line * CACHE_LINE)
+
+
+cdef int verify_candidates(
+    Term* term, Collector* collector, CodedScan* scan, int32_t query
+) except -1 nogil:
+    """The likeliest first: their true distances rule most of the others out."""
+    cdef CodedQuery* coded = scan.queries + query
+    cdef Candidate* candidates = candidates_of(scan, query)
+    cdef Py_ssize_t count = coded.n_candidates, n_doubtful = 0, at
+    cdef double radius = coded.radius
+    cdef Candidate candidate
+    for at in range(count if n_nearest(collector) > 0 else 0):  # Otherwise no limit can fall.
+        candidate = candidates[at]
+        candidates[at] = candidates[n_doubtful]
+        candidates[n_doubtful] = candidate
+        n_doubtful += candidate.upper > radius
+    # The likely ones fill their last vector with doubtful ones, which costs nothing.
+    n_doubtful = max(count - round_up(count - n_doubtful, LANES), 0)
+    verify_list(term, collector, scan, query, candidates + n_doubtful, count - n_doubtful)
+    coded.n_candidates = n_doubtful
+    drop_beyond_radius(coded, candidates)
+    verify_list(term, collector, scan, query, candidates, coded.n_candidates)
+    coded.n_candidates = 0
+    return 0
+
+
+cdef int verify_list(
+    Term* term, Collector* collector, CodedScan* scan, int32_t query, const Candidate* candidates,
+    Py_ssize_t count,
+) except -1 nogil:
+    cdef int32_t positions[LANES]
+    cdef Py_ssize_t size, at
+    if count == 0:
+        return 0
+    while count > 0:
+        size = min(count, LANES)
+        for at in range(size):
+            positions[at] = candidates[at].position
+        verify_rows(term, collector, &scan.exact, query, positions, size, 1)
+        candidates += size
+        count -= size
+    tighten_exact_limit(collector, &scan.exact, query)
+    follow_exact_limit(term, scan, query)
+    return 0

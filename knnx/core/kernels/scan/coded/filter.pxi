@@ -1,0 +1,209 @@
+# Comparing queries with a leaf's codes. The rows that are not ruled out become candidates.
+#
+# A block of rows is compared in stages of columns. A sum only grows, so a query that is too far
+# from all of the block after one stage can skip the rest.
+#
+# Uses: base/numbers, metric/terms, metric/sums, collect/collector, tree/nodes, scan/coded/grid,
+# scan/exact/rows, scan/coded/state, scan/coded/bounds, scan/coded/candidates
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcpy
+
+from knnx.core.simd cimport *
+
+
+cdef extern from *:
+    """
+    enum { GROUP = WORD_LANES > 8 ? 4 : 2 };  /* their sums fill half of the registers */
+    """
+    enum:
+        GROUP  # queries that share each load of row codes
+
+cdef enum:
+    MAX_ACTIVE = 64  # queries that go through a block's stages together, their sums in cache
+    CHECK_COLUMNS = 13 * GROUP  # A check pays if it spares a query this many columns, on average.
+
+cdef Words NO_SUMS[GROUP * TILE]  # zeros
+
+
+cdef inline void sum_codes(
+    Term* term, const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps,
+    const uint8_t** queries, const Words* earlier, Words* sums,
+) noexcept nogil:
+    """For GROUP queries and `n_vectors` of rows, extend the dot products or distances in codes."""
+    cdef Words partials[GROUP * TILE]
+    cdef Words carried[GROUP * TILE]
+    cdef Py_ssize_t step = 0, at, _
+    for at in range(GROUP * n_vectors):
+        partials[at] = no_words() if Term is Square else earlier[at]
+    # Where a partial sum can hold any row, the compiler drops this loop and frees its registers.
+    while Term is Square and has_int16_sums() and step + PRODUCT_STEPS < n_steps:
+        for _ in range(PRODUCT_STEPS):
+            block = take_step(term, block, n_vectors, queries, step, partials)
+            step += 1
+        for at in range(GROUP * n_vectors):
+            carried[at] = add_partial(earlier[at], partials[at])
+            partials[at] = no_words()
+        earlier = <const Words*>in_memory(carried)
+    while step < n_steps:
+        block = take_step(term, block, n_vectors, queries, step, partials)
+        step += 1
+    for at in range(GROUP * n_vectors):
+        sums[at] = add_partial(earlier[at], partials[at]) if Term is Square else partials[at]
+
+
+cdef inline const uint8_t* take_step(
+    Term* term, const uint8_t* block, Py_ssize_t n_vectors, const uint8_t** queries,
+    Py_ssize_t step, Words* partials,
+) noexcept nogil:
+    cdef Words codes[GROUP]
+    cdef Words rows, more_rows
+    cdef Py_ssize_t vector, query, at
+    for query in range(GROUP):
+        if Term is Absolute:
+            codes[query] = repeat_double_word(queries[query], step)
+        else:
+            codes[query] = repeat_word(queries[query], step)
+    for vector in range(n_vectors):
+        rows = load_codes(block)
+        block += sizeof(Words)
+        if Term is Absolute:
+            more_rows = load_codes(block)
+            block += sizeof(Words)
+        for query in range(GROUP):
+            at = query * n_vectors + vector
+            if Term is Square:
+                partials[at] = add_products(partials[at], rows, codes[query])
+            elif Term is Absolute:
+                partials[at] = add_differences(partials[at], rows, more_rows, codes[query])
+            else:
+                partials[at] = larger_codes(partials[at], code_gaps(rows, rows, codes[query]))
+    return block
+
+
+cdef inline bint any_row_wanted(
+    Term* term, const CodedQuery* coded, Py_ssize_t stage, const float* offsets,
+    const float* errors, Py_ssize_t n_vectors, const Words* sums,
+) noexcept nogil:
+    cdef Floats lowest = splat_float(INFINITY), scores
+    cdef Py_ssize_t vector, at
+    for vector in range(n_vectors):
+        at = vector * WORD_LANES
+        scores = code_sums(term, sums[vector])
+        if Term is Square:
+            scores = multiply_add(scores, splat_float(coded.sum_factor), load_floats(offsets + at))
+        scores = multiply_add(load_floats(errors + at), splat_float(coded.error_factor), scores)
+        lowest = lower_floats(scores, lowest) if vector > 0 else scores
+    cdef float limit = coded.score_limit
+    if Term is Square:
+        limit -= coded.constants[stage]
+    return not_above(lowest, splat_float(limit)) != 0
+
+
+cdef inline Py_ssize_t run_stages(
+    Term* term, const CodedScan* scan, Py_ssize_t slot, Py_ssize_t n_vectors,
+    Py_ssize_t first_stage, Py_ssize_t stage, int32_t* active, Py_ssize_t n_active,
+    Words* active_sums,
+) noexcept nogil:
+    """Take queries through some stages of a block. Keep, and count, those that still want it."""
+    cdef const Codes* codes = &scan.tree.codes
+    cdef Py_ssize_t columns_per_step = 8 if Term is Absolute else 4, width = codes.grid.width
+    cdef Py_ssize_t start = first_stage * codes.grid.stage_width
+    cdef Py_ssize_t stop = min((stage + 1) * codes.grid.stage_width, codes.row_bytes)
+    cdef Py_ssize_t n_steps = (stop - start) // columns_per_step
+    cdef const uint8_t* block = codes.blocks + slot * codes.row_bytes
+    cdef const uint8_t* batch_codes = scan.row_codes + start
+    cdef const float* offsets = codes.offsets + stage * codes.n_slots + slot
+    cdef const float* errors = codes.errors + slot
+    cdef const CodedQuery* coded = scan.queries
+    cdef const uint8_t* group_codes[GROUP]
+    cdef int32_t group[GROUP]
+    cdef Words sums[GROUP * TILE]
+    cdef const Words* earlier
+    cdef Py_ssize_t done = 0, kept = 0, member, vector
+    block += start * n_vectors * WORD_LANES
+    for member in range(GROUP - 1):
+        active[n_active + member] = active[n_active - 1]  # The last query fills its group.
+    while done < n_active:
+        for member in range(GROUP):
+            group[member] = active[done + member]
+            group_codes[member] = batch_codes + group[member] * width
+        earlier = active_sums + done * n_vectors if start > 0 else NO_SUMS
+        sum_codes(term, block, n_vectors, n_steps, group_codes, earlier, sums)
+        offsets, errors = <const float*>in_memory(offsets), <const float*>in_memory(errors)
+        for member in range(GROUP):
+            active[kept] = group[member]
+            for vector in range(n_vectors):
+                active_sums[kept * n_vectors + vector] = sums[member * n_vectors + vector]
+            kept += (done + member < n_active) & any_row_wanted(
+                term, coded + group[member], stage, offsets, errors, n_vectors,
+                sums + member * n_vectors,
+            )
+        done += GROUP
+    return kept
+
+
+cdef inline bint worth_checking(CodedScan* scan, Py_ssize_t stage) noexcept nogil:
+    """Whether checks after this stage have been ruling enough queries out to pay their way."""
+    cdef const Codes* codes = &scan.tree.codes
+    cdef Py_ssize_t columns_left = codes.row_bytes - (stage + 1) * codes.grid.stage_width
+    if columns_left <= 0 or (1 - scan.pass_rates[stage]) * columns_left > CHECK_COLUMNS:
+        return True
+    scan.pass_rates[stage] -= 0.002  # so that it gets another try
+    return False
+
+
+cdef Py_ssize_t filter_block(
+    Term* term, CodedScan* scan, const CodedBlock* block, int32_t* active, Py_ssize_t count,
+    Words* sums,
+) noexcept nogil:
+    """Keep, and count, the queries that may want some row of the block, with their code sums."""
+    cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), slot = block.slot
+    cdef Py_ssize_t first_stage = 0, stage, kept
+    for stage in range(scan.tree.codes.grid.n_stages):
+        if not worth_checking(scan, stage):
+            continue
+        # A constant count of vectors lets the compiler keep the sums in registers.
+        if n_vectors == 4:
+            kept = run_stages(term, scan, slot, 4, first_stage, stage, active, count, sums)
+        elif n_vectors == 3:
+            kept = run_stages(term, scan, slot, 3, first_stage, stage, active, count, sums)
+        elif n_vectors == 2:
+            kept = run_stages(term, scan, slot, 2, first_stage, stage, active, count, sums)
+        else:
+            kept = run_stages(term, scan, slot, 1, first_stage, stage, active, count, sums)
+        scan.pass_rates[stage] += (kept - count * scan.pass_rates[stage]) * (0.125 / MAX_ACTIVE)
+        if kept == 0:
+            return 0
+        first_stage, count = stage + 1, kept
+    return count
+
+
+cdef int scan_coded_leaf(
+    Term* term, Collector* collector, CodedScan* scan, const Leaf* leaf, const int32_t* active,
+    Py_ssize_t n_active,
+) except -1 nogil:
+    cdef int32_t kept[MAX_ACTIVE + GROUP]
+    cdef Words sums[(MAX_ACTIVE + GROUP) * TILE]
+    cdef CodedBlock block
+    cdef Py_ssize_t first = 0, n_vectors, done, count, at
+    if leaf.copies > 1:
+        for at in range(n_active):
+            verify_copies(term, collector, &scan.exact, leaf, active[at])
+            follow_exact_limit(term, scan, active[at])
+        return 0
+    while first < leaf.size:
+        block = CodedBlock(
+            leaf.slot + first, leaf.start + first, min(leaf.size - first, CODE_BLOCK), 0
+        )
+        block.allowed = allowed_rows(collector, scan.tree.order + block.position, block.size)
+        n_vectors, done = ceil_divide(block.size, WORD_LANES), 0
+        while block.allowed and done < n_active:
+            count = min(n_active - done, MAX_ACTIVE)
+            memcpy(kept, active + done, count * sizeof(int32_t))
+            done += count
+            for at in range(filter_block(term, scan, &block, kept, count, sums)):
+                add_candidates(term, collector, scan, kept[at], &block, sums + at * n_vectors)
+        first += CODE_BLOCK
+    return 0

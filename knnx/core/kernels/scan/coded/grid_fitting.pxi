@@ -1,0 +1,151 @@
+# Choosing the grid. Any grid gives exact answers; a good one leaves few candidates.
+#
+# Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, collect/neighbors,
+# tree/extents, scan/coded/grid, scan/coded/queries
+
+from libc.math cimport INFINITY, fabs, floor
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
+
+from knnx.core.simd cimport PRODUCT_TOP
+
+from numpy import zeros
+
+cdef enum:
+    STAGE_COLUMNS = 32  # Stages are multiples of this: whole runs of PRODUCT_STEPS on AVX2.
+    MAX_SINGLE_STAGE = 56  # columns; a check would spare too few of them to pay
+    RANKING_SAMPLES = 96
+    CENTRE_SAMPLES = 27  # a power of 3
+    STEP_SAMPLES = 8
+
+
+cdef int fit_grid(
+    Grid* grid, const Formula* formula, const Matrix* rows, const double[:, :, ::1] bands,
+    Memory memory,
+) except -1:
+    """`bands` holds the extents of equal shares of the rows."""
+    cdef Py_ssize_t n_columns = rows.n_columns
+    grid.width = round_up(n_columns, GRID_PADDING)
+    grid.stage_width = round_up(n_columns, MAX_STAGES * STAGE_COLUMNS) // MAX_STAGES
+    if n_columns <= MAX_SINGLE_STAGE:
+        grid.stage_width = 2 * STAGE_COLUMNS
+    grid.n_stages = round_up(n_columns, grid.stage_width) // grid.stage_width
+    grid.top = PRODUCT_TOP if formula.term == SQUARE else BOX_TOP
+    grid.origins = <double*>memory.take(6 * grid.width * sizeof(double))
+    memset(grid.origins, 0, 6 * grid.width * sizeof(double))
+    grid.scales = grid.origins + grid.width
+    grid.lows = grid.scales + grid.width
+    grid.highs = grid.lows + grid.width
+    grid.centres = grid.highs + grid.width
+    grid.columns = <int32_t*>(grid.centres + grid.width)
+    grid.centre_codes = <uint8_t*>(grid.columns + grid.width)
+    rank_columns(grid, formula, rows)
+    span_columns(grid, bands)
+    if formula.term == SQUARE:
+        centre_columns(grid, rows)
+    return 0
+
+
+cdef int rank_columns(Grid* grid, const Formula* formula, const Matrix* rows) except -1:
+    """Set the order of the columns, and their scales as the weights alone would have them."""
+    cdef Memory scratch = Memory()
+    cdef Neighbor* ranking = <Neighbor*>scratch.take(rows.n_columns * sizeof(Neighbor))
+    cdef double[:, ::1] buffers = zeros((3, rows.n_columns))
+    cdef double* spreads = &buffers[2, 0]
+    cdef Py_ssize_t n_samples = min(RANKING_SAMPLES, rows.n_rows) if grid.n_stages > 1 else 0
+    cdef const double* previous = read_row(rows, 0, &buffers[0, 0])
+    cdef const double* row
+    cdef Py_ssize_t sample, column, rank
+    cdef double difference
+    for sample in range(1, n_samples):
+        row = read_row(rows, sample * rows.n_rows // n_samples, &buffers[sample % 2, 0])
+        for column in range(rows.n_columns):
+            difference = fabs(row[column] - previous[column])
+            spreads[column] += difference * difference if formula.term == SQUARE else difference
+        previous = row
+    for column in range(rows.n_columns):
+        spreads[column] *= weight_of(formula, column)
+        ranking[column] = Neighbor(ordinal_of(spreads[column]), column, 0)
+    quicksort(ranking, rows.n_columns)
+    for rank in range(rows.n_columns):
+        column = grid.columns[rank] = ranking[rows.n_columns - 1 - rank].row
+        grid.scales[rank] = scale_of(formula, column)
+    return 0
+
+
+cdef void span_columns(Grid* grid, const double[:, :, ::1] bands) noexcept nogil:
+    """Span the training rows, except for values far outside what most bands of rows reach."""
+    cdef double usual_span = 0, span = 0, low, high
+    cdef Py_ssize_t rank, column
+    for rank in range(bands.shape[2]):
+        column = grid.columns[rank]
+        grid.lows[rank], grid.highs[rank] = extreme(bands, 0, column), extreme(bands, 1, column)
+        low, high = usual_extreme(bands, 0, column), usual_extreme(bands, 1, column)
+        usual_span = max(usual_span, (high - low) * grid.scales[rank])
+    for rank in range(bands.shape[2]):
+        column = grid.columns[rank]
+        low, high = usual_extreme(bands, 0, column), usual_extreme(bands, 1, column)
+        if not 0 < usual_span < (low - grid.lows[rank]) * grid.scales[rank]:
+            low = grid.lows[rank]
+        if not 0 < usual_span < (grid.highs[rank] - high) * grid.scales[rank]:
+            high = grid.highs[rank]
+        grid.origins[rank] = low
+        span = max(span, (high - low) * grid.scales[rank])
+    grid.steps = grid.top / min(max(span, 1e-100), 1e100)
+    for rank in range(bands.shape[2]):
+        grid.scales[rank] *= grid.steps
+
+
+cdef double usual_extreme(
+    const double[:, :, ::1] bands, Py_ssize_t side, Py_ssize_t column
+) noexcept nogil:
+    """The lowest (side 0) or highest (side 1) value of a column outside its two wildest bands."""
+    cdef double sign = 1 if side else -1, value
+    cdef double first = -INFINITY, second = -INFINITY, third = -INFINITY
+    cdef Py_ssize_t band
+    for band in range(bands.shape[0]):
+        value = sign * bands[band, side, column]
+        third = max(third, min(second, value))
+        second = max(second, min(first, value))
+        first = max(first, value)
+    return sign * (third if third > -INFINITY else first)
+
+
+cdef int centre_columns(Grid* grid, const Matrix* rows) except -1:
+    """Queries count from the columns' medians, or the grid's middle if that makes steps finer."""
+    cdef double[:, ::1] samples = zeros((CENTRE_SAMPLES + 2, grid.width))
+    cdef double* offsets = &samples[CENTRE_SAMPLES, 0]
+    cdef double* buffer = &samples[CENTRE_SAMPLES + 1, 0]
+    cdef double middle = (grid.top + 1) / 2, gain = 0, value
+    cdef const double* row
+    cdef Py_ssize_t sample, rank
+    for sample in range(CENTRE_SAMPLES):
+        row = read_row(rows, sample * rows.n_rows // CENTRE_SAMPLES, buffer)
+        for rank in range(rows.n_columns):
+            value = (row[grid.columns[rank]] - grid.origins[rank]) * grid.scales[rank]
+            samples[sample, rank] = min(max(value, 0), grid.top)
+    for rank in range(rows.n_columns):
+        grid.centres[rank] = floor(ninther(&samples[0, rank], grid.width, CENTRE_SAMPLES) + 0.5)
+    for sample in range(STEP_SAMPLES):
+        for rank in range(rows.n_columns):
+            offsets[rank] = samples[sample, rank] - middle
+        gain += query_step(offsets, grid.width)
+        for rank in range(rows.n_columns):
+            offsets[rank] = samples[sample, rank] - grid.centres[rank]
+        gain -= query_step(offsets, grid.width)
+    if gain <= 0:
+        for rank in range(rows.n_columns):
+            grid.centres[rank] = middle
+    write_codes(grid.centres, grid.width, grid.centre_codes)
+    return 0
+
+
+cdef double ninther(const double* values, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
+    """Near the median: the median of three such values, from a third of the list each."""
+    if count == 1:
+        return values[0]
+    count //= 3
+    cdef double a = ninther(values, stride, count)
+    cdef double b = ninther(values + count * stride, stride, count)
+    cdef double c = ninther(values + 2 * count * stride, stride, count)
+    return median_of_three(a, b, c)

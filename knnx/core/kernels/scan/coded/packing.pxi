@@ -1,0 +1,86 @@
+# Encoding a leaf's rows.
+#
+# Uses: base/numbers, metric/terms, scan/coded/grid
+
+from libc.math cimport fabs
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memset
+
+from knnx.core.simd cimport *
+
+
+cdef void encode_block(
+    Term* term, Codes* codes, const double* values, Py_ssize_t count, Py_ssize_t slot
+) noexcept nogil:
+    """`values` holds a block's rows column by column, CODE_BLOCK apart."""
+    cdef Py_ssize_t padded = round_up(count, WORD_LANES), word, row
+    cdef Py_ssize_t group = 2 if Term is Absolute else 1
+    cdef uint32_t* target = <uint32_t*>(codes.blocks + slot * codes.row_bytes)
+    cdef uint32_t* words_out
+    cdef double words[CODE_BLOCK]
+    cdef double errors[CODE_BLOCK]
+    memset(words, 0, sizeof(words))
+    memset(errors, 0, sizeof(errors))
+    for word in range(codes.row_bytes // 4):
+        encode_word(term, &codes.grid, 4 * word, values, count, words, errors)
+        words_out = target + word // group * group * padded + word % group
+        for row in range(padded):
+            words_out[row * group] = <uint32_t>bits_of(words[row])
+    for row in range(count):
+        codes.errors[slot + row] = error_bound(term, &codes.grid, errors[row])
+    for row in range(count, padded):
+        codes.errors[slot + row] = -MAX_ERROR  # Padding then scores too high to be wanted.
+    if Term is Square:
+        set_offsets(codes, count, slot)
+
+
+cdef inline void encode_word(
+    Term* term, const Grid* grid, Py_ssize_t first, const double* values, Py_ssize_t count,
+    double* words, double* errors,
+) noexcept nogil:
+    """Put four columns' codes in the low bytes of each row's word, and add up their errors."""
+    cdef Doubles origins[4]
+    cdef Doubles scales[4]
+    cdef const double* columns[4]
+    cdef Doubles position, code, word, error
+    cdef double top = grid.top
+    cdef Py_ssize_t vector, byte, at
+    for byte in range(4):
+        origins[byte] = splat(grid.origins[first + byte])
+        scales[byte] = splat(grid.scales[first + byte])
+        columns[byte] = values + grid.columns[first + byte] * CODE_BLOCK
+    for vector in range(round_up(count, LANES) // LANES):
+        at = vector * LANES
+        word, error = splat(ROUNDER), load(errors + at)
+        for byte in range(4):
+            position = multiply(subtract(load(columns[byte] + at), origins[byte]), scales[byte])
+            code = nearest_code(position, 0, top)
+            word = add(word, multiply(code, splat(1 << 8 * byte)))
+            error = add_term(term, error, subtract(position, code), NULL, 0)
+        store(words + at, word)
+        store(errors + at, error)
+
+
+cdef void set_offsets(Codes* codes, Py_ssize_t count, Py_ssize_t slot) noexcept nogil:
+    """|x' - centres|^2 over the columns up to each stage, less the squared error."""
+    cdef Py_ssize_t padded = round_up(count, WORD_LANES)
+    cdef Words norms, rows, centres
+    cdef Py_ssize_t vector, stage, word, stop, first, row
+    cdef const uint8_t* block
+    cdef float* offsets
+    cdef double error
+    for vector in range(padded // WORD_LANES):
+        first = vector * WORD_LANES
+        block = codes.blocks + slot * codes.row_bytes + 4 * first
+        norms = no_words()
+        for stage in range(codes.grid.n_stages):
+            stop = min((stage + 1) * codes.grid.stage_width, codes.row_bytes)
+            for word in range(stage * codes.grid.stage_width // 4, stop // 4):
+                rows = load_codes(block + 4 * word * padded)
+                centres = repeat_word(codes.grid.centre_codes, word)
+                norms = add_squares(norms, code_gaps(rows, rows, centres))
+            offsets = codes.offsets + stage * codes.n_slots + slot
+            store_floats(offsets + first, to_floats(norms))
+            for row in range(first, first + WORD_LANES):
+                error = codes.errors[slot + row]
+                offsets[row] -= error * fabs(error)

@@ -1,0 +1,139 @@
+# A query's codes, and how far they are from the query.
+#
+# Uses: metric/terms, scan/exact/state, scan/coded/grid, scan/coded/state
+
+from libc.math cimport INFINITY, floor
+from libc.stdint cimport INT16_MAX
+
+from knnx.core.simd cimport *
+
+
+cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept nogil:
+    """A query gets one code for boxes and one for rows."""
+    cdef const Grid* grid = &scan.tree.codes.grid
+    cdef CodedQuery* coded = scan.queries + query
+    cdef double* positions = scan.positions
+    cdef double* codes = scan.positions + grid.width
+    cdef Doubles excess = splat(0), value, inside, scale, origin
+    cdef Py_ssize_t vector, at
+    cdef const double* values = query_at(&scan.exact, query)
+    for at in range(grid.width):
+        positions[at] = values[grid.columns[at]]
+    for vector in range(grid.width // LANES):
+        at = vector * LANES
+        value, scale, origin = load(positions + at), load(grid.scales + at), load(grid.origins + at)
+        # Every row lies beyond the extent's nearest point, so the two legs' terms add up to no
+        # more than the row's own.
+        inside = minimum(maximum(value, load(grid.lows + at)), load(grid.highs + at))
+        excess = add_term(term, excess, multiply(subtract(value, inside), scale), NULL, 0)
+        store(positions + at, multiply(subtract(value, origin), scale))
+        inside = multiply(multiply(subtract(inside, origin), scale), splat(BOX_TOP / grid.top))
+        store(codes + at, minimum(maximum(inside, splat(0)), splat(BOX_TOP)))
+    write_codes(codes, grid.width, scan.box_codes + query * grid.width)
+    # The excess adds to every row's sum, but a largest term gains nothing by it.
+    coded.excess = 0
+    if Term is not Largest:
+        coded.excess = min(join_lanes(term, excess) * (1 - DOUBLE_SLACK), MAX_ERROR)
+    if Term is Square:
+        encode_for_products(grid, positions, codes, coded)
+    else:
+        encode_for_differences(term, grid, positions, codes, coded)
+    write_codes(codes, grid.width, scan.row_codes + query * grid.width)
+    coded.radius = INFINITY
+    coded.n_candidates = 0
+
+
+cdef inline void encode_for_differences(
+    Term* term, const Grid* grid, const double* positions, const double* codes, CodedQuery* coded
+) noexcept nogil:
+    # The box code serves for rows too. Clipping onto the grid only shrinks distances, so lower
+    # bounds need not count it as an error.
+    cdef Doubles errors = splat(0), moves = splat(0), position, clipped, code
+    cdef Py_ssize_t vector
+    for vector in range(grid.width // LANES):
+        position, clipped = load(positions + vector * LANES), load(codes + vector * LANES)
+        code = nearest_code(clipped, 0, BOX_TOP)
+        moves = add_term(term, moves, subtract(position, clipped), NULL, 0)
+        errors = add_term(term, errors, subtract(clipped, code), NULL, 0)
+    coded.error = error_bound(term, grid, join_lanes(term, errors))
+    coded.clipped = error_bound(term, grid, join_lanes(term, moves))
+    coded.error_factor = -1
+
+
+cdef inline void encode_for_products(
+    const Grid* grid, double* positions, double* codes, CodedQuery* coded
+) noexcept nogil:
+    # A signed code c counts from the grid's centres m, in a step of the query's own, so that a
+    # near query gets finer steps and a far one is not clipped: q' = m + step * c. Then
+    #     |q' - x'|^2 = |x' - m|^2 - 2 step c.x' + sum(step c (2 m + step c)),
+    # where only the dot product needs both the row and the query.
+    cdef Square* term = NULL
+    cdef Doubles errors = splat(0), constants = splat(0), offset, code, decoded, centre
+    cdef Py_ssize_t stage = 0, vector, at
+    for at in range(grid.width):
+        positions[at] -= grid.centres[at]
+    cdef double step = query_step(positions, grid.width)
+    for vector in range(grid.width // LANES):
+        at = vector * LANES
+        offset, centre = load(positions + at), load(grid.centres + at)
+        code = nearest_code(multiply(offset, splat(1 / step)), -128, 127)
+        store(codes + at, code)
+        decoded = multiply(code, splat(step))
+        errors = add_term(term, errors, subtract(offset, decoded), NULL, 0)
+        constants = add(constants, multiply(decoded, add(decoded, add(centre, centre))))
+        if at + LANES == min((stage + 1) * grid.stage_width, grid.width):
+            coded.constants[stage] = join_lanes(term, constants)
+            stage += 1
+    coded.error = error_bound(term, grid, join_lanes(term, errors))
+    coded.error += step * grid.width * DOUBLE_SLACK
+    if step >= MAX_ERROR:
+        coded.error = INFINITY  # Its sums may wrap, so they must rule nothing out.
+    coded.sum_factor = -2 * step
+    coded.slack = FLOAT_SLACK * grid.width * (grid.top + 128 * step) ** 2
+
+
+cdef inline double query_step(const double* offsets, Py_ssize_t width) noexcept nogil:
+    """The finest step at which the codes of these offsets fit a byte, and their sums the target."""
+    cdef Doubles sizes = splat(1)
+    cdef Py_ssize_t vector, room
+    for vector in range(width // LANES):
+        sizes = maximum(absolute(load(offsets + vector * LANES)), sizes)
+    cdef double largest = join_lanes(<Largest*>NULL, sizes)
+    cdef double step = largest / 129  # A step or two of clipping is only a little more error.
+    if has_int16_sums():
+        # Rounding adds up to half a step for each of a sum's 2 * PRODUCT_STEPS codes.
+        room = INT16_MAX // PRODUCT_TOP - PRODUCT_STEPS
+        step = max(step, largest_partial_sum(offsets, width) / room)
+    # Whole-numbered data stays on the grid, and 0/1 data on a code.
+    step = 1 / floor(1 / step) if step <= 1 else largest / max(floor(largest / step), 1)
+    return <float>step if step < MAX_ERROR else 2 * MAX_ERROR
+
+
+cdef inline double largest_partial_sum(const double* offsets, Py_ssize_t width) noexcept nogil:
+    """The most that the offsets of one sign, within one int16 sum, add up to."""
+    # Rows' codes are never negative, so products of opposite signs only cancel.
+    cdef Doubles positive[GRID_PADDING]  # An array size cannot be a quotient; the rest go unused.
+    cdef Doubles negative[GRID_PADDING]
+    cdef double largest = 0
+    cdef Py_ssize_t start = 0, vector, at
+    cdef Doubles offset
+    while start < width:
+        for vector in range(GRID_PADDING // LANES):
+            positive[vector] = negative[vector] = splat(0)
+        for at in range(min(width - start, 4 * PRODUCT_STEPS) // GRID_PADDING):
+            for vector in range(GRID_PADDING // LANES):
+                offset = load(offsets + start + at * GRID_PADDING + vector * LANES)
+                positive[vector] = add(positive[vector], maximum(offset, splat(0)))
+                negative[vector] = subtract(negative[vector], minimum(offset, splat(0)))
+        largest = max(largest, largest_pair(positive), largest_pair(negative))
+        start += 4 * PRODUCT_STEPS
+    return largest
+
+
+cdef inline double largest_pair(const Doubles* two_words) noexcept nogil:
+    """Whichever way a target pairs a word's codes, it takes an outer one and an inner one."""
+    cdef double sums[GRID_PADDING]
+    cdef Py_ssize_t vector
+    for vector in range(GRID_PADDING // LANES):
+        store(sums + vector * LANES, two_words[vector])
+    return max(sums[0] + sums[4], sums[3] + sums[7]) + max(sums[1] + sums[5], sums[2] + sums[6])

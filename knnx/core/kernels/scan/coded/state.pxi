@@ -1,0 +1,74 @@
+# What one batch of queries needs in order to be compared with codes.
+#
+# Uses: base/memory, metric/formula, collect/neighbors, collect/ordered, scan/coded/grid,
+# tree/storage, scan/exact/state
+
+from libc.stdint cimport int32_t, uint8_t
+
+from knnx.core.simd cimport LANES
+
+
+cdef struct CodedQuery:
+    # A row's score is constant + offset + sum_factor * its code sum + error_factor * its error.
+    # A row whose score is above `score_limit` is not wanted. Distances are in grid steps.
+    float sum_factor, error_factor
+    float score_limit
+    float constants[MAX_STAGES]
+    double error  # at least the distance from the query to its code
+    double excess  # at most the query's sum to the training rows' extent
+    double slack  # for the rounding in a score
+    double clipped  # at least the distance that clipping onto the grid moved the query
+    double radius  # the pruning radius: at least the distance to any wanted row
+    Py_ssize_t n_candidates
+
+
+cdef struct Candidate:
+    # A row that the codes could not rule out, with bounds on its distance from the query.
+    float lower, upper
+    int32_t position
+
+
+ctypedef struct CodedScan:
+    ExactScan exact  # for verifying
+    const Storage* tree
+    double* box_limits  # For each query, no wanted box has a bound above this.
+    CodedQuery* queries
+    uint8_t* row_codes  # each query's codes for comparing with rows
+    uint8_t* box_codes  # and with boxes
+    double* positions  # room for one query on the grid, twice
+    Candidate* candidates
+    Py_ssize_t candidate_capacity  # for each query
+    # Where k rows within some sum are also within its key, upper bounds can set the radius.
+    bint uses_upper_bounds
+    float* upper_bounds  # for each query, the k lowest so far, if k is up to MAX_ORDERED
+    Neighbor* ranking  # for a larger k, room to find the k-th lowest among a query's candidates
+    int32_t* query_order  # by first leaf, so that queries that share rows are verified together
+    Py_ssize_t n_ordered
+    double pass_rates[MAX_STAGES]  # the share of queries that each stage has lately kept
+
+
+cdef inline void lay_out_coded(
+    CodedScan* scan, Py_ssize_t n_queries, Py_ssize_t k, char** cursor
+) noexcept nogil:
+    cdef Py_ssize_t width = scan.tree.codes.grid.width
+    scan.uses_upper_bounds = k > 0 and key_follows_sum(&scan.tree.formula)
+    scan.candidate_capacity = 3 * LANES if k > 0 else 2 * LANES
+    if scan.uses_upper_bounds:
+        scan.candidate_capacity += 2 * k + min(scan.tree.n_columns, 256) // 8
+    scan.box_limits = <double*>carve(cursor, n_queries * sizeof(double))
+    scan.queries = <CodedQuery*>carve(cursor, n_queries * sizeof(CodedQuery))
+    scan.row_codes = <uint8_t*>carve(cursor, n_queries * width)
+    scan.box_codes = <uint8_t*>carve(cursor, n_queries * width)
+    scan.query_order = <int32_t*>carve(cursor, n_queries * sizeof(int32_t))
+    scan.positions = <double*>carve(cursor, 2 * width * sizeof(double))
+    scan.candidates = <Candidate*>carve(
+        cursor, n_queries * scan.candidate_capacity * sizeof(Candidate)
+    )
+    if scan.uses_upper_bounds and k <= MAX_ORDERED:
+        scan.upper_bounds = <float*>carve(cursor, n_queries * k * sizeof(float))
+    elif scan.uses_upper_bounds:
+        scan.ranking = <Neighbor*>carve(cursor, scan.candidate_capacity * sizeof(Neighbor))
+
+
+cdef inline Candidate* candidates_of(const CodedScan* scan, Py_ssize_t query) noexcept nogil:
+    return scan.candidates + query * scan.candidate_capacity

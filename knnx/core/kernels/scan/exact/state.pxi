@@ -1,0 +1,55 @@
+# What one batch of queries needs in order to get the contract's sums.
+#
+# Uses: base/memory, base/checkpoint, metric/formula, metric/keys, collect/collector, tree/storage
+
+from libc.stdint cimport int32_t
+
+
+ctypedef struct ExactScan:
+    const Storage* tree
+    const double* queries
+    double* limits  # For each query, no wanted row or box has a sum above this.
+    double* row_buffer
+    # For the float32 filter: each query as it reads it, and the error of that.
+    float* float_queries
+    double* float_errors
+
+
+cdef inline void lay_out_exact(ExactScan* scan, Py_ssize_t n_queries, char** cursor) noexcept nogil:
+    cdef Py_ssize_t n_columns = scan.tree.n_columns
+    scan.limits = <double*>carve(cursor, n_queries * sizeof(double))
+    scan.row_buffer = <double*>carve(cursor, n_columns * sizeof(double))
+    if scan.tree.float_scales != NULL:
+        scan.float_queries = <float*>carve(cursor, n_queries * n_columns * sizeof(float))
+        scan.float_errors = <double*>carve(cursor, n_queries * sizeof(double))
+
+
+cdef inline const double* query_at(const ExactScan* scan, Py_ssize_t query) noexcept nogil:
+    return scan.queries + query * scan.tree.n_columns
+
+
+cdef inline void update_limit(Collector* collector, ExactScan* scan, int32_t query) noexcept nogil:
+    scan.limits[query] = sum_limit(&scan.tree.formula, key_limit(collector, query))
+
+
+cdef inline void tighten_exact_limit(
+    Collector* collector, ExactScan* scan, int32_t query
+) noexcept nogil:
+    tighten_limit(collector, query)
+    update_limit(collector, scan, query)
+
+
+cdef int offer_sum(
+    Collector* collector, ExactScan* scan, int32_t query, double total, const double* row,
+    Py_ssize_t stride, Py_ssize_t position, Py_ssize_t copies,
+) except -1 nogil:
+    """Offer a row by its sum, with its copies. `row` and `stride` are as for `key_of`."""
+    cdef const Storage* tree = scan.tree
+    cdef double key = key_of(
+        &tree.formula, total, query_at(scan, query), row, stride, tree.n_columns
+    )
+    if not key_follows_sum(&tree.formula):
+        add_work(&collector.batch.checkpoint, LIBM_WORK * tree.n_columns)
+    offer_copies(collector, query, key, tree.order + position, copies)
+    update_limit(collector, scan, query)
+    return 0

@@ -1,0 +1,66 @@
+# The scan interface: all that the walk knows of how boxes and leaves are stored.
+#
+# Uses: metric/terms, collect/collector, tree/nodes, scan/exact/state, scan/exact/boxes,
+# scan/exact/columns, scan/exact/float_filter, scan/coded/state, scan/coded/boxes,
+# scan/coded/candidates, scan/coded/filter
+
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+ctypedef fused Scan:
+    ExactScan
+    CodedScan
+
+
+cdef inline const double* box_limits(Scan* scan) noexcept nogil:
+    """For each query, no wanted row is in a box whose bound is above this."""
+    if Scan is ExactScan:
+        return scan.limits
+    else:
+        return scan.box_limits
+
+
+cdef void bound_boxes(
+    Term* term, Scan* scan, Py_ssize_t node, const int32_t* active, Py_ssize_t n_active,
+    double* bounds,
+) noexcept nogil:
+    """FANOUT bounds for each active query."""
+    cdef Py_ssize_t at
+    for at in range(n_active):
+        if Scan is ExactScan:
+            bound_exact_boxes(term, scan, node, active[at], bounds + at * FANOUT)
+        else:
+            bound_coded_boxes(term, scan, node, active[at], bounds + at * FANOUT)
+
+
+cdef inline int scan_leaf(
+    Term* term, Collector* collector, Scan* scan, const Leaf* leaf, const int32_t* active,
+    Py_ssize_t n_active,
+) except -1 nogil:
+    if Scan is CodedScan:
+        return scan_coded_leaf(term, collector, scan, leaf, active, n_active)
+    elif scan.tree.columns != NULL:
+        return scan_column_leaf(term, collector, scan, leaf, active, n_active)
+    else:
+        return scan_row_leaf(term, collector, scan, leaf, active, n_active)
+
+
+cdef inline void note_first_leaf(
+    Scan* scan, const int32_t* active, Py_ssize_t n_active
+) noexcept nogil:
+    """These queries have ended their first descent in one leaf."""
+    if Scan is CodedScan:
+        memcpy(scan.query_order + scan.n_ordered, active, n_active * sizeof(int32_t))
+        scan.n_ordered += n_active
+
+
+cdef inline void tighten_box_limit(
+    Term* term, Collector* collector, Scan* scan, int32_t query
+) noexcept nogil:
+    """For a large k, limits lag behind the rows that have been seen. Bring them up to date."""
+    if Scan is ExactScan:
+        tighten_exact_limit(collector, scan, query)
+    elif scan.uses_upper_bounds:
+        prune_candidates_early(term, scan, query, n_nearest(collector))
+    else:
+        tighten_exact_limit(collector, &scan.exact, query)

@@ -1,0 +1,101 @@
+# How to store these rows, for the fastest searches. The answers are the same every way.
+#
+# Uses: base/cells, base/matrix, metric/terms, metric/sums, collect/neighbors, scan/coded/grid,
+# tree/storage
+
+from libc.math cimport INFINITY, fabs, log, pow, sqrt
+from libc.stdint cimport int32_t
+
+from knnx.core.simd cimport LANES
+
+from numpy import empty
+
+cdef enum:
+    MIN_COMPACT_COLUMNS = 32  # Shorter rows take little memory even as float64.
+    MAX_PROBES = 24
+    WINDOW = 64  # rows that stand near a probe in tree order, and so mostly in space
+
+
+cdef struct Probe:
+    double blur       # the error of two codes, over the distance to the 5th neighbour
+    double crowding   # that distance, over the distance to the middle of the window
+
+
+cdef bint keeps_own_type(const Matrix* rows) noexcept nogil:
+    """Whether storing the rows as float64 columns would take too much memory."""
+    if rows.n_columns < MIN_COMPACT_COLUMNS:
+        return False
+    return rows.cell_type != FLOAT64 or rows.as_unit_rows
+
+
+cdef bint can_code(const Storage* tree) noexcept nogil:
+    return tree.formula.term != DIFFERENT and LANES <= tree.n_columns <= MAX_CODED_COLUMNS
+
+
+cdef bint codes_pay(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows) except -1:
+    """Codes pay where boxes rule out little, unless they are too coarse to tell near rows apart."""
+    cdef Py_ssize_t n_columns = tree.n_columns
+    if n_rows < 4 * WINDOW:
+        return False
+    cdef Probe mean = mean_probe(tree, rows, n_rows)
+    # The log of the exact path's time over the coded path's. The weights are rounded from a fit to
+    # 270 timings on AVX2 and AVX-512, of real and generated tables of 5 to 64 columns.
+    cdef double gain = 0.3 * log(n_columns) + 2.15 * mean.crowding - 0.7 * sqrt(mean.blur) - 1.55
+    gain -= 0.5 * mean.blur * mean.blur  # Past a blur of 1, codes can be ten times slower.
+    gain -= 0.27 if tree.formula.term == SQUARE else 0
+    gain += 0.1 * log(n_columns) - 0.18 if LANES < 8 else 0
+    return gain > 0
+
+
+cdef Probe mean_probe(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows) except *:
+    cdef double[::1] scratch = empty((WINDOW + 1) * tree.n_columns)
+    # Long rows make probes dear, and seldom leave the choice in doubt.
+    cdef Py_ssize_t n_probes = min(2 + n_rows // 2048 + 400 // tree.n_columns, MAX_PROBES)
+    cdef Py_ssize_t n_used = 0, number, start
+    cdef Probe total = Probe(0, 0), probe
+    for number in range(n_probes):
+        start = (n_rows - WINDOW) * (2 * number + 1) // (2 * n_probes)
+        probe = probe_window(tree, rows, tree.order + start, &scratch[0])
+        if probe.blur < INFINITY and probe.crowding <= 1:  # Copies tell nothing.
+            total.blur += min(probe.blur, 2)
+            total.crowding += probe.crowding
+            n_used += 1
+    return Probe(total.blur / max(n_used, 1), total.crowding / max(n_used, 1))
+
+
+cdef Probe probe_window(
+    const Storage* tree, const Matrix* rows, const int32_t* window, double* panel
+) noexcept nogil:
+    cdef double* row = panel + WINDOW * tree.n_columns
+    cdef Neighbor ranking[WINDOW]
+    cdef double sums[WINDOW]
+    cdef double power = 0.5 if tree.formula.term == SQUARE else 1
+    cdef Py_ssize_t at
+    read_columns(rows, window, WINDOW, panel, WINDOW)
+    for at in range(tree.n_columns):
+        row[at] = panel[at * WINDOW + WINDOW // 2]
+    sum_columns(&tree.formula, row, panel, WINDOW, WINDOW, tree.n_columns, sums)
+    for at in range(WINDOW):
+        ranking[at] = Neighbor(ordinal_of(sums[at]), at, 0)
+    quickselect(ranking, WINDOW, WINDOW // 2)
+    quickselect(ranking, WINDOW // 2, 5)
+    cdef double near = pow(key_in(ranking[5]), power)
+    return Probe(
+        2 * pow(rounding_error(tree, row), power) / (near * tree.codes.grid.steps),
+        near / pow(key_in(ranking[WINDOW // 2]), power),
+    )
+
+
+cdef double rounding_error(const Storage* tree, const double* row) noexcept nogil:
+    """The sum from a row to its code."""
+    cdef const Grid* grid = &tree.codes.grid
+    cdef double total = 0, error
+    cdef Py_ssize_t rank
+    for rank in range(tree.n_columns):
+        error = (row[grid.columns[rank]] - grid.origins[rank]) * grid.scales[rank]
+        error = fabs(error - (min(max(error, 0), grid.top) + ROUNDER - ROUNDER))
+        if tree.formula.term == LARGEST:
+            total = max(total, error)
+        else:
+            total += error * error if tree.formula.term == SQUARE else error
+    return total

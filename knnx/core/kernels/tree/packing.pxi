@@ -1,0 +1,92 @@
+# Moving rows into the tree's leaves and out again, and setting the boxes.
+#
+# Uses: base/matrix, metric/terms, tree/extents, tree/nodes, scan/coded/grid, tree/storage,
+# scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/packing, scan/coded/boxes
+
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
+
+
+cdef inline Py_ssize_t packing_rows(const Storage* tree) noexcept nogil:
+    """The rows of scratch that `pack_node` needs."""
+    return 2 + (CODE_BLOCK if tree.coded else 0)
+
+
+cdef void pack_node(
+    Storage* tree, const Matrix* source, Py_ssize_t number, double* extent, double* scratch
+) noexcept nogil:
+    """Pack the node's leaves, and set `extent` to theirs."""
+    cdef const Node* node = tree.shape.nodes + number
+    cdef double* leaf_extent = scratch
+    cdef const Leaf* leaf
+    cdef Py_ssize_t child
+    # Boxes that no child fills are still read, and padding columns must leave no gap.
+    if tree.coded:
+        memset(tree.code_boxes + number * code_box_bytes(tree), 0, code_box_bytes(tree))
+    else:
+        memset(tree.boxes + number * box_cells(tree), 0, box_cells(tree) * sizeof(double))
+    empty_extent(extent, tree.n_columns)
+    for child in range(node.count):
+        if node.children[child] >= 0:
+            continue
+        leaf = tree.shape.leaves + ~node.children[child]
+        if ~node.children[child] + 1 < tree.shape.n_leaves:
+            prefetch_rows(source, tree.order + leaf[1].start, leaf[1].size)
+        empty_extent(leaf_extent, tree.n_columns)
+        pack_leaf(tree, source, leaf, leaf_extent, scratch + 2 * tree.n_columns)
+        set_box(tree, number, child, extent, leaf_extent)
+
+
+cdef inline void pack_leaf(
+    Storage* tree, const Matrix* source, const Leaf* leaf, double* extent, double* scratch
+) noexcept nogil:
+    cdef const int32_t* numbers = tree.order + leaf.start
+    cdef Py_ssize_t n_columns = tree.n_columns, first = 0, count, row
+    if tree.columns != NULL:
+        pack_column_leaf(tree, source, leaf, extent)
+        return
+    if not tree.adopted:
+        copy_leaf_rows(tree, source, leaf)
+    if not tree.coded:
+        for row in range(leaf.size):
+            extend_by_cells(extent, n_columns, source, row_at(source, numbers[row]), n_columns)
+        return
+    while first < leaf.size:
+        count = min(CODE_BLOCK, leaf.size - first)
+        read_columns(source, numbers + first, count, scratch, CODE_BLOCK)
+        extend_by_columns(extent, n_columns, scratch, CODE_BLOCK, count)
+        if tree.formula.term == SQUARE:
+            encode_block(<Square*>NULL, &tree.codes, scratch, count, leaf.slot + first)
+        elif tree.formula.term == ABSOLUTE:
+            encode_block(<Absolute*>NULL, &tree.codes, scratch, count, leaf.slot + first)
+        else:
+            encode_block(<Largest*>NULL, &tree.codes, scratch, count, leaf.slot + first)
+        first += CODE_BLOCK
+
+
+cdef void set_box(
+    Storage* tree, Py_ssize_t node, Py_ssize_t child, double* extent, const double* child_extent
+) noexcept nogil:
+    """Give the child its box, and extend its parent's extent by it."""
+    if tree.coded:
+        pack_coded_box(tree, node, child, child_extent)
+    else:
+        pack_exact_box(tree, node, child, child_extent)
+    extend_by_extent(extent, child_extent, tree.n_columns)
+
+
+cdef void unpack_rows(const Storage* tree, Py_ssize_t start, const Matrix* target) noexcept nogil:
+    """Fill `target` with the rows from position `start` on, as they are stored."""
+    cdef const Leaf* leaf = leaf_at(&tree.shape, start)
+    cdef const double* cells
+    cdef char* row
+    cdef Py_ssize_t position, column
+    for position in range(start, start + target.n_rows):
+        row = row_address(target, position - start)
+        if tree.columns == NULL:
+            memcpy(row, row_address(&tree.rows, stored_number(tree, position)), row_bytes(target))
+            continue
+        leaf += position == leaf.start + leaf.size * leaf.copies
+        cells = leaf_columns(tree, leaf) + min(position - leaf.start, leaf.size - 1)
+        for column in range(tree.n_columns):
+            (<double*>row)[column] = cells[column * leaf_stride(leaf)]

@@ -1,0 +1,119 @@
+# One batch of queries from start to finish: prepare them, walk the tree, verify what is left.
+#
+# Uses: base/numbers, base/memory, metric/terms, collect/collector, tree/storage, scan/exact/state,
+# scan/exact/float_filter, scan/coded/state, scan/coded/queries, scan/coded/bounds,
+# scan/coded/candidates, tree/walk, tree/zero_rows
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from knnx.core.errors import CellNotFinite
+
+
+cdef struct TreeSearch:
+    CodedScan scan  # A tree without codes uses only its `exact` member.
+    Walk walk
+    int32_t* active
+    Py_ssize_t n_active
+
+
+cdef size_t lay_out_search(
+    TreeSearch* search, const Storage* tree, Py_ssize_t n_queries, Py_ssize_t k, char* cursor
+) noexcept nogil:
+    """Point the search's arrays at `cursor` and on, and return where they end."""
+    memset(search, 0, sizeof(TreeSearch))
+    search.scan.tree = search.scan.exact.tree = tree
+    lay_out_exact(&search.scan.exact, n_queries, &cursor)
+    if tree.coded:
+        lay_out_coded(&search.scan, n_queries, k, &cursor)
+    search.active = <int32_t*>carve(&cursor, n_queries * sizeof(int32_t))
+    search.walk.stack = <char*>carve(&cursor, tree.shape.height * level_bytes(n_queries))
+    return <size_t>cursor
+
+
+cdef int search_tree(
+    Collector* collector, const Storage* tree, const double* queries
+) except -1 nogil:
+    cdef TreeSearch search
+    cdef Py_ssize_t n_queries = collector.batch.n_queries, k = n_nearest(collector)
+    cdef char* scratch = allocate_scratch(lay_out_search(&search, tree, n_queries, k, NULL))
+    lay_out_search(&search, tree, n_queries, k, aligned(scratch))
+    search.scan.exact.queries = queries
+    try:
+        choose_active_queries(collector, &search)
+        if search.n_active == 0 or tree.shape.n_rows == 0:
+            pass
+        elif tree.formula.term == SQUARE:
+            walk_tree(<Square*>NULL, collector, &search)
+        elif tree.formula.term == ABSOLUTE:
+            walk_tree(<Absolute*>NULL, collector, &search)
+        elif tree.formula.term == LARGEST:
+            walk_tree(<Largest*>NULL, collector, &search)
+        else:
+            walk_exact(<Different*>NULL, collector, &search)
+        finish_zero_rows(collector, &search)
+    finally:
+        free(scratch)
+    return 0
+
+
+cdef int choose_active_queries(Collector* collector, TreeSearch* search) except -1 nogil:
+    cdef ExactScan* scan = &search.scan.exact
+    cdef const Storage* tree = scan.tree
+    cdef int32_t query
+    if not all_finite(scan.queries, collector.batch.n_queries * tree.n_columns):
+        with gil:
+            raise CellNotFinite
+    for query in range(collector.batch.n_queries):
+        if tree.formula.unit_rows and is_zero_row(query_at(scan, query), tree.n_columns):
+            if collector.batch.part == 0:
+                answer_zero_query(collector, tree, query)
+        else:
+            update_limit(collector, scan, query)
+            search.active[search.n_active] = query
+            search.n_active += 1
+    return 0
+
+
+cdef int finish_zero_rows(Collector* collector, TreeSearch* search) except -1 nogil:
+    cdef Py_ssize_t at
+    if search.scan.tree.n_zero_rows > 0 and collector.batch.part == 0:
+        for at in range(search.n_active):
+            offer_zero_rows(collector, search.scan.tree, search.active[at])
+    return 0
+
+
+cdef int walk_tree(Term* term, Collector* collector, TreeSearch* search) except -1 nogil:
+    if Term is not Different:
+        if search.scan.tree.coded:
+            return walk_coded(term, collector, search)
+    return walk_exact(term, collector, search)
+
+
+cdef int walk_exact(Term* term, Collector* collector, TreeSearch* search) except -1 nogil:
+    cdef ExactScan* scan = &search.scan.exact
+    cdef Py_ssize_t at
+    for at in range(search.n_active if scan.float_queries != NULL else 0):
+        convert_query(term, scan, search.active[at])
+    return walk_node(
+        term, collector, scan, &search.walk, scan.tree.shape.n_nodes - 1, search.active,
+        search.n_active, n_nearest(collector) > 0,
+    )
+
+
+cdef int walk_coded(Term* term, Collector* collector, TreeSearch* search) except -1 nogil:
+    cdef CodedScan* scan = &search.scan
+    cdef Py_ssize_t k = n_nearest(collector), at
+    for at in range(search.n_active):
+        encode_query(term, scan, search.active[at])
+        follow_exact_limit(term, scan, search.active[at])
+    for at in range(collector.batch.n_queries * k if scan.upper_bounds != NULL else 0):
+        scan.upper_bounds[at] = INFINITY
+    memcpy(scan.query_order, search.active, search.n_active * sizeof(int32_t))
+    walk_node(
+        term, collector, scan, &search.walk, scan.tree.shape.n_nodes - 1, search.active,
+        search.n_active, k > 0,
+    )
+    return verify_batch(term, collector, scan, search.n_active)

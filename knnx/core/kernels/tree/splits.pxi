@@ -1,0 +1,195 @@
+# Put rows that lie near each other next to each other, by splitting runs of row numbers in two.
+#
+# A run is split at the mean of the column that varies most in a sample. Unlike the median, the mean
+# needs one pass, falls in the gaps between discrete values, and peels off tails. Searches rely on
+# measured boxes alone, so a poor split costs time and never an answer.
+#
+# Uses: base/matrix, metric/terms, metric/formula, collect/neighbors
+
+from libc.math cimport INFINITY, fabs, nextafter
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from knnx.core.simd cimport WORD_LANES, prefetch
+
+cdef enum:
+    MIN_LEAF = 8  # rows, when a short run is split; a long one may shed a single outlier
+    LEAF_SIZE = 64  # rows at most; measured against 32 and 128
+    VERY_LONG_ROW = 96  # From here on boxes rule out little, and leaves twice as large are faster.
+    MIN_SAMPLE = 12
+    MAX_SAMPLE = 64
+    # Where rows are this long, it pays to move the last splits so that leaves fill whole blocks.
+    LONG_ROW = 16
+    SHORT_RUN = 512
+    LEAF_BLOCK = 32
+    # Values spread over many magnitudes defeat the mean; from this depth on a sampled value serves.
+    SKEWED_DEPTH = 40
+    # From this depth on runs are halved as they stand, which bounds the recursion. One-hot columns
+    # come off one split at a time, so each column allows one more, up to a limit.
+    MAX_DEPTH = 100
+    MAX_EXTRA_DEPTH = 400
+
+
+cdef struct Run:
+    # A finished run, which becomes a leaf.
+    int32_t size
+    int32_t copies  # Equal rows stay one run of any length, in row order: its size is then 1.
+    int32_t depth
+
+
+cdef struct Splitter:
+    const Matrix* matrix
+    const Formula* formula
+    int32_t* order  # the row numbers
+    int32_t* second_part  # as long; row numbers wait here while their run is separated
+    double* scratch  # four rows
+    Run* runs  # those finished so far, from left to right
+    Py_ssize_t n_runs
+
+
+cdef struct Split:
+    Py_ssize_t column  # -1 when the sampled rows are all equal
+    double value
+
+
+cdef void split_to_leaves(
+    Splitter* splitter, Py_ssize_t start, Py_ssize_t stop, int depth
+) noexcept nogil:
+    cdef Py_ssize_t middle = split_once(splitter, start, stop, depth)
+    if middle != 0:
+        split_to_leaves(splitter, start, middle, depth + 1)
+        split_to_leaves(splitter, middle, stop, depth + 1)
+
+
+cdef Py_ssize_t split_once(
+    Splitter* splitter, Py_ssize_t start, Py_ssize_t stop, int depth
+) noexcept nogil:
+    """Where the run's second part begins, or 0 if the run is finished."""
+    cdef const Matrix* matrix = splitter.matrix
+    cdef Py_ssize_t count = stop - start, n_first
+    cdef Py_ssize_t fewest = MIN_LEAF if count <= SHORT_RUN else 1
+    cdef int32_t* order = splitter.order + start
+    cdef int32_t* second_part = splitter.second_part + start
+    if count <= (2 * LEAF_SIZE if matrix.n_columns >= VERY_LONG_ROW else LEAF_SIZE):
+        return finish_run(splitter, Run(count, 1, depth))
+    if depth >= MAX_DEPTH + min(matrix.n_columns, MAX_EXTRA_DEPTH):
+        return start + count // 2
+    cdef Split split = choose_split(splitter, order, count)
+    if split.column < 0:
+        n_first = separate_copies(splitter, order, second_part, count)
+        if n_first == count:
+            return finish_run(splitter, Run(1, count, depth))
+    else:
+        if depth >= SKEWED_DEPTH:
+            read_column(matrix, order + count // 2, 1, split.column, &split.value)
+        elif count <= SHORT_RUN and matrix.n_columns >= LONG_ROW:
+            split.value = whole_block_value(matrix, order, count, split)
+        n_first = separate(matrix, order, second_part, count, split)
+        if n_first == count:  # The split fell on the highest value.
+            split.value = nextafter(split.value, -INFINITY)
+            n_first = separate(matrix, order, second_part, count, split)
+    return start + min(max(n_first, fewest), count - fewest)
+
+
+cdef inline Py_ssize_t finish_run(Splitter* splitter, Run run) noexcept nogil:
+    splitter.runs[splitter.n_runs] = run
+    splitter.n_runs += 1
+    return 0
+
+
+cdef Split choose_split(Splitter* splitter, const int32_t* order, Py_ssize_t count) noexcept nogil:
+    cdef const Matrix* matrix = splitter.matrix
+    cdef Py_ssize_t n_columns = matrix.n_columns
+    cdef Py_ssize_t n_samples = min(max(count // 16, MIN_SAMPLE), MAX_SAMPLE)
+    cdef Py_ssize_t spacing = count // n_samples, sample, column, widest = -1
+    cdef double* sums = splitter.scratch
+    cdef double* squares = splitter.scratch + n_columns
+    # Moments about a sampled row do not cancel.
+    cdef const double* origin = read_row(matrix, order[0], splitter.scratch + 2 * n_columns)
+    cdef const double* row
+    cdef double offset, spread, weight, most = 0, share = 1.0 / n_samples
+    for column in range(n_columns):
+        sums[column] = squares[column] = 0
+    for sample in range(1, n_samples):
+        row = read_row(matrix, order[sample * spacing], splitter.scratch + 3 * n_columns)
+        for column in range(n_columns):
+            offset = row[column] - origin[column]
+            sums[column] += offset
+            squares[column] += offset * offset
+    for column in range(n_columns):
+        spread = squares[column] - sums[column] * sums[column] * share
+        if not 0 < spread < INFINITY:
+            spread = fabs(sums[column])  # The squares left float64's range.
+        weight = weight_of(splitter.formula, column)
+        spread *= weight if splitter.formula.term == SQUARE else weight * weight
+        widest = column if spread > most else widest
+        most = max(most, spread)
+    if widest < 0:
+        return Split(-1, 0)
+    return Split(widest, origin[widest] + sums[widest] * share)
+
+
+cdef double whole_block_value(
+    const Matrix* matrix, const int32_t* order, Py_ssize_t count, Split split
+) noexcept nogil:
+    """A value near the split's with whole blocks at or below it, unless ties are in the way."""
+    cdef double values[SHORT_RUN]
+    cdef Neighbor ranking[SHORT_RUN]
+    cdef Py_ssize_t n_first = 0, n_below = 0, at
+    read_column(matrix, order, count, split.column, values)
+    for at in range(count):
+        n_first += values[at] <= split.value
+        ranking[at] = Neighbor(ordinal_of(values[at]), at, 0)
+    n_first = min(max(n_first + LEAF_BLOCK // 2, LEAF_BLOCK), count - MIN_LEAF)
+    n_first -= n_first % LEAF_BLOCK
+    quickselect(ranking, count, n_first)
+    for at in range(n_first):
+        n_below += ranking[at].ordinal < ranking[n_first].ordinal
+    if n_below <= n_first - WORD_LANES:
+        return split.value
+    return nextafter(key_in(ranking[n_first]), -INFINITY)
+
+
+cdef Py_ssize_t separate(
+    const Matrix* matrix, int32_t* order, int32_t* second_part, Py_ssize_t count, Split split
+) noexcept nogil:
+    """Move the rows at or below the split to the front, stably and without a branch."""
+    cdef const char* column = matrix.cells + split.column * matrix.cell_bytes
+    cdef Py_ssize_t stride = row_bytes(matrix), n_first = 0, done = 0, size, at
+    cdef double values[STRIP]
+    cdef int32_t row
+    while done < count:
+        size = min(count - done, STRIP)
+        read_column(matrix, order + done, size, split.column, values)
+        for at in range(done, done + size):
+            if at + STRIP < count:
+                prefetch(column + order[at + STRIP] * stride)
+            row = order[at]
+            order[n_first] = second_part[at - n_first] = row
+            n_first += values[at - done] <= split.value
+        done += size
+    memcpy(order + n_first, second_part, (count - n_first) * sizeof(int32_t))
+    return n_first
+
+
+cdef Py_ssize_t separate_copies(
+    Splitter* splitter, int32_t* order, int32_t* second_part, Py_ssize_t count
+) noexcept nogil:
+    """Move the rows that equal the first to the front, stably."""
+    cdef const Matrix* matrix = splitter.matrix
+    cdef const double* original = read_row(matrix, order[0], splitter.scratch)
+    cdef const double* cells
+    cdef Py_ssize_t n_first = 0, at, column
+    cdef int32_t row
+    for at in range(count):
+        row = order[at]
+        cells = read_row(matrix, row, splitter.scratch + matrix.n_columns)
+        for column in range(matrix.n_columns):
+            if cells[column] != original[column]:
+                second_part[at - n_first] = row
+                break
+        else:
+            order[n_first] = row
+            n_first += 1
+    memcpy(order + n_first, second_part, (count - n_first) * sizeof(int32_t))
+    return n_first

@@ -1,0 +1,40 @@
+# What a fitted tree holds. Its leaves are stored for one of three paths:
+#
+#     exact    Float64, column by column. Each row gets the contract's sum at once.
+#     coded    Byte codes rule rows out, and the rest are verified from rows in their own type.
+#     float32  Only those rows. Float32 arithmetic stands in for the codes.
+#
+# Uses: base/matrix, metric/formula, tree/nodes, scan/coded/grid
+
+from libc.stdint cimport int32_t, uint8_t
+
+
+cdef struct Storage:
+    Formula formula
+    Shape shape
+    Py_ssize_t n_columns
+    const int32_t* order  # The row number at each position. Leaves hold runs of positions.
+    # Under the cosine distance, zero rows stay out of the tree.
+    const int32_t* zero_rows
+    Py_ssize_t n_zero_rows
+
+    double* boxes  # [node][column][low, high][child]
+    double* columns  # [leaf][column][row], or NULL
+
+    Matrix rows  # a copy by position or, if `adopted`, an array that nobody else holds
+    bint adopted
+    double* float_origins  # The float32 filter reads a cell as (value - origin) * scale.
+    double* float_scales
+    double float_steps  # The scales are the columns' own, times this.
+
+    bint coded
+    Codes codes
+    uint8_t* code_boxes  # [node][word][low, high][child][4 columns]
+
+
+cdef inline Row stored_row(const Storage* tree, Py_ssize_t position) noexcept nogil:
+    return row_at(&tree.rows, stored_number(tree, position))
+
+
+cdef inline Py_ssize_t stored_number(const Storage* tree, Py_ssize_t position) noexcept nogil:
+    return tree.order[position] if tree.adopted else position

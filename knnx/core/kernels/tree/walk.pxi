@@ -1,0 +1,169 @@
+# A batch of queries walks the tree together, so that a leaf is read once for all that need it.
+#
+# At a node, each query first descends into its nearest child, which makes its limit tight. Then it
+# visits each other child whose box is within that limit. Those are taken nearest first for the
+# query with the loosest limit: from far to near, every row would improve on the last.
+#
+# Uses: base/numbers, base/memory, base/checkpoint, metric/terms, collect/pool, collect/collector,
+# tree/nodes, scan/scan
+
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+
+from knnx.core.simd cimport *
+
+cdef enum:
+    # On some wide data boxes rule out nothing, and cost a tenth of the time. After a node where
+    # they did not help, they are skipped at this many.
+    SKIPPED_BOX_TESTS = 8
+
+
+cdef struct Walk:
+    char* stack  # scratch for the node in hand and those below it
+    Py_ssize_t box_tests_to_skip
+
+
+cdef inline Py_ssize_t level_bytes(Py_ssize_t n_queries) noexcept nogil:
+    """The scratch that one node needs."""
+    return round_up(n_queries * (FANOUT * sizeof(double) + sizeof(int32_t) + 1), CACHE_LINE)
+
+
+cdef int walk_node(
+    Term* term, Collector* collector, Scan* scan, Walk* walk, Py_ssize_t number,
+    const int32_t* active, Py_ssize_t n_active, bint first_descent,
+) except -1 nogil:
+    cdef const Node* node = scan.tree.shape.nodes + number
+    cdef double* bounds = <double*>walk.stack
+    cdef Py_ssize_t at, child, n_visits
+    if walk.box_tests_to_skip > 0 and node.height == 1 and not first_descent:
+        walk.box_tests_to_skip -= 1
+        for child in range(node.count):
+            visit(term, collector, scan, walk, node.children[child], active, n_active, False)
+        return 0
+    if first_descent and node.height == 1:
+        for at in range(n_active):
+            prefetch(box_limits(scan) + active[at])
+            prefetch_collected(collector, active[at])
+
+    bound_boxes(term, scan, number, active, n_active, bounds)
+    walk.stack += level_bytes(n_active)
+    if first_descent:
+        visit_nearest_children(term, collector, scan, walk, node, active, n_active, bounds)
+    n_visits = visit_wanted_children(term, collector, scan, walk, node, active, n_active, bounds)
+    walk.stack -= level_bytes(n_active)
+
+    if node.height == 1 and n_visits > 32 + n_active * node.count * 7 // 8:
+        walk.box_tests_to_skip = SKIPPED_BOX_TESTS
+    if Collector is PoolCollector and first_descent:
+        for at in range(n_active):
+            tighten_box_limit(term, collector, scan, active[at])
+    return 0
+
+
+cdef inline int visit_nearest_children(
+    Term* term, Collector* collector, Scan* scan, Walk* walk, const Node* node,
+    const int32_t* active, Py_ssize_t n_active, double* bounds,
+) except -1 nogil:
+    cdef int32_t* visitors = <int32_t*>(bounds + n_active * FANOUT)
+    cdef uint8_t* nearest = <uint8_t*>(visitors + n_active)
+    cdef uint64_t children = choose_nearest_children(bounds, n_active, node.count, nearest)
+    cdef Py_ssize_t at, child, count
+    while children:
+        child = lowest_bit(children)
+        children &= children - 1
+        count = 0
+        for at in range(n_active):
+            visitors[count] = active[at]
+            count += nearest[at] == child
+        visit(term, collector, scan, walk, node.children[child], visitors, count, True)
+    return 0
+
+
+cdef inline Py_ssize_t visit_wanted_children(
+    Term* term, Collector* collector, Scan* scan, Walk* walk, const Node* node,
+    const int32_t* active, Py_ssize_t n_active, double* bounds,
+) except -1 nogil:
+    """Returns the number of visits, counting each query's."""
+    cdef int32_t* visitors = <int32_t*>(bounds + n_active * FANOUT)
+    cdef const double* limits = box_limits(scan)
+    cdef const double* ranks = NULL
+    cdef uint64_t children = 0
+    cdef Py_ssize_t at, child, count, n_visits = 0
+    for at in range(n_active):
+        children |= children_within(bounds + at * FANOUT, limits[active[at]])
+    children &= first_bits(node.count)
+    if node.height > 1 and children & (children - 1):
+        ranks = bounds + FANOUT * loosest_query(limits, active, n_active)
+    while children:
+        child = lowest_bit(children) if ranks == NULL else nearest_among(ranks, children)
+        children &= ~(<uint64_t>1 << child)
+        count = 0
+        for at in range(n_active):
+            visitors[count] = active[at]
+            count += bounds[at * FANOUT + child] <= limits[active[at]]
+        n_visits += count
+        if count > 0:
+            visit(term, collector, scan, walk, node.children[child], visitors, count, False)
+    return n_visits
+
+
+cdef int visit(
+    Term* term, Collector* collector, Scan* scan, Walk* walk, int32_t child,
+    const int32_t* active, Py_ssize_t n_active, bint first_descent,
+) except -1 nogil:
+    if child >= 0:
+        return walk_node(term, collector, scan, walk, child, active, n_active, first_descent)
+    cdef const Leaf* leaf = scan.tree.shape.leaves + ~child
+    if first_descent:
+        note_first_leaf(scan, active, n_active)
+    if collector.batch.n_parts > 1 and ~child % collector.batch.n_parts != collector.batch.part:
+        return 0
+    scan_leaf(term, collector, scan, leaf, active, n_active)
+    return add_work(&collector.batch.checkpoint, n_active * leaf.size * (scan.tree.n_columns + 8))
+
+
+cdef inline uint64_t choose_nearest_children(
+    double* bounds, Py_ssize_t n_active, Py_ssize_t n_children, uint8_t* nearest
+) noexcept nogil:
+    """Set each query's nearest child, and return those children as bits."""
+    cdef uint64_t chosen = 0
+    cdef double lowest
+    cdef Py_ssize_t at, child
+    for at in range(n_active):
+        lowest = INFINITY
+        for child in range(n_children):
+            lowest = min(lowest, bounds[child])
+        child = lowest_bit(children_within(bounds, lowest) | <uint64_t>1 << (n_children - 1))
+        nearest[at] = child
+        chosen |= <uint64_t>1 << child
+        bounds[child] = NAN  # within no limit, so that the query does not come twice
+        bounds += FANOUT
+    return chosen
+
+
+cdef inline Py_ssize_t loosest_query(
+    const double* limits, const int32_t* active, Py_ssize_t n_active
+) noexcept nogil:
+    cdef Py_ssize_t found = 0, at
+    cdef double loosest = -INFINITY
+    for at in range(n_active):
+        if limits[active[at]] > loosest:
+            found, loosest = at, limits[active[at]]
+    return found
+
+
+cdef inline Py_ssize_t nearest_among(const double* bounds, uint64_t children) noexcept nogil:
+    cdef uint64_t best = ~(<uint64_t>0)
+    while children:
+        # The child's number replaces the bound's lowest bits, so that one minimum finds both.
+        best = min(best, bits_of(bounds[lowest_bit(children)]) >> 6 << 6 | lowest_bit(children))
+        children &= children - 1
+    return best & 63
+
+
+cdef inline uint64_t children_within(const double* bounds, double limit) noexcept nogil:
+    cdef uint64_t children = 0
+    cdef Py_ssize_t vector
+    for vector in range(FANOUT // LANES):
+        children |= at_most(load(bounds + vector * LANES), splat(limit)) << vector * LANES
+    return children

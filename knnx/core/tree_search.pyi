@@ -1,0 +1,90 @@
+"""tree_search.pyx, which is compiled for each target. `dispatch.kernels()` returns the module."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, type_check_only
+
+import numpy as np
+
+class Searcher:
+    def scratch_bytes(self, n_queries: int, k: int) -> int: ...
+    def nanoseconds_per_query(self, k: int) -> float: ...
+    def nearest(
+        self,
+        queries: Any,
+        keys: np.ndarray,
+        indices: np.ndarray,
+        checkpoint: Callable[[], None],
+        allowed: np.ndarray | None = None,
+        max_keys: np.ndarray | None = None,
+        places: np.ndarray | None = None,
+        without_self: bool = False,
+        part: int = 0,
+        n_parts: int = 1,
+    ) -> None: ...
+    def within(
+        self,
+        queries: Any,
+        max_keys: np.ndarray,
+        counts: np.ndarray,
+        max_found: int,
+        checkpoint: Callable[[], None],
+        allowed: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]: ...
+    def count_within(
+        self,
+        queries: Any,
+        max_keys: np.ndarray,
+        counts: np.ndarray,
+        checkpoint: Callable[[], None],
+        allowed: np.ndarray | None = None,
+    ) -> None: ...
+
+class Measure:
+    def __init__(
+        self,
+        term: str,
+        weights: np.ndarray | None = None,
+        key: str = "sum",
+        *,
+        divisor: float = 1.0,
+        p: float = 0.0,
+        key_weights: np.ndarray | None = None,
+        norm_ratio: float = 1.0,
+        unit_rows: bool = False,
+    ) -> None: ...
+
+class Partition:
+    n_bands: int
+    def __init__(
+        self,
+        array: np.ndarray,
+        measure: Measure,
+        n_bands: int,
+        order: np.ndarray,
+        n_in_tree: int,
+        lengths: np.ndarray | None,
+    ) -> None: ...
+    def survey(self, first: int, last: int) -> list[tuple[Any, ...]]: ...
+    def divide(self, start: int, stop: int, depth: int, grain: int) -> list[tuple[Any, ...]]: ...
+    def widest_span(self) -> float: ...
+
+class Tree(Searcher):
+    n_nodes: int
+    path: str
+    nbytes: int
+    def __init__(self, partition: Partition, path: str | None, may_adopt: bool) -> None: ...
+    def pack(self, first: int, last: int) -> None: ...
+    def link(self) -> None: ...
+    def stored_rows(self, start: int, stop: int) -> np.ndarray: ...
+
+@type_check_only
+class Kernels(Protocol):
+    Measure: type[Measure]
+    Partition: type[Partition]
+    Tree: type[Tree]
+    def normalize(self, rows: np.ndarray, units: np.ndarray) -> None: ...
+    def measure_lengths(self, rows: np.ndarray, lengths: np.ndarray) -> None: ...
+    def is_zero(self, units: np.ndarray) -> np.ndarray: ...
+    def pairwise_keys(
+        self, measure: Any, queries: np.ndarray, array: np.ndarray, keys: np.ndarray, rooted: bool
+    ) -> bool: ...

@@ -1,0 +1,62 @@
+"""Search of dense rows through a tree: bound cheaply, verify exactly. See docs/architecture.md.
+
+setup.py compiles this source once for each instruction set. The parts are included, not imported,
+so that the compiler can inline across them. Each uses only parts that come before it.
+"""
+
+include "kernels/base/numbers.pxi"
+include "kernels/base/memory.pxi"
+include "kernels/base/checkpoint.pxi"
+include "kernels/base/cells.pxi"
+include "kernels/base/matrix.pxi"
+
+include "kernels/metric/terms.pxi"
+include "kernels/metric/formula.pxi"
+include "kernels/metric/keys.pxi"
+include "kernels/metric/sums.pxi"
+
+include "kernels/collect/neighbors.pxi"
+include "kernels/collect/buckets.pxi"
+include "kernels/collect/first_limit.pxi"
+include "kernels/collect/batch.pxi"
+include "kernels/collect/ordered.pxi"
+include "kernels/collect/pool.pxi"
+include "kernels/collect/radius.pxi"
+include "kernels/collect/collector.pxi"
+
+# What a tree is made of
+include "kernels/tree/extents.pxi"
+include "kernels/tree/splits.pxi"
+include "kernels/tree/nodes.pxi"
+include "kernels/scan/coded/grid.pxi"
+include "kernels/tree/storage.pxi"
+
+# Comparing queries with its boxes and leaves
+include "kernels/scan/exact/state.pxi"
+include "kernels/scan/exact/boxes.pxi"
+include "kernels/scan/exact/columns.pxi"
+include "kernels/scan/exact/rows.pxi"
+include "kernels/scan/exact/float_filter.pxi"
+include "kernels/scan/coded/state.pxi"
+include "kernels/scan/coded/queries.pxi"
+include "kernels/scan/coded/grid_fitting.pxi"
+include "kernels/scan/coded/packing.pxi"
+include "kernels/scan/coded/bounds.pxi"
+include "kernels/scan/coded/boxes.pxi"
+include "kernels/scan/coded/candidates.pxi"
+include "kernels/scan/coded/filter.pxi"
+include "kernels/scan/scan.pxi"
+
+# Filling it, and searching it
+include "kernels/tree/choice.pxi"
+include "kernels/tree/packing.pxi"
+include "kernels/tree/walk.pxi"
+include "kernels/tree/zero_rows.pxi"
+include "kernels/tree/search.pxi"
+
+# What Python calls
+include "kernels/api/searcher.pxi"
+include "kernels/api/partition.pxi"
+include "kernels/api/tree.pxi"
+include "kernels/api/pairwise.pxi"
+include "kernels/api/unit_rows.pxi"

@@ -1,0 +1,59 @@
+"""Build the compiled tree on several threads."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.search.backends.pairwise import compiled_measure
+from knnx.search.backends.unit_rows import row_lengths
+from knnx.search.metrics import Formula
+from knnx.search.threads import for_each_range, run_tasks, thread_count
+
+if TYPE_CHECKING:
+    from knnx.core.tree_search import Partition, Tree
+
+MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it saves.
+MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
+MAX_TASK_CELLS = 1 << 22  # Some tens of milliseconds, so that Ctrl-C gets through.
+MIN_BANDS = 16  # The grid tells a wild value from a wide range by comparing bands of rows.
+TASKS_PER_THREAD = 4  # Splits are uneven; spare tasks even the threads out.
+
+
+def build_tree(
+    rows: np.ndarray, formula: Formula, n_jobs: int | None, path: str | None, may_keep: bool
+) -> tuple["Tree", np.ndarray, float]:
+    """The tree of row-major rows, their numbers in its order, and their widest column's span."""
+    core = kernels()
+    n_threads = thread_count(n_jobs) if rows.size >= MIN_THREADED_CELLS else 1
+    n_tasks = max(n_threads, rows.size // MAX_TASK_CELLS)
+    if n_threads > 1:
+        n_tasks *= min(rows.size // (n_tasks * MIN_TASK_CELLS) + 1, TASKS_PER_THREAD)
+
+    order, n_in_tree, lengths = np.arange(len(rows), dtype=np.int32), len(rows), None
+    if formula.unit_rows:
+        lengths = row_lengths(rows, n_threads)
+        is_zero = lengths == 0
+        if is_zero.any():  # These come last, and stay out of the tree.
+            order = is_zero.argsort(kind="stable").astype(np.int32)
+            n_in_tree -= int(is_zero.sum())
+
+    n_bands = min(max(MIN_BANDS, n_tasks), len(rows))
+    partition = core.Partition(rows, compiled_measure(formula), n_bands, order, n_in_tree, lengths)
+    _survey_and_divide(partition, n_in_tree, n_tasks, n_threads)
+    tree = core.Tree(partition, path, may_keep)
+    for_each_range(tree.pack, tree.n_nodes, -(-tree.n_nodes // n_tasks), n_threads)
+    tree.link()
+    return tree, order, partition.widest_span()
+
+
+def _survey_and_divide(partition: "Partition", n_rows: int, n_tasks: int, n_threads: int) -> None:
+    if n_tasks == 1:
+        partition.survey(0, partition.n_bands)
+        partition.divide(0, n_rows, 0, n_rows)
+        return
+    # Splitting copes with any value, so the survey can share its threads.
+    step = -(-partition.n_bands // n_tasks)
+    tasks: list[Any] = [(partition.divide, 0, n_rows, 0, n_rows * 3 // (2 * n_tasks))]
+    tasks += [(partition.survey, at, at + step) for at in range(0, partition.n_bands, step)]
+    run_tasks(lambda method, *arguments: method(*arguments), tasks, n_threads)

@@ -1,0 +1,102 @@
+"""What is particular to the tree: its three paths, its cell types and its size."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import oracle
+import strategies
+from knnx.errors import NotFiniteError
+from knnx.search import StaticIndex, resolve_metric
+from strategies import problems
+
+pytestmark = pytest.mark.usefixtures("target")
+
+PATHS = "exact", "float32", "coded"
+BIT_EXACT = "euclidean", "manhattan", "chebyshev", "hamming"
+CELL_TYPES = "f8", "f4", "f2", "i2", "u2", "i1", "u1"
+WIDE_ENOUGH = st.sampled_from([8, 9, 33, 129, 137, 270])  # around the widths of a strip
+
+
+def assert_same(found, expected):
+    for found_part, expected_part in zip(found, expected, strict=True):
+        assert_array_equal(found_part, expected_part)
+
+
+@given(problem=problems(columns=WIDE_ENOUGH), metric=st.sampled_from(BIT_EXACT))
+def test_the_float32_path_has_the_oracles_bits(problem, metric):
+    rows, queries, k, weights = problem
+    index = StaticIndex(rows, resolve_metric(metric, params={"w": weights}), path="float32")
+    assert index.path == "float32" or (weights > 0).sum() < 8
+    assert_same(index.nearest(queries, k), oracle.nearest(queries, rows, k, metric, w=weights))
+
+
+@pytest.mark.parametrize("metric", BIT_EXACT[:3])
+@pytest.mark.parametrize("offset", [0, 1e5], ids=["rounded sums", "rounded cells"])
+def test_float32_rounding_rules_out_no_row_on_the_radius(metric, offset):
+    rows = np.random.default_rng(0).random((300, 140))
+    rows[::7] += offset  # A few rows, far from the origin that the others set.
+    queries = rows[:70:7] + 0.01
+    distances = np.sort(oracle.distances(queries, rows, metric))
+    index = StaticIndex(rows, resolve_metric(metric), path="float32")
+    for rank in range(30):
+        assert (index.count_within(queries, distances[:, rank]) > rank).all()
+
+
+@pytest.mark.parametrize("dtype", CELL_TYPES)
+@given(
+    problem=problems([strategies.uniform, strategies.lattice], WIDE_ENOUGH),
+    metric=st.sampled_from(["euclidean", "manhattan", "cosine", "minkowski"]),
+    path=st.sampled_from(PATHS),
+)
+def test_rows_in_their_own_type_have_the_bits_of_float64(dtype, problem, metric, path):
+    signs = 1 if dtype[0] == "u" else -1
+    rows = (signs * np.clip(problem.rows[:200] * 9, 0, 99)).astype(dtype)
+    queries, k = problem.queries[:8] * 9, min(problem.k, len(rows))
+    resolved = resolve_metric(metric, 3)
+    index = StaticIndex(rows, resolved, path=path)
+    expected = StaticIndex(rows.astype(float), resolved, path="exact").nearest(queries, k)
+    assert_same(index.nearest(queries, k), expected)
+    stored = pickle.loads(pickle.dumps(index)).own_rows().values
+    assert stored.dtype == dtype
+    assert_array_equal(stored, rows)
+
+
+def test_every_float16_is_widened_exactly():
+    values = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    finite = values[np.isfinite(values)]
+    index = StaticIndex(finite[:, None], resolve_metric("manhattan"))
+    assert_array_equal(index.own_rows().values[:, 0], finite)
+    for fault in np.inf, -np.inf, np.nan:
+        with pytest.raises(NotFiniteError, match="row 1"):
+            StaticIndex(np.array([[0], [fault]], np.float16), resolve_metric("manhattan"))
+
+
+@pytest.mark.parametrize("path", [None, "float32", "coded"])
+@pytest.mark.parametrize("n_columns", [32, 33, 41, 65, 300])
+@pytest.mark.parametrize(
+    ("dtype", "metric", "most"),
+    [("f4", "cosine", 1.5), ("f4", "manhattan", 1.5), ("u1", "euclidean", 2.6)],
+)
+def test_an_index_is_little_larger_than_its_rows(dtype, metric, most, n_columns, path):
+    rows = (np.random.default_rng(0).random((8000, n_columns)) * 255).astype(dtype)
+    assert StaticIndex(rows, resolve_metric(metric), path=path).nbytes <= most * rows.nbytes
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "n_free_columns", "dtype", "path"),
+    [
+        (3, 3, "f8", "exact"),
+        (64, 64, "f8", "coded"),
+        (64, 1, "f8", "exact"),
+        (64, 1, "f4", "float32"),
+    ],
+)
+def test_codes_are_chosen_only_where_boxes_rule_out_little(n_columns, n_free_columns, dtype, path):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(5000, n_free_columns)) @ rng.normal(size=(n_free_columns, n_columns))
+    assert StaticIndex(rows.astype(dtype), resolve_metric("euclidean")).path == path
