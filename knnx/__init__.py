@@ -5,6 +5,7 @@ The layers, each using only those before it:
     core         Cython: distances, the index, the vote
     search       metrics, threads and the `StaticIndex` that every estimator queries
     estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
+    spatial      SciPy's k-d tree
     tables       files to DataFrames to matrices
     workflow     `Model`, `evaluate` and `tune`
     cli          the `knnx` command; the only layer that prints
@@ -20,7 +21,10 @@ from knnx import cores as cores  # Now, while the environment is as the program 
 
 if TYPE_CHECKING:
     from knnx import distributed as distributed
+    from knnx import spatial as spatial
     from knnx.estimators import (
+        BallTree,
+        KDTree,
         KNeighborsClassifier,
         KNeighborsRegressor,
         KNeighborsTransformer,
@@ -41,6 +45,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "BallTree",
+    "KDTree",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
@@ -75,8 +81,8 @@ _LAZY_NAMES: dict[str, str] = dict.fromkeys(__all__, "knnx.estimators") | {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "distributed":  # Not in `__all__` or `dir`: looking those over must not need Dask.
-        return import_module("knnx.distributed")
+    if name in ("distributed", "spatial"):  # Not in `dir`: looking that over must not need Dask.
+        return import_module(f"knnx.{name}")
     if name not in _LAZY_NAMES:
         raise AttributeError(f"module 'knnx' has no attribute {name!r}")
     globals()[name] = getattr(import_module(_LAZY_NAMES[name]), name)

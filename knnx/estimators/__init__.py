@@ -16,8 +16,11 @@ from knnx.estimators.regression import KNeighborsRegressor, RadiusNeighborsRegre
 from knnx.estimators.scaling import MinMaxScaler
 from knnx.estimators.scores import accuracy
 from knnx.estimators.splitting import train_test_split
+from knnx.estimators.trees import BallTree, KDTree
 
 __all__ = [
+    "BallTree",
+    "KDTree",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",

@@ -1,0 +1,157 @@
+"""scikit-learn's `KDTree` and `BallTree`."""
+
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from knnx.errors import InputError, Option
+from knnx.estimators.checks import as_matrix, as_radius, is_whole, require_rows
+from knnx.estimators.left_out import LeftOut
+from knnx.estimators.ragged import split_by_query
+from knnx.search import StaticIndex, resolve_metric, thread_count
+from knnx.search.metrics.base import FAMILIES
+
+NO_NODES = "Its nodes are private; scikit-learn's class shows its own."
+
+
+class BinaryTree:
+    """Exact search of the rows of `data`, which are copied.
+
+    Parameters
+    ----------
+    metric : any that `NearestNeighbors` takes but "precomputed". Its options, such as `p`, `w` or
+        `V`, are further keywords.
+    n_jobs : the number of threads. The default is every core that the process may use.
+    leaf_size, sample_weight : accepted for scikit-learn's sake; they change nothing.
+    """
+
+    valid_metrics = sorted(name for name, family in FAMILIES.items() if not family.is_precomputed)
+
+    kernel_density = LeftOut("Use scikit-learn's KernelDensity.")
+    get_tree_stats, get_n_calls, reset_n_calls = (LeftOut(NO_NODES) for _ in range(3))
+    idx_array, node_data, node_bounds = (LeftOut(NO_NODES) for _ in range(3))
+
+    def __init__(
+        self,
+        data: Any,
+        leaf_size: int = 40,
+        metric: Any = "minkowski",
+        sample_weight: Any = None,
+        *,
+        n_jobs: int | None = None,
+        **options: Any,
+    ) -> None:
+        self._rows = as_matrix(data).copy()
+        require_rows(len(self._rows))
+        if not leaf_size >= 1:
+            raise InputError(Option("leaf_size"), f" must be at least 1, not {leaf_size!r}.")
+        thread_count(n_jobs)
+        if metric == "pyfunc" and "func" in options:
+            metric = options.pop("func")
+        self._metric = resolve_metric(metric, 2, options)
+        if self._metric.is_precomputed:
+            raise InputError(
+                "A tree holds features, not distances. NearestNeighbors takes ",
+                Option("metric", "precomputed"),
+                ".",
+            )
+        self.n_jobs = n_jobs
+        self._index = StaticIndex(self._rows, self._metric, n_jobs)
+
+    @cached_property
+    def data(self) -> np.ndarray:
+        """The training rows, as a read-only float64 array."""
+        rows = self._rows.astype(np.float64, copy=False).view()
+        rows.flags.writeable = False
+        return rows
+
+    def get_arrays(self) -> tuple[Any, ...]:
+        """`data` and the row numbers. The two arrays of nodes after them raise if they are read."""
+        return self.data, np.arange(len(self._rows)), _NoNodes(), _NoNodes()
+
+    def query(
+        self,
+        X: Any,
+        k: int = 1,
+        return_distance: bool = True,
+        dualtree: bool = False,
+        breadth_first: bool = False,
+        sort_results: bool = True,
+    ) -> Any:
+        """The (distances, indices) of each query's k nearest rows, always nearest first."""
+        n_rows = len(self._rows)
+        if not is_whole(k) or not 0 < k <= n_rows:
+            raise InputError(
+                Option("k"), f" must be a whole number from 1 to the {n_rows} rows, not {k!r}."
+            )
+        found = self._index.nearest(self._queries(X), int(k), self.n_jobs)
+        return found if return_distance else found[1]
+
+    def query_radius(
+        self,
+        X: Any,
+        r: Any,
+        return_distance: bool = False,
+        count_only: bool = False,
+        sort_results: bool = False,
+    ) -> Any:
+        """For each query, an array of the rows at most `r` away, always nearest first.
+
+        `r` is a number, or one a query. With `return_distance` the result is (indices, distances),
+        and with `count_only` it is the number of rows.
+        """
+        if count_only and return_distance:
+            raise InputError(
+                Option("count_only", True), " excludes ", Option("return_distance", True), "."
+            )
+        queries, radii = self._queries(X), as_radius(r)
+        if radii.size not in (1, len(queries)):
+            raise InputError(
+                Option("r"), f" has {radii.size} values, but there are {len(queries)} queries."
+            )
+        radius = radii.item() if radii.size == 1 else radii
+        if count_only:
+            return self._index.count_within(queries, radius, self.n_jobs)
+        found = self._index.within(queries, radius, self.n_jobs)
+        indices = split_by_query(found.indices, found.offsets)
+        if return_distance:
+            return indices, split_by_query(found.distances, found.offsets)
+        return indices
+
+    def two_point_correlation(self, X: Any, r: Any, dualtree: bool = False) -> np.ndarray:
+        """For each radius of `r`, the number of (query, row) pairs at most that far apart."""
+        queries, radii = self._queries(X), as_radius(r).ravel()
+        counts = [self._index.count_within(queries, each, self.n_jobs).sum() for each in radii]
+        return np.array(counts, np.intp)
+
+    def _queries(self, X: Any) -> np.ndarray:
+        queries = as_matrix(X)
+        if queries.shape[1] != self._index.n_columns:
+            raise InputError(
+                f"X has {queries.shape[1]} columns, but the tree has {self._index.n_columns}."
+            )
+        return queries
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Both would store the rows again.
+        return {name: value for name, value in vars(self).items() if name not in ("_index", "data")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._index = StaticIndex(self._rows, self._metric, self.n_jobs)
+
+
+class KDTree(BinaryTree):
+    """scikit-learn's `KDTree`, with every metric. `BinaryTree` describes the parameters."""
+
+
+class BallTree(BinaryTree):
+    """scikit-learn's `BallTree`. It searches just as `KDTree` does."""
+
+
+class _NoNodes:
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(f"knnx's get_arrays has no node_data or node_bounds. {NO_NODES}")
+
+    __array__ = __getitem__ = __len__ = _refuse
