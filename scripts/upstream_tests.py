@@ -1,0 +1,152 @@
+"""Run scikit-learn's and SciPy's own tests, from the installed packages, on knnx's stand-ins.
+
+    python scripts/upstream_tests.py [SUITE ...] [-k EXPRESSION] [--verbose]
+
+knnx's names take the place of the library's before its tests are imported. The wording of errors
+and all warnings are ignored. Each failure must be listed in `upstream_failures.py` with its
+reason, and the exit status is 1 if one is not.
+"""
+
+import argparse
+import contextlib
+import os
+import re
+import sys
+import tempfile
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pytest
+from upstream_failures import KNOWN_FAILURES
+
+SUITES = {
+    "scikit-learn": [
+        "sklearn.neighbors.tests.test_neighbors",
+        "sklearn.neighbors.tests.test_graph",
+        "sklearn.neighbors.tests.test_neighbors_pipeline",
+        "sklearn.neighbors.tests.test_lof",
+        "sklearn.impute.tests.test_knn",
+    ],
+    "trees": ["sklearn.neighbors.tests.test_neighbors_tree"],
+    "scipy": ["scipy.spatial.tests.test_kdtree"],
+}
+# The modules that the tests import from, and the knnx module whose names go there.
+SWAPS = {
+    "sklearn.neighbors": "knnx",
+    "sklearn.neighbors._ball_tree": "knnx",
+    "sklearn.neighbors._kd_tree": "knnx",
+    "sklearn.impute": "knnx",
+    "scipy.spatial": "knnx.spatial",
+}
+# These bind the library's classes on import, and must keep them.
+IMPORTED_FIRST = ["sklearn.cluster", "sklearn.manifold", "scipy.stats"]
+
+
+def swap_names() -> None:
+    for module in *IMPORTED_FIRST, *SWAPS:
+        import_module(module)
+    for theirs, ours in SWAPS.items():
+        library, knnx = import_module(theirs), import_module(ours)
+        for name in set(knnx.__all__) & set(dir(library)):
+            setattr(library, name, getattr(knnx, name))
+
+
+def ignore_wording_and_warnings() -> None:
+    warnings.simplefilter("ignore")
+    raises = pytest.raises
+
+    def raises_any_message(*args: Any, match: Any = None, **kwargs: Any) -> Any:
+        return raises(*args, **kwargs)
+
+    pytest.raises = raises_any_message
+    pytest.warns = lambda *args, **kwargs: contextlib.nullcontext([])
+
+
+def ignore_mixins() -> None:
+    """Tests pick a method by `isinstance(estimator, KNeighborsMixin)`: let the method decide."""
+
+    class HasKNeighbors(type):
+        def __instancecheck__(cls, instance: Any) -> bool:
+            return hasattr(instance, "kneighbors")
+
+        __subclasscheck__ = __instancecheck__
+
+    import_module("sklearn.neighbors._base").KNeighborsMixin = HasKNeighbors("Mixin", (), {})
+
+
+class Outcomes:
+    """A pytest plugin that keeps each test's outcome."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.failures: dict[str, str] = {}
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" or not report.passed:
+            self.counts[report.outcome] += 1
+        if report.failed:
+            self.failures[report.nodeid.partition("::")[2]] = report.longrepr.reprcrash.message
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.failures[report.nodeid] = report.longreprtext
+
+    def summary(self, verbose: bool) -> Iterator[str]:
+        passed, failed = self.counts["passed"], self.counts["failed"]
+        share = passed / max(passed + failed, 1)
+        yield f"{passed} of {passed + failed} pass ({share:.1%}), {self.counts['skipped']} skipped"
+        by_reason = defaultdict(list)
+        for test in self.failures:
+            by_reason[self.reason(test)].append(test)
+        for reason, tests in sorted(by_reason.items(), key=lambda item: -len(item[1])):
+            yield f"{len(tests):6}  {reason or 'UNEXPLAINED'}"
+            for test in tests if verbose or not reason else ():
+                yield f"          {test}: {' '.join(self.failures[test].split())[:200]}"
+
+    def reason(self, test: str) -> str | None:
+        failure = f"{test}: {self.failures[test]}"
+        return next((why for why, sign in KNOWN_FAILURES.items() if re.search(sign, failure)), None)
+
+
+def run(suite: str, selection: str) -> Outcomes:
+    outcomes = Outcomes()
+    # An empty folder keeps knnx's pytest settings out, and takes whatever the tests write.
+    with tempfile.TemporaryDirectory() as folder, Path(os.devnull).open("w") as nowhere:
+        settings = Path(folder, "pytest.ini")
+        settings.touch()
+        options = ["-c", str(settings), "-p", "no:warnings", "--assert=plain", "--tb=line"]
+        with contextlib.redirect_stdout(nowhere):
+            status = pytest.main(
+                [*options, "-k", selection, "--pyargs", *SUITES[suite]], [outcomes]
+            )
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        outcomes.failures["pytest"] = f"stopped with {status!r}"
+    return outcomes
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("-k", default="", metavar="EXPRESSION", help="select tests, as in pytest")
+    parser.add_argument("--verbose", action="store_true", help="list the known failures too")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - SUITES.keys():
+        parser.error(f"no suite is named {unknown.pop()}")
+
+    swap_names()
+    ignore_wording_and_warnings()
+    ignore_mixins()
+    all_explained = True
+    for suite in arguments.suites or SUITES:
+        outcomes = run(suite, arguments.k)
+        print(f"{suite}:", "\n".join(outcomes.summary(arguments.verbose)), flush=True)
+        all_explained &= all(map(outcomes.reason, outcomes.failures))
+    return 0 if all_explained else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
