@@ -84,4 +84,4 @@ def explain(model: str, file: str, row: int = 0, as_json: bool = False, **option
 
 
 def _in_flags(notes: list[Note]) -> list[Note]:
-    return [replace(note, message=with_flags(note.message)) for note in notes]
+    return [replace(note, parts=with_flags(note.message)) for note in notes]

@@ -77,7 +77,7 @@ class Job:
         step = max(1, OUTPUT_CELLS // len(self.header))
         for rows in read_chunks(file, self.pipeline.table.schema, self.kept, **options):
             self._take_note(rows)
-            kept = [json_values(rows.cells[name].series) for name in self.kept]
+            kept = [json_values(rows.kept[name]) for name in self.kept]
             for start in range(0, len(rows), step):
                 batch = slice(start, start + step)
                 answers = self._answers(rows.values[batch], ~rows.empty[batch])

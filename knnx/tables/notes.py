@@ -1,10 +1,12 @@
 """What the reader has to say: notes for the report, and errors."""
 
+from ast import literal_eval
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from string import Formatter
+from typing import Any
 
-from knnx.errors import InputError, Option
+from knnx.errors import InputError, Option, Part
 from knnx.escaping import printable
 
 Name = str | int  # columns without a header are named by position
@@ -16,21 +18,38 @@ class TableError(InputError):
 
 @dataclass(frozen=True)
 class Note:
-    """One fact about a table. `message` is a whole sentence; `count` counts rows or cells."""
+    """One fact about a table, in whole sentences. `count` counts rows or cells."""
 
-    kind: Literal[
-        "read", "skipped", "left out", "rows dropped", "gaps", "spellings", "reading", "unseen"
-    ]
-    message: str
+    kind: str  # such as "left out", "rows dropped", "gaps", "groups" or "leak"
+    parts: Sequence[Part]  # or just a string
     column: Name | None = None
     count: int = 0
 
+    @property
+    def message(self) -> str:
+        return self.parts if isinstance(self.parts, str) else "".join(map(str, self.parts))
+
     def spelled(self, spell: Callable[[Option], str]) -> "Note":
         """The note with its options spelled another way, such as the command's flags."""
-        return self
+        texts = (spell(part) if isinstance(part, Option) else str(part) for part in self.parts)
+        return replace(self, parts="".join(texts))
 
     def prefixed(self, text: str) -> "Note":
-        return replace(self, message=f"{text} {self.message}")
+        return replace(self, parts=(f"{text} ", *self.parts))
+
+
+def advised(fact: str, advice: str, /, **values: Any) -> list[Part]:
+    """A message's parts. In `advice`, {sep} stands for an option, and {header:True} has a value."""
+    parts: list[Part] = [f"{fact} "]
+    for text, option, value, _ in Formatter().parse(advice):
+        parts.append(text)
+        if option:
+            parts.append(Option(option, literal_eval(value) if value else values.get(option, ...)))
+    return parts
+
+
+def refusal(fact: str, advice: str, /, **values: Any) -> TableError:
+    return TableError(*advised(fact, advice, **values))
 
 
 def quoted(value: object) -> str:

@@ -1,29 +1,43 @@
 """The reader's options, checked once. `load_table` describes them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from knnx.tables.notes import Name, TableError
-from knnx.tables.spellings import text_of
+from pandas.api.types import is_list_like
+
+from knnx.errors import Option
+from knnx.tables.notes import Name, TableError, listed
+from knnx.tables.read.text import text_of
 
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
 ALIASES = {"k": "n_neighbors", "seed": "random_state", "target": "label", "na_values": "missing"}
-CHOICES = {"decimal": (".", ","), "dayfirst": (True, False), "spellings": ("merge", "keep")}
+CHOICES = {
+    "task": ("classification", "regression"),
+    "spellings": ("merge", "keep"),
+    "quote": ('"', "'", "none"),
+    "decimal": (".", ","),
+    "dayfirst": (True, False),
+}
 
 
 @dataclass
 class Options:
     label: Name | None = None
+    task: str | None = None
     features: tuple[Name, ...] | None = None
+    include: tuple[Name, ...] | None = None
     drop: tuple[Name, ...] | None = None
     categorical: tuple[Name, ...] | None = None
+    groups: Any = None
+    id: Name | None = None
     missing: tuple[str, ...] | None = None
     spellings: str | None = None
     sep: str | None = None
+    quote: str | None = None
     decimal: str | None = None
     header: bool | int | None = None
+    skip: int | None = None
     dayfirst: bool | None = None
     encoding: str | None = None
     sheet: Name | None = None
@@ -31,33 +45,28 @@ class Options:
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Options":
         """From a public function's spare keywords, among which a misspelt one may be."""
-        names = [field.name for field in fields(cls)]
-        for name in given.keys() - names:
+        for name in given.keys() - (names := cls.__annotations__.keys()):
             meant = [ALIASES[name]] if name in ALIASES else get_close_matches(name, names, 1)
             hint = f" Did you mean {meant[0]}=?" if meant else ""
             raise TypeError(f"There is no option {name}=.{hint}")
-        return cls(**given)
-
-    def __post_init__(self) -> None:
-        for option in ("features", "drop", "categorical", "missing"):
-            setattr(self, option, _as_tuple(getattr(self, option)))
-        if self.missing is not None:
-            self.missing = tuple(map(text_of, self.missing))
-        for option, (one, other) in CHOICES.items():
-            if (value := getattr(self, option)) not in (None, one, other):
-                raise TableError(f"{option}= must be {one!r} or {other!r}, not {value!r}.")
-        if self.sep is not None:
-            self.sep = SEPARATOR_NAMES.get(self.sep, self.sep)
-            if not isinstance(self.sep, str) or len(self.sep) != 1 or self.sep in '"\r\n\0':
-                raise TableError(f'sep= must be one character, "tab" or "space", not {self.sep!r}.')
-        if self.header is not None and not (isinstance(self.header, int) and self.header >= 0):
-            raise TableError(
-                "header= must be True, False or the number of lines above the header, "
-                f"not {self.header!r}."
-            )
+        return cls(**{name: _checked(name, it) for name, it in given.items() if it is not None})
 
 
-def _as_tuple(value: Any) -> tuple | None:
-    if value is None:
-        return None
-    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+def _checked(option: str, value: Any) -> Any:
+    if option in ("features", "include", "drop", "categorical", "missing"):
+        items = value if is_list_like(value) else [value]
+        return tuple(map(text_of, items) if option == "missing" else items)
+    expected = None
+    if option in CHOICES and value not in CHOICES[option]:
+        expected = f"one of {listed(CHOICES[option])}"
+    elif option in ("header", "skip") and not (isinstance(value, int) and value >= 0):
+        expected = "a number of rows" if option == "skip" else "True, False or a number of lines"
+    elif option == "groups" and value is True:
+        expected = "a column, a value for each row, or False"
+    elif option == "sep":
+        value = SEPARATOR_NAMES.get(value, value)
+        if not isinstance(value, str) or len(value) != 1 or value in '"\r\n\0':
+            expected = 'one character, "tab" or "space"'
+    if expected:
+        raise TableError(Option(option), f" must be {expected}, not {value!r}.")
+    return value

@@ -2,100 +2,99 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from knnx.tables.columns import Conventions, with_missing
-from knnx.tables.features import conventions_of
-from knnx.tables.grid import Block, Cells, Grid
-from knnx.tables.labels import spelled_like
+from knnx.tables.infer.columns import read_values
+from knnx.tables.infer.conventions import Conventions
+from knnx.tables.infer.kinds import Inference
+from knnx.tables.infer.labels import read_measurements, spelled_like
 from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.options import Options
+from knnx.tables.read.cells import Chunk
+from knnx.tables.read.files import open_source
+from knnx.tables.read.source import Source
 from knnx.tables.schema import Schema
-from knnx.tables.sources import open_grid
 from knnx.tables.table import Rows, Table
-from knnx.tables.training import Labelled, category_cells, labelled_rows, with_given_labels
+from knnx.tables.training import label_series, with_labels
 
 
 def read_chunks(
-    source: Any, schema: Schema, keep: Sequence[Name] = (), **options: Any
+    source: Any, schema: Schema, keep: Sequence[Name] | bool = (), **options: Any
 ) -> Iterator[Rows]:
     """Every row of `source`, in order, a few megabytes at a time. Blank lines are not rows."""
-    settings = Options.of(options)
-    with open_grid(source, settings, schema.recognise) as grid:
-        positions, _ = schema.locate(grid)
-        finder, conventions = schema.finder_for(grid), conventions_of(grid, settings)
-        kept = {
-            name: grid.position(name, "keep") if (at := finder.find(name)) is None else at
-            for name in keep
-        }
-        for block in grid.blocks({*_text_positions(schema, positions), *kept.values()}):
-            rows = _rows(schema, block, positions, conventions, settings)
-            rows.cells.update({name: block.cells(at, name) for name, at in kept.items()})
-            yield rows
-    _warn_of_skipped_lines(grid)
+    with open_source(source, settings := Options.of(options), schema.recognise) as opened:
+        match = _Match(opened, schema, settings, keep)
+        yield from map(match.rows, opened.chunks(match.as_written))
+    match.warn_of_skipped_lines()
 
 
 def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     """Every row of `source` at once."""
-    settings = Options.of(options)
-    with open_grid(source, settings, schema.recognise) as grid:
-        positions, _ = schema.locate(grid)
-        block = grid.whole(_text_positions(schema, positions), may_be_empty=True)
-    _warn_of_skipped_lines(grid)
-    return _rows(schema, block, positions, conventions_of(grid, settings), settings)
+    with open_source(source, settings := Options.of(options), schema.recognise) as opened:
+        match = _Match(opened, schema, settings)
+        chunk = opened.whole(match.as_written)
+    match.warn_of_skipped_lines()
+    return match.rows(chunk)
 
 
 def read_test_table(source: Any, training: Table, labels: Any = None, **options: Any) -> Table:
     """A table to test on, without the rows that have no label or nothing to go on."""
-    schema, settings = training.schema, Options.of(options)
-    with open_grid(source, settings, schema.recognise) as grid:
-        positions, label = schema.locate(grid)
-        if labels is None and label is None:
+    schema, settings, task = training.schema, Options.of(options | {"id": None}), training.task
+    with open_source(source, settings, schema.recognise) as opened:
+        match = _Match(opened, schema, settings)
+        label = match.finder.find(schema.label) if labels is None else None
+        if labels is None and label in (None, *match.positions):
             column = "" if schema.label is None else f" column, {quoted(schema.label)}"
-            apart = " Give its labels too, as y or in test=(X, y)." * (not isinstance(source, str))
-            raise TableError(f"{grid.source} lacks the label{column}.{apart}")
-        block = grid.whole(
-            {*_text_positions(schema, positions), *([] if label is None else [label])}
+            apart = " Give its labels too, as y or in a pair (X, y)." * (opened.kind != "sheet")
+            raise TableError(f"{opened.name} lacks the label{column}.{apart}")
+        classes = {label} if label is not None and task != "regression" else set()
+        chunk = opened.whole(match.as_written | classes)
+    notes = (inference := Inference(opened, settings)).notes
+    chunk, cells = with_labels(chunk, label, labels, inference)
+    if (labels := read_measurements(cells, inference, task)) is None:
+        labels = spelled_like(cells, training.labels, notes)
+    labels = label_series(labels, schema.label, opened, chunk)
+    return Table(**vars(match.rows(chunk)), labels=labels, notes=notes, task=task).usable(notes)
+
+
+class _Match:
+    """Where the training table's columns, and those to keep as written, are in another source."""
+
+    def __init__(
+        self, source: Source, schema: Schema, options: Options, keep: Sequence[Name] | bool = ()
+    ) -> None:
+        def position(name: Name, option: str) -> int:
+            return source.position(name, option) if (at := finder.find(name)) is None else at
+
+        self.source, self.schema, self.conventions = source, schema, Conventions(source, options)
+        self.finder = finder = schema.finder_for(source)
+        self.positions = finder.find_all(schema.names, source.name)
+        self.columns = list(schema.columns)
+        if marks := options.missing:
+            self.columns = [replace(it, missing=(it.missing or ()) + marks) for it in self.columns]
+        self.id = finder.find(schema.id) if options.id is None else position(options.id, "id")
+        if keep is True:
+            keep = list(finder.exact)[: source.used_width]
+        self.kept = {name: position(name, "keep") for name in keep or ()}
+        pairs = list(zip(self.positions, self.columns, strict=True))
+        self.categories = {column.name: at for at, column in pairs if column.kind == "category"}
+        self.as_written = {at for at, column in pairs if column.kind != "number"}
+        self.as_written |= {*self.kept.values(), *([] if self.id is None else [self.id])}
+
+    def rows(self, chunk: Chunk) -> Rows:
+        cells = chunk.columns
+        return Rows(
+            self.schema,
+            read_values(self.columns, [cells[at] for at in self.positions], self.conventions),
+            chunk.places,
+            {name: cells[at] for name, at in self.categories.items()},
+            ids=None if self.id is None else cells[self.id].array,
+            kept={name: cells[at].array for name, at in self.kept.items()},
         )
-    notes = list(grid.notes)
-    if labels is None and label is not None:
-        block, cells = labelled_rows(block, grid, label, settings, notes)
-    else:
-        block, labels = with_given_labels(block, labels, notes)
-        cells = Cells("y", labels, block.places)
-    labels = spelled_like(cells, training.labels, notes)
-    values = _values(schema, block, positions, conventions_of(grid, settings), settings)
-    return Labelled(schema, values, labels, block, positions, notes).as_table()
 
-
-def _warn_of_skipped_lines(grid: Grid) -> None:
-    """Predictions come with no report, and are matched to their rows by order."""
-    for note in grid.notes:
-        if note.kind == "skipped":
-            warnings.warn(f"{grid.source}: {note.message}", stacklevel=2)
-
-
-def _text_positions(schema: Schema, positions: list[int]) -> set[int]:
-    return {at for at, each in zip(positions, schema.columns, strict=True) if each.kind != "number"}
-
-
-def _values(
-    schema: Schema, block: Block, positions: list[int], conventions: Conventions, options: Options
-) -> list[np.ndarray]:
-    if schema.is_plain and not options.missing:
-        numbers = block.numbers(positions)
-        if numbers is not None and not np.isinf(numbers).any():
-            return list(numbers.T)
-    return [
-        with_missing(column, options.missing).read(block.cells(at, column.name), conventions)
-        for column, at in zip(schema.columns, positions, strict=True)
-    ]
-
-
-def _rows(
-    schema: Schema, block: Block, positions: list[int], conventions: Conventions, options: Options
-) -> Rows:
-    values = np.array(_values(schema, block, positions, conventions, options)).T
-    return Rows(schema, values, block.places, category_cells(schema, block, positions))
+    def warn_of_skipped_lines(self) -> None:
+        """Predictions come with no report, and are matched to their rows by order."""
+        for note in self.source.notes:
+            if note.kind == "skipped":
+                warnings.warn(f"{self.source.name}: {note.message}", stacklevel=3)

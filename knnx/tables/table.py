@@ -1,30 +1,29 @@
 """Rows that have been read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from knnx.tables.grid import Cells, Places
-from knnx.tables.notes import Name, Note, counted, listed, quoted
+from knnx.tables.notes import Name, Note, TableError, counted, quoted
+from knnx.tables.read.cells import Cells, Places
 from knnx.tables.schema import Schema
-from knnx.tables.spellings import text_of
+
+SomeRows = TypeVar("SomeRows", bound="Rows")
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`values` has one float64 column for each of the schema's, and NaN for a gap.
-
-    `cells` holds the category columns as they were written, so that a report can name the
-    values that training lacked.
-    """
+    """`values` has one float64 column for each of the schema's, and NaN for a gap."""
 
     schema: Schema
     values: np.ndarray
     places: Places
-    cells: dict[Name, Cells]
+    cells: dict[Name, Cells]  # the category columns, to name the values that training lacked
+    ids: Any = field(default=None, kw_only=True)  # an array, as written
+    kept: dict[Name, Any] = field(default_factory=dict, kw_only=True)  # likewise
 
     def __len__(self) -> int:
         return len(self.values)
@@ -35,7 +34,36 @@ class Rows:
         return np.isnan(self.values).all(axis=1)
 
     def texts(self, name: Name, rows: np.ndarray) -> list[str]:
-        return sorted(set(map(text_of, self.cells[name].series.iloc[rows].unique())))
+        return sorted(self.cells[name][rows].text_counts)
+
+    def take(self: SomeRows, rows: np.ndarray) -> SomeRows:
+        """Some of the rows, by number or by a mask."""
+        taken: dict[str, Any] = {}
+        for name in ("values", "places", "ids", "groups", "labels"):
+            if (by_row := getattr(self, name, None)) is not None:
+                taken[name] = getattr(by_row, "iloc", by_row)[rows]
+        for name in ("cells", "kept"):
+            taken[name] = {key: column[rows] for key, column in getattr(self, name).items()}
+        return replace(self, **taken)
+
+    def usable(self: SomeRows, notes: list[Note]) -> SomeRows:
+        """Without the rows that have nothing to go on. Notes them, and the gaps in the others."""
+        if not np.isnan(self.values).any():
+            return self
+        if self.empty.all():
+            raise TableError(f"{self.places.source} has no row with a feature in it.")
+        notes += self.places[self.empty].left_out("with every feature missing")
+        rows = self.take(~self.empty) if self.empty.any() else self
+        notes += rows.gap_notes()
+        return rows
+
+    def gap_notes(self) -> list[Note]:
+        counts = np.count_nonzero(np.isnan(self.values), axis=0).tolist()
+        return [
+            Note("gaps", f"Column {quoted(name)} has {counted(count, 'gap')}.", name, count)
+            for name, count in zip(self.schema.names, counts, strict=True)
+            if count
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +72,9 @@ class Table(Rows):
 
     labels: pd.Series
     notes: list[Note]
+    task: str = "classification"  # or "regression", whose labels are float64
+    groups: np.ndarray | None = None  # rows of one number stay on one side of every split
 
     @property
     def features(self) -> pd.DataFrame:
         return self.schema.frame(self.values, self.labels.index)
-
-
-def dropped_note(places: Places, dropped: np.ndarray, reason: str) -> list[Note]:
-    numbers: Any = places.numbers[dropped]
-    if not len(numbers):
-        return []
-    where = f"{places.unit}{'s' * (len(numbers) > 1)} {listed(numbers, 5)}"
-    message = f"Left out {counted(len(numbers), 'row')} {reason} ({where})."
-    return [Note("rows dropped", message, count=len(numbers))]
-
-
-def gap_notes(names: list[Name], values: Any) -> list[Note]:
-    counts = (int(np.count_nonzero(np.isnan(column))) for column in values)
-    return [
-        Note("gaps", f"Column {quoted(name)} has {counted(count, 'gap')}.", name, count)
-        for name, count in zip(names, counts, strict=True)
-        if count
-    ]

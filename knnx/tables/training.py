@@ -1,218 +1,207 @@
-"""Read a table to learn from."""
+"""Read a table to learn from: open it, set aside what is not data, read labels, then features."""
 
-import json
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_list_like
 
-from knnx.tables.columns import Column
-from knnx.tables.features import FeatureReader
-from knnx.tables.grid import Block, Cells, Grid
-from knnx.tables.labels import lone_class_notes, read_labels, require_classes, unlabelled
-from knnx.tables.notes import Name, Note, TableError, quoted
+from knnx.tables.infer import labels as label_reader
+from knnx.tables.infer.kinds import Inference
+from knnx.tables.notes import Name, Note, TableError, quoted, refusal
 from knnx.tables.options import Options
-from knnx.tables.schema import Schema, frame_of
-from knnx.tables.screening import header_rows, totals_rows
-from knnx.tables.sources import open_grid
-from knnx.tables.table import Table, dropped_note, gap_notes
+from knnx.tables.read.cells import Cells, Chunk, array_of
+from knnx.tables.read.files import open_source
+from knnx.tables.read.source import Source
+from knnx.tables.read.text import letters
+from knnx.tables.schema import Schema
+from knnx.tables.screen.features import Features
+from knnx.tables.screen.identifiers import hint_of
+from knnx.tables.screen.leaks import group_codes
+from knnx.tables.screen.rows import data_rows, labelled_rows
+from knnx.tables.table import Rows, Table
 
-SCHEMA_ATTRIBUTE = "knnx_schema"
+LABEL_NAMES = {"label", "labels", "class", "target"}
 
 
-def load_table(
-    source: Any,
-    *,
-    label: Name | None = None,
-    features: Any = None,
-    drop: Any = None,
-    categorical: Any = None,
-    missing: Any = None,
-    spellings: str | None = None,
-    sep: str | None = None,
-    decimal: str | None = None,
-    header: bool | int | None = None,
-    dayfirst: bool | None = None,
-    encoding: str | None = None,
-    sheet: Name | None = None,
-) -> tuple[pd.DataFrame, pd.Series]:
-    """Read a table as features `X` and labels `y`.
+def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
+    """Read a path, `"-"`, an open file or a DataFrame as features `X` and labels `y`.
 
     `X` holds float64 numbers, dates and categories, with nulls for gaps. `X.attrs["notes"]` says
     what was read and what was left out. A table that can be read in two ways raises a
-    `ValueError` that names the option that settles it. Columns go by name, or by position from 0.
+    `ValueError` that names the option that settles it. docs/tables.md describes the options:
 
-    Parameters
-    ----------
-    source : a path, `"-"` for standard input, an open file or a DataFrame. Files may be delimited
-        text (compressed or not), Excel workbooks or Parquet.
-    label : the label column; by default the last.
-    features : the columns to use, whatever they look like. By default, all but row numbers,
-        identifiers, free text and the label in disguise.
-    drop : columns to leave out.
-    categorical : columns to read as categories, even if they hold numbers.
-    missing : what stands for a missing value, besides an empty cell. Among numbers, the usual
-        marks such as `NA` and `?` always do.
-    spellings : `"merge"` or `"keep"` values that differ only in letter case. By default a stray
-        spelling is merged, and two common ones are an error.
-    sep : the separator: one character, `"tab"`, or `"space"` for runs of spaces and tabs.
-    decimal : `"."` or `","`.
-    header : whether there is a header, or the number of lines above it.
-    dayfirst : whether 04/03/2024 is in March.
-    encoding : of the text; by default UTF-8.
-    sheet : of the workbook, by name or position; by default the one that holds a table.
+    Roles of columns : label, task, features, include, drop, groups, id
+    Cells : categorical, missing, spellings, decimal, dayfirst
+    Files : sep, quote, header, skip, encoding, sheet
     """
-    options = Options(
-        label, features, drop, categorical, missing, spellings,
-        sep, decimal, header, dayfirst, encoding, sheet,
-    )  # fmt: skip
-    found = _read(source, None, options)
-    X = frame_of(found.schema.columns, found.values, found.labels.index)
-    if isinstance(source, pd.DataFrame | np.ndarray):
-        X, found.labels = X.copy(), found.labels.copy()
-    notes = found.notes + gap_notes(found.schema.names, found.values)
-    # Both are single strings, because pandas copies `attrs` at every step.
-    X.attrs["notes"] = "\n".join(note.message for note in notes)
-    X.attrs[SCHEMA_ATTRIBUTE] = json.dumps(found.schema.to_state())
-    return X, found.labels
+    reader = _Reader(source, Options.of(options))
+    table = reader.table()
+    # IDs and groups join the index, where `evaluate` and `tune` find them again.
+    aside = {cells.name: cells.array for cells in reader.aside if cells.name in reader.source.names}
+    index = table.labels.index
+    if aside:
+        index = pd.MultiIndex.from_arrays([index, *aside.values()], names=[index.name, *aside])
+    X, y = table.schema.frame(table.values, index), table.labels.set_axis(index).copy()
+    X.attrs["notes"] = "\n".join(note.message for note in table.notes + table.gap_notes())
+    if asked_for := [reader.chunk.columns[at].name for at in reader.features.asked_for]:
+        X.attrs["include"] = tuple(asked_for)
+    is_whole = table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all()
+    return X, y.astype(np.int64) if is_whole else y
 
 
 def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
     """As `load_table`, without the rows that have nothing to go on.
 
-    With `labels`, every column of `source` may be a feature, and the labels stay as given.
+    With `labels`, every column of `source` may be a feature, and classes stay as given.
     """
-    found = _read(source, labels, Options.of(options))
-    return found.as_table()
+    if isinstance(source, pd.DataFrame) and "include" in source.attrs:
+        options = {"include": [it for it in source.attrs["include"] if it in source]} | options
+    table = _Reader(source, Options.of(options), labels).table()
+    return table.usable(table.notes)
 
 
-@dataclass
-class Labelled:
-    """Labelled rows, column by column."""
-
-    schema: Schema
-    values: list[np.ndarray]
-    labels: pd.Series
-    block: Block
-    positions: list[int]
-    notes: list[Note]
-
-    def as_table(self) -> Table:
-        values = np.array(self.values).T
-        usable = ~np.isnan(values).all(axis=1)
-        if not usable.any():
-            raise TableError(f"{self.block.places.source} has no row with a feature in it.")
-        notes = self.notes + dropped_note(self.block.places, ~usable, "with every feature missing")
-        block, labels = self.block[usable], self.labels[usable]
-        values = values if usable.all() else values[usable]
-        notes += gap_notes(self.schema.names, values.T)
-        cells = category_cells(self.schema, block, self.positions)
-        return Table(self.schema, values, block.places, cells, labels, notes)
+def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
+    """As `read_table`, for a table that needs no label."""
+    reader = _Reader(source, Options.of(options), needs_label=False)
+    return reader.rows(None, None).usable(reader.notes), reader.notes
 
 
-def category_cells(schema: Schema, block: Block, positions: list[int]) -> dict[Name, Cells]:
-    columns = zip(schema.columns, positions, strict=True)
-    return {
-        each.name: block.cells(at, each.name) for each, at in columns if each.kind == "category"
-    }
+class _Reader:
+    def __init__(
+        self, data: Any, options: Options, given: Any = None, needs_label: bool = True
+    ) -> None:
+        with open_source(data, options) as source:
+            label = None
+            if source.used_width == 1 and source.kind == "sheet" and needs_label and given is None:
+                fact = f"{source.name} has no feature columns, only {quoted(source.names[0])}."
+                advice = "Name the separator with {sep}, or remove quotes that enclose whole lines."
+                raise refusal(fact, advice)
+            if given is None and options.label is not None:
+                label = source.position(options.label, "label")
+            elif given is None and needs_label:
+                label = _last_column(source, options)
+            self.features = features = Features(source, options, label)
+            as_written = {*features.categorical, *features.ids, *features.groups}
+            if label is not None and _may_hold_classes(source, label, options):
+                as_written.add(label)
+            chunk = source.whole(as_written)
+        if not len(chunk):
+            raise TableError(f"{source.name} has no rows of data.")
+        self.source, self.options, self.is_given = source, options, given is not None
+        self.inference = Inference(source, options)
+        self.notes, self.aside = self.inference.notes, list[Cells]()
+        if is_list_like(options.groups):
+            features.groups = [append_column(chunk, options.groups, "groups")]
+        if needs_label:
+            self.chunk, self.label = with_labels(chunk, label, given, self.inference)
+        else:
+            self.chunk = data_rows(chunk, self.notes)
+        self.label_name = (
+            getattr(given, "name", None) if label is None else chunk.columns[label].name
+        )
+
+    def table(self) -> Table:
+        cells, options, inference = self.label, self.options, self.inference
+        if not self.is_given and options.label is None and options.task is None:
+            n_dropped = sum(note.count for note in self.notes if note.kind == "rows dropped")
+            label_reader.require_classes(cells, n_dropped)
+        is_text = self.is_given and infer_dtype(cells.array) == "string"
+        task = options.task or ("classification" if is_text else None)
+        labels = targets = label_reader.read_measurements(cells, inference, task)
+        if targets is None:
+            labels = cells.array if self.is_given else label_reader.read_classes(cells, inference)
+            classes = cells if labels is cells.array else replace(cells, array=labels)
+            self.notes += label_reader.class_notes(classes)
+            targets = classes.codes
+        groups = self.features.find_groups(self.chunk, targets, self.notes)
+        self.aside += [] if groups is None else [groups]
+        rows = self.rows(self.label_name, targets)
+        return Table(
+            **vars(rows),
+            labels=label_series(labels, self.label_name, self.source, self.chunk),
+            notes=self.notes,
+            task="regression" if labels is targets else "classification",
+            groups=None if groups is None else group_codes(groups),
+        )
+
+    def rows(self, label: Any, targets: np.ndarray | None) -> Rows:
+        columns, values = self.features.read(self.chunk, self.inference, targets)
+        cells = self.chunk.columns
+        names = [it.name for it in cells[: max(self.source.used_width, max(columns) + 1)]]
+        if self.is_given and (label in names or not isinstance(label, Name)):
+            label = None
+        elif self.is_given and {*names, label} == set(range(len(names) + 1)):
+            names = sorted([*names, label])  # as `load_table` splits a file without a header
+        ids = next((cells[at] for at in self.features.ids), None)
+        self.aside += [] if ids is None else [ids]
+        schema = Schema(tuple(columns.values()), tuple(names), label, getattr(ids, "name", None))
+        categories = {it.name: cells[at] for at, it in columns.items() if it.kind == "category"}
+        return Rows(schema, values, self.chunk.places, categories, ids=getattr(ids, "array", None))
 
 
-def _read(source: Any, given_labels: Any, options: Options) -> Labelled:
-    if given_labels is not None and options.label is not None:
-        raise TableError("Give the labels or name their column with label=, not both.")
-    earlier = _earlier_schema(source, given_labels)
-    with open_grid(source, options) as grid:
-        label = None if given_labels is not None else _label_position(grid, options)
-        known: dict[Name, Column] = {each.name: each for each in earlier.columns} if earlier else {}
-        reader = FeatureReader(grid, options, label, known)
-        block = grid.whole(as_written={*reader.categorical, *([] if label is None else [label])})
-    notes = list(grid.notes)
+def _last_column(source: Source, options: Options) -> int:
+    """The label that nobody named, unless `label,px1,px2` shows that it is the first column."""
+    aside = Features(source, replace(options, features=None, include=None), None)
+    candidates = sorted(set(range(source.used_width)) - {*aside.reasons, *aside.ids, *aside.groups})
+    names = [source.names[at] for at in candidates]
+    first = next((name for name in names if not hint_of(name)), "")
+    if letters(str(first)) in LABEL_NAMES and letters(str(names[-1])) not in LABEL_NAMES:
+        fact = f"{source.name}: the label may be {quoted(first)} or {quoted(names[-1])}."
+        raise refusal(fact, "Say which with {label}.")
+    if not candidates:
+        raise TableError(f"{source.name} has no columns.")
+    return candidates[-1]
+
+
+def _may_hold_classes(source: Source, label: int, options: Options) -> bool:
+    """Classes must stay as written, but measurements are far quicker to read as numbers."""
+    if options.task or source.kind != "sheet":
+        return options.task != "regression"
+    return len(set(source.head[label])) <= label_reader.FEW_CLASSES
+
+
+def with_labels(
+    chunk: Chunk, label: int | None, given: Any, inference: Inference
+) -> tuple[Chunk, Cells]:
+    """The rows that are data and have a label, and their labels."""
     if label is None:
-        block, labels = with_given_labels(block, given_labels, notes)
+        label = append_column(chunk, given, "labels")
+        cells = chunk.columns[label]
+        no_label = pd.isna(cells.array) if cells.stores_numbers else cells.rows_with({""})
     else:
-        block, cells = labelled_rows(block, grid, label, options, notes)
-        if options.label is None:
-            n_dropped = sum(note.count for note in notes if note.kind == "rows dropped")
-            require_classes(cells, n_dropped)
-        labels = read_labels(cells, options, notes)
-        notes += lone_class_notes(labels, cells)
-    columns, values = reader.read(block, labels)
-    if not grid.is_typed:
-        labels = labels.reset_index(drop=True)
-
-    names = tuple(grid.names[: max(grid.used_width, *(at + 1 for at in reader.positions))])
-    schema = Schema(tuple(columns), names, None if label is None else grid.names[label])
-    if earlier and set(names) <= set(earlier.source_names):
-        schema = Schema(schema.columns, earlier.source_names, earlier.label)
-    position_of = {name: at for at, name in enumerate(grid.names)}
-    positions = [position_of[name] for name in schema.names]
-    return Labelled(schema, values, labels, block, positions, notes + reader.notes)
+        chunk = data_rows(chunk, inference.notes)
+        no_label = label_reader.unlabelled(chunk.columns[label], inference)
+    chunk = labelled_rows(chunk, no_label, inference.notes)
+    return chunk, chunk.columns[label]
 
 
-def _earlier_schema(source: Any, labels: Any) -> Schema | None:
-    """What `load_table` found, if `source` and `labels` come from it."""
-    if labels is not None and isinstance(source, pd.DataFrame):
-        with suppress(KeyError, TypeError, ValueError):
-            schema = Schema.from_state(json.loads(source.attrs[SCHEMA_ATTRIBUTE]))
-            if getattr(labels, "name", None) in (None, schema.label):
-                return schema
-    return None
-
-
-def _label_position(grid: Grid, options: Options) -> int:
-    if grid.used_width == 1 and not grid.is_typed:
-        raise TableError(
-            f"{grid.source} has no feature columns: its only column is {quoted(grid.names[0])}. "
-            "Name the separator with sep=, or remove the quotes if they enclose whole lines."
-        )
-    if options.label is not None:
-        return grid.position(options.label, "label")
-    dropped = {grid.position(name, "drop") for name in options.drop or ()}
-    return max(set(range(grid.used_width)) - dropped, default=0)
-
-
-def labelled_rows(
-    block: Block, grid: Grid, label: int, options: Options, notes: list[Note]
-) -> tuple[Block, Cells]:
-    """The rows that are data and have a label, and their label cells."""
-    cells = block.cells(label, grid.names[label])
-    others = {
-        "of totals": totals_rows(block.frame),
-        "like the header": header_rows(block.frame, cells, grid.names),
-    }
-    for reason, dropped in others.items():
-        notes += dropped_note(block.places, dropped, reason)
-    if (dropped := np.logical_or(*others.values())).any():
-        block = block[~dropped]
-        cells = block.cells(label, cells.name)
-    labelled = _without(block, unlabelled(cells, options), notes)
-    return labelled, cells if labelled is block else labelled.cells(label, cells.name)
-
-
-def _without(block: Block, no_label: np.ndarray, notes: list[Note]) -> Block:
-    if no_label.all():
-        raise TableError(
-            f"{block.places.source} has no row with a label. Name the label column with label=."
-        )
-    if no_label.any():
-        rows = block[no_label]
-        is_blank = (rows.frame.isna() | rows.frame.isin([""])).all(axis=1).to_numpy()
-        notes += dropped_note(rows.places, ~is_blank, "with no label")
-    return block[~no_label]
-
-
-def with_given_labels(block: Block, given: Any, notes: list[Note]) -> tuple[Block, pd.Series]:
+def append_column(chunk: Chunk, given: Any, what: str) -> int:
+    """Add labels or groups that were given apart, so that they lose the same rows."""
     if isinstance(given, str):
-        raise TableError(f"To take the labels from a column, say label={quoted(given)}.")
-    if np.ndim(given) == 2 and np.shape(given)[1] == 1:
+        raise refusal("To take the labels from a column,", "say {label}.", label=given)
+    if hasattr(given, "null_count") and hasattr(given, "to_pandas"):  # Polars or Arrow
+        given = given.to_list() if hasattr(given, "to_list") else given.to_pylist()
+    if len(shape := np.shape(given)) == 2 and shape[1] == 1:
         given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given)[:, 0]
-    if np.ndim(given) != 1 or len(given) != len(block.frame):
-        raise TableError(
-            f"The table has {len(block.frame):,} rows, so it needs that many labels, one for "
-            f"each; these have shape {np.shape(given)}."
+    elif shape != (len(chunk),):
+        shape = ()
+    if not shape or shape[0] != len(chunk):
+        fact = f"The table has {len(chunk):,} rows, so it needs that many {what}, one for each"
+        raise TableError(f"{fact}; these have shape {np.shape(given)}.")
+    if not isinstance(given, pd.Series):  # As floats beside a null, large integers would merge.
+        given = pd.Series(
+            given, dtype=object if isinstance(given, list) and None in given else None
         )
-    labels = pd.Series(given).set_axis(block.frame.index)
-    no_label = Cells("", labels, block.places).rows_with({""})
-    return _without(block, no_label, notes), labels[~no_label]
+    chunk.columns.append(
+        Cells(what if given.name is None else str(given.name), array_of(given), chunk.places)
+    )
+    return len(chunk.columns) - 1
+
+
+def label_series(labels: Any, name: Any, source: Source, chunk: Chunk) -> pd.Series:
+    index = source.index
+    if index is not None and len(index) != len(chunk):
+        index = index[chunk.places.numbers]
+    return pd.Series(labels, index, labels.dtype, name, copy=False)

@@ -18,8 +18,7 @@ import numpy as np
 
 from knnx.estimators.scaling import MinMaxScaler
 from knnx.search.metrics import Metric
-from knnx.tables.columns import UNKNOWN, Category, Quantity
-from knnx.tables.grid import NameFinder
+from knnx.tables import UNKNOWN, Category, NameFinder, Quantity
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.schema import Schema
 from knnx.tables.table import Rows

@@ -1,6 +1,6 @@
 """Hold rows out, fit on the rest, and report."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -98,7 +98,7 @@ class Split:
         notes = list(self.table.notes)
         if test is not self.table:
             prefix = f"Test rows, from {test.places.source}:"
-            notes += [replace(note, message=f"{prefix} {note.message}") for note in test.notes]
+            notes += [note.prefixed(prefix) for note in test.notes]
         return Report(
             model=Model.from_pipeline(pipeline),
             predictions=pd.DataFrame(

@@ -7,7 +7,7 @@ import pytest
 
 from knnx import Model
 from knnx.cli import predict
-from knnx.tables import delimited
+from knnx.tables.read import delimited
 
 
 def predicted(knnx, table, *flags):

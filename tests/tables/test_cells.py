@@ -158,9 +158,11 @@ def test_durations_times_and_periods_in_a_dataframe():
     assert 'times in "took" as seconds' in X.attrs["notes"]
 
 
-def test_a_likely_mark_for_a_gap_is_pointed_out(column):
-    assert 'missing=["-999"]' in column([1.5, -999, -3]).attrs["notes"]
-    assert "missing=" not in column([1.5, -999, -800]).attrs["notes"]
+def test_a_sentinel_far_below_the_rest_is_a_gap(column):
+    X = column([1.5, -999, -3])
+    np.testing.assert_array_equal(X["x"], [1.5, np.nan, -3])
+    assert "missing=[] keeps it" in X.attrs["notes"]
+    assert column([1.5, -999, -3], missing=[])["x"][1] == column([1.5, -999, -800])["x"][1] == -999
 
 
 def test_a_class_of_one_row_is_pointed_out(labels):

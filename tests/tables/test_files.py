@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import knnx
-from knnx.tables import TableError, delimited, read_table
+from knnx.tables import TableError, read_table
+from knnx.tables.read import delimited
 
 CLEAN = "a,b,y\n1.5,20,cat\n3.25,10,dog\n2.5,40,cat\n0.5,15,dog\n"
 ROWS = [[1.5, 20], [3.25, 10], [2.5, 40], [0.5, 15]]
@@ -149,7 +150,7 @@ def test_a_short_row_is_found_among_gaps_in_the_last_column(load):
 
 
 def test_a_stray_quote_swallows_no_rows(load):
-    with pytest.raises(TableError, match="line 3: a quote is not closed"):
+    with pytest.raises(TableError, match=r"line 3: a quote opens here and closes on line 5"):
         load('a,y\n1,p\n2,"q\n3,p\n4,"q"\n5,p\n')
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import knnx
-from knnx.tables import TableError, delimited, read_chunks, read_rows, read_table, read_test_table
+from knnx.tables import TableError, read_chunks, read_rows, read_table, read_test_table
+from knnx.tables.read import delimited
 
 TRAINING = (
     "id,y,body mass,colour,day\n"

@@ -23,7 +23,7 @@ def saved(frame):
     [
         ("n", RANDOM.permutation(N) + 1, "a row number"),
         ("PatientID", RANDOM.randint(10**6, size=N), "an identifier"),
-        ("invoice no", np.arange(N) * 17, "identifier"),
+        ("invoice no", np.arange(N) * 1.2 // 1 + 7000, "identifier"),
         ("remark", [f"note {at}" for at in range(N)], "free text"),
         ("town", [f"town {at % 101}" for at in range(N)], "more than 100"),
         ("code", BASE["y"].map({"a": 7, "b": 2, "c": 4}), "label in disguise"),

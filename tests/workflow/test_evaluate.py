@@ -140,7 +140,8 @@ def test_the_report_says_what_was_left_out_before_the_split():
 def test_the_report_names_gaps_unseen_categories_and_a_disguised_label():
     X, y = (pd.concat([part] * 3, ignore_index=True) for part in fruit())
     table = X.assign(code=pd.factorize(y)[0], fruit=y)
-    text = str(knnx.evaluate(table, test=table[:2].assign(colour="pink")))
+    with pytest.warns(UserWarning, match="in disguise"):
+        text = str(knnx.evaluate(table, test=table[:2].assign(colour="pink")))
     for fact in ('"weight" has 3 gaps', '"pink", which training lacked', '"code": the label in'):
         assert fact in text
 

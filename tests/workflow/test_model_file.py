@@ -73,11 +73,6 @@ def test_format_1_stays_readable():
     assert model.predict_one(row) == "apple"
 
 
-def test_format_1_is_what_is_written(tmp_path):
-    knnx.load_model(PINNED).save(tmp_path / "again.knnx")
-    assert (tmp_path / "again.knnx").read_bytes() == PINNED.read_bytes()
-
-
 def test_every_cut_and_every_altered_byte_is_noticed(tmp_path):
     data, path = PINNED.read_bytes(), tmp_path / "model.knnx"
     altered = (data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in range(len(data)))

@@ -1,7 +1,6 @@
-"""Text cells: missing-value marks, and the spellings of one value."""
+"""The text of one cell: its spellings, and the marks for a missing value."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any
 from unicodedata import normalize
@@ -17,7 +16,8 @@ INVISIBLE = re.compile(r"[\u200b\ufeff]|\x1b\[[0-9;]*m")  # zero-width spaces, t
 def text_of(cell: Any) -> str:
     """A cell as text, without the differences that nobody can see. A null is empty."""
     if isinstance(cell, str):
-        return normalize("NFC", INVISIBLE.sub("", cell)).strip()
+        is_plain = cell.isascii() and "\x1b" not in cell
+        return (cell if is_plain else normalize("NFC", INVISIBLE.sub("", cell))).strip()
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
     return "" if pd.isna(cell) is True else str(cell)
@@ -40,21 +40,6 @@ def is_mark(text: str) -> bool:
 
 
 def marks_among_text(texts: Collection[str]) -> set[str]:
-    """The marks that do not read as one more value beside the others."""
-    marks = {text for text in texts if is_mark(text) and letters(text) != "none"}  # None, Mild
+    """The marks that are no value of a category: `?`, but not `None`, nor `-` beside `+`."""
+    marks = {text for text in texts if is_mark(text) and letters(text) != "none"}
     return marks - {"-"} if "+" in texts else marks
-
-
-def spelling_groups(counts: Counter[str]) -> list[list[str]]:
-    """The values that are spelled in several ways, each with its commonest spelling first."""
-    groups = defaultdict(list)
-    for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        groups[fold(text)].append(text)
-    return [group for group in groups.values() if len(group) > 1]
-
-
-def is_stray(count: int, usual_count: int, n_rows: int) -> bool:
-    """Whether a spelling is rare enough, beside the usual one, to be a slip."""
-    if count == 1:
-        return usual_count > 1 or n_rows > 20
-    return usual_count >= count * (4 if count == 2 else 10)

@@ -1,15 +1,13 @@
 """Numbers and dates, as people write them.
 
-Both have two conventions: a decimal point or a decimal comma, and month first or day first. So
-a cell is read under both, and its column decides between them.
+Both have two conventions. The US one has a decimal point and the month first; the European one has
+a decimal comma and the day first. A cell is read under both, and its column decides between them.
 """
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
-from math import inf, isfinite, nan
+from math import inf, isfinite
 from numbers import Real
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -17,18 +15,29 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from knnx.tables.spellings import is_mark, text_of
-
 
 class Reading(NamedTuple):
     """A cell's value under each convention: NaN for a gap, infinity where it makes no sense."""
 
-    usual: float  # decimal point, month first
-    other: float  # decimal comma, day first
+    us: float
+    european: float
     unit: str = ""
 
+    @property
+    def value(self) -> float:
+        """Under whichever convention makes sense, for judging what a column holds."""
+        return self.us if isfinite(self.us) else self.european
 
-GAP = Reading(nan, nan)
+    @property
+    def proof(self) -> int:
+        """1 for a cell that can only be European, such as 2,5; -1 for 2.5; 0 for 25 or 2,500."""
+        return isfinite(self.european) - isfinite(self.us)
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self.us != self.european and isfinite(self.us + self.european)
+
+
 UNREADABLE = Reading(inf, inf)
 
 CURRENCIES = "$€£¥₹₩₽₺₪₫₴₦₱฿"
@@ -125,10 +134,10 @@ def _hour(hour: int, half: str | None) -> int:
     return hour % 12 + 12 * (half.lower() == "pm") if half else hour
 
 
-MONTHS = "january february march april may june july august september october november december"
-MONTH_NUMBERS = {
+_NAMES = "january february march april may june july august september october november december"
+MONTHS = {
     spelling: number
-    for number, month in enumerate(MONTHS.split(), 1)
+    for number, month in enumerate(_NAMES.split(), 1)
     for spelling in (month, month[:3], month[:4])
 }
 DAY, MONTH, YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"\d{4}|\d\d"
@@ -149,40 +158,39 @@ DATE_FORMS = [
         r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",
     )
 ]
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][01]\d:\d\d:\d\d)?", re.ASCII)
+POSIX_FIRST_YEAR = 1969  # of the hundred years that two digits stand for
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
-def read_date(cell: Any) -> Reading:
-    """Microseconds since 1970. A time without a zone is taken as UTC."""
-    if isinstance(cell, date | np.datetime64):
-        cell = str(cell)
-    elif isinstance(cell, pd.Period):
-        cell = str(cell.start_time)
+def date_parts(cell: Any) -> dict[str, str]:
+    """The year, month and so on as they are written; none if the cell is no date."""
+    if isinstance(cell, date | np.datetime64 | pd.Period):
+        cell = str(getattr(cell, "start_time", cell))
     if not isinstance(cell, str) or len(cell) > LONGEST_QUANTITY:
-        return UNREADABLE
-    if ISO_DATE.fullmatch(cell):  # the commonest form, read several times faster
-        with suppress(ValueError):
-            moment = _since_epoch(datetime.fromisoformat(cell).replace(tzinfo=timezone.utc))
-            return Reading(moment, moment)
+        return {}
     text = " ".join(normalize("NFKC", cell).lower().split())
     match = next(filter(None, (form.fullmatch(text) for form in DATE_FORMS)), None)
-    if not match:
+    return {name: part for name, part in match.groupdict().items() if part} if match else {}
+
+
+def full_year(written: str, first_year: int) -> int:
+    return int(written) if len(written) > 2 else first_year + (int(written) - first_year) % 100
+
+
+def read_date(cell: Any, first_year: int = POSIX_FIRST_YEAR) -> Reading:
+    """Microseconds since 1970. A time without a zone is taken as UTC."""
+    if not (parts := date_parts(cell)):
         return UNREADABLE
-    parts = {name: part for name, part in match.groupdict().items() if part}
-    day = int(parts.get("day", 1))
-    if "either" in parts:
-        either = int(parts["either"])
-        return Reading(_microseconds(parts, either, day), _microseconds(parts, day, either))
-    month = int(parts["month"]) if parts["month"].isdigit() else MONTH_NUMBERS.get(parts["month"])
-    moment = _microseconds(parts, month, day) if month else inf
+    year, day = full_year(parts["year"], first_year), int(parts.get("day", 1))
+    if either := int(parts.get("either", 0)):
+        return Reading(_moment(year, either, day, parts), _moment(year, day, either, parts))
+    month = parts.get("month", "")
+    moment = _moment(year, int(month) if month.isdigit() else MONTHS.get(month, 0), day, parts)
     return Reading(moment, moment)
 
 
-def _microseconds(parts: dict[str, str], month: int, day: int) -> float:
-    year, hour = int(parts["year"]), _hour(int(parts.get("hour", 0)), parts.get("half"))
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900  # as POSIX has it
+def _moment(year: int, month: int, day: int, parts: dict[str, str]) -> float:
+    hour = _hour(int(parts.get("hour", 0)), parts.get("half"))
     minute, second = int(parts.get("minute", 0)), int(parts.get("second", 0))
     fraction = int(parts.get("fraction", "")[:6].ljust(6, "0"))
     zone = parts.get("zone", "+0")
@@ -191,40 +199,14 @@ def _microseconds(parts: dict[str, str], month: int, day: int) -> float:
         moment = datetime(year, month, day, hour, minute, second, fraction, timezone(offset))
     except ValueError:
         return inf
-    return _since_epoch(moment)
-
-
-def _since_epoch(moment: datetime) -> float:
     return float((moment - EPOCH) // timedelta.resolution)
-
-
-READERS: dict[str, Callable[[Any], Reading]] = {"number": read_number, "date": read_date}
-
-
-def read_cell(cell: Any, kind: str, missing: tuple[str, ...] | None = None) -> Reading:
-    """Read a cell that should be a number or a date, or else a mark for a missing one."""
-    text = text_of(cell)
-    if missing and text in missing:
-        return GAP
-    reading = READERS[kind](text if isinstance(cell, str) else cell)
-    if missing and kind == "number" and reading.usual in missing_numbers(missing):
-        return GAP
-    return GAP if reading is UNREADABLE and is_mark(text) else reading
-
-
-def missing_numbers(missing: tuple[str, ...] | None) -> list[float]:
-    """The marks that are numbers, so that -999 also matches -999.0."""
-    readings = map(read_number, missing or ())
-    return [reading.usual for reading in readings if isfinite(reading.usual)]
 
 
 def form_of(text: str) -> str | None:
     """A number's unit, which may be empty; "date" for a date; None for other text."""
-    for kind, read in READERS.items():
-        usual, other, unit = read(text)
-        if isfinite(usual) or isfinite(other):
-            return unit if kind == "number" else kind
-    return None
+    if isfinite((number := read_number(text)).value):
+        return number.unit
+    return "date" if isfinite(read_date(text).value) else None
 
 
 def is_quantity(text: str) -> bool:

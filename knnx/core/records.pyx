@@ -1,0 +1,148 @@
+"""What `pandas.read_csv` does not tell about delimited text.
+
+pandas pads a short record without a word, has no line numbers, and reads 02139 as 2139. One pass
+over the bytes finds each record's line and width, and the columns that hold only plain numbers.
+"""
+
+cimport cython
+from libc.string cimport memcmp, strlen
+
+import numpy as np
+
+
+cpdef enum:  # What a column's cells hold, as bits.
+    NUMBERS = 1
+    GAPS = 2
+    TEXT = 4
+
+cdef enum:  # Further bits for single bytes. A digit is NUMBERS, and a sign has no bit.
+    DECIMAL_MARK = 8
+    CELL_END = 16
+
+cdef enum:
+    EXACT_DIGITS = 15  # float64 holds every whole number of this length
+    N_GAP_MARKS = 9
+
+GAP_MARKS = ["", "?", "-", "NA", "N/A", "NaN", "nan", "NULL", "null"]
+cdef const char* gap_marks[N_GAP_MARKS]
+cdef list encoded_marks = [mark.encode() for mark in GAP_MARKS]
+for position in range(N_GAP_MARKS):
+    gap_marks[position] = encoded_marks[position]
+
+
+@cython.final
+cdef class Scanner:
+    """Scans the pieces of one text in order. `contents` has the bits of each column so far.
+
+    A space as `sep` stands for runs of spaces and tabs. `quote` and `decimal` may be empty.
+    With `padded`, spaces may come before a quote. Lines above `first_line` hold no data.
+    """
+
+    cdef readonly object contents
+    cdef unsigned char[::1] column_bits, record_bits
+    cdef unsigned char byte_bits[256]
+    cdef int quote
+    cdef bint padded, in_runs
+    cdef Py_ssize_t first_line, line
+
+    def __init__(self, str sep, str quote, str decimal, bint padded, width, first_line):
+        self.column_bits = self.contents = np.zeros(width, np.uint8)
+        self.record_bits = np.zeros(width, np.uint8)
+        self.quote = ord(quote) if quote else -1
+        self.padded, self.in_runs, self.first_line = padded, sep == " ", first_line
+        bits = dict.fromkeys("+-eE ", 0) | dict.fromkeys("0123456789", NUMBERS)
+        bits[decimal] = DECIMAL_MARK
+        bits |= dict.fromkeys(" \t\n" if self.in_runs else sep + "\n", CELL_END)
+        for byte in range(256):
+            self.byte_bits[byte] = bits.get(chr(byte), TEXT)
+
+    def scan(self, bytes piece, Py_ssize_t line):
+        """(starts, lines, widths) of the records in `piece`, which starts on `line`.
+
+        `starts` and `lines` have one more item, for the end of the piece.
+        """
+        if not piece.endswith(b"\n"):
+            raise ValueError("A piece must end with a line break, which stops every loop here.")
+        cdef const unsigned char* text = piece
+        cdef Py_ssize_t size = len(piece), at = 0, count = 0, n_lines = count_lines(text, size)
+        found = np.empty((3, n_lines + 1), np.intp)
+        cdef Py_ssize_t[:, ::1] records = found
+        self.line = line
+        with nogil:
+            while at < size:
+                records[0, count], records[1, count] = at, self.line
+                at = self.scan_record(text, at, size, &records[2, count])
+                count += 1
+        found[:2, count] = size, self.line
+        return found[0, :count + 1], found[1, :count + 1], found[2, :count]
+
+    cdef Py_ssize_t scan_record(
+        self, const unsigned char* text, Py_ssize_t at, Py_ssize_t size, Py_ssize_t* width
+    ) noexcept nogil:
+        """Where the next record starts."""
+        cdef Py_ssize_t column = 0, n_columns = self.column_bits.shape[0], start, end
+        cdef bint is_data = self.line >= self.first_line
+        cdef unsigned char bits
+        while True:
+            while (self.padded and text[at] == c" ") or (self.in_runs and text[at] == c"\t"):
+                at += 1
+            if self.in_runs and column and text[at] == c"\n":
+                break
+            start, end, bits = at, -1, 0
+            if text[at] == self.quote:
+                start, end = at + 1, self.closing_quote(text, at + 1, size, &bits)
+                at = min(end + 1, size - 1)
+            while not self.byte_bits[text[at]] & CELL_END:
+                bits |= self.byte_bits[text[at]]
+                at += 1
+            if column < n_columns and not self.column_bits[column] & TEXT:
+                end = end if end == at - 1 and end >= start else at
+                self.record_bits[column] = cell_contents(text + start, end - start, bits)
+            column += 1
+            if text[at] == c"\n":
+                break
+            at += 1
+        width[0] = column
+        self.line += 1
+        if is_data and column == n_columns:
+            for column in range(n_columns):
+                self.column_bits[column] |= self.record_bits[column]
+        return at + 1
+
+    cdef Py_ssize_t closing_quote(
+        self, const unsigned char* text, Py_ssize_t at, Py_ssize_t size, unsigned char* bits
+    ) noexcept nogil:
+        """Its position, or that of the last line break if there is none."""
+        while at < size - 1:
+            if text[at] == self.quote:
+                if text[at + 1] != self.quote:
+                    break
+                at += 1  # a doubled quote stands for one
+            self.line += text[at] == c"\n"
+            bits[0] |= self.byte_bits[text[at]]
+            at += 1
+        return at
+
+
+cdef inline unsigned char cell_contents(
+    const unsigned char* cell, Py_ssize_t size, unsigned char bits
+) noexcept nogil:
+    """Digits that a number would not keep, as in 007 or a 19-digit ID, count as text."""
+    cdef int mark
+    if bits == NUMBERS | DECIMAL_MARK:
+        return NUMBERS
+    if bits == NUMBERS:
+        while cell[0] == c" ":
+            cell, size = cell + 1, size - 1
+        return TEXT if size > EXACT_DIGITS or (cell[0] == c"0" and size > 1) else NUMBERS
+    for mark in range(N_GAP_MARKS):
+        if <size_t>size == strlen(gap_marks[mark]) and not memcmp(cell, gap_marks[mark], size):
+            return GAPS
+    return TEXT
+
+
+cdef Py_ssize_t count_lines(const unsigned char* text, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t at, count = 0
+    for at in range(size):
+        count += text[at] == c"\n"
+    return count

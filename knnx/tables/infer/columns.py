@@ -1,0 +1,162 @@
+"""The kinds of column. Each reads cells, one or many, into float64 values with NaN for a gap."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from math import isfinite, isinf, nan
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from knnx.tables.infer.conventions import Conventions
+from knnx.tables.notes import Name, TableError, quoted
+from knnx.tables.read.cells import Cells, as_floats
+from knnx.tables.read.quantities import (
+    CURRENCIES,
+    POSIX_FIRST_YEAR,
+    UNREADABLE,
+    Reading,
+    read_date,
+    read_number,
+)
+from knnx.tables.read.text import fold, is_mark, marks_among_text, text_of
+
+UNKNOWN = -1.0  # the value of a category that the table did not have
+MANY_CELLS = 1000  # from here on, it pays to have pandas convert the plain ones
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A column of numbers, or of dates as microseconds since 1970. Infinity marks a bad cell."""
+
+    name: Name
+    kind: str  # "number" or "date"
+    missing: tuple[str, ...] | None = None
+    unit: str = ""
+    european: bool | None = None  # the convention in training, if anything proved it
+    first_year: int = POSIX_FIRST_YEAR
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a cell that holds a finite number stands for just that."""
+        return self.kind == "number" and not self.missing
+
+    @property
+    def complaint(self) -> str:
+        kind = "a finite number" if self.kind == "number" else "a date"
+        return f"is not {kind}{f' in {self.unit}' if self.unit else ''}, written like the others."
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        """So that the mark -999 also matches -999.0."""
+        return [*filter(isfinite, (read_number(mark).us for mark in self.missing or ()))]
+
+    def read(self, cells: Cells, conventions: Conventions) -> np.ndarray:
+        if self.kind == "number" and cells.array.dtype.kind in "fiub":
+            values = as_floats(cells.array)
+        else:
+            values = self._plain_values(cells.array, conventions)
+            rest = cells if (is_rest := np.isnan(values)).all() else cells[is_rest]
+            readings = list(map(self._fitting, rest.distinct))
+            is_european = conventions.settle(self, rest, readings)
+            values[is_rest] = rest.spread([each[is_european] for each in readings])
+        if self.missing:
+            return np.where(np.isin(values, self.missing_numbers), nan, values)
+        return values
+
+    def read_one(self, cell: Any) -> float:
+        reading = self._fitting(cell)
+        is_european = Conventions().decide(self, [reading], [1])
+        if is_european is None or isinf(value := reading[is_european]):  # type: ignore[arg-type]
+            doubt = "can be read in two ways. Write it as in 1234.5 or 2024-12-31."
+            problem = doubt if is_european is None else self.complaint
+            raise TableError(f"Column {quoted(self.name)}: {quoted(text_of(cell))} {problem}")
+        return nan if value in self.missing_numbers else float(value)
+
+    def reading(self, cell: Any) -> Reading:
+        """One cell under both conventions, in whatever unit it has."""
+        text = text_of(cell)
+        cell = text if isinstance(cell, str) else cell
+        found = read_number(cell) if self.kind == "number" else read_date(cell, self.first_year)
+        is_gap = text in (self.missing or ()) or (found is UNREADABLE and is_mark(text))
+        return Reading(nan, nan) if is_gap or not text else found
+
+    def _fitting(self, cell: Any) -> Reading:
+        unit = (reading := self.reading(cell)).unit
+        fits = unit in ("", self.unit) or (not self.unit and unit in CURRENCIES)
+        return reading if fits else UNREADABLE
+
+    def _plain_values(self, array: Any, conventions: Conventions) -> np.ndarray:
+        """The values of cells such as 2.5 or 2024-03-04 12:00:00, and NaN for all others."""
+        values = np.full(len(array), nan)
+        if len(array) < MANY_CELLS or self.missing or array.dtype.kind == "m":
+            return values
+        if self.kind == "date":
+            if array.dtype.kind != "M":
+                array = pd.Series(array).astype(str)
+                array = array.where(array.str.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:]{8})?"))
+            moments = pd.to_datetime(array, format="ISO8601", utc=True, errors="coerce")
+            stamps = moments.to_numpy("datetime64[us]")
+            return np.where(np.isnat(stamps), nan, stamps.view(np.int64))
+        if conventions.known("number") is False:
+            array = np.asarray(array, object)
+            is_plain = np.isfinite(pd.to_numeric(array, errors="coerce").astype(float))
+            values[is_plain] = array[is_plain]  # rounds as float() does, which pandas may not
+        return values
+
+    def shown(self, values: np.ndarray) -> Any:
+        if self.kind == "number":
+            return values
+        no_date = np.iinfo(np.int64).min
+        return np.where(np.isnan(values), no_date, values).astype(np.int64).view("datetime64[us]")
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column of text. A cell's value is its place in `levels`."""
+
+    name: Name
+    levels: tuple[str, ...]
+    missing: tuple[str, ...] | None = None
+    kind: ClassVar[str] = "category"
+    is_plain: ClassVar[bool] = False
+
+    @cached_property
+    def _exact(self) -> dict[str, float]:
+        return {level: float(code) for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _loose(self) -> dict[str, float]:
+        uses = Counter(map(fold, self.levels))
+        codes = {fold(level): code for level, code in self._exact.items() if uses[fold(level)] == 1}
+        if codes.keys() == {"false", "true"}:
+            codes |= {"0": codes["false"], "1": codes["true"]}
+        return codes
+
+    def read(self, cells: Cells, conventions: Conventions | None = None) -> np.ndarray:
+        return cells.spread([self.read_one(cell) for cell in cells.distinct])
+
+    def read_one(self, cell: Any) -> float:
+        if (text := text_of(cell)) in self._exact:
+            return self._exact[text]
+        marks = marks_among_text([text]) if self.missing is None else self.missing
+        return nan if not text or text in marks else self._loose.get(fold(text), UNKNOWN)
+
+    def shown(self, values: np.ndarray) -> Any:
+        codes = np.fmax(values, UNKNOWN).astype(np.int32)
+        return pd.Categorical.from_codes(codes, pd.Index(self.levels), validate=False)
+
+
+Column = Quantity | Category
+
+
+def read_values(columns: list[Any], cells: list[Cells], conventions: Conventions) -> np.ndarray:
+    """A matrix with each column's values. A cell that cannot be read is an error."""
+    values = np.empty((len(cells[0]) if cells else 0, len(columns)), order="F")
+    for at, column in enumerate(columns):
+        values[:, at] = column.read(cells[at], conventions)
+    for at in np.flatnonzero(np.isinf(values).any(axis=0)).tolist():
+        advice = "Mend it, or name it in {missing}."
+        raise cells[at].error(np.isinf(values[:, at]), columns[at].complaint, advice)
+    return values

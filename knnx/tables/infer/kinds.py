@@ -1,0 +1,192 @@
+"""Decide what kind of column some cells make."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from math import isfinite, isnan
+
+import pandas as pd
+
+from knnx.tables.infer.columns import Category, Column, Quantity
+from knnx.tables.infer.conventions import Conventions
+from knnx.tables.notes import Note, counted, listed, quoted
+from knnx.tables.options import Options
+from knnx.tables.read import quantities
+from knnx.tables.read.cells import Cells
+from knnx.tables.read.source import Source
+from knnx.tables.read.text import fold, marks_among_text, text_of
+
+FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
+MAX_LEVELS = 100
+MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
+CLOCK_STEPS = {quantities.SHORT_CLOCK: "numbers: 1:30 is 90", quantities.LONG_CLOCK: "seconds"}
+UNITS = re.compile(  # any other letters after a few whole numbers make codes, as in 7A
+    rf"(?:{quantities.CURRENCY_WORDS}|[kmcnμ]?[mgls][23]?|[kMGT]?(?:B|W|Wh|Hz|Pa)(?<!^.)|[khd]"
+    r"|in|ft|mi|lb|oz|cc|hp|mph|rpm|min|sec|hr|hour|day|week|month|year|yr|kcal|.*[\W].*|)"
+)
+PADDED_CODE = re.compile(r"0\d\d+")  # 02139, but not the hour 07
+SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
+
+
+class Inference:
+    """Describes the columns of one source, and keeps notes on what it decided."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.options, self.conventions = options, Conventions(source, options)
+        self.european = {kind: self.conventions.known(kind) for kind in ("number", "date")}
+        self.notes = list(source.notes)
+
+    def quantity(self, cells: Cells, holds_codes: bool = False) -> Quantity | None:
+        """The column as numbers or dates, or None if it is text."""
+        name, missing = cells.name, self.options.missing
+        number = Quantity(name, "number", missing, "", self.european["number"])
+        if cells.stores_numbers:
+            return number
+        sample = sample if (sample := cells.sample).text_counts else cells
+        is_declared = isinstance(cells.array, pd.Categorical)
+        if is_declared or pd.api.types.infer_dtype(sample.array) == "boolean":
+            return None
+        if not (tally := _Tally(sample, number)).is_mostly_words:
+            is_clear = not tally.words and not tally.are_whole
+            return self._number(cells, tally if is_clear else _Tally(cells, number), holds_codes)
+        if _Tally(sample, Quantity(name, "date", missing)).is_mostly_words:
+            return None
+        if self.options.dayfirst is None:
+            _require_years_last(sample)
+        return Quantity(name, "date", missing, "", self.european["date"], _first_year(cells))
+
+    def _number(self, cells: Cells, tally: "_Tally", holds_codes: bool) -> Quantity | None:
+        name, unit = cells.name, tally.unit
+        if tally.are_codes or (tally.words and tally.is_text(holds_codes)):
+            odd = listed([*(tally.words or filter(PADDED_CODE.fullmatch, cells.texts))], 3)
+            message = f"Read {quoted(name)} as text: beside numbers, it holds {odd}."
+            self.notes += [Note("reading", message, name, tally.words.total())] * bool(odd)
+            return None
+        if tally.words:
+            faulty, like = cells.rows_with(tally.words), f" in {unit}" if unit else ""
+            advice = "Mend it, name it in {missing}, or name the column in {categorical} or {drop}."
+            advice += " If the row is not data, set {header} or {skip}." if faulty[0] else ""
+            raise cells.error(faulty, f"is not a number{like}.", advice)
+        if unit in CLOCK_STEPS:
+            message = f"Read the times in {quoted(name)} as {CLOCK_STEPS[unit]}."
+            self.notes.append(Note("reading", message, name))
+        return Quantity(name, "number", self.options.missing, unit, self.european["number"])
+
+    def as_settled(self, column: Column, cells: Cells) -> Column:
+        """The column with the convention that reading it settled on."""
+        if not isinstance(column, Quantity) or column.name not in self.conventions.settled:
+            return column
+        if column.kind == "number":
+            self.conventions.refuse_lists(cells)
+        return replace(column, european=self.conventions.settled[column.name])
+
+    def category(self, cells: Cells) -> Category:
+        missing, texts = self.options.missing, cells.text_counts.keys()
+        marks = marks_among_text(texts) if missing is None else set(missing)
+        if missing is None and max(map(len, texts - marks), default=0) == 2:
+            marks -= {"NA", "Na"}  # beside EU and AS, or K and Ca
+        return Category(cells.name, self.levels(cells, marks), missing)
+
+    def levels(self, cells: Cells, marks: set[str]) -> tuple[str, ...]:
+        """The sorted values. A stray `yes` among many `Yes` is merged; `Aa` beside `AA` is not."""
+        counts, rule, n_rows = cells.text_counts, self.options.spellings, len(cells)
+        usual, commonest = {}, dict[str, str]()
+        for text in sorted(counts.keys() - marks, key=lambda text: (-counts[text], text)):
+            first = text if rule == "keep" else commonest.setdefault(fold(text), text)
+            if first != text and not rule and not _is_stray(counts[text], counts[first], n_rows):
+                if not isinstance(cells.array, pd.Categorical):  # whose levels were declared
+                    problem = f"and {quoted(first)} are both common."
+                    advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
+                    raise cells.error(cells.rows_with({text}), problem, advice)
+                first = text
+            usual[text] = first
+        spellings: dict[str, Counter] = defaultdict(Counter)
+        for cell, text, count in zip(cells.distinct, cells.texts, cells.counts, strict=True):
+            if text in usual:
+                spellings[usual[text]][cell] = count
+        for level, found in spellings.items():
+            if len(found) > 1 and (odd := found - Counter({level: n_rows})):
+                read = f"Read {listed(list(odd), 3)} as {quoted(level)} in {quoted(cells.name)}"
+                message = f"{read} ({counted(odd.total(), 'cell')})."
+                self.notes.append(Note("spellings", message, cells.name, odd.total()))
+        return tuple(sorted(spellings))
+
+
+def _is_stray(count: int, usual_count: int, n_rows: int) -> bool:
+    """Whether a spelling is rare enough to be a slip: 2 cells beside 8, but not 3 beside 20."""
+    if count == 1:
+        return usual_count > 1 or n_rows > FEW_ROWS
+    return usual_count >= count * (4 if count == 2 else 10)
+
+
+def _require_years_last(cells: Cells) -> None:
+    """24-03-15 reads as a day in 2015, but not above 24-03-28: years vary less than days."""
+    dates = [match for text in cells.text_counts if (match := SHORT_DATE.match(text))]
+    firsts, lasts = ({int(match[part]) for match in dates} for part in (1, 2))
+    if len(firsts) < len(lasts) and lasts <= set(range(1, 32)):
+        problem = (
+            "may start or end with its year. Write years in four digits or, if they come last,"
+        )
+        advice = "say so with {dayfirst:True} or {dayfirst:False}."
+        raise cells.error(cells.rows_with({dates[0].string}), problem, advice)
+
+
+def _first_year(cells: Cells) -> int:
+    """The first of the 100 years that pack the dates closest: 58 is 1958 beside 71, not 41."""
+    for part in (cells.sample, cells):
+        written = {quantities.date_parts(cell).get("year", "") for cell in part.distinct} - {""}
+        if min(map(len, written), default=4) > 2:
+            break
+
+    def packing(first_year: int) -> tuple[int, int, int]:
+        years = [quantities.full_year(year, first_year) for year in written] or [2000]
+        return max(years) - min(years), abs(max(years) + min(years) - 2 * 2000), max(years)
+
+    latest = quantities.POSIX_FIRST_YEAR
+    span, _, last = min(map(packing, range(latest - 200, latest + 1)))  # on a tie, nearest 2000
+    return min(last - 99 + max(99 - span, 0) // 2, latest)  # leaves room on both sides
+
+
+class _Tally:
+    """A column's cells, gaps aside: quantities in its commonest unit, and words."""
+
+    def __init__(self, cells: Cells, column: Quantity) -> None:
+        readings = list(map(column.reading, cells.distinct))
+        units, self.numbers, self.words = Counter[str](), Counter[float](), Counter[str]()
+        for reading, count in zip(readings, cells.counts, strict=True):
+            units[reading.unit] += count * (isfinite(reading.value) and reading.value != 0)
+        self.unit = max(units, key=units.__getitem__)
+        for cell, reading, count in zip(cells.distinct, readings, cells.counts, strict=True):
+            # A bare 5 among $5 is the same thing; among 5% or 5k it may not be.
+            fits = reading.unit == self.unit or reading.unit + self.unit in quantities.CURRENCIES
+            if reading.value == 0 or (fits and isfinite(reading.value)):
+                self.numbers[reading.value] += count
+            elif not isnan(reading.us):
+                self.words[text_of(cell)] += count
+        self.are_whole = all(number.is_integer() for number in self.numbers)
+        is_suffix = not UNITS.fullmatch(self.unit) and len(self.numbers) <= MAX_LEVELS
+        self.are_codes = self.are_whole and (
+            is_suffix or any(map(PADDED_CODE.fullmatch, cells.texts))
+        )
+
+    @property
+    def is_mostly_words(self) -> bool:
+        """Varied numbers stay numbers even when one word, such as "pending", outnumbers them."""
+        few_kinds = len(self.numbers) <= 3 * len(self.words)
+        return not self.numbers or (few_kinds and self.numbers.total() < self.words.total())
+
+    def is_text(self, holds_codes: bool) -> bool:
+        """True for 0, 1, 2, 3+, or for 113803, PC 17599, A/5 21171; not for 12, 70, <5, >900."""
+        n_cells, repeats = self.numbers.total() + self.words.total(), max(self.words.values())
+        is_common = repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
+        is_scale = is_common and len(self.numbers) <= min(MAX_STEPS, self.numbers.total() / 2)
+        codes = [word for word in self.words if not _is_measurement(word)]
+        are_varied = len(codes) >= max(3, len(self.numbers) / 10)
+        are_tickets = are_varied and 10 * self.words.total() >= n_cells
+        return self.are_whole and (holds_codes or is_scale or are_tickets)
+
+
+def _is_measurement(word: str) -> bool:
+    """True for a limit, a guess or another unit, as in <5, about 3 or 500 g; not for 12B."""
+    reading = quantities.read_number(re.sub(r"^(?:[<>≤≥~≈]=? ?|[a-z.]+ )|[+*]$", "", word))
+    return isfinite(reading.value) and bool(UNITS.fullmatch(reading.unit))

@@ -1,0 +1,192 @@
+"""Delimited text, a piece at a time: scan it, set aside what is no row, and parse the rest."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+
+from knnx.core.records import GAP_MARKS, GAPS, NUMBERS, TEXT, Scanner
+from knnx.search.threads import for_each_range, thread_count
+from knnx.tables.notes import Note, TableError, counted, listed
+from knnx.tables.options import Options
+from knnx.tables.read.cells import Chunk, Places
+from knnx.tables.read.dialect import DECORATION, SEPARATORS, Dialect, find_dialect
+from knnx.tables.read.frames import arrays_of
+from knnx.tables.read.layout import Recogniser, find_layout, head_size
+from knnx.tables.read.quantities import is_quantity
+from knnx.tables.read.source import HEAD_ROWS, Source
+from knnx.tables.read.text import text_of
+
+OTHER_FORMATS = {
+    "an ARFF file": re.compile(r"(?:%.*\n|\s)*@relation\s", re.IGNORECASE),
+    "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*"'),
+    "HTML or XML": re.compile(r"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE),
+}
+REMARK = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")
+HEAD_BYTES = 1 << 16
+PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
+MAX_THREADS = 8  # each holds a piece in memory
+# From 3.1, pandas always rounds as float() does, and warns if it is asked to.
+EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision": "round_trip"}
+
+
+def open_delimited(stream: TextIO, name: str, options: Options, recognise: Recogniser) -> Source:
+    lines = stream.readlines(HEAD_BYTES)
+    lines += islice(stream, max(head_size(options) - HEAD_ROWS + 20 - len(lines), 0))
+    lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+    head = "".join(lines)
+    _require_text(head, name, 1)
+    for form, pattern in OTHER_FORMATS.items():
+        if pattern.match(head):
+            raise TableError(f"{name} is {form}, which knnx does not read. Save it as CSV.")
+    dialect = find_dialect(lines, options, recognise)
+    if options.quote is None and dialect.has_single_quotes(lines):
+        number = next(at for at, line in enumerate(lines, 1) if dialect.has_single_quotes([line]))
+        advice = "Read them as quotes with {quote}, or as text with {quote:'\"'}."
+        raise _error(name, number, "single quotes enclose a separator.", advice, quote="'")
+    layout = find_layout(dialect.records(lines, head_size(options)), name, options, recognise)
+    start = layout.start + any(map(DECORATION.fullmatch, lines[layout.start - 1 : layout.start]))
+
+    def chunks(as_written: Collection[int]) -> Iterator[Chunk]:
+        return _Parser(source, dialect, options, start).chunks(head, stream, as_written)
+
+    form = f"{SEPARATORS.get(dialect.sep, repr(dialect.sep))}-separated text"
+    source = layout.source(name, form, chunks)
+    source.points_may_group = dialect.sep == ";"
+    return source
+
+
+def _error(name: str, line: int, fact: str, advice: str, **values: Any) -> TableError:
+    return Places(name, "line", np.array([line])).error(0, None, fact, advice, **values)
+
+
+def _require_text(text: str, name: str, first_line: int) -> None:
+    if "\0" in text:
+        line = first_line + text.count("\n", 0, text.index("\0"))
+        advice = 'Remove it or, if the file is UTF-16, say so with {encoding:"utf-16"}.'
+        raise _error(name, line, "a NUL character, which text does not hold.", advice)
+
+
+class _Parser:
+    def __init__(self, source: Source, dialect: Dialect, options: Options, start: int) -> None:
+        self.source, self.width, self.start = source, len(source.names), start
+        # pandas and the scanner take one byte, so a control character stands in for any other.
+        self.written_sep = dialect.sep
+        self.dialect = dialect if dialect.sep.isascii() else replace(dialect, sep="\x1f")
+        self.decimal = options.decimal or self._proven_decimal_mark()
+        self.decimal = self.decimal.replace(dialect.sep, "")
+        self.trusts_quotes = options.quote is not None
+        self.skipped: list[int] = []  # the lines of remarks and footers
+        self.last_blank_line = -1
+        self.footer_fault: TableError | None = None  # to raise if a row follows the footer
+
+    def _proven_decimal_mark(self) -> str:
+        """Empty if 1.234 is in doubt: such cells then stay text, for their column to decide."""
+        if proofs := self.source.proofs["number"]:
+            return "," if proofs == {1} else "."
+        has_points = any("." in "".join(cells) for cells in self.source.head)
+        return "" if has_points or self.source.points_may_group else "."
+
+    def chunks(self, head: str, stream: TextIO, as_written: Collection[int]) -> Iterator[Chunk]:
+        pieces = self._pieces(head, stream)
+        while batch := list(islice(pieces, min(thread_count(None), MAX_THREADS))):
+            parsed: list[Any] = [None] * len(batch)
+
+            def parse(at: int, _: int) -> None:
+                parsed[at] = self._parse(*batch[at], as_written)  # noqa: B023
+
+            for_each_range(parse, len(batch), 1, None)
+            yield from parsed
+        if self.skipped:
+            where = f"line{'s' * (len(self.skipped) > 1)} {listed(self.skipped, 5)}"
+            self.source.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
+
+    def _pieces(self, head: str, stream: TextIO) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
+        """Whole rows of the table's width, with their lines and what each column holds."""
+        sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
+        scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
+        size = PIECE_BYTES * min(1 + self.width // 100, 8)  # pandas also pays by the column
+        text, line, is_last = head, 1, False
+        while not is_last:
+            more = stream.read(size)
+            text, is_last = "".join([text, more, stream.readline()]), len(more) < size
+            _require_text(text, self.source.name, line)
+            data = text.replace(self.written_sep, sep).encode()
+            data = data if data.endswith(b"\n") else data + b"\n"
+            starts, lines, widths = scanner.scan(data, line)
+            # The last record may stop inside quotes, so it waits for the next piece.
+            count = len(widths) if is_last else max(len(widths) - 1, 1)
+            text, line = data[starts[count] :].decode(), lines[count]
+            is_row = (widths[:count] == self.width) & (lines[:count] >= self.start)
+            for at in np.flatnonzero(~is_row | (np.diff(lines[: count + 1]) > 1)):
+                self._inspect(data[starts[at] : starts[at + 1]].decode(), lines[at], widths[at])
+            lines = lines[:count][is_row]
+            if self.footer_fault and (lines > self.footer_fault.row).any():
+                raise self.footer_fault
+            runs = starts[np.flatnonzero(np.diff(is_row, prepend=False, append=False))]
+            rows = b"".join(data[start:stop] for start, stop in runs.reshape(-1, 2))
+            yield rows, lines, scanner.contents.copy()
+
+    def _inspect(self, record: str, line: int, width: int) -> None:
+        """Pass over a blank line, a rule, a remark or a footer. Other odd records are faults."""
+        cells = self._cells(record.removesuffix("\n").split("\n"), line)
+        if width == self.width or line < self.start or DECORATION.fullmatch(record):
+            return
+        if not any(cells):
+            self.last_blank_line = line
+            return
+        if not REMARK.fullmatch(record.strip()):
+            fact = f"{counted(width, 'field')}, where the table has {self.width}."
+            advice = "Mend the line, or set {sep}, {quote} or {header} if the table was misjudged."
+            quote = {"quote": "'"} if self.dialect.has_single_quotes([record]) else {}
+            fault = _error(self.source.name, line, fact, advice, **quote)
+            is_prose = width < self.width / 2 and not any(map(is_quantity, cells))
+            if not (is_prose and (self.footer_fault or line == self.last_blank_line + 1)):
+                raise fault
+            self.footer_fault = self.footer_fault or fault
+        self.skipped.append(int(line))
+
+    def _cells(self, lines: list[str], line: int) -> list[str]:
+        """A record's cells, unless a stray quote has swallowed the rows below it."""
+        problem = "a quote is not closed, or a cell is too long."
+        if len(lines) > 1 and not self.trusts_quotes and self._look_like_rows(lines):
+            problem = f"a quote opens here and closes on line {line + len(lines) - 1}, across rows."
+        else:
+            with suppress(csv.Error):
+                return list(map(text_of, next(self.dialect.split(lines, strict=len(lines) > 1))))
+        advice = "Read quotes as text with {quote:'none'}, or as quotes with {quote:'\"'}."
+        raise _error(self.source.name, line, problem, advice)
+
+    def _look_like_rows(self, lines: list[str]) -> bool:
+        """True for `1,"a,x` above `2,b",y`; not for `1,2,"Main St` above `Leeds, Yorks, UK"`."""
+        rows = list(filter(None, replace(self.dialect, quote="").split(lines)))
+        first, last = (any(map(is_quantity, map(text_of, row))) for row in (rows[0], rows[-1]))
+        return last >= first and sum(len(row) == self.width for row in rows) > 0.9 * len(rows)
+
+    def _parse(
+        self, rows: bytes, lines: np.ndarray, contents: np.ndarray, as_written: Collection[int]
+    ) -> Chunk:
+        is_text = contents & (NUMBERS | TEXT) != NUMBERS
+        is_text[list(as_written)] = True
+        with_gaps: Any = np.flatnonzero((contents & GAPS > 0) & ~is_text).tolist()
+        settings: dict[str, Any] = self.dialect.settings | EXACT
+        frame = pd.read_csv(
+            io.BytesIO(rows),
+            sep=r"\s+" if self.dialect.sep == " " else self.dialect.sep,
+            decimal=self.decimal or ".",
+            names=range(self.width),
+            dtype=dict.fromkeys(np.flatnonzero(is_text).tolist(), object),
+            na_values=dict.fromkeys(with_gaps, GAP_MARKS),
+            keep_default_na=False,
+            skip_blank_lines=False,
+            low_memory=False,
+            **settings,
+        )
+        return Chunk(self.source.names, arrays_of(frame), Places(self.source.name, "line", lines))

@@ -1,0 +1,251 @@
+"""Find the header, and the title lines above it, in the first records of a file or a sheet."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, pairwise, starmap
+from math import isfinite
+from statistics import median_high
+from typing import Any, NamedTuple
+
+from knnx.errors import Place
+from knnx.tables.notes import Name, Note, TableError, advised, counted, refusal
+from knnx.tables.options import Options
+from knnx.tables.read.quantities import form_of, is_quantity, read_number
+from knnx.tables.read.source import HEAD_ROWS, Source, unique_names
+from knnx.tables.read.text import is_mark
+
+COLUMNS_COMPARED = 20  # at each end of a row
+ENOUGH_ROWS = 10  # to expect that a category's value in one row recurs in another
+
+# Given the training table, says whether a row is its header; None if it cannot tell.
+Recogniser = Callable[[list[str]], bool | None]
+
+
+class Record(NamedTuple):
+    number: int  # of the line or sheet row, from 1
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[Name]
+    has_header: bool
+    n_titles: int
+    start: int  # the number of the first line of data
+    data: list[Record]
+
+    def source(self, name: str, form: str, chunks: Any) -> Source:
+        rows = [record.cells for record in self.data if len(record.cells) == len(self.names)]
+        head = list(zip(*rows, strict=True)) or [()] * len(self.names)
+        titles = f", below {counted(self.n_titles, 'title line')}" if self.n_titles else ""
+        note = Note(
+            "read", f"Read as {form} with {'a' if self.has_header else 'no'} header{titles}."
+        )
+        return Source(name, self.names, self.has_header, head, chunks, notes=[note])
+
+
+def head_size(options: Options) -> int:
+    return HEAD_ROWS + (options.header or 0) + (options.skip or 0)
+
+
+def find_layout(rows: list[Record], name: str, options: Options, recognise: Recogniser) -> Layout:
+    """Split records, none of them blank, into titles, a header, skipped rows and data."""
+    if not rows:
+        raise TableError(f"{name} is empty.")
+    header, judge = options.header, _Judge(rows, name, recognise)
+    if header is None or isinstance(header, bool):
+        top, has_header = judge.find_top(header)
+    else:
+        top, has_header = sum(row.number <= header for row in rows), True
+    below = top + has_header + (options.skip or 0)
+    if below >= len(rows) + has_header:
+        raise refusal(f"{name} has nothing below the lines", "that {header} and {skip} pass over.")
+    if has_header and options.skip is None:
+        judge.require_no_details(top)
+    data = rows[below:]
+    names = _names(rows[top].cells, data) if has_header else list[Name](range(_usual_width(data)))
+    start = rows[below - 1].number + 1 if has_header else data[0].number if below else 1
+    return Layout(names, has_header, top, start, data)
+
+
+def _usual_width(rows: list[Record], on_a_tie: int = 0) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width == on_a_tie), default=on_a_tie)
+
+
+def _filled(cells: Iterable[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _names(header: list[str], data: list[Record]) -> list[Name]:
+    """Fit the header to the rows, which may differ by trailing separators or by R's row names."""
+    width = _usual_width(data, len(header))
+    rows = [row.cells for row in data if len(row.cells) == width]
+    if not any(header[width:]) and not any(any(cells[len(header) :]) for cells in rows):
+        header = (header + [""] * width)[:width]
+    elif width == len(header) + 1 and _are_row_names([cells[0] for cells in rows]):
+        header = ["", *header]
+    return unique_names(header)
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    """True for 1, 2, 3 or for Fiat, Volvo; not for 1, 3, 7, which an unquoted 1,5 may have left."""
+    if not 1 < len(set(cells)) == len(cells):
+        return False
+    if all(map(str.isdecimal, cells)):
+        numbers = [read_number(cell).us for cell in cells]
+        is_dense = numbers[-1] - numbers[0] < len(cells)
+        return _rises(numbers) and (is_dense or len(cells) >= ENOUGH_ROWS)
+    return not any(map(is_quantity, cells))
+
+
+def _rises(numbers: list[float]) -> bool:
+    return all(low < high for low, high in pairwise(numbers))
+
+
+class _Evidence(NamedTuple):
+    """How many of a row's cells relate in each way to the column below them."""
+
+    words: int = 0  # `age` or `400 nm` above 31, 45: a sign of a header
+    novel: int = 0  # `colour` above red, blue, red: a weaker one
+    numbers: int = 0  # 28 above 31, 45: a sign of data
+    repeats: int = 0  # `red` above red, blue, red: a stronger one
+    others: int = 0  # anything above free text
+
+    @property
+    def fits(self) -> int:
+        return self.numbers + self.repeats
+
+
+class _Judge:
+    """Tells titles, headers and data apart by comparing each row with those below it."""
+
+    def __init__(self, rows: list[Record], name: str, recognise: Recogniser) -> None:
+        self.rows, self.name, self.recognise = rows, name, recognise
+        self.cells = [row.cells for row in rows]
+        self.width = _usual_width(rows[::-1])
+        self.form_of = cache(form_of)
+
+    def find_top(self, header: bool | None) -> tuple[int, bool]:
+        """The first row of the table, and whether it is a header."""
+        filled = list(map(_filled, self.cells))
+        usual = min(median_high(filled[len(filled) // 2 :]), self.width)
+        first = next((at for at, count in enumerate(filled) if usual <= count <= self.width), 0)
+        while first and self._is_data(first - 1):  # with gaps in it
+            first -= 1
+        if header is not False:
+            known = (
+                at for at, cells in enumerate(self.cells[: first + 2]) if self.recognise(cells)
+            )
+            for at in chain(known, self._headers_below(first)):
+                return at, True
+            if self._is_header(first, header):
+                return first, True
+            # A header may be less full than the data, since an index column has no name.
+            may_name = first and 2 * filled[first - 1] > filled[first]
+            if may_name and not self._is_title(first - 1) and self._is_header(first - 1, header):
+                return first - 1, True
+            if header:
+                return first, True
+        return next((at for at in range(first) if not self._is_title(at)), first), False
+
+    def require_no_details(self, top: int) -> None:
+        """Refuse full rows of words, such as a survey's questions, between header and data."""
+        n_details, header = 0, self.cells[top]
+        for at, cells in enumerate(self.cells[top + 1 : -2], top + 1):
+            evidence = self._evidence(at)
+            is_odd = evidence.words or (evidence.novel > 1 and len(self.rows) > ENOUGH_ROWS)
+            is_data = evidence.fits or self.recognise(cells) is False
+            if is_data or not is_odd or _filled(cells) < _filled(header) or cells == header:
+                break
+            n_details += 1
+        if n_details:
+            advice = "Pass over details with {skip}; {skip:0} reads them as data."
+            fact = f": {counted(n_details, 'row')} below the header cannot be data."
+            raise self._error(top + 1, *advised(fact, advice, skip=n_details))
+
+    def _error(self, at: int, *parts: Any) -> TableError:
+        return TableError(f"{self.name}, ", Place(self.rows[at].number), *parts)
+
+    def _evidence(self, at: int) -> _Evidence:
+        cells = self.cells[at]
+        below = [row for row in self.cells[at + 1 :] if len(row) == self.width]
+        if len(cells) == self.width - 1 and any(row[-1] for row in below):
+            cells = ["", *cells]  # R gives its row names no name
+        count = min(len(cells), self.width) if below else 0
+        compared = (at for at in range(count) if min(at, count - 1 - at) < COLUMNS_COMPARED)
+        pairs = ((cells[at], [row[at] for row in below if row[at]]) for at in compared if cells[at])
+        return _Evidence(**Counter(filter(None, starmap(self._relation, pairs))))
+
+    def _relation(self, cell: str, column: list[str]) -> str | None:
+        forms = [self.form_of(text) for text in column[-15:] if not is_mark(text)]
+        if 2 * forms.count(None) < len(forms):
+            form = self.form_of(cell)
+            is_alike = form == "" or (form is not None and form in map(self.form_of, column))
+            return None if is_mark(cell) else "numbers" if is_alike else "words"
+        if cell in column:
+            return "repeats"
+        return "novel" if column and 2 * len(set(column)) <= len(column) + 1 else "others"
+
+    def _is_data(self, at: int) -> bool:
+        evidence = self._evidence(at)
+        return len(self.cells[at]) == self.width and evidence.fits > max(sum(evidence) / 2, 1)
+
+    def _is_title(self, at: int) -> bool:
+        """True for `Pets,,` or `# by, the, vet`; not for `,,cat` above other cats."""
+        cells = self.cells[at]
+        if len(cells) == self.width and (self._evidence(at).fits or self.recognise(cells) is False):
+            return False
+        first = next(filter(None, cells))
+        return first.startswith("#") or (_filled(cells) == 1 and not is_quantity(first))
+
+    def _headers_below(self, first: int) -> Iterator[int]:
+        """A header may lie below full rows that hold no data."""
+        # `Report,Q1,2024` and a blank line, above `a,b,y`
+        for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
+            if self._is_data(at - 1):
+                break
+            after_gap = self.rows[at].number > self.rows[at - 1].number + 1
+            is_full = _filled(self.cells[at]) >= _filled(self.cells[first])
+            if after_gap and is_full and not self._evidence(at).fits and self._is_data(at + 1):
+                yield at
+        # `size,size,kind` or a comment, above `a,b,y`
+        if first + 2 < len(self.rows):
+            upper, lower = self.cells[first : first + 2]
+            if len(set(upper) - {""}) < len(set(lower) - {""}) + upper[0].startswith("# "):
+                names = self._evidence(first + 1)
+                if names.words and not names.numbers and not self._evidence(first).numbers:
+                    yield first + 1
+
+    def _is_header(self, at: int, header: bool | None) -> bool:
+        """True for `a,b,y` above `1,2,cat`, and not for `3,4,cat`. `7,size,3` is an error."""
+        if self.recognise(self.cells[at]) is False:
+            return False
+        if at + 1 == len(self.rows):
+            return not any(map(is_quantity, self.cells[at]))
+        words, novel, numbers, repeats, _ = self._evidence(at)
+        if not numbers + repeats or (words > numbers and words >= repeats):
+            return True
+        if not repeats and self._names_a_series(at, beside_a_name=words + novel > 0):
+            return True
+        is_novel = novel > repeats and (not numbers or len(self.rows) > ENOUGH_ROWS)
+        if header is None and (is_novel or (words and not repeats)):
+            advice = "Say which with {header:True} or {header:False}."
+            raise self._error(at, *advised(" could be a header or data.", advice))
+        return False
+
+    def _names_a_series(self, at: int, beside_a_name: bool) -> bool:
+        """True for 0, 1, 2, 3, or years or wavelengths beside a name; not if the data rise too."""
+        numbers, *below = (
+            [number for cell in cells if isfinite(number := read_number(cell).us)]
+            for cells in self.cells[at : at + 4]
+        )
+        if len(numbers) >= 4 and numbers == list(range(len(numbers))):
+            return numbers not in below
+        if len(numbers) >= 4 and numbers == list(range(1, self.width + 1)):
+            return not any(map(_rises, below))
+        steps = {high - low for low, high in pairwise(numbers)}
+        regular = len(numbers) >= 6 or (len(steps) == 1 and (len(numbers) > 2 or numbers[0] > 1000))
+        return beside_a_name and regular and _rises(numbers) and not all(map(_rises, below))

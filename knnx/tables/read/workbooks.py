@@ -1,0 +1,63 @@
+"""One sheet of a workbook."""
+
+import warnings
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from knnx.tables.notes import Name, TableError, listed, quoted, refusal
+from knnx.tables.options import Options
+from knnx.tables.read.cells import Chunk, Places
+from knnx.tables.read.frames import arrays_of, library_errors
+from knnx.tables.read.layout import Recogniser, Record, find_layout, head_size
+from knnx.tables.read.source import Source
+from knnx.tables.read.text import text_of
+
+# pandas' engine for a zip file, by a file in it; and the version that each needs.
+ENGINES = {"xl/workbook.xml": "openpyxl", "xl/workbook.bin": "pyxlsb", "content.xml": "odf"}
+MIN_VERSIONS = {"openpyxl": "3.1.5", "pyxlsb": "1.0.10", "odf": "1.4.1", "xlrd": "2.0.1"}
+TABLE_ROWS = 20  # a sheet this long holds a table, however long the others are
+
+
+def open_workbook(
+    stream: Any, engine: str, name: str, options: Options, recognise: Recogniser
+) -> Source:
+    with library_errors(name, "a workbook"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and other things that hold no data
+        with _open_book(stream, engine, name) as book:
+            title = _choose_sheet(book, name, options.sheet)
+            sheet = book.parse(title, header=None, dtype=object, na_filter=False)
+    rows = (Record(at, list(map(text_of, cells))) for at, cells in enumerate(sheet.to_numpy(), 1))
+    head = list(islice((row for row in rows if any(row.cells)), head_size(options)))
+    layout = find_layout(head, name, options, recognise)
+    data = sheet.iloc[layout.start - 1 :].infer_objects()
+    places = Places(name, "row", layout.start + np.arange(len(data)))
+    chunk = Chunk(layout.names, arrays_of(data), places)
+    return layout.source(name, f"sheet {quoted(title)} of a workbook", lambda _: iter([chunk]))
+
+
+def _open_book(stream: Any, engine: Any, name: str) -> pd.ExcelFile:
+    try:
+        return pd.ExcelFile(stream, engine=engine)
+    except ImportError:
+        package = f"{'odfpy' if engine == 'odf' else engine}>={MIN_VERSIONS[engine]}"
+        raise TableError(f'{name} is a workbook that needs pip install "{package}".') from None
+
+
+def _choose_sheet(book: pd.ExcelFile, name: str, wanted: Name | None) -> str:
+    """The sheet asked for, or the only one that is not short, as a sheet of notes would be."""
+    titles = list(map(str, book.sheet_names))
+    if wanted is not None:
+        by_key = {str(at): title for at, title in enumerate(titles)}
+        by_key |= {title.casefold(): title for title in titles}
+        if str(wanted).casefold() not in by_key:
+            raise TableError(f"{name} has no sheet {quoted(wanted)}. It has {listed(titles)}.")
+        return by_key[str(wanted).casefold()]
+    tops = {title: book.parse(title, header=None, nrows=2 * TABLE_ROWS) for title in titles}
+    sizes = {title: len(top) * (top.shape[1] > 1) for title, top in tops.items()}
+    titles = [title for title in titles if 2 * sizes[title] >= max(sizes.values())]
+    if len(titles) > 1:
+        raise refusal(f"{name} has the sheets {listed(titles)}.", "Choose one with {sheet}.")
+    return titles[0]

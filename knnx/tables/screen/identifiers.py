@@ -1,0 +1,66 @@
+"""Columns that only tell rows apart. Each check returns its reason."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS
+from knnx.tables.notes import Name
+from knnx.tables.read.cells import Cells
+from knnx.tables.read.text import fold
+
+ID_WORD = "(?:id|uid|uuid|guid|identifier|rowid|编号|序号)"
+NAME_HINTS = re.compile(
+    rf"(?P<id>{ID_WORD}(?: .*)?|.* {ID_WORD}|(?:account|case|client|cust|customer|emp|employee|item"
+    "|loan|member|order|passenger|patient|person|player|product|record|sample|session|student"
+    "|subject|transaction|user)id)"
+    r"|(?P<index>index|idx|unnamed 0|row ?names?|)"  # the last is what remains of "#"
+    r"|(?P<counter>(?:.* )?(?:no|nr|num|number|code|key|serial)|sno|row(?:num|number)?|unnamed \d+)"
+)
+
+
+@lru_cache(1000)
+def hint_of(name: Name) -> str | None:
+    """What a name suggests: "id" for PatientID, "counter" for Invoice No, nothing for acid."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", str(name)).lower())
+    match = NAME_HINTS.fullmatch(" ".join(words))
+    return match.lastgroup if match else None
+
+
+def holds_ids(cells: Cells) -> bool:
+    """True for an `invoice no` of 71, 72, 74 or A7, B2; not for a `Reynolds number` of 500, 637."""
+    if not (hint := hint_of(cells.name)) or ((numbers := cells.sample.numbers) % 1 > 0).any():
+        return False
+    if hint != "counter" or np.isnan(numbers).mean() > 0.5:
+        return True
+    low, high = np.nanpercentile(cells.numbers, [5, 95])  # a few may be out of sequence
+    return bool(high - low < 1.5 * cells.n_distinct)
+
+
+def identifier(cells: Cells) -> str | None:
+    """True for a PatientID that differs in most rows; not for a store_id of 1 to 12."""
+    if not holds_ids(cells) or not (counts := cells.sample.text_counts):
+        return None
+    if hint_of(cells.name) == "id":
+        return "an identifier" if len(counts) > min(MAX_LEVELS, counts.total() / 2) else None
+    return "a row number or identifier" if len(counts) > 0.95 * counts.total() else None
+
+
+def free_text(cells: Cells) -> str | None:
+    """True for 30 remarks in 30 rows, or 101 towns; not for 100 towns in 300 rows."""
+    for counts in (part.text_counts for part in (cells.sample, cells)):
+        n_levels = len(set(map(fold, counts)))
+        if n_levels > 0.9 * counts.total() and counts.total() >= FEW_ROWS:
+            return "free text, with a different value in nearly every row"
+        if n_levels > MAX_LEVELS:
+            return f"text with more than {MAX_LEVELS} different values"
+    return None
+
+
+def is_row_number(values: np.ndarray, is_first: bool) -> bool:
+    """True for 1 to 300 in any order, or 2, 5, 6, 9... in the first column; not for later years."""
+    n_rows, low, high = len(values), values.min(), values.max()
+    is_dense = high - low < 1.1 * n_rows and (is_first or low in (0, 1))
+    is_filtered = is_first and n_rows >= 5 * FEW_ROWS and (np.diff(values) > 0).all()
+    return bool(is_dense or is_filtered) and len(np.unique(values[values % 1 == 0])) == n_rows
