@@ -21,6 +21,7 @@ cdef extern from * nogil:
     Doubles add(Doubles a, Doubles b)
     Doubles subtract(Doubles a, Doubles b)
     Doubles multiply(Doubles a, Doubles b)
+    Doubles divide(Doubles a, Doubles b)
     Doubles minimum(Doubles a, Doubles b)   # b where a is NaN
     Doubles maximum(Doubles a, Doubles b)   # b where a is NaN
     Doubles absolute(Doubles a)

@@ -17,6 +17,7 @@ static inline Doubles splat(double value) { return _mm256_set1_pd(value); }
 static inline Doubles add(Doubles a, Doubles b) { return _mm256_add_pd(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return _mm256_sub_pd(a, b); }
 static inline Doubles multiply(Doubles a, Doubles b) { return _mm256_mul_pd(a, b); }
+static inline Doubles divide(Doubles a, Doubles b) { return _mm256_div_pd(a, b); }
 static inline Doubles minimum(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
 static inline Doubles maximum(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
 static inline Doubles absolute(Doubles a) { return _mm256_andnot_pd(splat(-0.0), a); }

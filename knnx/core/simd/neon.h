@@ -17,6 +17,7 @@ static inline Doubles splat(double value) { return vdupq_n_f64(value); }
 static inline Doubles add(Doubles a, Doubles b) { return vaddq_f64(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return vsubq_f64(a, b); }
 static inline Doubles multiply(Doubles a, Doubles b) { return vmulq_f64(a, b); }
+static inline Doubles divide(Doubles a, Doubles b) { return vdivq_f64(a, b); }
 static inline Doubles minimum(Doubles a, Doubles b) { return vminnmq_f64(a, b); }
 static inline Doubles maximum(Doubles a, Doubles b) { return vmaxnmq_f64(a, b); }
 static inline Doubles absolute(Doubles a) { return vabsq_f64(a); }
