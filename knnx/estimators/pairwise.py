@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from knnx.errors import InputError, Option
 from knnx.estimators.checks import as_matrix, column_labels
 from knnx.estimators.precomputed import as_distances
 from knnx.search import pairwise, resolve_metric
@@ -12,35 +13,37 @@ from knnx.search import pairwise, resolve_metric
 def pairwise_distances(
     X: Any,
     Y: Any = None,
-    metric: str = "euclidean",
+    metric: Any = "euclidean",
     *,
-    p: float = 2,
+    p: float | None = None,
     metric_params: dict[str, Any] | None = None,
     n_jobs: int | None = None,
     **params: Any,
 ) -> np.ndarray:
     """The float64 matrix of distances from each row of `X` to each row of `Y` (default: of `X`).
 
-    The metrics are those of `NearestNeighbors`, and so are the bits. Column weights go in
-    `metric_params={"w": weights}` or in `w=weights`.
+    The metrics are those of `NearestNeighbors`, and so are the bits. A metric's options go in
+    `metric_params={"w": weights}`, or in keywords such as `w=weights`.
     """
-    if unknown := params.keys() - {"w"}:
-        hint = ' Use metric="sqeuclidean".' if "squared" in unknown else ""
-        raise ValueError(f"pairwise_distances has no option {', '.join(sorted(unknown))}.{hint}")
-    if metric == "precomputed":
+    if "squared" in params and not callable(metric):
+        raise InputError(
+            "pairwise_distances has no option squared. Use ", Option("metric", "sqeuclidean"), "."
+        )
+    if callable(metric) and p is not None:
+        params["p"] = p
+    resolved = resolve_metric(metric, 2 if p is None else p, params | (metric_params or {}))
+    if resolved.is_precomputed:
         distances = as_distances(as_matrix(X)).astype(np.float64)
         if Y is not None and len(Y) != distances.shape[1]:
-            raise ValueError(f"X has distances to {distances.shape[1]} rows, but Y has {len(Y)}.")
+            raise InputError(f"X has distances to {distances.shape[1]} rows, but Y has {len(Y)}.")
         return distances
     queries = as_matrix(X)
     rows = queries if Y is None else as_matrix(Y, "Y")
     if queries.shape[1] != rows.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"X has {queries.shape[1]} columns and Y has {rows.shape[1]}; they need the same ones."
         )
     x_labels, y_labels = column_labels(X), column_labels(Y)
     if x_labels and y_labels and x_labels != y_labels and set(x_labels) == set(y_labels):
-        raise ValueError("X and Y have their columns in different orders. Pass Y[X.columns].")
-    return pairwise(
-        queries, rows, resolve_metric(metric, p, params | (metric_params or {})), n_jobs
-    )
+        raise InputError("X and Y have their columns in different orders. Pass Y[X.columns].")
+    return pairwise(queries, rows, resolved, n_jobs)

@@ -41,6 +41,17 @@ def _require_finite_sparse(rows: Any, first_row: int) -> None:
         raise NotFiniteError(row, int(rows.indices[at]), float(rows.data[at])) from None
 
 
+def require_magnitude(rows: Any, largest: float, allow_nan: bool = False) -> None:
+    """Raise if a cell is not finite, or is further from zero than `largest`."""
+    cells = rows if isinstance(rows, np.ndarray) else rows.data
+    if cells.dtype.kind != "f":
+        return
+    lowest, highest = (np.fmin, np.fmax) if allow_nan else (np.minimum, np.maximum)
+    low, high = (float(end.reduce(cells, axis=None, initial=0)) for end in (lowest, highest))
+    if not -largest <= low <= high <= largest:
+        raise MagnitudeError  # The index finds the cell or the magnitude, and says which.
+
+
 def require_span(span: float, metric: "Metric") -> None:
     """Refuse a table so narrow that its squared differences would vanish."""
     if 0 < span < metric.min_span:

@@ -3,8 +3,10 @@
 from typing import Any
 
 from knnx.errors import InputTypeError, Option
+from knnx.search.backends.function import FunctionBackend
 from knnx.search.backends.precomputed import PrecomputedBackend
 from knnx.search.backends.protocol import Backend
+from knnx.search.backends.scan import ScanBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
 
@@ -13,6 +15,8 @@ __all__ = ["BACKENDS", "Backend", "choose_backend"]
 # The first that accepts the rows and the metric gets them.
 BACKENDS: list[type[Backend]] = [
     PrecomputedBackend,
+    FunctionBackend,
+    ScanBackend,
     TreeBackend,
 ]
 

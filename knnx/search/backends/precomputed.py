@@ -23,6 +23,7 @@ class PrecomputedBackend(Backend):
 
     paths = ("precomputed",)
     path = "precomputed"
+    is_threaded = True
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
@@ -31,11 +32,12 @@ class PrecomputedBackend(Backend):
     def __init__(
         self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
-        self._distances = rows if may_keep else rows.copy()
+        self.metric = metric
+        self._rows = rows if may_keep else rows.copy()
         self.nbytes = rows.nbytes if isinstance(rows, np.ndarray) else rows.data.nbytes
 
     def rows(self) -> Any:
-        return self._distances.copy()
+        return self._rows.copy()
 
     def nearest(
         self,
@@ -50,10 +52,10 @@ class PrecomputedBackend(Backend):
             # One more than k, since one of them may be the row itself.
             return _kth(block if allowed is None else np.where(allowed, block, np.inf), k + 1)
 
-        found = self._search(queries, limit, n_jobs, keep_self, allowed, max_keys)
+        matrix, drops_self = self._matrix(queries), queries is None and not keep_self
+        found = self._search(matrix, limit, n_jobs, drops_self, allowed, max_keys)
         sizes = np.diff(found.offsets)
-        is_graph = not isinstance(self._matrix(queries), np.ndarray)
-        if is_graph and allowed is None and max_keys is None and (sizes < k).any():
+        if _is_graph(matrix) and allowed is None and max_keys is None and (sizes < k).any():
             raise InputError(
                 f"{k} neighbours are needed, but ",
                 Place(int(sizes.argmin())),
@@ -74,10 +76,10 @@ class PrecomputedBackend(Backend):
         keep_self: bool,
         allowed: np.ndarray | None,
     ) -> Neighborhoods:
-        n_queries = self._matrix(queries).shape[0]
-        limits = np.broadcast_to(max_keys, n_queries)
+        matrix, drops_self = self._matrix(queries), queries is None and not keep_self
+        limits = np.broadcast_to(max_keys, matrix.shape[0])
         return self._search(
-            queries, lambda _, place: limits[place, None], n_jobs, keep_self, allowed, limits
+            matrix, lambda _, place: limits[place, None], n_jobs, drops_self, allowed, limits
         )
 
     @staticmethod
@@ -86,24 +88,28 @@ class PrecomputedBackend(Backend):
 
     def _matrix(self, queries: Any) -> Any:
         if queries is None:
-            return self._distances
+            return self._rows
         return queries.values if isinstance(queries, OwnRows) else queries
 
     def _search(
         self,
-        queries: Any,
+        matrix: Any,
         limit: Callable[[np.ndarray, slice], Any],
         n_jobs: int | None,
-        keep_self: bool,
+        drops_self: bool,
         allowed: np.ndarray | None,
         max_keys: np.ndarray | None,
     ) -> Neighborhoods:
-        found = _candidates(self._matrix(queries), limit, n_jobs)
+        found = _candidates(matrix, limit, n_jobs if self.is_threaded else 1)
         if allowed is not None:
             found = keep(found, allowed[found.indices])
         if max_keys is not None:
             found = keep(found, found.distances <= max_keys[owners(found.offsets)])
-        return neighborhoods_without_self(found) if queries is None and not keep_self else found
+        return neighborhoods_without_self(found) if drops_self else found
+
+
+def _is_graph(matrix: Any) -> bool:
+    return hasattr(matrix, "indptr")
 
 
 def _stored(graph: Any) -> Neighborhoods:
@@ -113,7 +119,7 @@ def _stored(graph: Any) -> Neighborhoods:
 def _kth(block: np.ndarray, k: int) -> np.ndarray:
     """A column of each row's k-th smallest value, or its largest if it has fewer."""
     place = min(k, block.shape[1]) - 1
-    return np.partition(block, place)[:, [place]]
+    return np.fmin(np.partition(block, place)[:, [place]], np.inf)  # NaN sorts last.
 
 
 def _candidates(
@@ -123,7 +129,7 @@ def _candidates(
 
     `limit` gets a block of rows and their place in the matrix.
     """
-    if not isinstance(matrix, np.ndarray):
+    if _is_graph(matrix):
         return _in_order(_stored(matrix))
     parts = {}
 
@@ -135,7 +141,7 @@ def _candidates(
         distances = block[queries, indices].astype(np.float64)
         parts[start] = _in_order(Neighborhoods(distances, indices, offsets))
 
-    for_each_range(select, len(matrix), BLOCK_CELLS // matrix.shape[1] + 1, n_jobs)
+    for_each_range(select, matrix.shape[0], BLOCK_CELLS // matrix.shape[1] + 1, n_jobs)
     return joined([parts[start] for start in sorted(parts)])
 
 

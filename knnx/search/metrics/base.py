@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from knnx.errors import InputError, Option
+from knnx.errors import InputError, InputTypeError, Option
 from knnx.search.finite import require_finite
 
 # The kernels' bounds allow for underflow and overflow with weights in this range.
@@ -35,7 +35,7 @@ class Metric:
     """A metric with its options. It never changes, so threads and indexes may share it."""
 
     names: ClassVar[Sequence[str]] = ()  # the plainest name, then its aliases
-    options: ClassVar[Sequence[str]] = ("w",)  # its keys in `metric_params`
+    options: ClassVar[Sequence[str] | None] = ("w",)  # its keys in `metric_params`; None for any
 
     term = "square"  # A backend takes the metrics whose term it can compute.
     p = 2.0  # the power to which a column's difference is raised
@@ -122,6 +122,14 @@ class Metric:
     def check_cells(self, rows: Any) -> None:
         """Raise for the first cell that this metric cannot measure."""
         require_finite(rows, allow_nan=self.allows_nan)
+
+    def dense(self, rows: Any) -> np.ndarray:
+        """For a `transform` that would fill in a sparse matrix's zeros."""
+        if not isinstance(rows, np.ndarray):
+            raise InputTypeError(
+                Option("metric", self.name), " needs dense rows. Pass X.toarray()."
+            )
+        return rows
 
     def overflow_remedy(self, magnitude: float) -> str:
         return "Scale the columns first, as MinMaxScaler does."

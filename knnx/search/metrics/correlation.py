@@ -9,7 +9,7 @@ class Correlation(Cosine):
     names = ("correlation",)
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
-        return super().transform(self._centred(rows))
+        return super().transform(self._centred(self.dense(rows)))
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return super().column_terms(self._centred(query[None])[0], self._centred(rows))

@@ -24,7 +24,7 @@ class Haversine(Metric):
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
         """The angles, then the point on the unit sphere, whose chords order rows as arcs do."""
-        self.check_cells(rows)
+        self.check_cells(self.dense(rows))
         latitude, longitude = np.array(rows.T, np.float64, order="C")
         for (name, limit), angles in zip(MAX_ANGLES.items(), (latitude, longitude), strict=True):
             if (size := np.abs(angles).max(initial=0)) > limit:

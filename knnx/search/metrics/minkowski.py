@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -110,7 +109,12 @@ def _largest_squares(radii: np.ndarray) -> np.ndarray:
     return keys
 
 
-@lru_cache(maxsize=64)
 def _largest_square(radius: float) -> float:
-    """Cached, since the array version takes longer than a one-row search."""
-    return float(_largest_squares(np.array([radius]))[0])
+    """The same for one radius, on which NumPy would take longer than a one-row search."""
+    key = radius * radius
+    if key < math.inf:
+        while math.sqrt(key) > abs(radius):
+            key = math.nextafter(key, 0)
+        while math.sqrt(above := math.nextafter(key, math.inf)) <= radius:
+            key = above
+    return key

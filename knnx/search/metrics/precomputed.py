@@ -11,6 +11,7 @@ class Precomputed(Metric):
     """A row holds the distances to the training rows, and those are its keys."""
 
     names = ("precomputed",)
+    options = None
     term = "given"
     is_precomputed = True
     needs_whole_table = True

@@ -5,6 +5,8 @@ from typing import Any
 
 from knnx.errors import InputError, Option
 from knnx.search.metrics.base import FAMILIES, Metric
+from knnx.search.metrics.distance_metric import is_distance_metric, settings_of
+from knnx.search.metrics.function import Function
 
 
 def metric_names() -> list[str]:
@@ -13,19 +15,24 @@ def metric_names() -> list[str]:
 
 
 def resolve_metric(name: Any, p: Any = 2, params: Mapping[str, Any] | None = None) -> Metric:
+    """`name` may also be a function of two rows, or one of scikit-learn's `DistanceMetric`s."""
+    if params is not None and not isinstance(params, Mapping):
+        raise InputError(Option("metric_params"), f" takes a dict, not {params!r}.")
+    if callable(name):
+        return Function(name, params or {})
+    if is_distance_metric(name):
+        return resolve_metric(*settings_of(name))
     family = FAMILIES.get(name.lower()) if isinstance(name, str) else None
     if family is None:
         raise InputError(
             "knnx does not support ",
             Option("metric", name),
-            f". Choose one of {', '.join(metric_names())}.",
+            f". Choose one of {', '.join(metric_names())}, or pass a function.",
         )
-    if params is None:
-        return family.from_options(p, {})
-    if not isinstance(params, Mapping):
-        raise InputError(Option("metric_params"), f" takes a dict, not {params!r}.")
+    if not params or family.options is None:
+        return family.from_options(p, params or {})
     options = {key: value for key, value in params.items() if key != "p" and value is not None}
-    if not family.is_precomputed and (unknown := options.keys() - family.options):
+    if unknown := options.keys() - family.options:
         taken = " and ".join(f'"{option}"' for option in family.options)
         raise InputError(
             f"{name} has no option {', '.join(sorted(map(str, unknown)))}: its ",

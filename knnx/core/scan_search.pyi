@@ -1,0 +1,22 @@
+"""scan_search.pyx, which `dispatch.kernels("scan")` returns as compiled for this processor."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from knnx.core.tree_search import Searcher
+
+class Scanner(Searcher):
+    nbytes: int
+    def __init__(
+        self,
+        rows: np.ndarray,
+        term: str,
+        weights: np.ndarray | None,
+        checkpoint: Callable[[], None],
+        searchable: bool = True,
+    ) -> None: ...
+    def rows(self) -> np.ndarray: ...
+    def fill_keys(self, queries: np.ndarray, keys: np.ndarray) -> None: ...
+
+def project(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray: ...

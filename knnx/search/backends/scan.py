@@ -1,0 +1,68 @@
+"""The compiled scan as a backend: dense rows, for the metrics that the tree cannot sum."""
+
+from typing import Any
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.search.backends.batches import BatchedBackend
+from knnx.search.backends.pairwise import for_each_block
+from knnx.search.finite import require_span
+from knnx.search.metrics import Metric
+from knnx.search.prepare import DOUBLE, cell_type, row_major
+from knnx.search.threads import checkpoint
+
+TERMS = "canberra", "braycurtis", "nan_euclidean"
+
+
+class ScanBackend(BatchedBackend):
+    """The kernel checks no cell: these metrics do so in `transform`."""
+
+    paths = ("scan",)
+    path = "scan"
+
+    @staticmethod
+    def accepts(rows: Any, metric: Metric) -> bool:
+        return isinstance(rows, np.ndarray) and metric.term in TERMS
+
+    def __init__(
+        self, rows: np.ndarray, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
+    ) -> None:
+        self.metric, self.n_rows = metric, len(rows)
+        rows = row_major(rows, cell_type(rows.dtype), n_jobs)
+        scanner = kernels("scan").Scanner(rows, metric.term, metric.kept_weights, checkpoint)
+        self.searcher = self._scanner = scanner
+        self.nbytes = scanner.nbytes
+        self.span = _widest_span(rows) if metric.min_span else np.inf
+
+    def rows(self) -> np.ndarray:
+        return self._scanner.rows()
+
+    @staticmethod
+    def pairwise(
+        queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None
+    ) -> np.ndarray:
+        queries, rows = row_major(queries, DOUBLE, n_jobs), row_major(rows, DOUBLE, n_jobs)
+        if metric.min_span:
+            require_span(_widest_span(np.vstack([queries, rows])), metric)
+        distances = np.empty((len(queries), len(rows)))
+
+        def fill(down: slice, across: slice) -> None:
+            block = distances[down, across]
+            scanner = kernels("scan").Scanner(
+                rows[across], metric.term, metric.kept_weights, checkpoint, searchable=False
+            )
+            scanner.fill_keys(queries[down], block)
+            metric.distances(block)
+
+        for_each_block(fill, len(queries), len(rows), rows.shape[1], n_jobs)
+        return distances
+
+
+def _widest_span(rows: np.ndarray) -> float:
+    """Gaps aside. A span among the first rows is enough, if it is far from underflow."""
+    for part in rows[:16], rows:
+        spans = np.fmax.reduce(part).astype(np.float64) - np.fmin.reduce(part)
+        if (span := float(np.fmax.reduce(spans, initial=0))) > 1e-100:
+            break
+    return span

@@ -1,0 +1,38 @@
+"""A Python function of two rows."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from knnx.errors import InputError, InputTypeError, Option
+from knnx.search.metrics.base import Metric
+
+
+class Function(Metric):
+    """`function(query, row, **options)` gives the distance, and that is the key."""
+
+    names = ("pyfunc",)  # scikit-learn's name, with the function as the option "func"
+    options = None
+    term = "function"
+    allows_negative_keys = True
+
+    def __init__(
+        self, function: Callable[..., Any], options: Mapping[str, Any], allows_nan: bool = False
+    ) -> None:
+        super().__init__()
+        self.function, self.keywords, self.allows_nan = function, dict(options), allows_nan
+
+    @classmethod
+    def from_options(cls, p: Any, options: Mapping[str, Any]) -> Metric:
+        keywords = dict(options)
+        if not callable(function := keywords.pop("func", None)):
+            raise InputError(Option("metric", "pyfunc"), ' needs a function as the option "func".')
+        return cls(function, keywords)
+
+    def transform(self, rows: Any) -> Any:
+        self.check_cells(rows)
+        return np.ascontiguousarray(rows, np.float64) if isinstance(rows, np.ndarray) else rows
+
+    def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        raise InputTypeError("A function's distance cannot be divided among the columns.")

@@ -1,0 +1,95 @@
+"""The Mahalanobis distance: the Euclidean distance between whitened rows."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.errors import InputError, Option
+from knnx.search.metrics.base import Metric, require_width
+from knnx.search.metrics.minkowski import Euclidean
+from knnx.search.metrics.seuclidean import dense_training_rows, require_variances
+
+ZERO_EIGENVALUE = 1e-13  # as a share of the largest; about the rounding of their computation
+NEGATIVE_EIGENVALUE = -1e-6  # A matrix that was computed in float32 may have smaller ones.
+FAR_FROM_ZERO = 100  # times a column's range
+
+
+class Mahalanobis(Euclidean):
+    """`VI` is the inverse of the covariance `V`. With neither, `fit` takes the training rows'."""
+
+    names = ("mahalanobis",)
+    options = ("V", "VI")
+
+    def __init__(self, V: Any = None, VI: Any = None) -> None:
+        super().__init__()
+        self.needs_whole_table = V is None and VI is None
+        self._origin: np.ndarray | None = None
+        self._whitening: Any = None  # W, such that VI = W @ W.T
+        if VI is not None:
+            scales, eigenvalues, axes = _decomposed(VI, "VI")
+            self._whitening = np.ascontiguousarray(scales * axes * np.sqrt(eigenvalues.clip(0)))
+        elif V is not None:
+            scales, eigenvalues, axes = _decomposed(V, "V")
+            if eigenvalues[0] <= ZERO_EIGENVALUE * eigenvalues[-1]:
+                raise InputError(
+                    "The covariance has no inverse: a column is constant or follows from the "
+                    "others, or there are too few rows. Drop such columns, or give a "
+                    "pseudo-inverse as VI in ",
+                    Option("metric_params"),
+                    ".",
+                )
+            self._whitening = np.ascontiguousarray(axes / np.sqrt(eigenvalues) / scales)
+
+    def fit(self, rows: Any) -> Metric:
+        if self._whitening is None:
+            return Mahalanobis(V=_covariance(dense_training_rows(self, rows))).fit(rows)
+        require_width("The matrix V or VI", len(self._whitening), "columns", rows)
+        if self._origin is not None or rows.shape[0] == 0:
+            return self
+        # Whitening rounds each cell, which would drown the differences in a column far from zero.
+        self.check_cells(self.dense(rows))
+        lows, highs = rows.min(axis=0).astype(np.float64), rows.max(axis=0).astype(np.float64)
+        fitted = copy(self)
+        fitted._origin = np.where(np.abs(lows) / FAR_FROM_ZERO / 2 > highs / 2 - lows / 2, lows, 0)
+        return fitted
+
+    def transform(self, rows: Any) -> Any:
+        with np.errstate(over="ignore"):
+            moved = np.subtract(self.dense(rows), self._origin, dtype=np.float64, order="C")
+        return kernels("scan").project(moved, self._whitening)
+
+    def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Each difference times its row of VI times all the differences. Some may be negative."""
+        gaps = rows - query
+        return gaps * (gaps @ self._whitening @ self._whitening.T)
+
+
+def _covariance(rows: np.ndarray) -> np.ndarray:
+    moved = rows - rows[:1]  # A constant column becomes exactly zero.
+    if len(rows) < 2:
+        return np.zeros((rows.shape[1], rows.shape[1]))
+    with np.errstate(all="ignore"):
+        covariance = np.atleast_2d(np.cov(moved, rowvar=False))
+    require_variances(covariance.diagonal()[moved.any(axis=0)])
+    return covariance
+
+
+def _decomposed(given: Any, option: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A column of scales; the rising eigenvalues and the axes of the matrix without those scales.
+
+    Taking the scales out first keeps the digits of columns in very different units.
+    """
+    matrix = np.array(given, np.float64)
+    if matrix.ndim == 2 and 0 < len(matrix) == matrix.shape[1] and np.isfinite(matrix).all():
+        scales = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))[:, None]
+        scaled = matrix / scales / scales.T
+        eigenvalues, axes = np.linalg.eigh((scaled + scaled.T) / 2)
+        if eigenvalues[0] >= NEGATIVE_EIGENVALUE * eigenvalues[-1]:
+            return scales, eigenvalues, axes
+    raise InputError(
+        "In ",
+        Option("metric_params"),
+        f", {option} must be a finite square matrix with no negative eigenvalue.",
+    )

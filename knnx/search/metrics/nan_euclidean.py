@@ -1,0 +1,41 @@
+"""The Euclidean distance over the columns that two rows both have, scaled up to all columns."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from knnx.search.finite import require_magnitude
+from knnx.search.metrics.minkowski import Euclidean
+
+MAX_MAGNITUDE = 1e145  # No scaled sum of squares of such cells overflows.
+NO_SHARED_COLUMN = sys.float_info.max  # the key of such a pair, whose distance is NaN
+
+
+class NanEuclidean(Euclidean):
+    names = ("nan_euclidean",)
+    options = ("missing_values",)
+    term = "nan_euclidean"
+    allows_nan = True
+
+    def __init__(self, missing_values: float = np.nan) -> None:
+        super().__init__()
+        self.missing_value = float(missing_values)
+
+    def transform(self, rows: Any) -> Any:
+        if not np.isnan(self.missing_value) and isinstance(rows, np.ndarray):
+            rows = np.where(rows == self.missing_value, np.nan, rows)
+        require_magnitude(rows, MAX_MAGNITUDE, allow_nan=True)
+        return rows
+
+    def distances(self, keys: np.ndarray) -> np.ndarray:
+        keys[keys == NO_SHARED_COLUMN] = np.nan
+        return super().distances(keys)
+
+    def max_keys(self, radii: Any) -> Any:
+        """No radius takes in a row that shares no column."""
+        return np.minimum(super().max_keys(radii), NO_SHARED_COLUMN / 2)
+
+    def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        gaps = np.nan_to_num(self.transform(rows) - self.transform(query[None]))
+        return super().column_terms(np.zeros(len(query)), gaps)
