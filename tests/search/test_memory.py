@@ -90,6 +90,7 @@ def test_scratch_does_not_grow_with_the_queries(metric, dtype, path):
     rows = (ROWS.reshape(-1, 400)[:100] * 100).astype(dtype)
     queries = repeated(rows[7], 60_000)  # 192 MB as float64
     index = StaticIndex(rows, resolve_metric(metric), path=path)
+    assert path in (None, index.path)
 
     def check():
         assert (index.nearest(queries, 1, n_jobs=2)[1] == 7).all()

@@ -21,7 +21,12 @@ THREADS = st.sampled_from([1, 2, 3])
 
 def indexes(rows, metric, weights=None, p=2, n_jobs=1):
     resolved = resolve_metric(metric, p, {"w": weights})
-    return [StaticIndex(rows, resolved, n_jobs, path) for path in ("exact", "coded")]
+    exact, coded = (StaticIndex(rows, resolved, n_jobs, path) for path in ("exact", "coded"))
+    # Hamming has no codes, and nor have rows that may be narrower than a vector.
+    width = rows.shape[1] if weights is None else np.count_nonzero(weights)
+    assert exact.path == "exact"
+    assert coded.path == "coded" or metric == "hamming" or width < 8
+    return [exact, coded] if coded.path == "coded" else [exact]
 
 
 def assert_same(found, expected):
@@ -60,18 +65,6 @@ def test_pairwise_distances_have_the_oracles_bits(problem, metric, n_jobs):
     rows, queries, _, weights = problem
     found = pairwise(queries, rows, resolve_metric(metric, params={"w": weights}), n_jobs)
     assert_array_equal(found, oracle.distances(queries, rows, metric, w=weights))
-
-
-@given(problem=problems(columns=st.integers(1, 20)), metric=st.sampled_from(BIT_EXACT))
-def test_a_row_is_left_out_of_its_own_neighbours(problem, metric):
-    rows = problem.rows[:300]
-    k = min(problem.k, len(rows) - 1)
-    distances, order = oracle.nearest(rows, rows, len(rows), metric)
-    others = order != np.arange(len(rows))[:, None]
-    distances, order = (part[others].reshape(len(rows), -1) for part in (distances, order))
-    for index in indexes(rows, metric):
-        assert_same(index.nearest(None, k), (distances[:, :k], order[:, :k]))
-        assert_within(index, None, distances[0, :k].max(initial=0), distances, order)
 
 
 @given(

@@ -44,6 +44,7 @@ def test_a_forked_child_gets_threads_of_its_own():
 @pytest.mark.parametrize("path", ["exact", "coded"])
 def test_eight_threads_query_one_index(path):
     index = StaticIndex(ROWS, resolve_metric("euclidean"), path=path)
+    assert index.path == path
 
     def ask(start):
         assert_same_bits(index.nearest(QUERIES[start:], 5, 2)[1], NEAREST[start:])

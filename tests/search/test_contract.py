@@ -1,0 +1,238 @@
+"""The index's contract, on every backend and instruction set.
+
+Each example first asks for every row, which rules none out, and checks those keys against the
+oracle. All other answers must then follow from those keys, bit for bit.
+"""
+
+import pickle
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import oracle
+import strategies
+from knnx.search import StaticIndex, metric_names, pairwise, resolve_metric
+from knnx.search.backends import BACKENDS
+
+pytestmark = pytest.mark.usefixtures("target")
+
+EXAMPLES = settings(max_examples=settings().max_examples // 2)
+# Tables on which rounded metrics keep their digits.
+MILD = [strategies.uniform, strategies.lattice, strategies.duplicates, strategies.clusters]
+
+
+def as_given(rng, table):
+    return table
+
+
+def with_gaps(rng, table):
+    return np.where(rng.random(table.shape) < rng.choice([0, 0.02, 0.5]), np.nan, table)
+
+
+def as_angles(rng, table):
+    return np.clip(table[:, [0, -1]], -4, 4) * rng.choice([0.35, 1e-6])
+
+
+def manhattan(a, b):
+    return np.abs(a - b).cumsum()[-1]
+
+
+class Case(NamedTuple):
+    metric: str
+    is_rounded: bool = False  # If not, it has the oracle's bits.
+    cells: Any = as_given
+    p: float = 2
+
+
+TREE_CASES = [
+    Case("euclidean"),
+    Case("manhattan"),
+    Case("sqeuclidean"),
+    Case("cosine", is_rounded=True),
+    Case("correlation", is_rounded=True),
+    Case("seuclidean", is_rounded=True),
+    Case("mahalanobis", is_rounded=True),
+    Case("minkowski", is_rounded=True, p=3),
+    Case("chebyshev"),
+]
+CASES = {
+    "exact": [*TREE_CASES, Case("hamming"), Case("haversine", is_rounded=True, cells=as_angles)],
+    "float32": [*TREE_CASES, Case("hamming")],
+    "coded": TREE_CASES,
+    "scan": [Case("canberra"), Case("braycurtis"), Case("nan_euclidean", cells=with_gaps)],
+    "precomputed": [Case("precomputed")],
+    "function": [Case("pyfunc")],
+}
+
+
+class Example(NamedTuple):
+    index: StaticIndex
+    queries: Any  # None for the training rows
+    keep_self: bool
+    allowed: np.ndarray | None
+    k: int
+    n_jobs: int
+    keys: np.ndarray  # from each query to each row
+    eligible: np.ndarray  # which of those may be neighbours
+    rng: np.random.Generator
+
+
+def draw_options(rng, metric, weights, n_columns):
+    if metric == "seuclidean":
+        return {"V": rng.uniform(0.1, 10, n_columns)}
+    if metric == "mahalanobis":
+        root = np.eye(n_columns) + rng.normal(size=(n_columns, n_columns)) / n_columns / 2
+        return {"VI": root @ root.T}
+    takes_weights = "w" in (resolve_metric(metric).options or ())
+    return {"w": weights} if takes_weights else {}
+
+
+def draw_tables(draw, rng, path, case):
+    """The rows and queries as the index gets them, the metric, the oracle's keys, and k."""
+    kinds = MILD if case.is_rounded else strategies.KINDS
+    # Rows narrower than a vector always take the exact path.
+    widths = [17, 24, 70] if path in ("float32", "coded") else [9, 1, 3, 17, 70]
+    rows, queries, k, weights = draw(strategies.problems(kinds, st.sampled_from(widths)))
+    assume(weights is None or np.count_nonzero(weights) >= min(*widths, 8))
+    of_rows = draw(st.booleans())
+    rows = rows[: 40 if path == "function" else 300 if of_rows or path == "precomputed" else None]
+    table = case.cells(rng, np.vstack([rows, queries]))
+    rows, queries = np.split(table, [len(rows)])
+    queries = rows if of_rows else queries
+    if case.metric in ("precomputed", "pyfunc"):
+        expected = oracle.keys(queries, rows, "manhattan")
+        if case.metric == "pyfunc":
+            return rows, queries, resolve_metric(manhattan), expected, k
+        square = oracle.keys(rows, rows, "manhattan")
+        return square, square if of_rows else expected, resolve_metric(case.metric), expected, k
+    options = draw_options(rng, case.metric, weights, rows.shape[1])
+    expected = oracle.keys(queries, rows, case.metric, case.p, **options)
+    return rows, queries, resolve_metric(case.metric, case.p, options), expected, k
+
+
+@st.composite
+def examples(draw, path, case):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    rows, queries, metric, expected, k = draw_tables(draw, rng, path, case)
+    n_jobs = draw(st.sampled_from([1, 2, 3]))
+    index = StaticIndex(rows, metric, n_jobs, path)
+    assert index.path == path
+
+    found, order = index.nearest_keys(queries, index.n_rows)
+    keys = np.take_along_axis(found, order.argsort(axis=1), 1)
+    if case.is_rounded:
+        assert_allclose(keys, expected, rtol=1e-12, atol=1e-13 * expected.max() + 1e-28)
+    else:
+        assert_array_equal(keys, expected)
+    assert_array_equal(pairwise(queries, rows, metric, n_jobs), index.metric.distances(keys.copy()))
+
+    eligible = np.ones(keys.shape, bool)
+    keep_self = queries is rows and draw(st.booleans())
+    if queries is rows and not keep_self:
+        np.fill_diagonal(eligible, False)
+    share = draw(st.sampled_from([None, None, 0.5, 0.03, 0.97, 0]))
+    allowed = None if share is None else rng.random(index.n_rows) < share
+    eligible &= True if allowed is None else allowed
+    queries = None if queries is rows else queries
+    return Example(index, queries, keep_self, allowed, k, n_jobs, keys, eligible, rng)
+
+
+def limits_on_the_edge(example, values):
+    """For each query, one of its lower values, or the float just below that."""
+    ranks = example.rng.integers(min(2 * example.k, values.shape[1]), size=len(values))
+    chosen = np.nan_to_num(np.sort(values, axis=1)[np.arange(len(values)), ranks])
+    lower = (example.rng.random(len(values)) < 0.3) & (chosen != 0)
+    return np.where(lower, np.nextafter(chosen, -np.inf), chosen)
+
+
+def in_order(keys, eligible):
+    """Each query's keys, rows and eligibility, with the eligible rows first and nearest first."""
+    order = np.lexsort((keys, ~eligible))
+    return np.take_along_axis(keys, order, 1), order, np.take_along_axis(eligible, order, 1)
+
+
+def assert_same(found, expected):
+    for found_part, expected_part in zip(found, expected, strict=True):
+        assert_array_equal(found_part, expected_part)
+
+
+def check_nearest(example, max_keys):
+    index, queries, keep_self, allowed, k, n_jobs, keys, eligible, _ = example
+    if max_keys is not None:
+        eligible = eligible & (keys <= max_keys[:, None])
+    keys, rows, filled = (
+        np.pad(part, [(0, 0), (0, k)])[:, :k] for part in in_order(keys, eligible)
+    )
+    found = index.nearest_keys(queries, k, n_jobs, keep_self, allowed=allowed, max_keys=max_keys)
+    assert_same(found, (np.where(filled, keys, np.inf), np.where(filled, rows, -1)))
+
+
+def check_radius(example, distances, radius):
+    index, queries, keep_self, allowed, _, n_jobs, keys, eligible, _ = example
+    inside = eligible & (distances <= np.reshape(radius, (-1, 1)))
+    _, rows, filled = in_order(keys, inside)
+    counts = inside.sum(axis=1)
+    expected = np.take_along_axis(distances, rows, 1)[filled], rows[filled], [0, *counts.cumsum()]
+    assert_same(index.within(queries, radius, n_jobs, keep_self, allowed=allowed), expected)
+    counted = index.count_within(queries, radius, n_jobs, keep_self, allowed=allowed)
+    assert_array_equal(counted, counts)
+
+
+def check_pairs(example, distances, radius):
+    pairs = example.index.pairs_within(radius, example.n_jobs)
+    assert_array_equal(
+        pairs[np.lexsort(pairs.T[::-1])], np.argwhere(np.triu(distances <= radius, 1))
+    )
+
+
+def check_copies(example):
+    """A pickled index, and an index of some of the rows, give the same keys."""
+    check_nearest(example._replace(index=pickle.loads(pickle.dumps(example.index))), None)
+    if example.index.can_subset:
+        chosen = np.arange(0, example.index.n_rows, 2)
+        queries = example.index.own_rows() if example.queries is None else example.queries
+        keys = example.keys[:, chosen]
+        part = Example(
+            example.index.subset(chosen),
+            queries,
+            False,
+            None,
+            example.k,
+            1,
+            keys,
+            keys == keys,
+            None,
+        )
+        check_nearest(part, None)
+
+
+@pytest.mark.parametrize("path", CASES)
+@EXAMPLES
+@given(data=st.data())
+def test_nearest_rows(path, data):
+    example = data.draw(examples(path, data.draw(st.sampled_from(CASES[path]))))
+    check_nearest(example, None)
+    check_nearest(example, limits_on_the_edge(example, example.keys))
+    check_copies(example)
+
+
+@pytest.mark.parametrize("path", CASES)
+@EXAMPLES
+@given(data=st.data())
+def test_rows_within_a_radius(path, data):
+    example = data.draw(examples(path, data.draw(st.sampled_from(CASES[path]))))
+    distances = example.index.metric.distances(example.keys.copy())
+    radii = limits_on_the_edge(example, distances)
+    check_radius(example, distances, radii)
+    check_radius(example, distances, radii[0])
+    if example.queries is None:
+        check_pairs(example, distances, radii[0])
+
+
+def test_every_path_and_metric_has_a_case():
+    assert set(CASES) == {path for backend in BACKENDS for path in backend.paths}
+    assert {case.metric for cases in CASES.values() for case in cases} == set(metric_names())
