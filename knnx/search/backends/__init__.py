@@ -3,6 +3,7 @@
 from typing import Any
 
 from knnx.errors import InputTypeError, Option
+from knnx.search.backends.bits import BitsBackend
 from knnx.search.backends.function import FunctionBackend
 from knnx.search.backends.precomputed import PrecomputedBackend
 from knnx.search.backends.protocol import Backend
@@ -17,6 +18,7 @@ BACKENDS: list[type[Backend]] = [
     PrecomputedBackend,
     FunctionBackend,
     ScanBackend,
+    BitsBackend,
     TreeBackend,
 ]
 
