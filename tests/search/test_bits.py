@@ -1,4 +1,4 @@
-"""Binary rows against the oracle, on every instruction set."""
+"""Binary rows, on tables made to sit on their search's bound. test_contract.py has the rest."""
 
 import pickle
 
@@ -97,16 +97,6 @@ class TestEachInstructionSet:
         found = pairwise(queries, rows, resolve_metric("hamming"))
         assert_array_equal(found, oracle.distances(queries, rows, "hamming"))
 
-    @given(problem=problems(), metric=st.sampled_from(METRICS))
-    def test_only_allowed_rows_are_found(self, problem, metric):
-        rows, queries, k, rng = problem
-        allowed = rng.random(len(rows)) < rng.choice([0.02, 0.5])
-        allowed[-1] = True
-        k = min(k, allowed.sum())
-        distances, places = oracle.nearest(queries, rows[allowed], k, metric)
-        found = bits_index(rows, metric).nearest(queries, k, allowed=allowed)
-        assert_same(found, (distances, np.flatnonzero(allowed)[places]))
-
     @given(problem=problems(), metric=st.sampled_from(METRICS), n_jobs=THREADS)
     def test_pairwise_distances_have_the_oracles_bits(self, problem, metric, n_jobs):
         rows, queries, _, _ = problem
@@ -121,15 +111,6 @@ class TestEachInstructionSet:
     def test_counts_may_pass_16_bits(self):
         rows = np.random.default_rng(0).random((5, 70_000)) < [[0.01], [0.5], [0.95], [0.99], [1]]
         assert_searches(bits_index(rows, "jaccard"), rows, rows, 3, "jaccard")
-
-
-@pytest.mark.parametrize("metric", ["hamming", "jaccard", "russellrao"])
-def test_a_row_is_left_out_of_its_own_neighbours(metric):
-    rows = families(np.random.default_rng(1), (600, 30))
-    keys = oracle.keys(rows, rows, metric)
-    np.fill_diagonal(keys, np.inf)
-    found = knnx.NearestNeighbors(4, metric=metric).fit(rows).kneighbors()
-    assert_same(found, (np.sort(keys)[:, :4], keys.argsort(kind="stable")[:, :4]))
 
 
 @pytest.mark.parametrize("metric", oracle.BOOLEAN)

@@ -37,6 +37,10 @@ def as_angles(rng, table):
     return np.clip(table[:, [0, -1]], -4, 4) * rng.choice([0.35, 1e-6])
 
 
+def as_bits(rng, table):
+    return table > np.quantile(table, rng.choice([0.1, 0.5, 0.9]), axis=0)
+
+
 def manhattan(a, b):
     return np.abs(a - b).cumsum()[-1]
 
@@ -64,6 +68,11 @@ CASES = {
     "float32": [*TREE_CASES, Case("hamming")],
     "coded": TREE_CASES,
     "scan": [Case("canberra"), Case("braycurtis"), Case("nan_euclidean", cells=with_gaps)],
+    "bits": [
+        Case(metric, cells=as_bits)
+        for metric in ("hamming", *oracle.BOOLEAN)
+        if metric in metric_names()
+    ],
     "precomputed": [Case("precomputed")],
     "function": [Case("pyfunc")],
 }
