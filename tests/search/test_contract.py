@@ -118,6 +118,7 @@ def draw_tables(draw, rng, path, case):
             return rows, queries, resolve_metric(manhattan), expected, k
         square = oracle.keys(rows, rows, "manhattan")
         return square, square if of_rows else expected, resolve_metric(case.metric), expected, k
+    weights = None if path == "bits" else weights  # Bits are counted, so all weigh the same.
     options = draw_options(rng, case.metric, weights, rows.shape[1])
     expected = oracle.keys(queries, rows, case.metric, case.p, **options)
     return rows, queries, resolve_metric(case.metric, case.p, options), expected, k
