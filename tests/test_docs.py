@@ -2,7 +2,8 @@
 
 A page's examples run in order, in an empty folder with a copy of data/. They are its `python`
 blocks and the `knnx` lines of its shell blocks, except those with a placeholder such as FILE or
-your.csv. A `text` block right below an example must match what it prints; `...` skips lines.
+your.csv. A `text` block right below an example must be all that it prints, in order.
+A line of `...` stands for any number of lines.
 """
 
 import os
@@ -53,6 +54,20 @@ def run_command(arguments):
     return result.stdout
 
 
+def matches(shown, printed):
+    pattern = "".join(
+        r"(?:.*\n)*" if line.strip() == "..." else re.escape(line.rstrip() + "\n")
+        for line in shown.splitlines()
+    )
+    return re.fullmatch(pattern, "".join(line.rstrip() + "\n" for line in printed.splitlines()))
+
+
+def test_the_comparison_notices_order_and_extra_lines():
+    assert matches("a\nb\n", "a \nb\n") and matches("a\n...\nd\n", "a\nb\nc\nd\n")
+    for printed in ("b\na\n", "a\nb\nc\n", "c\na\nb\n", "a\nc\nb\n", "a\n"):
+        assert not matches("a\nb\n", printed)
+
+
 @pytest.mark.filterwarnings("default")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
@@ -72,8 +87,7 @@ def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypa
             outputs = list(map(run_command, filter(can_run, lines)))
         n_run += len(outputs)
         if outputs and example["shown"]:
-            printed = [line.rstrip() for line in "".join(outputs).splitlines()]
-            shown = [line for line in example["shown"].splitlines() if line.strip() != "..."]
-            assert [line for line in shown if line not in printed] == []
+            printed = "".join(outputs)
+            assert matches(example["shown"], printed), f"{code}printed:\n{printed}"
     if not n_run:
         pytest.skip("no example that can run here")
