@@ -7,7 +7,7 @@ The layers, each using only those before it:
     estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
     spatial      SciPy's k-d tree
     tables       files to DataFrames to matrices
-    workflow     `Model`, `evaluate` and `tune`
+    workflow     `Model`, `evaluate`, `tune` and `neighbors`
     cli          the `knnx` command; the only layer that prints
     distributed  the estimators on Dask
 
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
         train_test_split,
     )
     from knnx.tables import load_red_wine_quality, load_table, load_wine
-    from knnx.workflow import Model, evaluate, load_model, tune
+    from knnx.workflow import Model, evaluate, load_model, neighbors, tune
 
 __version__ = "0.1.0"
 
@@ -63,6 +63,7 @@ __all__ = [
     "load_red_wine_quality",
     "load_table",
     "load_wine",
+    "neighbors",
     "pairwise_distances",
     "radius_neighbors_graph",
     "train_test_split",
@@ -76,6 +77,7 @@ _LAZY_NAMES: dict[str, str] = dict.fromkeys(__all__, "knnx.estimators") | {
     "Model": "knnx.workflow",
     "evaluate": "knnx.workflow",
     "load_model": "knnx.workflow",
+    "neighbors": "knnx.workflow",
     "tune": "knnx.workflow",
 }
 

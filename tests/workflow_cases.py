@@ -33,7 +33,12 @@ def labelled_frames(draw, min_rows=8, max_rows=14):
 def metric_settings(draw):
     metric = draw(st.sampled_from(METRICS))
     p = draw(st.sampled_from([0.5, 1, 3])) if metric == "minkowski" else 2
-    return {"metric": metric, "p": p, "ties": draw(st.sampled_from(["first", "nearest"]))}
+    return {
+        "metric": metric,
+        "p": p,
+        "ties": draw(st.sampled_from(["first", "nearest"])),
+        "scaling": draw(st.sampled_from(["minmax", "minmax", "standard", "rank", "none"])),
+    }
 
 
 def fruit():
@@ -44,3 +49,18 @@ def fruit():
         }
     )
     return X, pd.Series(["apple"] * 3 + ["banana"] * 3 + ["cherry"] * 2, name="fruit")
+
+
+def houses(n_rows=400, seed=0):
+    """Prices whose noise grows with the area. `door` says nothing."""
+    random = np.random.default_rng(seed)
+    area, door = random.uniform(40, 240, n_rows).round(1), random.integers(1, 99, n_rows)
+    district = random.choice(["north", "south", "centre"], n_rows)
+    price = area * np.where(district == "centre", 4000, 2500) * random.lognormal(0, 0.1, n_rows)
+    return pd.DataFrame({"area": area, "door": door, "district": district, "price": price.round(2)})
+
+
+def noise(n_rows=300, n_columns=8, seed=0):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(n_rows, n_columns))).add_prefix("x")
+    return X, pd.Series(random.integers(2, size=n_rows), name="y")

@@ -1,10 +1,14 @@
 """The `knnx` command; the only layer that prints.
 
 arguments    the options and their help
-commands     evaluate, tune, fit and explain
-predict      the one command that streams
-info         the version, instruction sets and threads
+flags        an option of the library, spelled as a flag
+values       the text of an option, read as a value
+commands     evaluate, tune, fit, score and explain, which print one result
+predict      a prediction for each row of a file, in bounded memory
+neighbors    the rows most like each row
+info         the version, instruction sets and threads, or what a model holds
 outputs      checks on the files to write
+writers      tables as CSV, JSON, Excel or Parquet
 terminal     messages and the progress bar
 """
 
@@ -18,7 +22,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from knnx.cli.arguments import make_parser
-from knnx.cli.terminal import tell, with_flags
+from knnx.cli.terminal import in_flags, tell
 from knnx.core.dispatch import chosen_target
 
 # What a shell reports for a process that these signals end.
@@ -51,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if error.filename is None:
             _abandon_output()
     except (ValueError, TypeError, ImportError) as error:
-        tell(f"error: {with_flags(str(error))}")
+        tell(f"error: {in_flags(error)}")
     else:
         return 0
     return 1
@@ -63,7 +67,7 @@ def _run(argv: Sequence[str] | None) -> None:
     with suppress(ValueError):  # off the main thread
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds, and so cleans up
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: tell(f"warning: {message}")
+        warnings.showwarning = lambda message, *_: tell(f"warning: {in_flags(message)}")
         # Imported only now, so that --help and info do not wait for pandas.
         resolve_name(options.pop("run"))(**options)
 

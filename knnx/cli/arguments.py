@@ -4,36 +4,47 @@ Each option is stored under its Python name, and only if it is given, so the def
 library's own.
 """
 
-import csv
-import re
-from argparse import (
-    SUPPRESS,
-    ArgumentParser,
-    ArgumentTypeError,
-    BooleanOptionalAction,
-    RawDescriptionHelpFormatter,
-)
-from fractions import Fraction
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, RawDescriptionHelpFormatter
+from collections.abc import Iterable
 from textwrap import indent
 from typing import Any, NoReturn
 
 from knnx import __version__
+from knnx.cli import values
+from knnx.cli.flags import flag_name
 from knnx.escaping import printable
+from knnx.settings import DISTANCE_SETTINGS, SETTINGS
 
 FILE_HELP = "a table: CSV or other delimited text, Excel or Parquet; - for standard input"
-METRIC_HELP = "euclidean, manhattan, chebyshev, minkowski, cosine or hamming"
-MAX_CANDIDATES = 100_000
+MODEL_HELP = "a file from knnx fit or knnx tune"
+OUTPUT_HELP = "a .csv, .tsv, .json, .xlsx or .parquet file (default: CSV on standard output)"
+SCORING_HELP = "accuracy, balanced_accuracy, f1, roc_auc or log_loss; r2, mae or rmse"
+LIST: dict[str, Any] = {"type": values.items, "action": "extend", "metavar": "LIST"}
+BY_KIND: dict[type, dict[str, Any]] = {
+    int: {"type": int, "metavar": "N"},
+    float: {"type": float, "metavar": "X"},
+    str: {"type": str.lower, "metavar": "NAME"},
+    bool: {"action": BooleanOptionalAction},
+    dict: {"type": values.weights, "metavar": "NAME=W,..."},
+}
 EXAMPLES = """\
 knnx evaluate
 knnx evaluate flowers.csv --label species -k 5 --seed 42
 knnx evaluate train.csv --test test.csv --plot report.png
-knnx tune flowers.csv -o flowers.knnx
-knnx tune flowers.csv -k 1-15,25 --metric manhattan --cv loo --plot k.png
+knnx evaluate visits.csv --groups patient --cv 5
+knnx tune houses.csv --label price -o houses.knnx
+knnx tune loans.csv --scoring balanced_accuracy --plot loans.png
+knnx tune flowers.csv -k 1-15,25 --metric manhattan --cv loo
 knnx fit flowers.csv -o flowers.knnx
 knnx fit people.xlsx --label plan --drop name,phone -k 7 -o plans.knnx
 knnx predict flowers.knnx new.csv
 knnx predict flowers.knnx - --keep id --proba -o predictions.csv < new.csv
+knnx predict houses.knnx new.csv --keep-all --interval -o estimates.xlsx
+knnx score flowers.knnx test.csv
 knnx explain flowers.knnx new.csv --row 0
+knnx neighbors products.csv --id sku -k 3
+knnx neighbors products.csv --of new.csv --id sku -o similar.csv
+knnx info flowers.knnx
 knnx info --json
 """.splitlines()
 
@@ -57,11 +68,11 @@ def make_parser() -> Parser:
     parser = Parser(
         list(reversed(first_examples.values())),
         prog="knnx",
-        description="Exact k-nearest-neighbour classification of tables.",
+        description="Exact k-nearest-neighbour prediction and search on tables.",
     )
     parser.add_argument("--version", action="version", version=f"knnx {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add_command in (_evaluate, _tune, _fit, _predict, _explain, _info):
+    for add_command in (_evaluate, _tune, _fit, _predict, _score, _explain, _neighbors, _info):
         add_command(commands)
     return parser
 
@@ -82,29 +93,29 @@ def _command(commands: Any, run: str, usage: str, summary: str) -> Parser:
 
 
 def _evaluate(commands: Any) -> None:
-    summary = "hold out some rows, and report the accuracy on them"
+    summary = "hold out some rows, and report how well they are predicted"
     parser = _command(commands, "commands:evaluate", "[FILE] ", summary)
-    _add_trial(parser).add_argument(
-        "--stratify", action="store_true", help="keep the classes' proportions in the test rows"
-    )
-    _add_model(parser)
+    add = _add_trial(parser).add_argument
+    add("--cv", type=values.folds, metavar="N|loo", help="cross-validate instead")
+    add("--stratify", action="store_true", help="keep the classes' proportions in the test rows")
+    _add_settings(parser, "model", SETTINGS)
     _add_reading(parser, training=True)
 
 
 def _tune(commands: Any) -> None:
-    summary = "choose k, the metric and the weights by cross-validation"
+    summary = "learn the distance, and choose the best model by cross-validation"
     parser = _command(commands, "commands:tune", "[FILE] ", summary)
-    parser.add_argument(
-        "-o", "--output", metavar="MODEL", help="save the best model, fitted on all"
-    )
-    _add_trial(parser).add_argument(
-        "--cv", type=_folds, metavar="N|loo", help="folds, or leave-one-out (default: 5)"
-    )
-    add = parser.add_argument_group("settings to try").add_argument
-    add("-k", dest="n_neighbors", type=_ranges, metavar="LIST", help="as 1,5,9-12 (default: 1-30)")
-    add("--metric", **_LIST, help=f"of {METRIC_HELP} (default: the first two)")
-    add("--weights", **_LIST, help="of uniform and distance (default: both)")
-    _add_fixed_settings(add)
+    parser.add_argument("-o", "--output", metavar="MODEL", help="save it, fitted on every row")
+    add = _add_trial(parser).add_argument
+    add("--cv", type=values.folds, metavar="N|loo", help="folds, or leave-one-out (default: 5)")
+    add = parser.add_argument_group(
+        "settings to try", "With --metric or --weights, just that grid is searched."
+    ).add_argument
+    add("-k", dest="n_neighbors", type=values.ranges, metavar="LIST", help="such as 1,5,9-12")
+    for name in "metric", "weights":
+        add(flag_name(name), **LIST, help=f"of {', '.join(SETTINGS[name].metadata['choices'])}")
+    fixed = [name for name in SETTINGS if name not in ("n_neighbors", "metric", "weights")]
+    _add_settings(parser, "fixed settings", fixed)
     _add_reading(parser, training=True)
 
 
@@ -113,19 +124,31 @@ def _fit(commands: Any) -> None:
     parser = _command(commands, "commands:fit", "FILE -o MODEL ", summary)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the file to write")
-    _add_model(parser)
+    _add_settings(parser, "model", SETTINGS)
     _add_reading(parser, training=True)
 
 
 def _predict(commands: Any) -> None:
-    summary = "write a prediction for each row, as CSV"
+    summary = "write a prediction for each row"
     parser = _command(commands, "predict:predict", "MODEL FILE ", summary)
     _add_saved_model(parser)
     add = parser.add_argument
-    add("-o", "--output", metavar="OUT", help="the file to write (default: standard output)")
+    add("-o", "--output", metavar="OUT", help=OUTPUT_HELP)
     add("--proba", action="store_true", help="add each class's share of the vote")
-    add("--keep", **_LIST, help="columns to copy to the output, such as an ID")
-    _add_threads(add)
+    add("--interval", action="store_true", help="add the ends of each estimate's interval")
+    add("--coverage", type=values.size, metavar="F", help="of those intervals (default: 0.9)")
+    _add_leave_one_out(parser)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--keep", **LIST, help="columns to copy to the output, such as an ID")
+    add("--keep-all", dest="keep", action="store_const", const=True, help="copy every column")
+
+
+def _score(commands: Any) -> None:
+    summary = "report how well a saved model predicts a table that has its label"
+    parser = _command(commands, "commands:score", "MODEL FILE ", summary)
+    _add_saved_model(parser)
+    _add_scoring(parser)
+    _add_leave_one_out(parser)
 
 
 def _explain(commands: Any) -> None:
@@ -135,100 +158,95 @@ def _explain(commands: Any) -> None:
     parser.add_argument("--row", type=int, metavar="N", help="counted from 0 (default: 0)")
 
 
+def _neighbors(commands: Any) -> None:
+    summary = "list the rows most like each row; no label is needed"
+    parser = _command(commands, "neighbors:neighbors", "FILE ", summary)
+    add = parser.add_argument
+    add("file", metavar="FILE", help=f"{FILE_HELP}; or a saved model")
+    add("--of", metavar="ROWS", help="a table of rows to find neighbours for (default: FILE's own)")
+    add("-k", dest="n_neighbors", type=int, metavar="N", help="for each row (default: 5)")
+    add("-o", "--output", metavar="OUT", help=OUTPUT_HELP)
+    _add_settings(parser, "distance", DISTANCE_SETTINGS)
+    _add_reading(parser, training=True, label_help="a column to leave out")
+
+
 def _info(commands: Any) -> None:
-    _command(commands, "info:info", "", "show the version, instruction set and threads")
+    summary = "show what a model holds, or the version, instruction set and threads"
+    parser = _command(commands, "info:info", "[MODEL] ", summary)
+    parser.add_argument("model", metavar="MODEL", nargs="?", help=MODEL_HELP)
 
 
 def _add_saved_model(parser: Parser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file from knnx fit or knnx tune")
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+    _add_threads(parser)
     _add_reading(parser, training=False)
 
 
 def _add_trial(parser: Parser) -> Any:
     default = "(default: the bundled wine table)"
     parser.add_argument("file", metavar="FILE", nargs="?", help=f"{FILE_HELP} {default}")
-    parser.add_argument("--plot", metavar="OUT", help="draw accuracy against k, and the confusions")
+    _add_scoring(parser)
     group = parser.add_argument_group("test rows")
-    group.add_argument("--seed", dest="random_state", type=int, metavar="N", help="(default: 0)")
     add = group.add_mutually_exclusive_group().add_argument
-    add(
-        "--test-size", type=_size, metavar="F", help="a fraction or a number of rows (default: 0.2)"
-    )
+    add("--test-size", type=values.size, metavar="F", help="a fraction or a count (default: 0.2)")
     add("--test", metavar="FILE", help="a separate table to test on")
+    add = group.add_argument
+    add("--seed", dest="random_state", type=int, metavar="N", help="(default: 0)")
+    add("--shuffle", action=BooleanOptionalAction, help="no: the rows are in time order")
     return group
 
 
-def _add_model(parser: Parser) -> None:
-    add = parser.add_argument_group("model").add_argument
-    add("-k", dest="n_neighbors", type=int, metavar="N", help="neighbours that vote (default: 3)")
-    add("--metric", type=str.lower, metavar="M", help=f"{METRIC_HELP} (default: euclidean)")
-    add("--weights", metavar="W", help="uniform, or distance for 1/distance (default: uniform)")
-    _add_fixed_settings(add)
+def _add_scoring(parser: Parser) -> None:
+    parser.add_argument("--scoring", type=str.lower, metavar="NAME", help=SCORING_HELP)
+    parser.add_argument("--plot", metavar="OUT", help="draw the results as .png, .svg or .pdf")
 
 
-def _add_fixed_settings(add: Any) -> None:
-    add("--p", type=float, help="the power of minkowski (default: 2)")
-    add("--ties", metavar="T", help="first or nearest: who wins a tied vote (default: first)")
-    _add_threads(add)
+def _add_leave_one_out(parser: Parser) -> None:
+    summary = "keep a training row from voting on itself"
+    parser.add_argument("--leave-one-out", action="store_true", help=summary)
 
 
-def _add_threads(add: Any) -> None:
-    add("--threads", dest="n_jobs", type=int, metavar="N", help="(default: every core)")
+def _add_settings(parser: Parser, title: str, names: Iterable[str]) -> None:
+    group = parser.add_argument_group(title)
+    for name in names:
+        default, facts = SETTINGS[name].default, SETTINGS[name].metadata
+        choices = f": {', '.join(facts['choices'])}" * bool(facts["choices"])
+        summary = f"{facts['summary']}{choices}" + f" (default: {default})" * (default is not None)
+        group.add_argument(flag_name(name), dest=name, help=summary, **BY_KIND[facts["kind"]])
+    _add_threads(group)
 
 
-def _add_reading(parser: Parser, training: bool) -> None:
+def _add_threads(group: Any) -> None:
+    group.add_argument(
+        "--threads", dest="n_jobs", type=int, metavar="N", help="(default: all cores)"
+    )
+
+
+def _add_reading(
+    parser: Parser, training: bool, label_help: str = "the column to predict (default: the last)"
+) -> None:
     add = parser.add_argument_group(
         "reading", "Columns go by name, or by position from 0. Lists are separated by commas."
     ).add_argument
     if training:
-        add("--label", metavar="COL", help="the column to predict (default: the last)")
-        add("--features", **_LIST, help="use just these columns, whatever they look like")
-        add("--drop", **_LIST, help="columns to leave out")
-        add("--categorical", **_LIST, help="columns of categories, even if they hold numbers")
+        add("--label", metavar="COL", help=label_help)
+        add("--id", metavar="COL", help="the column that names each row; it is no feature")
+        add("--features", **LIST, help="use only these columns, whatever they look like")
+        add("--include", **LIST, help="use these columns too, although they would be left out")
+        add("--drop", **LIST, help="columns to leave out")
+        add("--categorical", **LIST, help="columns of categories, even if they hold numbers")
+        add("--groups", metavar="COL", help="the subject of each row, whose rows are never split")
+        add("--no-groups", dest="groups", action="store_false", help="look for no such column")
         add("--spellings", metavar="S", help="merge or keep values that differ only in case")
-    add("--missing", **_LIST, help='marks for a missing value; "" for none')
+    add("--missing", **LIST, help='marks for a missing value; "" for none')
     add("--sep", metavar="C", help="the separator: one character, tab or space")
+    add("--quote", metavar="C", help="the quotation mark, or none")
     add("--decimal", metavar="C", help="the decimal mark: . or ,")
-    add("--header", type=_header, metavar="H", help="yes, no, or the number of lines above it")
+    add(
+        "--header", type=values.header, metavar="H", help="yes, no, or the number of lines above it"
+    )
+    add("--skip", type=int, metavar="N", help="rows of details between the header and the data")
     add("--dayfirst", action=BooleanOptionalAction, help="whether 04/03/2024 is in March")
     add("--encoding", metavar="E", help="of the text, such as cp1252 (default: UTF-8)")
     add("--sheet", metavar="S", help="of the workbook, by name or position")
-
-
-def _items(text: str) -> list[str]:
-    """A list, in which an item with a comma is quoted as in CSV."""
-    return [item for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
-
-
-_LIST: dict[str, Any] = {"type": _items, "action": "extend", "metavar": "LIST"}
-
-
-def _ranges(text: str) -> list[int]:
-    values: list[int] = []
-    for item in text.split(","):
-        match = re.fullmatch(r"\s*(\d+)(?:-(\d+))?\s*", item)
-        if not match or not 0 <= int(match[2] or match[1]) - int(match[1]) < MAX_CANDIDATES:
-            raise ArgumentTypeError(f"{item!r} is not a number, or a range such as 1-30")
-        values += range(int(match[1]), int(match[2] or match[1]) + 1)
-    return values
-
-
-def _folds(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text.lower()
-
-
-def _size(text: str) -> float:
-    if text.isdecimal():
-        return int(text)
-    try:
-        return float(Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text))
-    except (ValueError, ArithmeticError):
-        raise ArgumentTypeError(f"{text!r} is not a size such as 0.2, 1/3, 25% or 50") from None
-
-
-def _header(text: str) -> int:
-    answers = {"yes": True, "true": True, "no": False, "false": False}
-    if not text.isdecimal() and text.lower() not in answers:
-        raise ArgumentTypeError(f"{text!r} is not yes, no or a number of lines")
-    return int(text) if text.isdecimal() else answers[text.lower()]

@@ -1,42 +1,52 @@
 """The commands that print one result. Options that they do not name go to the library."""
 
-from dataclasses import asdict, fields, replace
+from collections.abc import Callable
 from typing import Any
 
 from knnx import workflow
+from knnx.cli.flags import as_flag
 from knnx.cli.outputs import check_model_output, check_outputs
-from knnx.cli.terminal import progress_bar, show, show_json, tell, with_flags
+from knnx.cli.terminal import progress_bar, show, show_json, tell
+from knnx.settings import Settings
 from knnx.storage import FilePath
-from knnx.tables import WINE, Note, read_chunks
-from knnx.tables.notes import counted
-from knnx.workflow.display import as_text, json_values, note_lines
+from knnx.tables import WINE, counted, listed, read_chunks
+from knnx.workflow.display import Block, as_text, json_values, messages, note_lines, weight_blocks
+from knnx.workflow.evaluation import report_on
 from knnx.workflow.explanation import explain_row
 from knnx.workflow.pipeline import describe
 from knnx.workflow.plots import require_drawable
 
 
-def evaluate(**options: Any) -> None:
-    _run_trial(workflow.evaluate, **options)
+def evaluate(file: FilePath = WINE, **options: Any) -> None:
+    _measure(workflow.evaluate, file, [file, options.get("test")], **options)
 
 
-def tune(**options: Any) -> None:
-    _run_trial(workflow.tune, **options)
+def tune(file: FilePath = WINE, **options: Any) -> None:
+    _measure(workflow.tune, file, [file, options.get("test")], **options)
 
 
-def _run_trial(
-    trial: Any,
-    file: FilePath = WINE,
+def score(model: str, file: str, n_jobs: int | None = None, **options: Any) -> None:
+    def report(file: str, **options: Any) -> workflow.Report:
+        return report_on(workflow.load_model(model, n_jobs=n_jobs), file, **options)
+
+    _measure(report, file, [model, file], **options)
+
+
+def _measure(
+    run: Callable[..., Any],
+    file: FilePath,
+    inputs: list[FilePath | None],
     output: str | None = None,
     plot: str | None = None,
     as_json: bool = False,
     **options: Any,
 ) -> None:
-    check_outputs([output, plot], [file, options.get("test")])
+    check_outputs([output, plot], inputs)
     check_model_output(output)
     if plot is not None:
         require_drawable(plot)
     with progress_bar() as progress:
-        result = trial(file, progress=progress, **options)
+        result = run(file, progress=progress, **options)
     # Files first: a reader that closes the pipe early must not cost them.
     if output is not None:
         result.model.save(output)
@@ -44,44 +54,73 @@ def _run_trial(
     if plot is not None:
         result.plot(plot)
         tell(f"saved the plot to {plot}.")
-    result = replace(result, notes=_in_flags(result.notes))
     if as_json:
-        show_json(result.to_dict())
+        show_json(result.to_dict(as_flag))
     else:
-        show(str(result))
+        show(as_text(result.blocks(as_flag)))
 
 
-def fit(file: str, output: str, as_json: bool = False, **options: Any) -> None:
+def fit(
+    file: str, output: str, as_json: bool = False, n_jobs: int | None = None, **options: Any
+) -> None:
     check_outputs([output], [file])
     check_model_output(output)
-    names = {field.name for field in fields(workflow.Model)} & options.keys()
-    model = workflow.Model(**{name: options.pop(name) for name in names})
-    model.fit(file, **options).save(output)
-    table, settings = model.pipeline.table, model.pipeline.settings
-    notes = _in_flags(table.notes)
+    model = workflow.Model(**Settings.pop_from(options), n_jobs=n_jobs)
+    with progress_bar() as progress:
+        model.fit(file, progress=progress, **options).save(output)
+    _show_model(model, output, as_json, f" Saved to {output}.")
+
+
+def describe_saved(path: str, as_json: bool) -> None:
+    model = workflow.load_model(path)
+    columns = [f"Features: {listed(model.features_, len(model.features_))}"]
+    if hasattr(model, "classes_"):
+        columns.append(f"Classes: {listed(model.classes_.tolist(), 30)}")
+    _show_model(model, path, as_json, "", columns)
+
+
+def _show_model(model: workflow.Model, path: str, as_json: bool, remark: str, *more: Block) -> None:
+    pipeline = model.pipeline
+    table, settings = pipeline.table, pipeline.settings
     if as_json:
-        facts = {"model": output, "n_train": len(table), "label": table.schema.label}
-        facts |= {"features": model.features_, "classes": json_values(model.classes_)}
-        show_json(facts | asdict(settings) | {"notes": [note.message for note in notes]})
-    else:
-        show(as_text([[describe(table), *note_lines(notes)], [f"{settings}. Saved to {output}."]]))
+        facts = {
+            "model": path,
+            "task": model.task_,
+            "n_train": len(table),
+            "label": table.schema.label,
+            "features": model.features_,
+            "classes": json_values(model.classes_) if hasattr(model, "classes_") else None,
+            "column_weights": model.column_weights_,
+            "notes": messages(table.notes, as_flag),
+        }
+        show_json(settings.as_dict() | facts)
+        return
+    heading = [describe(table, pipeline.targets), *note_lines(table.notes, as_flag)]
+    weights = weight_blocks(model.column_weights_) if settings.is_learned else []
+    show(as_text([heading, [f"{settings.describe()}.{remark}"], *more, *weights]))
 
 
-def explain(model: str, file: str, row: int = 0, as_json: bool = False, **options: Any) -> None:
-    pipeline, n_before = workflow.load_model(model).pipeline, 0
+def explain(
+    model: str,
+    file: str,
+    row: int = 0,
+    as_json: bool = False,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> None:
+    pipeline, n_before = workflow.load_model(model, n_jobs=n_jobs).pipeline, 0
     for rows in read_chunks(file, pipeline.table.schema, **options):
         if 0 <= (at := row - n_before) < len(rows):
             explanation = explain_row(pipeline, rows, at)
+            own_id = None if rows.ids is None else json_values(rows.ids[at : at + 1])[0]
             if as_json:
-                show_json(explanation.to_dict())
+                show_json(explanation.to_dict(as_flag) | {"id": own_id})
             else:
-                show(as_text([[f"Row {row} ({rows.places.describe(at)})"], *explanation.blocks()]))
+                named = "" if own_id is None else f": {own_id}"
+                heading = [f"Row {row} ({rows.places.describe(at)}){named}"]
+                show(as_text([heading, *explanation.blocks(as_flag)]))
             return
         n_before += len(rows)
     raise ValueError(
         f"There is no row {row}: {file} has {counted(n_before, 'row')}, counted from 0."
     )
-
-
-def _in_flags(notes: list[Note]) -> list[Note]:
-    return [replace(note, parts=with_flags(note.message)) for note in notes]

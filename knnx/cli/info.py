@@ -10,7 +10,12 @@ from knnx.core.dispatch import available_targets, chosen_target
 from knnx.search import thread_count
 
 
-def info(as_json: bool = False) -> None:
+def info(model: str | None = None, as_json: bool = False) -> None:
+    if model is not None:
+        from knnx.cli.commands import describe_saved  # only this needs pandas
+
+        describe_saved(model, as_json)
+        return
     facts = {
         "version": __version__,
         "simd": chosen_target(),

@@ -5,8 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from knnx.storage import FilePath, require_writable
-from knnx.workflow.model_file import MAGIC
+from knnx.storage import FilePath, is_container, require_writable
 
 
 def check_outputs(outputs: list[str | None], inputs: list[FilePath | None]) -> None:
@@ -27,13 +26,19 @@ def check_outputs(outputs: list[str | None], inputs: list[FilePath | None]) -> N
 
 def check_model_output(output: str | None) -> None:
     """`knnx tune -o data.csv` is what a user types who forgets to name the model."""
-    if output is not None and (target := Path(output).expanduser()).is_file():
-        with target.open("rb") as stream:
-            start = stream.read(len(MAGIC))
-        if not MAGIC.startswith(start):
-            raise ValueError(
-                f"{target} exists and is not a model, so it would be lost. Choose another name."
-            )
+    if output is None or not (target := Path(output).expanduser()).is_file():
+        return
+    if target.stat().st_size and not is_saved_model(output):
+        raise ValueError(
+            f"{target} exists and is not a model, so it would be lost. Choose another name."
+        )
+
+
+def is_saved_model(path: str) -> bool:
+    if not (file := Path(path).expanduser()).is_file():
+        return False
+    with file.open("rb") as stream:
+        return is_container(stream.peek())
 
 
 def _is_same(target: Path, source: FilePath) -> bool:

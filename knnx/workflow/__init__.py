@@ -1,30 +1,47 @@
-"""From a table to a tuned, explained, saved model.
+"""From a table to a tuned, explained, saved model. knnx/settings.py lists a model's settings.
 
-settings       k, the metric and the vote, checked once
-pipeline       encode, search, vote: the one path that every answer takes
-model          `Model` and `load_model`, the public face of a pipeline
-model_file     the saved format
-explanation    why one row got its answer
-evaluation     `evaluate`, which returns a `Report` (report)
-tuning         `tune`, which scores settings by cross_validation
-display        results as terminal text and as notebook HTML
-plots          the confusion matrix, and accuracy against k
+The model
+    model             `Model` and `load_model`, the public face of a pipeline
+    pipeline          encode, search, predict: the path that every answer takes
+    encoder           from a table's values to the matrix that is searched; see also scaling
+    learned_encoder   the same, for the learned distance
+    row_reader        one row's cells to its values, without pandas
+    targets           classes or measurements
+    intervals         prediction intervals for regression
+    explanation       why one row got its answer
+    similar           `neighbors`: the rows most like each row
+    matching          which training row a row is a copy of
+    model_file        what a saved model holds
+
+Measuring it
+    folds             the rows to train on and to test on
+    scorecard         answers against the truth, and against the baseline
+    evaluation        `evaluate`
+    report            its result, with class_report and regression_report
+    grid              many settings scored on the same folds
+    tuning            `tune`, and tuning_result
+
+Showing it
+    display           results as terminal text and as notebook HTML
+    plots             the pictures
+    progress          one count of progress over several stages
 """
 
 from knnx.workflow.evaluation import evaluate
 from knnx.workflow.explanation import Explanation
 from knnx.workflow.model import Model, load_model
-from knnx.workflow.model_file import ModelFileError
 from knnx.workflow.report import Report
-from knnx.workflow.tuning import Tuning, tune
+from knnx.workflow.similar import neighbors
+from knnx.workflow.tuning import tune
+from knnx.workflow.tuning_result import Tuning
 
 __all__ = [
     "Explanation",
     "Model",
-    "ModelFileError",
     "Report",
     "Tuning",
     "evaluate",
     "load_model",
+    "neighbors",
     "tune",
 ]

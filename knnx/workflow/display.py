@@ -4,26 +4,29 @@ Labels, names and cells are the user's text. Everything here keeps them from act
 commands, markup or mathematics.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from html import escape
-from math import isnan
+from math import isfinite, isnan
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from knnx.errors import Option
 from knnx.escaping import printable
 from knnx.tables import Note
 
 MAX_CELL_LENGTH = 40
 MAX_NOTES = 30
+MAX_WEIGHTS_SHOWN = 10
 
 Block: TypeAlias = list[str] | pd.DataFrame  # lines of text, or a table
+Spell: TypeAlias = Callable[[Option], str]  # `str` gives `sep=`, and the command gives `--sep`
 
 
 class Displayed:
     """A result that lays itself out as blocks."""
 
-    def blocks(self) -> list[Block]:
+    def blocks(self, spell: Spell = str) -> list[Block]:
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -71,20 +74,42 @@ def percent(fraction: float) -> str:
     return "-" if isnan(fraction) else f"{fraction:.2%}"
 
 
-def note_lines(notes: list[Note]) -> list[str]:
-    """The notes, indented. In a long list, counts of gaps give way to the rest."""
-    if len(notes) <= MAX_NOTES:
-        return [f"  {note.message}" for note in notes]
-    gaps = [note.count for note in notes if note.kind == "gaps"]
-    summary = [f"  There are {sum(gaps):,} gaps in {len(gaps):,} of the columns."] if gaps else []
-    return [f"  {note.message}" for note in notes if note.kind != "gaps"] + summary
+def amount(value: float) -> str:
+    """Four digits, or all the whole ones: 0.1234, 12.35, 1,234,568."""
+    return "-" if isnan(value) else f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def messages(notes: Iterable[Note], spell: Spell) -> list[str]:
+    return [note.spelled(spell).message for note in notes]
+
+
+def note_lines(notes: list[Note], spell: Spell) -> list[str]:
+    """The notes, indented. In a long list, one line sums up the columns' gaps."""
+    gaps, summary = [note.count for note in notes if note.kind == "gaps"], []
+    if gaps and len(notes) > MAX_NOTES:
+        notes = [note for note in notes if note.kind != "gaps"]
+        summary = [f"There are {sum(gaps):,} gaps in {len(gaps):,} of the columns."]
+    return [f"  {line}" for line in messages(notes, spell) + summary]
+
+
+def weight_blocks(weights: dict[Any, float]) -> list[Block]:
+    """The heaviest columns of a learned distance."""
+    heaviest = pd.Series(weights).sort_values(ascending=False, kind="stable")[:MAX_WEIGHTS_SHOWN]
+    part = f" (the top {len(heaviest)} of {len(weights):,})" * (len(heaviest) < len(weights))
+    table = heaviest.map(percent).to_frame("weight").rename_axis("column")
+    return [[f"Learned column weights{part}:"], table]
+
+
+def json_number(value: float | None) -> float | None:
+    return value if value is not None and isfinite(value) else None
 
 
 def json_values(values: Any) -> list[Any]:
     """Numbers, text and booleans as they are, None for a gap, and anything else as text."""
+    series = pd.Series(values, dtype=getattr(values, "dtype", object))
     return [
-        None if pd.isna(each) is True else each if isinstance(each, int | float) else str(each)
-        for each in pd.Series(values, dtype=getattr(values, "dtype", object)).tolist()
+        None if is_gap else each if isinstance(each, int | float) else str(each)
+        for each, is_gap in zip(series.tolist(), series.isna().tolist(), strict=True)
     ]
 
 

@@ -1,210 +1,223 @@
-"""From a table's values to the scaled matrix that is searched.
+"""From a table's values to the matrix that is searched.
 
-All that an encoder learns comes from the rows that it is made from.
-
-    encoder = Encoder(table.schema, table.values[train], metric)  # a search `Metric`
-    encoder.encode(values)          the scaled matrix; search it with no column weights
-    encoder.encode_one(row, notes)  the same bits for one dict, as a matrix of one row
-    encoder.unseen(rows, subset)    notes on categories that training lacked
-    encoder.sources                 for each matrix column, its position in `schema.names`
+All that an encoder knows comes from the training rows that it is made from, in whatever order.
 """
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
 from functools import cached_property
-from math import inf, isfinite, isnan
+from math import isnan, log10
 from typing import Any
 
 import numpy as np
 
-from knnx.estimators.scaling import MinMaxScaler
-from knnx.search.metrics import Metric
-from knnx.tables import UNKNOWN, Category, NameFinder, Quantity
-from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
-from knnx.tables.schema import Schema
-from knnx.tables.table import Rows
+from knnx.errors import InputError, Option
+from knnx.search import Metric, resolve_metric
+from knnx.settings import Settings
+from knnx.tables import (
+    UNKNOWN,
+    Category,
+    Name,
+    NameFinder,
+    Note,
+    Quantity,
+    Rows,
+    Schema,
+    TableError,
+    counted,
+    listed,
+    quoted,
+)
+from knnx.workflow.scaling import SCALINGS, median
 
-MAX_CATEGORY_COLUMNS = 10_000
-PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
 GAP = -2  # in a category column, a gap counts as one more level
+MAX_CATEGORY_COLUMNS = 10_000
+# A category takes a column for each level, so a small table or model file could ask for any
+# amount of memory. Categories that the reader accepts by default never grow this much.
+MAX_GROWTH, ALWAYS_ALLOWED_CELLS = 128, 1 << 29
 
 
-class Encoder:
-    """Fills gaps, encodes categories and scales, by what the training rows held.
+class Encoder(ABC):
+    metric: Metric  # with which to search the matrix
+    column_weights: np.ndarray  # one for each column of the table
+    unseen_treatment: str  # what becomes of a category that training lacked
 
-    A gap in a number or a date becomes the training median. Two rows that differ in one category
-    are as far apart as the two ends of a numeric column. `sources` gives the table's column for
-    each column of the matrix.
-    """
-
-    def __init__(self, schema: Schema, values: np.ndarray, metric: Metric) -> None:
+    def __init__(self, schema: Schema, values: np.ndarray) -> None:
         self.schema = schema
-        self._quantities, categories = _split(schema)
-        ranges = [_range(values[:, at], schema.names[at]) for at in self._quantities]
-        self._ranges = np.array(ranges).reshape(-1, 3)
-        widths = np.ones(len(schema.columns), dtype=np.intp)
-        self._categories = {at: _CategoryCode(values[:, at], metric) for at in categories}
-        widths[categories] = [code.width for code in self._categories.values()]
-        if (n_columns := widths[categories].sum()) > MAX_CATEGORY_COLUMNS:
-            raise TableError(
-                f"The categories need {n_columns:,} encoded columns, and the limit is "
-                f"{MAX_CATEGORY_COLUMNS:,}. Leave out {quoted(schema.names[widths.argmax()])}, "
-                f"which needs {widths.max():,}, or others like it, with drop=."
-            )
-        self.sources = np.repeat(np.arange(len(widths)), widths)
-        self._starts = np.cumsum(widths) - widths
-        self._scaler = MinMaxScaler().fit(self._ranges.T) if self._quantities else None
+        # The levels that the training rows hold, by the position of each column of categories.
+        self.seen_levels: dict[int, list[int]] = {
+            at: (np.flatnonzero(np.bincount(_levels(values[:, at]) - GAP)) + GAP).tolist()
+            for at, column in enumerate(schema.columns)
+            if isinstance(column, Category)
+        }
 
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        if not self._categories:
-            return self._scaled(values)
-        matrix = np.zeros((len(values), len(self.sources)))
-        matrix[:, self._starts[self._quantities]] = self._scaled(values[:, self._quantities])
-        rows = np.arange(len(values))
-        for at, code in self._categories.items():
-            offsets, heights = code.tables(_n_levels(self.schema, at))
-            levels = _levels(values[:, at])
-            matrix[rows, self._starts[at] + offsets[levels]] = heights[levels]
-        return matrix
+    @abstractmethod
+    def encode(self, values: np.ndarray) -> np.ndarray: ...
 
-    def _scaled(self, quantities: np.ndarray) -> np.ndarray:
-        if self._scaler is None or not len(quantities):
-            return quantities
-        gaps = np.isnan(quantities)
-        filled = np.where(gaps, self._ranges[:, 1], quantities) if gaps.any() else quantities
-        return self._scaler.transform(np.ascontiguousarray(filled))
+    def encode_one(self, values: list[float]) -> np.ndarray:
+        """One row as a matrix, with the bits that `encode` gives."""
+        return self.encode(np.array([values]))
+
+    @abstractmethod
+    def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Each table column's share of the distance from the values of `row` to each other's."""
+
+    def trend(self, values: np.ndarray) -> np.ndarray | None:
+        """In regression, a first estimate for each row, which the neighbours then correct."""
+        return None
+
+    def learned_arrays(self) -> dict[str, np.ndarray]:
+        """What a saved model must hold, since it is slow to work out again."""
+        return {}
 
     def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
         """Notes on the categories that training lacked, in `rows` or in that subset of them."""
         notes = []
-        chosen = np.arange(len(rows)) if subset is None else subset
-        for at, code in self._categories.items():
-            levels = _levels(rows.values[chosen, at])
-            if len(found := chosen[~np.isin(levels, [GAP, *code.seen])]):
+        for at, seen in self.seen_levels.items():
+            chosen = np.arange(len(rows)) if subset is None else subset
+            if len(found := chosen[~np.isin(_levels(rows.values[chosen, at]), [GAP, *seen])]):
                 name = self.schema.names[at]
-                notes.append(_unseen_note(name, rows.texts(name, found), len(found)))
+                notes.append(self.unseen_note(name, rows.texts(name, found), len(found)))
         return notes
 
-    def encode_one(self, row: Mapping[Any, Any], notes: list[Note] | None = None) -> np.ndarray:
-        """One row as a matrix, with the bits that `encode` gives. Adds to `notes` if given."""
-        quantities, categories = self._plan
-        encoded = np.zeros(len(self.sources))
-        n_gaps = 0
-        try:
-            for name, column, is_plain, start, low, median, span in quantities:
-                value = row[name]
-                if is_plain and type(value) in PLAIN_NUMBERS and -1e300 < value < 1e300:
-                    value = float(value)
-                elif isnan(value := column.read_one(value)):
-                    value, n_gaps = median, n_gaps + 1
-                if span:
-                    encoded[start] = scaled = (value - low) / span
-                    if not isfinite(scaled):
-                        raise TableError(
-                            f"Column {quoted(name)}: a value of magnitude {abs(value):.3g} "
-                            "overflows when it is scaled. It lies far outside the training range."
-                        )
-            for name, column, by_text, by_level, unseen in categories:
-                cell = row[name]
-                entry = by_text.get(cell) if type(cell) is str else None
-                if entry is None:
-                    level = column.read_one(cell)
-                    n_gaps += isnan(level)
-                    entry = by_level.get(GAP if isnan(level) else level, unseen)
-                    if entry is unseen and notes is not None and not isnan(level):
-                        notes.append(_unseen_note(name, [str(cell)], 1))
-                encoded[entry[0]] = entry[1]
-        except KeyError:
-            return self.encode_one(self._renamed(row), notes)
-        if n_gaps == len(self.schema.columns):
-            raise TableError("Every feature of this row is missing, so there is nothing to go on.")
-        return encoded[None]
+    def unseen_note(self, name: Name, texts: list[str], count: int) -> Note:
+        message = (
+            f"Column {quoted(name)} has {listed(texts, 3)}, which training lacked "
+            f"({counted(count, 'row')}); {self.unseen_treatment}."
+        )
+        return Note("unseen", message, name, count)
+
+
+class ScalingEncoder(Encoder):
+    """Fills a gap with the training median, scales numbers and dates, and encodes categories.
+
+    Two rows that differ in one category are 1 apart, like the two ends of a min-max scaled
+    column. `sources` gives the table's column for each column of the matrix.
+    """
+
+    unseen_treatment = "taken as equally far from every known value"
+
+    def __init__(self, schema: Schema, values: np.ndarray, settings: Settings) -> None:
+        super().__init__(schema, values)
+        self.metric = resolve_metric(settings.metric, settings.p)
+        self._training_values = values
+        quantities = {
+            at: each for at, each in enumerate(schema.columns) if isinstance(each, Quantity)
+        }
+        self._quantities = list(quantities)
+        self._scaling = SCALINGS[settings.scaling](
+            list(quantities.values()), self._quantities_of(values)
+        )
+        self._categories = {
+            at: _CategoryCode(seen, len(getattr(schema.columns[at], "levels", ())), self.metric)
+            for at, seen in self.seen_levels.items()
+        }
+        widths = np.ones(len(schema.columns), dtype=np.intp)
+        widths[list(self._categories)] = [code.width for code in self._categories.values()]
+        self._require_room(widths, len(values))
+        self.sources = np.repeat(np.arange(len(widths)), widths)
+        self._starts: list[int] = (np.cumsum(widths) - widths).tolist()
+        self.column_weights = _weights_by_position(schema, settings.column_weights or {})
+        if settings.column_weights:
+            weights = {"w": self.column_weights[self.sources]}
+            self.metric = resolve_metric(settings.metric, settings.p, weights)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        quantities = self._quantities_of(values)
+        if (gaps := np.isnan(quantities)).any():
+            quantities = np.where(gaps, self._medians, quantities)
+        scaled = self._scaling.apply(quantities)
+        if not self._categories:
+            return scaled
+        matrix, rows = np.zeros((len(values), len(self.sources))), np.arange(len(values))
+        matrix[:, [self._starts[at] for at in self._quantities]] = scaled
+        for at, code in self._categories.items():
+            levels = _levels(values[:, at])
+            matrix[rows, self._starts[at] + code.offsets[levels]] = code.heights[levels]
+        return matrix
+
+    def encode_one(self, values: list[float]) -> np.ndarray:
+        """Plain Python, since each NumPy call would cost as much as the search."""
+        quantities = [values[at] for at in self._quantities] if self._categories else values
+        if isnan(sum(quantities)):
+            pairs = zip(quantities, self._medians, strict=True)
+            quantities = [fill if isnan(value) else value for value, fill in pairs]
+        scaled = self._scaling.apply_one(quantities)
+        if not self._categories:
+            return np.array([scaled])
+        row = np.zeros(len(self.sources))
+        for at, value in zip(self._quantities, scaled, strict=True):
+            row[self._starts[at]] = value
+        for at, code in self._categories.items():
+            level = GAP if isnan(values[at]) else int(values[at])
+            row[self._starts[at] + code.offsets.item(level)] = code.heights.item(level)
+        return row[None]
+
+    def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
+        matrix = self.encode(np.vstack([row, others]))
+        return self.metric.column_shares(matrix[0], matrix[1:], self.sources)
 
     @cached_property
-    def _plan(self) -> tuple[list, list]:
-        """What `encode_one` needs for each column, as plain Python values."""
-        columns, starts = self.schema.columns, self._starts.tolist()
-        quantities, categories = [], []
-        for at, (low, median, high) in zip(self._quantities, self._ranges.tolist(), strict=True):
-            column, is_plain = columns[at], columns[at].is_plain
-            quantities.append((column.name, column, is_plain, starts[at], low, median, high - low))
-        for at, code in self._categories.items():
-            column, texts = columns[at], getattr(columns[at], "levels", ())
-            offsets, heights = code.tables(len(texts))
-            entries = list(zip((starts[at] + offsets).tolist(), heights.tolist(), strict=True))
-            by_level = {level: entries[level] for level in code.seen}
-            by_text = {texts[level]: entries[level] for level in code.seen if level != GAP}
-            categories.append((column.name, column, by_text, by_level, entries[int(UNKNOWN)]))
-        return quantities, categories
+    def _medians(self) -> list[float]:
+        return [median(self._training_values[:, at]) for at in self._quantities]
 
-    def _renamed(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
-        keys = list(row.keys())
-        positions = NameFinder(keys).find_all(self.schema.names, "The row")
-        return {name: row[keys[at]] for name, at in zip(self.schema.names, positions, strict=True)}
+    def _quantities_of(self, values: np.ndarray) -> np.ndarray:
+        return values[:, self._quantities] if self.seen_levels else values
+
+    def _require_room(self, widths: np.ndarray, n_rows: int) -> None:
+        n_columns, widest = int(widths.sum()), quoted(self.schema.names[widths.argmax()])
+        if (n_encoded := n_columns - len(self._quantities)) > MAX_CATEGORY_COLUMNS:
+            raise TableError(
+                f"The categories need {n_encoded:,} encoded columns, and the limit is "
+                f"{MAX_CATEGORY_COLUMNS:,}. Leave out {widest}, which needs {widths.max():,}, or "
+                "others like it, with ",
+                Option("drop"),
+                ".",
+            )
+        if n_rows * n_columns > max(ALWAYS_ALLOWED_CELLS, MAX_GROWTH * n_rows * len(widths)):
+            raise TableError(
+                f"Encoded, the categories of these {n_rows:,} rows would take "
+                f"{8 * n_rows * n_columns / 1e9:,.0f} GB. Leave out {widest} with ",
+                Option("drop"),
+                ", or merge its rare values.",
+            )
+        # Scaled rows are up to n_columns ** (1 / p) apart.
+        if log10(n_columns) > 300 * self.metric.p:
+            power = Option("p", self.metric.p)
+            raise InputError("At ", power, ", distances overflow float64. Use a larger power.")
 
 
 class _CategoryCode:
-    """Where each level goes in the matrix. Every unseen level is equally far from all seen ones."""
+    """Each level's column (`offsets`) and its value there (`heights`).
 
-    def __init__(self, values: np.ndarray, metric: Metric) -> None:
-        self.seen = seen = (np.flatnonzero(np.bincount(_levels(values) - GAP)) + GAP).tolist()
+    GAP and UNKNOWN index both arrays from the end. An unseen level is equally far from all others.
+    """
+
+    def __init__(self, seen: list[int], n_levels: int, metric: Metric) -> None:
         self.width = 1
-        self.offsets: Any = 0
-        if metric.name == "hamming":  # it only asks whether values differ
-            self.heights, self.unseen = list(map(float, range(len(seen)))), -1.0
-        elif len(seen) <= 2:
-            self.heights, self.unseen = [0.0, 1.0][: len(seen)], (len(seen) - 1) / 2
+        self.offsets = np.zeros(n_levels - min(GAP, int(UNKNOWN)), np.intp)
+        self.heights = np.zeros(len(self.offsets))
+        if metric.is_categorical or len(seen) <= 2:
+            self.heights[:] = -1 if metric.is_categorical else (len(seen) - 1) / 2
+            self.heights[seen] = range(len(seen))
         else:
             # One column for each level. Two levels differ in two columns, so 2 * height**p = 1.
-            self.width, self.offsets = len(seen), range(len(seen))
-            self.heights, self.unseen = [0.5 ** (1 / power_of(metric))] * len(seen), 0.0
-
-    def tables(self, n_levels: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each level's column and the value in it. GAP and UNKNOWN index them from the end."""
-        offsets, heights = np.zeros(n_levels + 2, np.intp), np.full(n_levels + 2, self.unseen)
-        offsets[self.seen], heights[self.seen] = self.offsets, self.heights
-        return offsets, heights
-
-
-def power_of(metric: Metric) -> float:
-    """The power to which a metric raises each column's difference."""
-    return {"manhattan": 1, "chebyshev": inf, "minkowski": metric.p}.get(metric.name, 2)
-
-
-def _split(schema: Schema) -> tuple[list[int], list[int]]:
-    """The positions of the quantities, and of the categories."""
-    return (
-        [at for at, column in enumerate(schema.columns) if isinstance(column, Quantity)],
-        [at for at, column in enumerate(schema.columns) if isinstance(column, Category)],
-    )
-
-
-def _n_levels(schema: Schema, at: int) -> int:
-    return len(getattr(schema.columns[at], "levels", ()))
+            self.width = len(seen)
+            self.offsets[seen], self.heights[seen] = range(len(seen)), 0.5 ** (1 / metric.p)
 
 
 def _levels(values: np.ndarray) -> np.ndarray:
     return np.fmax(values, GAP).astype(np.intp)
 
 
-def _range(values: np.ndarray, name: Name) -> tuple[float, float, float]:
-    """The minimum, the median and the maximum."""
-    ordered = np.sort(values)  # gaps go last
-    count = int(np.searchsorted(ordered, np.nan))
-    if not count:
-        return 0.0, 0.0, 0.0
-    places = [0, (count - 1) // 2, count // 2, count - 1]
-    low, below, above, high = (ordered[places] + 0.0).tolist()  # adding 0 turns -0.0 into 0.0
-    if not isfinite(high - low):
-        raise TableError(
-            f"Column {quoted(name)} runs from {low:.3g} to {high:.3g}: a range of that magnitude "
-            "overflows float64. Divide it by a constant first."
-        )
-    return low, below if below == above else below / 2 + above / 2, high
-
-
-def _unseen_note(name: Any, texts: list[str], count: int) -> Note:
-    message = (
-        f"Column {quoted(name)} has {listed(texts, 3)}, which training lacked "
-        f"({counted(count, 'row')}); taken as equally far from every known value."
-    )
-    return Note("unseen", message, name, count)
+def _weights_by_position(schema: Schema, by_name: dict[Any, float]) -> np.ndarray:
+    weights, finder = np.ones(len(schema.columns)), NameFinder(schema.names)
+    for name, weight in by_name.items():
+        if (at := finder.find(name)) is None:
+            raise InputError(
+                Option("column_weights"),
+                f" names {quoted(name)}, but the features are {listed(schema.names, 30)}.",
+            )
+        weights[at] = weight
+    if by_name and not weights.any():
+        raise InputError(Option("column_weights"), " must leave some column a weight above 0.")
+    return weights

@@ -1,22 +1,32 @@
 """Why one row got its answer."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from knnx.estimators.voting import neighbor_weights
-from knnx.search import Metric
-from knnx.tables import Note, Rows
-from knnx.tables.notes import quoted
-from knnx.workflow.display import Block, Displayed, json_records, json_values, note_lines, percent
-from knnx.workflow.encoder import power_of
+from knnx.predict import Regress
+from knnx.settings import Settings
+from knnx.tables import Note, Rows, quoted
+from knnx.workflow.display import (
+    Block,
+    Displayed,
+    Spell,
+    amount,
+    cell_text,
+    json_records,
+    json_values,
+    messages,
+    note_lines,
+    percent,
+)
+from knnx.workflow.intervals import DEFAULT_COVERAGE, calibration_of, predict_intervals
 from knnx.workflow.pipeline import Pipeline, require_features
-from knnx.workflow.settings import Settings
 
+MAX_TIED_ROWS_LISTED = 1000
+MAX_NEIGHBORS_SHOWN, MAX_NEIGHBORS_COMPARED = 10, 5
 MAX_COLUMNS_SHOWN = 20
-MAX_NEIGHBORS_SHOWN = 5  # side by side
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,59 +35,90 @@ class Explanation(Displayed):
 
     Attributes
     ----------
-    prediction : the class that won.
+    prediction : the class that won, or the estimate.
     votes : each class's share of the vote, for the classes that got any.
+    interval : in regression, the ends of the 90% prediction interval.
     row : the row, as it was read.
-    neighbors : each neighbour's `label`, `distance` and share of the `vote`.
+    neighbors : each neighbour's `label`, `distance`, share of the `vote`, and whether it is an
+        `exact` match. Also its `id` if the model has IDs, and under a learned distance its label
+        as `adjusted` for its differences from the row.
     features : the neighbours in the table's own units.
     shares : each column's share of the distance; all 0 at distance 0.
+    n_voters : how many rows voted. Of those that tie at the k-th place, 1,000 are listed.
     """
 
     prediction: Any
     votes: pd.Series
+    interval: tuple[float, float] | None
     row: pd.Series
     neighbors: pd.DataFrame
     features: pd.DataFrame
     shares: pd.DataFrame
+    n_voters: int
     settings: Settings
     source: str
     notes: list[Note]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, spell: Spell = str) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         tables = (self.neighbors.reset_index(), self.features, self.shares)
         return {
             "prediction": json_values([self.prediction])[0],
-            **asdict(self.settings),
+            **self.settings.as_dict(),
             "votes": json_records(self.votes.reset_index()),
+            "interval": self.interval and list(self.interval),
             "row": json_records(self.row.to_frame().T)[0],
+            "n_voters": self.n_voters,
             "neighbors": [
                 neighbor | {"features": features, "shares": shares}
                 for neighbor, features, shares in zip(*map(json_records, tables), strict=True)
             ],
-            "notes": [note.message for note in self.notes],
+            "notes": messages(self.notes, spell),
         }
 
-    def blocks(self) -> list[Block]:
-        votes = ", ".join(f"{percent(share)} for {quoted(to)}" for to, share in self.votes.items())
-        verdict = f"Prediction: {quoted(self.prediction)} ({self.settings})"
-        distances, shares = self.neighbors["distance"], self.neighbors["vote"]
+    def blocks(self, spell: Spell = str) -> list[Block]:
         return [
-            [verdict, f"Votes: {votes}", *note_lines(self.notes)],
-            [f"Nearest rows of {self.source}:"],
-            self.neighbors.assign(
-                distance=distances.map("{:.4g}".format), vote=shares.map(percent)
-            ),
+            self._verdict() + note_lines(self.notes, spell),
+            *self._nearest(),
             *self._comparison(),
         ]
 
+    def _verdict(self) -> list[str]:
+        answer = amount(self.prediction) if self.votes.empty else quoted(self.prediction)
+        lines = [f"Prediction: {answer} ({self.settings.describe()})"]
+        if not self.votes.empty:
+            top = self.votes.head(MAX_NEIGHBORS_SHOWN).items()
+            lines.append(
+                "Votes: " + ", ".join(f"{percent(vote)} for {quoted(to)}" for to, vote in top)
+            )
+        if self.interval:
+            low, high = map(amount, self.interval)
+            lines.append(f"{DEFAULT_COVERAGE:.0%} prediction interval: {low} to {high}")
+        return lines
+
+    def _nearest(self) -> list[Block]:
+        shown = self.neighbors.head(MAX_NEIGHBORS_SHOWN)
+        table = shown.drop(columns="exact").assign(
+            distance=shown["distance"].map("{:.4g}".format), vote=shown["vote"].map(percent)
+        )
+        for name in table.columns.intersection(["label", "adjusted"]) if self.votes.empty else ():
+            table[name] = shown[name].map(amount)
+        if shown["exact"].any():
+            table["match"] = np.where(shown["exact"], "exact", "")
+        part = f" ({len(shown)} of the {self.n_voters:,} that vote)" * (len(shown) < self.n_voters)
+        return [[f"Nearest rows of {self.source}{part}:"], table]
+
     def _comparison(self) -> list[Block]:
-        """The row beside its nearest neighbours, with the columns that part them most on top."""
+        """The row beside its nearest neighbours, with the columns that differ most on top."""
         totals = self.shares.sum().to_numpy()
-        shown = self.features.head(MAX_NEIGHBORS_SHOWN).astype(object)
-        table = shown.rename(index=lambda number: f"{shown.index.name} {number}").T
-        table.insert(0, "this row", self.row)
-        table.insert(0, "share", [percent(each / (totals.sum() or 1)) for each in totals])
+        shown = self.features.head(MAX_NEIGHBORS_COMPARED).astype(object)
+        names = [f"{shown.index.name} {number}" for number in shown.index]
+        if "id" in self.neighbors:
+            names = list(map(cell_text, self.neighbors["id"].head(len(shown))))
+        table = shown.set_axis(names).T
+        table.insert(0, "this row", self.row, allow_duplicates=True)
+        shares = [percent(each / (totals.sum() or 1)) for each in totals]
+        table.insert(0, "share", shares, allow_duplicates=True)
         top = np.argsort(-totals, kind="stable")[:MAX_COLUMNS_SHOWN]
         part = f" (the top {len(top)} of {len(totals):,})" if len(top) < len(totals) else ""
         return [
@@ -88,52 +129,52 @@ class Explanation(Displayed):
 
 def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
     require_features(rows, row)
-    table, settings, encoder = pipeline.table, pipeline.settings, pipeline.space.encoder
-    chosen = np.array([row])
-    values, votes = rows.values[chosen], np.empty((1, len(pipeline.classes)))
-    ((_, distances, indices),) = pipeline.space.nearest(values, settings.n_neighbors)
-    (won,) = pipeline.vote(distances, indices, votes)
-    weights = neighbor_weights(distances, settings.weights)
-    weights = np.ones_like(distances) if weights is None else weights
+    table, targets, encoder = pipeline.table, pipeline.targets, pipeline.encoder
+    settings, chosen = pipeline.settings, np.array([row])
+    values, is_regression = rows.values[chosen], pipeline.task.name == Regress.name
+    predicted, class_shares = pipeline.predict(values, with_shares=not is_regression)
+    (voters,) = pipeline.voter_search.batches(
+        encoder.encode(values), settings.n_neighbors, 1, include_ties=settings.include_ties
+    )
+    voting = pipeline.task.explain(voters)
+    nearest, distances, votes = (
+        each[: settings.n_neighbors + MAX_TIED_ROWS_LISTED] for each in voting
+    )
 
-    nearest = indices[0]
-    numbers = pd.Index(table.places.numbers[nearest], name=table.places.unit)
-    neighbors = {
-        "label": pipeline.classes[pipeline.codes[nearest]],
-        "distance": distances[0],
-        "vote": weights[0] / weights.sum(),
-    }
-    encoded = encoder.encode(np.vstack([values, table.values[nearest]]))
-    shares = _column_shares(encoded, encoder.sources, settings.search_metric())
-    by_class = pd.Series(votes[0], pd.Index(pipeline.classes, name="label"), name="vote")
+    others = table.values[nearest]
+    neighbors = {} if table.ids is None else {"id": np.asarray(table.ids)[nearest]}
+    neighbors["label"] = targets.decode(targets.values[nearest])
+    if (trend := encoder.trend(values)) is not None:
+        neighbors["adjusted"] = pipeline.task.targets[nearest] + trend
+    is_same = (others == values) | (np.isnan(others) & np.isnan(values))
+    neighbors |= {"distance": distances, "vote": votes, "exact": is_same.all(axis=1)}
+
+    by_class, interval = pd.Series(dtype=np.float64), None
+    if class_shares is not None:
+        (codes,) = np.nonzero(class_shares[0])
+        by_class = pd.Series(class_shares[0, codes], targets.decode(codes))
+    elif calibration_of(pipeline).allows(DEFAULT_COVERAGE):
+        interval = tuple(
+            predict_intervals(pipeline, values, predicted, DEFAULT_COVERAGE)[0].tolist()
+        )
+
     notes = encoder.unseen(rows, chosen)
     as_read = table.schema.frame(values).to_dict("records")[0]
     for name in (note.column for note in notes if note.column is not None):
         as_read[name] = rows.texts(name, chosen)[0]
+    numbers = pd.Index(table.places.numbers[nearest], name=table.places.unit)
     return Explanation(
-        prediction=pipeline.classes.tolist()[won],
-        votes=by_class[by_class > 0].sort_values(ascending=False, kind="stable"),
+        prediction=targets.decode(predicted).item(),
+        votes=by_class.rename("vote")
+        .rename_axis("label")
+        .sort_values(ascending=False, kind="stable"),
+        interval=interval,
         row=pd.Series(as_read, dtype=object),
         neighbors=pd.DataFrame(neighbors, numbers),
-        features=table.schema.frame(table.values[nearest], numbers),
-        shares=pd.DataFrame(shares, numbers, table.schema.names),
+        features=table.schema.frame(others, numbers),
+        shares=pd.DataFrame(encoder.column_shares(values[0], others), numbers, table.schema.names),
+        n_voters=len(voting[0]),
         settings=settings,
         source=table.places.source,
         notes=notes,
     )
-
-
-def _column_shares(encoded: np.ndarray, sources: np.ndarray, metric: Metric) -> np.ndarray:
-    """Each table column's part of the sum behind the distance from row 0 to each later row."""
-    if metric.name == "cosine":
-        encoded = _divided(encoded, np.hypot.reduce(encoded, axis=1, initial=0))
-    gaps = np.abs(encoded[1:] - encoded[0])
-    power = power_of(metric)
-    terms = np.sign(gaps) if metric.name == "hamming" else _divided(gaps, gaps.max(axis=1)) ** power
-    combine = np.maximum if metric.name == "chebyshev" else np.add
-    by_column = combine.reduceat(terms, np.unique(sources, return_index=True)[1], axis=1)
-    return _divided(by_column, by_column.sum(axis=1))
-
-
-def _divided(rows: np.ndarray, divisors: np.ndarray) -> np.ndarray:
-    return rows / np.where(divisors > 0, divisors, 1)[:, None]

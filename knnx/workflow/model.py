@@ -1,26 +1,33 @@
-"""A table in, a finished classifier out."""
+"""A table in, a finished predictor out."""
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, asdict, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from knnx.errors import InputError
 from knnx.estimators.base import Estimator
+from knnx.predict import Regress
+from knnx.settings import Settings
 from knnx.storage import FilePath
-from knnx.tables import Note, Rows, TableError, read_rows, read_table, read_test_table
-from knnx.tables.notes import listed
+from knnx.tables import Note, Table, read_rows, read_table, read_test_table
 from knnx.workflow.explanation import Explanation, explain_row
+from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals
+from knnx.workflow.matching import OwnRowFinder, fingerprints
 from knnx.workflow.model_file import read_pipeline, write_pipeline
-from knnx.workflow.pipeline import Pipeline, require_features
-from knnx.workflow.settings import Settings
+from knnx.workflow.pipeline import Answers, Pipeline, require_features
+from knnx.workflow.progress import Progress
+from knnx.workflow.row_reader import as_dict
+from knnx.workflow.scorecard import Scorecard, choose_scoring
+from knnx.workflow.similar import DEFAULT_NEIGHBORS, Catalogue
+from knnx.workflow.targets import Classes, Targets
 
 
 @dataclass(eq=False, repr=False)
-class Model(Estimator):
-    """Fills gaps, encodes categories and dates, scales and classifies, by its training rows alone.
+class Model(Estimator, Settings):
+    """Fills gaps, encodes categories and dates, scales and predicts, by its training rows alone.
 
     `X` is anything that `load_table` reads, and `options` are those of `load_table`. Columns are
     matched by name, or by position where there are no names. A changed setting takes effect at
@@ -29,64 +36,110 @@ class Model(Estimator):
     Parameters
     ----------
     n_neighbors : k.
-    metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine" or "hamming".
+    metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", or "learned"
+        for a distance that is learned from the labels.
     p : the power of "minkowski".
-    weights : "uniform", or "distance", where a neighbour counts 1 / distance.
+    weights : a neighbour counts 1 ("uniform"), 1 / d ("distance") or exp(-d) ("kernel").
     ties : who wins a tied vote: "first", the class that sorts first, or "nearest".
+    include_ties : whether all the rows at the k-th distance share the places left, so that the
+        order of the training rows changes no answer.
+    scaling : "minmax", "standard", "rank" or "none".
+    column_weights : by column name. A column that is not named weighs 1.
+    class_weight : weights by class, "balanced", or "sqrt" for the roots of the balanced weights.
+    task : "classification" or "regression". By default the labels decide.
     n_jobs : the number of threads. The default is every core that the process may use.
 
     Attributes
     ----------
-    classes_ : the labels, sorted.
+    task_ : "classification" or "regression".
+    classes_ : the labels, sorted. Regression has none.
     features_ : the names of the columns in use.
+    column_weights_ : their weights by name, as given or as learned.
     notes_ : what `fit` read and what it left out.
     """
 
-    n_neighbors: int = 3
     _: KW_ONLY
-    metric: str = "euclidean"
-    p: float = 2.0
-    weights: str = "uniform"
-    ties: str = "first"
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, **options: Any) -> "Model":
+    def fit(
+        self, X: Any, y: Any = None, *, progress: Progress | None = None, **options: Any
+    ) -> "Model":
         """Learn from `X`. Without `y`, the labels are its last column, or that named by `label`."""
-        settings = Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})
-        return self._adopt(Pipeline(read_table(X, y, **options), settings, self.n_jobs))
+        settings = self.checked()
+        table = read_table(X, y, **{"task": settings.task} | options)
+        pipeline = Pipeline(table, Targets.of(table), settings, self.n_jobs, progress=progress)
+        return self._adopt(pipeline)
 
-    def predict(self, X: Any, **options: Any) -> np.ndarray:
-        """Each row's label."""
-        return self.pipeline.classes[self.pipeline.predict(self._queries(X, options).values)]
+    def predict(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
+        """Each row's label. With `leave_one_out`, a training row does not vote on itself."""
+        pipeline = self.pipeline
+        if type(X) is pd.DataFrame and len(X) == 1 and not (options or leave_one_out):
+            notes: list[Note] = []
+            if (row := pipeline.row_reader.read_frame(X, notes)) is not None:
+                _warn(notes, stacklevel=3)
+                return pipeline.targets.decode(pipeline.predict_one(row))
+        values = _read_values(pipeline, X, options)
+        leave_out = _own_rows(pipeline, values) if leave_one_out else None
+        return pipeline.targets.decode(pipeline.predict(values, leave_out=leave_out).predicted)
 
-    def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each class's share of each row's vote, in the order of `classes_`."""
-        rows = self._queries(X, options)
-        shares = np.empty((len(rows), len(self.classes_)))
-        self.pipeline.predict(rows.values, shares)
-        return shares
+        pipeline = self.pipeline
+        require_classes(pipeline)
+        values = _read_values(pipeline, X, options)
+        leave_out = _own_rows(pipeline, values) if leave_one_out else None
+        return np.asarray(pipeline.predict(values, with_shares=True, leave_out=leave_out).shares)
+
+    def predict_interval(
+        self, X: Any, coverage: float = DEFAULT_COVERAGE, **options: Any
+    ) -> np.ndarray:
+        """A low and a high end for each row, between which that share of true values should lie."""
+        pipeline = self.pipeline
+        values = _read_values(pipeline, X, options)
+        return predict_intervals(pipeline, values, pipeline.predict(values).predicted, coverage)
 
     def predict_one(self, row: Any) -> Any:
         """The label of one dict, Series or list of values, in microseconds."""
+        pipeline = self.pipeline
         notes: list[Note] = []
-        won = self.pipeline.predict_one(row if type(row) is dict else self._by_name(row), notes)
+        cells = row if type(row) is dict else as_dict(row, pipeline.table.schema)
+        predicted = pipeline.predict_one(pipeline.row_reader.read(cells, notes))
         _warn(notes, stacklevel=3)
-        return self._labels[won]
+        return pipeline.targets.decode(predicted).item()
 
-    def score(self, X: Any, y: Any = None, **options: Any) -> float:
-        """The fraction of rows predicted right. Without `y`, `X` must have the label column."""
-        test = read_test_table(X, self.pipeline.table, y, **options)
-        _warn(self.pipeline.space.encoder.unseen(test), stacklevel=3)
-        predicted = self.classes_[self.pipeline.predict(test.values)]
-        return float(np.mean(predicted == test.labels.to_numpy()))
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        scoring: str | None = None,
+        leave_one_out: bool = False,
+        **options: Any,
+    ) -> float:
+        """The accuracy, R² or another `scoring`. Without `y`, `X` must have the label column."""
+        pipeline = self.pipeline
+        chosen = choose_scoring(scoring, pipeline.targets)
+        test = read_test_table(X, pipeline.table, y, **options)
+        _warn(pipeline.encoder.unseen(test), stacklevel=3)
+        predicted, shares = answer_labelled(pipeline, test, chosen.needs_shares, leave_one_out)
+        truth = pipeline.targets.encode(test.labels)
+        answers = predicted if shares is None else shares
+        return Scorecard(chosen, pipeline.targets, truth, answers).score
 
     def explain(self, row: Any) -> Explanation:
-        """The neighbours behind one row's label, and what parts the row from them."""
-        rows = read_rows([self._by_name(row)], self.pipeline.table.schema)
-        return explain_row(self.pipeline, rows, 0)
+        """The neighbours behind one row's label, and the columns in which they differ from it."""
+        pipeline = self.pipeline
+        schema = pipeline.table.schema
+        return explain_row(pipeline, read_rows([as_dict(row, schema)], schema), 0)
+
+    def neighbors(
+        self, X: Any = None, n_neighbors: int = DEFAULT_NEIGHBORS, **options: Any
+    ) -> pd.DataFrame:
+        """The training rows most like each row of `X`, as `knnx.neighbors` gives them."""
+        return Catalogue.of(self.pipeline).neighbors(X, n_neighbors, options)
 
     def save(self, path: FilePath) -> None:
-        """Write the settings and the training rows to one file, for `load_model`."""
+        """Write the settings, the training rows and what was learned to one file."""
         write_pipeline(self.pipeline, path)
 
     @property
@@ -96,42 +149,30 @@ class Model(Estimator):
 
     @classmethod
     def from_pipeline(cls, pipeline: Pipeline) -> "Model":
-        return cls(**asdict(pipeline.settings), n_jobs=pipeline.space.n_jobs)._adopt(pipeline)
+        return cls(**pipeline.settings.as_dict(), n_jobs=pipeline.n_jobs)._adopt(pipeline)
 
     def _adopt(self, pipeline: Pipeline) -> "Model":
-        self._pipeline, self._labels = pipeline, pipeline.classes.tolist()
-        self.classes_ = pipeline.classes.copy()
+        """Each method reads `_pipeline` once, so it answers from one fit during another."""
+        self._pipeline, self.task_ = pipeline, pipeline.task.name
+        if isinstance(pipeline.targets, Classes):
+            self.classes_ = pipeline.targets.classes.copy()
+        else:
+            vars(self).pop("classes_", None)
         self.features_ = list(pipeline.table.schema.names)
+        weights = pipeline.encoder.column_weights.tolist()
+        self.column_weights_ = dict(zip(self.features_, weights, strict=True))
         self.notes_ = [note.message for note in pipeline.table.notes]
         self.n_features_in_ = len(self.features_)
         return self
 
-    def _queries(self, X: Any, options: dict[str, Any]) -> Rows:
-        rows = read_rows(X, self.pipeline.table.schema, **options)
-        if len(rows):
-            require_features(rows, int(rows.empty.argmax()))
-        _warn(self.pipeline.space.encoder.unseen(rows), stacklevel=4)
-        return rows
-
-    def _by_name(self, row: Any) -> dict[Any, Any]:
-        """One row, in any of its usual forms, as a dict."""
-        if isinstance(row, pd.DataFrame) and len(row) == 1:
-            return row.to_dict("records")[0]
-        if isinstance(row, Mapping | pd.Series):
-            return dict(row.items())
-        names, cells = self.pipeline.table.schema.names, np.array(row, dtype=object)
-        if cells.shape not in ((len(names),), (1, len(names))):
-            raise TableError(
-                f"One row is needed, not shape {cells.shape}: a dict, a Series, or a list with a "
-                f"value for each of {listed(names)}."
-            )
-        return dict(zip(names, cells.flat, strict=True))
-
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
+        from sklearn.utils import ClassifierTags, RegressorTags
 
         tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        if getattr(self, "task_", self.task) == Regress.name:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
 
@@ -142,6 +183,41 @@ def load_model(path: FilePath, *, n_jobs: int | None = None) -> Model:
     A file that is damaged, or comes from a later version of knnx, raises a `ValueError`.
     """
     return Model.from_pipeline(read_pipeline(path, n_jobs))
+
+
+def require_classes(pipeline: Pipeline) -> np.ndarray:
+    if not isinstance(pipeline.targets, Classes):
+        raise InputError("Probabilities are for classes, and this model predicts measurements.")
+    return pipeline.targets.classes
+
+
+def answer_labelled(
+    pipeline: Pipeline,
+    test: Table,
+    with_shares: bool,
+    leave_one_out: bool,
+    progress: Progress | None = None,
+) -> Answers:
+    """With `leave_one_out`, a training row with the same features and label does not vote."""
+    leave_out = None
+    if leave_one_out:
+        finder = OwnRowFinder(fingerprints(pipeline.table.values, pipeline.targets.values))
+        leave_out = finder.find(fingerprints(test.values, pipeline.targets.encode(test.labels)))
+    return pipeline.predict(
+        test.values, with_shares=with_shares, leave_out=leave_out, progress=progress
+    )
+
+
+def _own_rows(pipeline: Pipeline, values: np.ndarray) -> np.ndarray:
+    return OwnRowFinder(fingerprints(pipeline.table.values)).find(fingerprints(values))
+
+
+def _read_values(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> np.ndarray:
+    rows = read_rows(X, pipeline.table.schema, **options)
+    if len(rows):
+        require_features(rows, int(rows.empty.argmax()))
+    _warn(pipeline.encoder.unseen(rows), stacklevel=4)
+    return rows.values
 
 
 def _warn(notes: list[Note], stacklevel: int) -> None:

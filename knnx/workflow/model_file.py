@@ -1,33 +1,28 @@
-"""The saved model. docs/models.md specifies format 1, which every later version must read.
+"""What a saved model holds, inside knnx.storage's container. docs/models.md specifies it.
 
-    start        the magic bytes, the format number and the length of the description
-    description  JSON: the settings, the columns and the classes
-    arrays       the training rows' values, classes and row numbers, uncompressed
-    digest       SHA-256 of all that comes before
-
-Loading fits again from the rows, so the file owes nothing to the index or the processor.
+Loading builds the index again from the rows, so the file owes nothing to the processor.
 """
 
 import json
-import struct
-from dataclasses import asdict
-from hashlib import sha256
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from knnx.storage import FilePath, atomic_file
-from knnx.tables import Places, Schema, Table
-from knnx.tables.schema import has_fields, require
+from knnx.predict import Classify, Regress
+from knnx.search import thread_count
+from knnx.settings import Settings
+from knnx.storage import Container, ContainerError, FilePath, read_container, write_container
+from knnx.tables import Places, Schema, Table, has_fields, require
+from knnx.workflow.display import json_values
+from knnx.workflow.intervals import Calibration, calibration_of
+from knnx.workflow.learned_encoder import LearnedEncoder
 from knnx.workflow.pipeline import Pipeline
-from knnx.workflow.settings import Settings
+from knnx.workflow.targets import Classes, Measurements, Targets
 
-MAGIC = b"\x89KNNX\r\n\x1a"  # not text, and spoilt by any transfer that takes it for text
-FORMAT = 1
-START = struct.Struct("<8sIQ")
-DIGEST_BYTES = 32
+KIND = "model"
+LEARNED_PREFIX = "learned."
 LABEL_TYPES = {
     "text": str,
     "bool": bool,
@@ -36,41 +31,130 @@ LABEL_TYPES = {
 }
 
 
-class ModelFileError(ValueError):
-    """A file that is not a model, is damaged, or comes from a later version of knnx."""
-
-
 def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
-    table = pipeline.table
+    table, targets = pipeline.table, pipeline.targets
     description = {
-        "settings": asdict(pipeline.settings),
+        "settings": pipeline.settings.to_state(),
         "schema": table.schema.to_state(),
-        "label_type": _label_type(pipeline.classes),
-        "classes": pipeline.classes.tolist(),
-        "n_rows": len(table),
+        "task": targets.task_name,
         "source": table.places.source,
         "unit": table.places.unit,
+        "ids": None if table.ids is None else json_values(table.ids),
     }
+    arrays = {
+        "columns": table.values.T,
+        "targets": targets.values,
+        "numbers": np.asarray(table.places.numbers, np.int64),
+    }
+    arrays |= {
+        LEARNED_PREFIX + name: each for name, each in pipeline.encoder.learned_arrays().items()
+    }
+    if isinstance(targets, Classes):
+        description |= {
+            "label_type": _label_type(targets.classes),
+            "classes": targets.classes.tolist(),
+        }
+    else:
+        calibration = calibration_of(pipeline)
+        arrays |= {"errors": calibration.errors, "spreads": calibration.spreads}
     _require_unicode(description)
-    text = json.dumps(description, allow_nan=False).encode()
-    text += b" " * (-(START.size + len(text)) % 8)  # aligns the arrays
-    parts: list[Any] = [
-        START.pack(MAGIC, FORMAT, len(text)),
-        text,
-        np.ascontiguousarray(table.values.T, "<f8").data,
-        np.array([pipeline.codes, table.places.numbers], "<i8").data,
-    ]
-    digest = sha256()
-    with atomic_file(path) as stream:
-        for part in parts:
-            digest.update(part)
-            stream.write(part)
-        stream.write(digest.digest())
+    write_container(path, KIND, description, arrays)
+
+
+def read_pipeline(path: FilePath, n_jobs: int | None) -> Pipeline:
+    thread_count(n_jobs)  # A bad value is no fault of the file.
+    saved = read_container(path, KIND)
+    try:
+        if saved.format == 1:
+            saved = _from_format_1(saved)
+        return _pipeline(saved.description, saved.arrays, n_jobs)
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise ContainerError(f"{Path(path).name} does not hold a valid model. {error}") from None
+    except KeyError as key:
+        raise ContainerError(
+            f"{Path(path).name} does not hold a valid model. It lacks {key}."
+        ) from None
+
+
+def _from_format_1(saved: Container) -> Container:
+    """Format 1 held classes only, and three unnamed arrays of 8-byte cells."""
+    n_rows = saved.description["n_rows"]
+    require(type(n_rows) is int and n_rows > 0, "rows")
+    cells = saved.arrays["bytes"].view("<i8").astype(np.int64, copy=False).reshape(-1, n_rows)
+    require(len(cells) > 2, "rows")
+    arrays = {"columns": cells[:-2].view(np.float64), "targets": cells[-2], "numbers": cells[-1]}
+    return Container(1, saved.description | {"task": Classify.name, "ids": None}, arrays)
+
+
+def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> Pipeline:
+    """Anyone can compute a digest, so everything is checked."""
+    types: dict[str, Any] = {"settings": dict, "source": str, "unit": str, "ids": list | None}
+    require(has_fields({key: state[key] for key in types}, **types), "model")
+    _require_unicode(state)
+    settings, schema = Settings.from_state(state["settings"]), Schema.from_state(state["schema"])
+    values, numbers = arrays["columns"].T, arrays["numbers"]
+    schema.check(values)
+    require(len(values) > 0 and numbers.shape == arrays["targets"].shape == (len(values),), "rows")
+    require(numbers.dtype == np.int64 and state["unit"] in ("line", "row"), "rows")
+    targets = _targets(state, arrays["targets"])
+    labels = targets.decode(targets.values)
+    table = Table(
+        schema,
+        values,
+        Places(state["source"], state["unit"], numbers),
+        {},
+        pd.Series(labels, dtype=labels.dtype, name=schema.label),
+        [],
+        task=targets.task_name,
+        ids=_ids(state["ids"], len(values)),
+    )
+    encoder = None
+    if settings.is_learned:
+        learned = {
+            name.removeprefix(LEARNED_PREFIX): array
+            for name, array in arrays.items()
+            if name.startswith(LEARNED_PREFIX)
+        }
+        encoder = LearnedEncoder.restore(table, targets, learned)
+    pipeline = Pipeline(table, targets, settings, n_jobs, encoder=encoder)
+    if isinstance(targets, Measurements):
+        pipeline.calibration = _calibration(arrays["errors"], arrays["spreads"])
+    return pipeline
+
+
+def _targets(state: dict[str, Any], values: np.ndarray) -> Targets:
+    if state["task"] == Regress.name:
+        require(values.dtype == np.float64 and bool(np.isfinite(values).all()), "labels")
+        return Measurements(values)
+    name, labels = state["label_type"], state["classes"]
+    require(state["task"] == Classify.name and isinstance(labels, list), "labels")
+    require(set(map(type, labels)) == {LABEL_TYPES.get(name)}, "labels")
+    with np.errstate(over="ignore"):
+        classes = np.array(labels, object).astype(object if name == "text" else name)
+    require(classes.tolist() == labels == sorted(set(labels)), "labels")
+    require(values.dtype.kind == "i" and 0 <= values.min() <= values.max() < len(labels), "labels")
+    return Classes(values.astype(np.intp), classes)
+
+
+def _ids(ids: list | None, n_rows: int) -> np.ndarray | None:
+    if ids is None:
+        return None
+    kinds = set(map(type, ids))
+    require(len(ids) == n_rows and not kinds & {list, dict}, "IDs")
+    return pd.Series(ids, dtype=None if kinds in ({int}, {float}) else object).to_numpy()
+
+
+def _calibration(errors: np.ndarray, spreads: np.ndarray) -> Calibration:
+    for each in errors, spreads:
+        require(each.dtype == np.float64 and each.shape == (errors.size,), "intervals")
+        require(bool(((each >= 0) & (each < np.inf)).all()), "intervals")
+    return Calibration(errors, spreads)
 
 
 def _require_unicode(description: dict[str, Any]) -> None:
     """JSON can spell half a surrogate pair, which pandas cannot hold as text."""
-    json.dumps([description["schema"], description["classes"]], ensure_ascii=False).encode()
+    texts = [description.get(key) for key in ("schema", "classes", "ids")]
+    json.dumps(texts, ensure_ascii=False).encode()
 
 
 def _label_type(classes: np.ndarray) -> str:
@@ -81,65 +165,3 @@ def _label_type(classes: np.ndarray) -> str:
             "Fit on y.astype(str)."
         )
     return name
-
-
-def read_pipeline(path: FilePath, n_jobs: int | None) -> Pipeline:
-    text, arrays = _verified_parts(Path(path).expanduser())
-    try:
-        return Pipeline(*_contents(json.loads(text), arrays), n_jobs)
-    except (ValueError, OverflowError, RecursionError) as error:
-        raise ModelFileError(f"{Path(path).name} does not hold a valid model. {error}") from None
-
-
-def _verified_parts(path: Path) -> tuple[bytes, memoryview]:
-    """The description and the arrays. No size that the file claims is ever allocated."""
-    damaged = ModelFileError(f"{path.name} is damaged or cut short. Copy it again, or fit again.")
-    with path.open("rb") as stream:
-        start = stream.read(START.size)
-        if not MAGIC.startswith(start[: len(MAGIC)]):
-            raise ModelFileError(
-                f"{path.name} is not a knnx model. Make one with knnx fit or Model.save."
-            )
-        if len(start) < START.size:
-            raise damaged
-        _, version, n_text_bytes = START.unpack(start)
-        if version > FORMAT:
-            raise ModelFileError(
-                f"{path.name} is in model format {version}, and this knnx reads up to format "
-                f"{FORMAT}. Upgrade to a newer knnx."
-            )
-        rest = memoryview(stream.read())
-    body, digest = rest[:-DIGEST_BYTES], sha256(start)
-    digest.update(body)
-    if digest.digest() != rest[-DIGEST_BYTES:] or version < 1 or n_text_bytes > len(body):
-        raise damaged
-    return bytes(body[:n_text_bytes]), body[n_text_bytes:]
-
-
-def _contents(state: Any, arrays: memoryview) -> tuple[Table, Settings]:
-    """Anyone can compute a digest, so everything is checked."""
-    types = {"label_type": str, "classes": list, "n_rows": int, "source": str, "unit": str}
-    require(has_fields(state, settings=dict, schema=dict, **types), "model")
-    require(has_fields(state["settings"], **get_type_hints(Settings)), "settings")
-    _require_unicode(state)
-    schema, classes = Schema.from_state(state["schema"]), _classes(state)
-    n_rows, n_columns = int(state["n_rows"]), len(schema.columns)
-    require(n_rows > 0 and len(arrays) == 8 * n_rows * (n_columns + 2), "rows")
-    values = np.frombuffer(arrays, "<f8", n_rows * n_columns).reshape(n_columns, n_rows).T
-    codes, numbers = np.frombuffer(arrays, "<i8", offset=values.nbytes).reshape(2, n_rows)
-    values = values.astype(np.float64, copy=False)
-    schema.check(values)
-    require(0 <= codes.min() <= codes.max() < len(classes), "labels")
-    require(state["unit"] in ("line", "row"), "rows")
-    places = Places(state["source"], state["unit"], numbers)
-    labels = pd.Series(classes[codes], dtype=classes.dtype, name=schema.label)
-    return Table(schema, values, places, {}, labels, []), Settings(**state["settings"])
-
-
-def _classes(state: dict[str, Any]) -> np.ndarray:
-    name, labels = state["label_type"], state["classes"]
-    require(set(map(type, labels)) == {LABEL_TYPES.get(name)}, "labels")
-    with np.errstate(over="ignore"):
-        classes = np.array(labels, object).astype(object if name == "text" else name)
-    require(classes.tolist() == labels, "labels")
-    return classes

@@ -1,49 +1,74 @@
-"""How well a model did on rows that it had not seen."""
+"""How well a model did on rows that it had not seen: what classification and regression share."""
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from math import sqrt
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from knnx.estimators.targets import encode_labels
+from knnx.predict import SCORINGS, Scoring, scorings_for
 from knnx.storage import FilePath
-from knnx.tables import Note
-from knnx.tables.notes import counted, quoted
+from knnx.tables import Note, counted
 from knnx.workflow import plots
-from knnx.workflow.cross_validation import accuracy_against_k
-from knnx.workflow.display import Block, Displayed, json_records, json_values, note_lines, percent
+from knnx.workflow.display import (
+    Block,
+    Displayed,
+    Spell,
+    json_number,
+    messages,
+    note_lines,
+    percent,
+    weight_blocks,
+)
+from knnx.workflow.folds import Splitter, enough_folds
+from knnx.workflow.grid import DEFAULT_MAX_K, Grid, k_curves, largest_k, score_grid
 from knnx.workflow.model import Model
+from knnx.workflow.pipeline import Answers
+from knnx.workflow.progress import Stages
+from knnx.workflow.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Z_95 = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
-MAX_CLASSES_SHOWN = 30
-MAX_CLASSES_IN_JSON = 1000  # the confusion matrix grows as their square
+ROWS_FOR_K_CURVE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Test rows, and a model's answers to them."""
+
+    index: pd.Index  # their line or row numbers
+    labels: pd.Series
+    answers: Answers
+    is_duplicate: np.ndarray  # which have the features of a training row
+    values: np.ndarray | None  # their features, if the one fitted model was what answered
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report(Displayed):
+class Report(Displayed, ABC):
     """Print it, or let a notebook show it. Scores are fractions.
 
     Attributes
     ----------
-    model : the `Model` that was tested.
+    model : the `Model` that was tested. After cross-validation, it is fitted on every row.
+    score, baseline : by the chosen scoring, the model's and that of ignoring the features.
+    scores, baselines : the same under every scoring that suits the task, by name.
     predictions : the `actual` and `predicted` label of each test row, by row or line number.
     n_duplicates : how many test rows have the same features as a training row.
-    seed : of the split; None with a separate test table.
-    notes : what was read and what was left out.
+    seed : of the split, if it was random.
+    notes : what was read and what was left out, and features that give the label away.
     """
 
     model: Model
-    predictions: pd.DataFrame
-    n_duplicates: int
+    scoring: Scoring
+    trial: Trial
     seed: int | None
     heading: str
+    setup: str
     notes: list[Note]
+    was_tuned: bool = False
 
     @property
     def n_train(self) -> int:
@@ -51,139 +76,133 @@ class Report(Displayed):
 
     @property
     def n_test(self) -> int:
-        return len(self.predictions)
-
-    @cached_property
-    def n_correct(self) -> int:
-        _, actual, predicted = self._coded
-        return int(np.count_nonzero(actual == predicted))
+        return len(self.trial.index)
 
     @property
-    def accuracy(self) -> float:
-        return self.n_correct / self.n_test
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the accuracy. It stays sound near 0 and 1, and on few rows."""
-        n_rows, n_correct, squared = self.n_test, self.n_correct, Z_95**2
-        reach = squared / 2 + Z_95 * sqrt(n_correct * (n_rows - n_correct) / n_rows + squared / 4)
-        low = n_correct**2 / (n_rows * (n_correct + reach))
-        return low, min(1.0, max(self.accuracy, (n_correct + reach) / (n_rows + squared)))
+    def n_duplicates(self) -> int:
+        return int(self.trial.is_duplicate.sum())
 
     @cached_property
-    def majority_class(self) -> Any:
-        """The commonest class of the training rows."""
-        return self.model.classes_.tolist()[np.bincount(self.model.pipeline.codes).argmax()]
+    def predictions(self) -> pd.DataFrame:
+        actual = self.trial.labels.infer_objects().to_numpy()
+        predicted = self.model.pipeline.targets.decode(self.trial.answers.predicted)
+        return pd.DataFrame({"actual": actual, "predicted": predicted}, self.trial.index)
+
+    @property
+    def score(self) -> float:
+        return self._score(self.scoring.name)
 
     @property
     def baseline(self) -> float:
-        """The accuracy of always answering `majority_class`."""
-        return float((self.predictions["actual"] == self.majority_class).mean())
+        return self._cards[self.scoring.name].baseline.score
 
     @property
-    def balanced_accuracy(self) -> float:
-        """The mean recall of the classes that have test rows."""
-        return float(self.per_class["recall"].mean())
+    def scores(self) -> dict[str, float]:
+        return {name: card.score for name, card in self._cards.items()}
 
-    @cached_property
-    def per_class(self) -> pd.DataFrame:
-        """`precision`, `recall` and `n_test`. A score with no rows behind it is NaN."""
-        classes, actual, predicted = self._coded
-        n_right, n_predicted, n_actual = (
-            pd.Series(np.bincount(codes, minlength=len(classes)), classes.rename("label"))
-            for codes in (actual[actual == predicted], predicted, actual)
-        )
-        scores = {"precision": n_right / n_predicted, "recall": n_right / n_actual}
-        return pd.DataFrame(scores | {"n_test": n_actual})
+    @property
+    def baselines(self) -> dict[str, float]:
+        return {name: card.baseline.score for name, card in self._cards.items()}
 
-    @cached_property
-    def confusion(self) -> pd.DataFrame:
-        """Counts of test rows, with a row for each actual class and a column for each predicted."""
-        return self._confusion_among(np.arange(len(self.per_class)))
-
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, spell: Spell = str) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        fits = len(self.per_class) <= MAX_CLASSES_IN_JSON
+        pipeline = self.model.pipeline
         return {
-            "accuracy": self.accuracy,
-            "n_correct": self.n_correct,
+            **{name: json_number(score) for name, score in self.scores.items()},
+            "scoring": self.scoring.name,
+            "score": json_number(self.score),
+            "baseline": json_number(self.baseline),
+            "baselines": {name: json_number(score) for name, score in self.baselines.items()},
             "n_test": self.n_test,
             "n_train": self.n_train,
-            "interval": list(self.interval),
-            "baseline": self.baseline,
-            "balanced_accuracy": self.balanced_accuracy,
             "n_duplicates": self.n_duplicates,
-            **asdict(self.model.pipeline.settings),
+            **pipeline.settings.as_dict(),
+            "task": pipeline.task.name,
             "seed": self.seed,
-            "label": self.model.pipeline.table.schema.label,
+            "label": pipeline.table.schema.label,
             "features": self.model.features_,
-            "classes": json_values(self.per_class.index),
-            "per_class": json_records(self.per_class.reset_index()),
-            "confusion": self.confusion.to_numpy().tolist() if fits else None,
-            "notes": [note.message for note in self.notes],
+            "column_weights": self.model.column_weights_,
+            **self._details(),
+            "warnings": self.warning_lines(spell),
+            "notes": messages(self.notes, spell),
         }
 
     def plot(self, path: FilePath | None = None) -> "Figure":
-        """Draw the confusion matrix, and accuracy against k as the training rows alone show it."""
-        curves = accuracy_against_k(self.model.pipeline)
-        return plots.draw(path, curves, self.model.pipeline.settings, self.shown_confusion())
+        """Draw the test rows' results, and the score against k as the training rows show it."""
+        plots.require_drawable(path)
+        pipeline = self.model.pipeline
+        settings, n_rows = pipeline.settings, len(pipeline.table)
+        data = Splitter(pipeline.table, pipeline.targets, shuffle=not pipeline.in_order)
+        folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
+        most = min(max(DEFAULT_MAX_K, settings.n_neighbors), largest_k(folds, n_rows))
+        grid = Grid(settings, [settings.weights], [settings.class_weight], range(1, most + 1))
+        scores = score_grid(data, folds, grid, self.scoring, pipeline.n_jobs, Stages(None, 0))
+        panels = [k_curves(scores.table, scores.card, settings), *self.panels()]
+        return plots.draw(path, panels + weight_panels(self.model), self.n_classes_shown)
 
-    def shown_confusion(self) -> pd.DataFrame:
-        """`confusion`, cut down to the classes with the most test rows if there are many."""
-        return self._confusion_among(self._shown_classes)
-
-    def blocks(self) -> list[Block]:
-        seed = "" if self.seed is None else f", seed {self.seed}"
-        setup = f"Trained on {counted(self.n_train, 'row')}, tested on {self.n_test:,}{seed}."
+    def blocks(self, spell: Spell = str) -> list[Block]:
+        settings = self.model.pipeline.settings
+        notes = [note for note in self.notes if note.kind != "leak"]
         return [
-            [self.heading, *note_lines(self.notes)],
-            [f"{self.model.pipeline.settings}. {setup}"],
-            *self.score_blocks(),
+            [*self.warning_lines(spell), self.heading, *note_lines(notes, spell)],
+            [f"{settings.describe()}. {self.setup}"],
+            *self.score_blocks(spell),
+            *(weight_blocks(self.model.column_weights_) if settings.is_learned else []),
         ]
 
-    def score_blocks(self) -> list[Block]:
-        low, high = map(percent, self.interval)
-        scores = [
-            f"Accuracy           {percent(self.accuracy):>7}  "
-            f"{self.n_correct} of {self.n_test} correct; 95% interval {low} to {high}",
-            f"Baseline           {percent(self.baseline):>7}  "
-            f"always answering {quoted(self.majority_class)}, the commonest training class",
-            f"Balanced accuracy  {percent(self.balanced_accuracy):>7}  the mean of the recalls",
-            f"Duplicates         {percent(self.n_duplicates / self.n_test):>7}  "
-            f"{counted(self.n_duplicates, 'test row')} with an identical training row",
-        ]
-        shown = self.per_class.iloc[self._shown_classes].rename_axis("class")
-        per_class = shown[["precision", "recall"]].map(percent)
-        per_class["test rows"] = shown["n_test"]
-        if len(shown) < len(self.per_class):
-            scores += ["", f"The {len(shown)} commonest of {len(self.per_class):,} classes follow."]
-        return [
-            scores,
-            per_class,
-            ["Confusion matrix, with a column for each predicted class:"],
-            self.shown_confusion(),
-        ]
+    def warning_lines(self, spell: Spell) -> list[str]:
+        return self._cards[self.scoring.name].baseline_warning(spell, self.was_tuned)
 
-    @cached_property
-    def _coded(self) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-        """The classes of training and test rows together, and the test rows' places among them."""
-        actual, predicted = (column.to_numpy() for _, column in self.predictions.items())
-        labels = np.concatenate([actual, predicted, self.model.classes_])
-        classes, codes = encode_labels(labels, "The label column")
-        return pd.Index(classes), codes[: self.n_test], codes[self.n_test : 2 * self.n_test]
+    def score_blocks(self, spell: Spell) -> list[Block]:
+        """The scores, with all that might flatter them."""
+        rows = [*self._score_rows(), self._duplicates_row()]
+        width = max(len(figure) for _, figure, _ in rows)
+        lines = [f"{name:<18} {figure:>{max(7, width)}}  {remark}" for name, figure, remark in rows]
+        leaks = [note for note in self.notes if note.kind == "leak"]
+        return [lines + [f"Warning: {line}" for line in messages(leaks, spell)], *self._tables()]
 
     @property
-    def _shown_classes(self) -> np.ndarray:
-        sizes = self.per_class["n_test"].to_numpy()
-        return np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES_SHOWN])
+    def n_classes_shown(self) -> int:
+        return 0
 
-    def _confusion_among(self, chosen: np.ndarray) -> pd.DataFrame:
-        classes, actual, predicted = self._coded
-        size = len(chosen) + 1  # the last row and column take the other classes
-        place = np.full(len(classes), len(chosen))
-        place[chosen] = np.arange(len(chosen))
-        counts = np.bincount(place[actual] * size + place[predicted], minlength=size**2)
-        names = classes[chosen]
-        return pd.DataFrame(
-            counts.reshape(size, size)[:-1, :-1], names.rename("actual"), names.rename("predicted")
-        )
+    @abstractmethod
+    def panels(self) -> list[plots.Panel]: ...
+
+    @abstractmethod
+    def _score_rows(self) -> list[tuple[str, str, str]]:
+        """A name, a figure and a remark for each line."""
+
+    @abstractmethod
+    def _details(self) -> dict[str, Any]: ...
+
+    def _tables(self) -> list[Block]:
+        return []
+
+    @cached_property
+    def _cards(self) -> dict[str, Scorecard]:
+        targets, (predicted, shares) = self.model.pipeline.targets, self.trial.answers
+        truth = targets.encode(self.trial.labels)
+        return {
+            scoring.name: Scorecard(scoring, targets, truth, answers)
+            for scoring in scorings_for(targets.task_name)
+            if (answers := shares if scoring.needs_shares else predicted) is not None
+        }
+
+    def _score(self, name: str) -> float:
+        return self._cards[name].score if name in self._cards else np.nan
+
+    def _score_row(self, name: str, remark: str) -> tuple[str, str, str]:
+        return SCORINGS[name].title, score_text(SCORINGS[name], self._score(name)), remark
+
+    def _duplicates_row(self) -> tuple[str, str, str]:
+        remark = f"{counted(self.n_duplicates, 'test row')} with an identical training row"
+        if 0 < self.n_duplicates < self.n_test:
+            card, is_new = self._cards[self.scoring.name], ~self.trial.is_duplicate
+            others = replace(card, truth=card.truth[is_new], answers=card.answers[is_new])
+            remark += f"; the others score {score_text(self.scoring, others.score)}"
+        return "Duplicates", percent(self.n_duplicates / self.n_test), remark
+
+
+def weight_panels(model: Model) -> list[plots.Panel]:
+    panel = partial(plots.draw_column_weights, weights=model.column_weights_)
+    return [panel] if model.pipeline.settings.is_learned else []

@@ -1,29 +1,39 @@
-"""Choose k, the metric and the weighting by cross-validation."""
+"""Learn the distance, or choose k, the metric and the weighting, by cross-validation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from knnx.estimators.checks import require_choice
-from knnx.storage import FilePath
-from knnx.tables import Note, read_table
-from knnx.tables.notes import counted
-from knnx.workflow import plots
-from knnx.workflow.cross_validation import DEFAULT_FOLDS, DEFAULT_MAX_K, CrossValidation
-from knnx.workflow.display import Block, Displayed, json_records, note_lines, percent
-from knnx.workflow.evaluation import Split
+from knnx.errors import InputError, Option
+from knnx.estimators.splitting import DEFAULT_TEST_SIZE, split_rows
+from knnx.learning import N_NEIGHBORS
+from knnx.predict import Scoring
+from knnx.settings import LEARNED, TAKES_P, Settings
+from knnx.tables import leak_notes, read_table
+from knnx.workflow.evaluation import Split, require_one_of
+from knnx.workflow.folds import (
+    LEAVE_ONE_OUT,
+    Fold,
+    Splitter,
+    enough_folds,
+    is_splitter,
+    set_last_folds_aside,
+)
+from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, largest_k, score_grid
 from knnx.workflow.model import Model
-from knnx.workflow.pipeline import Pipeline, Progress, describe
-from knnx.workflow.report import Report
-from knnx.workflow.settings import WEIGHTINGS, Settings
+from knnx.workflow.progress import Progress, Stages
+from knnx.workflow.scorecard import choose_scoring
+from knnx.workflow.targets import Targets
+from knnx.workflow.tuning_result import Tuning
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-MAX_SETTINGS_SHOWN = 5
+PLAIN_METRICS, PLAIN_WEIGHTINGS = ("euclidean", "manhattan"), ("uniform", "distance")
+CLASS_WEIGHTS = (None, "sqrt", "balanced")
+# While the distance is learned, these limits on test rows keep the time in step with the table.
+VALIDATION_ROWS, VALIDATION_ROWS_FOR_RARE_CLASSES, MAX_ROWS_SET_ASIDE = 2000, 6000, 10_000
+# The best of many plain scores is partly luck, so it must lead by this many standard errors.
+PLAIN_LEAD = 1.0
 
 
 def tune(
@@ -31,141 +41,153 @@ def tune(
     y: Any = None,
     *,
     n_neighbors: int | Iterable[int] | None = None,
-    metric: str | Iterable[str] = ("euclidean", "manhattan"),
-    p: float = Model.p,
-    weights: str | Iterable[str] = WEIGHTINGS,
-    ties: str = Model.ties,
-    cv: Any = DEFAULT_FOLDS,
+    metric: str | Iterable[str] | None = None,
+    weights: str | Iterable[str] | None = None,
+    scoring: str | None = None,
+    cv: Any = None,
     test_size: float | None = None,
     test: Any = None,
+    shuffle: bool = True,
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> "Tuning":
-    """Try every combination of `n_neighbors`, `metric` and `weights`, and fit the best.
+) -> Tuning:
+    """Learn a distance, compare it with the plain ones by cross-validation, and fit the best.
 
-    Some rows are set aside first. They play no part in the choice, so the accuracy on them is a
-    fair estimate. The model that is returned is then fitted on all of `X`.
+    Some rows are set aside first. They play no part in the choice, so the score on them is a fair
+    estimate. The model that is returned is then fitted on all of `X`.
 
     Parameters
     ----------
-    n_neighbors, metric, weights : one value each, or several. By default k runs from 1 to 30,
-        or as far as the rows allow. Of equal scores, the first in the order given wins.
-    cv : the number of stratified folds, "loo" for leave-one-out, or a scikit-learn splitter.
+    n_neighbors, metric, weights : one value each, or several. With `metric` or `weights`, just that
+        grid is searched; so too with `cv="loo"`, `scaling` or `column_weights`. By default the
+        plain grid has k from 1 to 30, Euclidean and Manhattan, and uniform and distance weights.
+    scoring : what to choose by. For "balanced_accuracy" and "f1", `class_weight` is chosen too.
+    cv : the number of stratified folds, "loo" for leave-one-out, or a scikit-learn splitter. The
+        default is 5 folds, of which a large table needs only some to compare the learned distance.
     test_size : the fraction, or number, of rows to set aside. The default is 0.2. With 0, every
         row takes part in the choice, and there is no estimate.
-    random_state : the seed of the split and of the folds.
-    X, y, p, ties, test, n_jobs, progress, options : as in `evaluate`.
+    X, y, test, shuffle, random_state, n_jobs, progress, options : as in `evaluate`.
     """
-    metrics, weightings = _candidates("metric", metric), _candidates("weights", weights)
-    for weighting in weightings:
-        require_choice("weights", weighting, WEIGHTINGS)
-    by_metric = {
-        name: Settings(1, name, p if name == "minkowski" or "minkowski" not in metrics else 2,
-                       weightings[0], ties)
-        for name in metrics
-    }  # fmt: skip
-    table = read_table(X, y, **options)
-    split = None
-    if test_size != 0 or test is not None:
-        split = Split.of(table, test_size, test, True, random_state, options)
-    validation = CrossValidation(split.training if split else table, cv, random_state)
-    if n_neighbors is None:
-        n_neighbors = range(1, max(1, min(DEFAULT_MAX_K, validation.max_k)) + 1)
-    ks = _candidates("n_neighbors", n_neighbors)
-    scores = validation.scores(list(by_metric.values()), weightings, ks, n_jobs, progress)
+    require_one_of(test=test, test_size=test_size)
+    candidates = Candidates.of(Settings.pop_from(options), n_neighbors, metric, weights, cv)
+    table = read_table(X, y, task=candidates.by_metric[0].task, **options)
+    whole = Splitter(table, Targets.of(table), shuffle, random_state)
+    chosen_scoring = choose_scoring(scoring, whole.targets)
+    if (
+        candidates.learns
+        and test_size is None
+        and DEFAULT_TEST_SIZE * len(table) > MAX_ROWS_SET_ASIDE
+    ):
+        test_size = MAX_ROWS_SET_ASIDE
 
-    best = scores.iloc[scores["n_correct"].argmax()]
-    settings = replace(by_metric[best.metric], n_neighbors=best.n_neighbors, weights=best.weights)
-    pipeline = Pipeline(validation.table, settings, n_jobs)
-    report = split.report(pipeline) if split else None
-    if validation.table is not table:
-        pipeline = Pipeline(table, settings, n_jobs)
-    notes = report.notes if report else table.notes
-    return Tuning(scores, Model.from_pipeline(pipeline), report, validation, notes)
+    split, folds = _set_aside(whole, cv, test_size, test, options)
+    data = split.training if split else whole
+    folds = folds or data.folds(cv, candidates.by_metric)
+    if candidates.learns and cv is None:
+        is_for_rare = chosen_scoring.favors_rare_classes or chosen_scoring.needs_shares
+        n_wanted = VALIDATION_ROWS_FOR_RARE_CLASSES if is_for_rare else VALIDATION_ROWS
+        folds = enough_folds(folds, n_wanted, data)
+    grids = candidates.grids(chosen_scoring, largest_k(folds, len(data.table)))
+
+    to_fit = [whole] if data is whole else [data, whole]
+    n_rows_of_work = sum(grid.n_rows_of_work(folds, len(data.table)) for grid in grids)
+    n_rows_of_work += sum(len(each.table) for each in to_fit) * candidates.learns
+    stages = Stages(progress, n_rows_of_work)
+    scores = [score_grid(data, folds, grid, chosen_scoring, n_jobs, stages) for grid in grids]
+    winner = _winner(scores)
+    pipelines = [
+        each.fit(winner.best, n_jobs, progress=stages.next(len(each.table))) for each in to_fit
+    ]
+    if progress:
+        progress(n_rows_of_work, n_rows_of_work)
+    report = split.report(pipelines[0], chosen_scoring, None, was_tuned=True) if split else None
+    return Tuning(
+        table=pd.concat([each.table for each in scores], ignore_index=True),
+        model=Model.from_pipeline(pipelines[-1]),
+        report=report,
+        notes=report.notes if report else [*table.notes, *leak_notes(table)],
+        _validation=winner.card,
+        _data=data,
+        _folds=folds,
+        _origin=split.origin if split else "",
+    )
 
 
-def _candidates(name: str, given: Any) -> list:
+@dataclass(frozen=True)
+class Candidates:
+    """What the call asks to try. None leaves the choice to each metric's default."""
+
+    by_metric: list[Settings]
+    ks: list[int] | None
+    weightings: list[str] | None
+    chooses_class_weight: bool
+
+    @classmethod
+    def of(cls, fixed: dict[str, Any], ks: Any, metric: Any, weights: Any, cv: Any) -> "Candidates":
+        is_by_hand = any(fixed.get(name) is not None for name in ("scaling", "column_weights"))
+        is_grid = weights is not None or is_by_hand or (isinstance(cv, str) and cv == LEAVE_ONE_OUT)
+        metrics = _listed("metric", metric) or [*([] if is_grid else [LEARNED]), *PLAIN_METRICS]
+        weightings = _listed("weights", weights)
+        for weighting in weightings or ():
+            Settings(weights=weighting).checked()
+        by_metric = []
+        for name in metrics:
+            is_p_for_others = name not in TAKES_P and not TAKES_P.isdisjoint(metrics)
+            own = {"metric": name, **({"p": Settings.p} if is_p_for_others else {})}
+            by_metric.append(Settings(**fixed | own).checked())
+        return cls(by_metric, _listed("n_neighbors", ks), weightings, "class_weight" not in fixed)
+
+    @property
+    def learns(self) -> bool:
+        return any(settings.is_learned for settings in self.by_metric)
+
+    def grids(self, scoring: Scoring, max_k: int) -> list[Grid]:
+        grids = []
+        for settings in self.by_metric:
+            if settings.is_learned:
+                weightings, ks = ["kernel"], [min(N_NEIGHBORS, max_k)]
+            else:
+                weightings, ks = [*PLAIN_WEIGHTINGS], [*range(1, min(DEFAULT_MAX_K, max_k) + 1)]
+            is_chosen = self.chooses_class_weight and scoring.favors_rare_classes
+            class_weights = CLASS_WEIGHTS if is_chosen else [settings.class_weight]
+            grids.append(
+                Grid(settings, self.weightings or weightings, class_weights, self.ks or ks)
+            )
+        return grids
+
+
+def _listed(name: str, given: Any) -> list | None:
+    if given is None:
+        return None
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
     if not (values := [given] if is_one else list(dict.fromkeys(given))):
-        raise ValueError(f"{name} is empty. Give at least one value to try.")
+        raise InputError(Option(name), " is empty. Give at least one value to try.")
     return values
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Tuning(Displayed):
-    """Print it, or let a notebook show it.
+def _set_aside(
+    whole: Splitter, cv: Any, test_size: float | None, test: Any, options: dict[str, Any]
+) -> tuple[Split | None, list[Fold]]:
+    """The split behind the estimate, and the folds of its training rows if a splitter made them.
 
-    Attributes
-    ----------
-    table : each setting's cross-validated `accuracy` and `n_correct`. The best of these flatters
-        the winner, since it won by it; `accuracy` is the figure to quote.
-    model : a `Model` with the best settings, fitted on every row.
-    report : the `Report` of the best settings on the rows that were set aside, if any were.
+    A splitter knows something about the rows that knnx does not, such as their order in time. So
+    it sees the whole table, and its own last folds are what is set aside.
     """
+    if test is not None:
+        return Split.with_test_table(whole, test, options), []
+    if test_size == 0:
+        return None, []
+    if not is_splitter(cv):
+        return Split.by_fold(whole, whole.hold_out(test_size, stratify=True)), []
+    folds, n_rows = whole.folds(cv), len(whole.table)
+    _, wanted = split_rows(n_rows, test_size=test_size, shuffle=False)
+    held_out, others = set_last_folds_aside(folds, len(wanted), n_rows)
+    return (Split.by_fold(whole, held_out, by_splitter=True), others) if others else (None, folds)
 
-    table: pd.DataFrame
-    model: Model
-    report: Report | None
-    _validation: CrossValidation
-    notes: list[Note]
 
-    @property
-    def best_params(self) -> dict[str, Any]:
-        """Arguments for `Model`."""
-        power = ["p"] if self.model.metric == "minkowski" else []
-        names = ["n_neighbors", "metric", *power, "weights"]
-        return {name: getattr(self.model.pipeline.settings, name) for name in names}
-
-    @property
-    def accuracy(self) -> float | None:
-        """The estimate of future accuracy, from rows that played no part in the choice."""
-        return self.report.accuracy if self.report else None
-
-    def folds(self) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-        """Each fold's training and test rows: positions in a DataFrame, or lines of a file."""
-        numbers = self._validation.table.places.numbers
-        for fold in self._validation.folds:
-            if fold.training is None:
-                yield from ((np.delete(numbers, row), numbers[[row]]) for row in fold.test)
-            else:
-                yield numbers[fold.training], numbers[fold.test]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, ready for JSON."""
-        return {
-            "best_params": self.best_params,
-            "accuracy": self.accuracy,
-            "n_correct": self.report.n_correct if self.report else None,
-            "n_test": self.report.n_test if self.report else None,
-            "table": json_records(self.table),
-            "report": self.report.to_dict() if self.report else None,
-            "notes": [note.message for note in self.notes],
-        }
-
-    def plot(self, path: FilePath | None = None) -> "Figure":
-        """Draw accuracy against k, and the confusion matrix of the rows that were set aside."""
-        confusion = self.report.shown_confusion() if self.report else None
-        return plots.draw(path, self.table, self.model.pipeline.settings, confusion)
-
-    def blocks(self) -> list[Block]:
-        validation, report, pipeline = self._validation, self.report, self.model.pipeline
-        folds = validation.folds
-        method = "leave-one-out" if folds[0].training is None else f"{len(folds)} folds"
-        top = self.table.sort_values("n_correct", ascending=False, kind="stable")
-        top = top.head(MAX_SETTINGS_SHOWN).rename(columns={"n_neighbors": "k"})
-        blocks: list[Block] = [
-            [describe(pipeline.table), *note_lines(self.notes)],
-            [
-                f"Tried {counted(len(self.table), 'setting')} by {method} on "
-                f"{counted(len(validation.table), 'row')}. The leaders:"
-            ],
-            top[["k", "metric", "weights"]].assign(score=top["accuracy"].map(percent)),
-            [f"Best: {pipeline.settings}."],
-        ]
-        if not report:
-            return [*blocks, ["No rows were set aside, so expect less than the winning score."]]
-        seed = "" if report.seed is None else f" (seed {report.seed})"
-        fair = f"On {counted(report.n_test, 'row')} that played no part in the choice{seed}:"
-        return [*blocks, [fair], *report.score_blocks()]
+def _winner(scores: list[GridScores]) -> GridScores:
+    best = max(scores, key=lambda each: each.card.merit)
+    learned = next((each for each in scores if each.best.is_learned), best)
+    return best if best.card.leads(learned.card, PLAIN_LEAD) else learned

@@ -7,9 +7,12 @@ import pytest
 
 from knnx import __version__, load_model, workflow
 from knnx.cli.arguments import make_parser
-from knnx.cli.terminal import with_flags
+from knnx.cli.flags import as_flag
 from knnx.core.dispatch import chosen_target
+from knnx.errors import Option
+from knnx.settings import SETTINGS
 from knnx.tables import RED_WINE_QUALITY, WINE
+from workflow_cases import houses
 
 
 def test_evaluate_defaults_to_wine(knnx):
@@ -59,17 +62,77 @@ def test_an_ambiguity_names_the_flags_that_settle_it(knnx):
 
 
 @pytest.mark.parametrize(
-    ("message", "spelled"),
+    ("option", "flag"),
     [
-        ("Set sep= or header=.", "Set --sep or --header."),
-        ("dayfirst=True or dayfirst=False.", "--dayfirst or --no-dayfirst."),
-        ('with decimal="." or ",".', 'with --decimal "." or ",".'),
-        ("test_size=0.01, and test_size must", "--test-size 0.01, and --test-size must"),
-        ('"label=x" is not a number', '"label=x" is not a number'),
+        (Option("sep"), "--sep"),
+        (Option("n_neighbors"), "-k"),
+        (Option("test_size", 0.01), "--test-size 0.01"),
+        (Option("decimal", ","), '--decimal ","'),
+        (Option("drop", ["a b", 3]), '--drop "a b,3"'),
+        (Option("dayfirst", True), "--dayfirst"),
+        (Option("groups", False), "--no-groups"),
+        (Option("header", False), "--header no"),
     ],
 )
-def test_options_are_spelled_as_flags(message, spelled):
-    assert with_flags(message) == spelled
+def test_options_are_spelled_as_flags(option, flag):
+    assert as_flag(option) == flag
+
+
+def test_a_users_text_is_never_taken_for_an_option(knnx):
+    assert "n_jobs.csv: No such file" in knnx("evaluate", "n_jobs.csv").err
+    assert "'sep=;'" in knnx("evaluate", "--metric", "sep=;").err
+
+
+def test_every_setting_has_a_flag_that_reaches_the_saved_model(knnx):
+    flags = "-k 2 --metric minkowski --p 3 --weights kernel --ties nearest --no-include-ties"
+    flags += " --scaling rank --column-weights weight=2,colour=0.5 --class-weight apple=3"
+    knnx("fit", "fruit.csv", "-o", "m", "--task", "classification", *flags.split())
+    settings = load_model("m").pipeline.settings
+    assert settings.changed().keys() == SETTINGS.keys()
+    assert settings.column_weights == {"weight": 2, "colour": 0.5}
+    assert json.loads(knnx("info", "m", "--json").out).items() >= settings.as_dict().items()
+    assert 'Classes: "apple", "banana"' in knnx("info", "m").out
+
+
+def test_score(knnx):
+    Path("new.csv").write_text("weight,colour,fruit\n155,red,apple\n115,yellow,apple\n")
+    assert "1 of 2 correct" in knnx("score", "fruit.knnx", "new.csv").out
+    assert "Prevent that with --leave-one-out" in knnx("score", "fruit.knnx", "fruit.csv").out
+    knnx("fit", "fruit.csv", "-o", "m", "-k", "5")
+    assert (
+        json.loads(knnx("score", "m", "fruit.csv", "--leave-one-out", "--json").out)["score"] == 0
+    )
+
+
+def test_from_a_table_of_prices_to_an_explained_estimate(knnx):
+    houses(150).rename(index="h{}".format).to_csv("houses.csv", index_label="ref")
+    assert "--label" in knnx("tune", "houses.csv").err
+    out = knnx("tune", "houses.csv", "--label", "price", "--id", "ref", "-o", "m").out
+    assert "regression" in out and "Coverage" in out
+    header, first, *_ = knnx("predict", "m", "houses.csv", "--interval").out.splitlines()
+    estimate, low, high = map(float, first.split(","))
+    assert header == "prediction,low,high" and low < estimate < high
+    facts = json.loads(knnx("explain", "m", "houses.csv", "--json").out)
+    assert (facts["id"], facts["prediction"], facts["interval"]) == ("h0", estimate, [low, high])
+    assert (facts["neighbors"][0]["id"], facts["neighbors"][0]["exact"]) == ("h0", True)
+    assert "exact" in knnx("explain", "m", "houses.csv").out
+
+
+def test_groups_and_order_have_flags(knnx):
+    facts = json.loads(knnx("evaluate", "--no-shuffle", "--json").out)
+    assert [each["n_test"] for each in facts["per_class"]] == [0, 0, 35] and facts["seed"] is None
+    flags = "--groups colour --cv loo -k 1"
+    assert "by 3 folds" in knnx("evaluate", "fruit.csv", *flags.split()).out
+
+
+def test_neighbors(knnx):
+    flags = "--id id --label fruit --drop colour -k 1 --scaling none"
+    lines = knnx("neighbors", "fruit.csv", *flags.split()).out.splitlines()
+    assert lines[:3] == ["row,rank,neighbor,distance", "a1,1,a3,10.0", "a2,1,a3,10.0"]
+    new = "id,weight\nz,112\n"
+    result = knnx("neighbors", "fruit.csv", "--of", "-", *flags.split(), stdin=new)
+    assert result.out.splitlines()[1:] == ["z,1,b2,2.0"]
+    assert knnx("neighbors", "fruit.knnx", "-k", "2").out.splitlines()[1].startswith("2,1,4,")
 
 
 def test_tune_saves_the_best_model(knnx):
@@ -90,7 +153,7 @@ def test_plot(knnx, command):
 def test_plot_without_matplotlib(knnx, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     result = knnx("evaluate", "--plot", "plot.png")
-    assert result.status == 1 and "pip install matplotlib" in result.err
+    assert result.status == 1 and 'pip install "matplotlib>=' in result.err
 
 
 def test_explain(knnx):
@@ -110,7 +173,9 @@ def test_info_and_version(knnx):
     assert json.loads(knnx("info", "--json").out)["threads"] >= 1
 
 
-@pytest.mark.parametrize("command", ["", "evaluate", "tune", "fit", "predict", "explain", "info"])
+@pytest.mark.parametrize(
+    "command", ["", "evaluate", "tune", "fit", "predict", "score", "explain", "neighbors", "info"]
+)
 def test_the_examples_in_the_help_parse(knnx, command):
     examples = knnx(*command.split(), "--help").out.split("examples:\n")[1].splitlines()
     for example in examples:
@@ -131,14 +196,14 @@ def test_the_examples_in_the_help_parse(knnx, command):
         ("evaluate .", 1, "error: .: "),
         ("evaluate -", 1, "standard input"),
         ("evaluate - --test -", 1, "only once"),
-        ("evaluate fruit.knnx", 1, "fruit.knnx"),
-        ("evaluate -k 0", 1, "-k must be a whole number from 1 to 143"),
-        ("evaluate --seed -1", 1, "--seed must be"),
+        ("evaluate fruit.knnx", 1, "model"),
+        ("evaluate -k 0", 1, " must be a whole number from 1 to 143"),
+        ("evaluate --seed -1", 1, " must be a whole number from 0"),
         ("evaluate --metric near", 1, "'euclidean'"),
         ("evaluate --label size", 1, 'no column "size", which --label names'),
-        ("evaluate --threads 0", 1, "--threads must be"),
+        ("evaluate --threads 0", 1, "other than 0"),
         ("evaluate --plot plot.txt", 1, "must end in .png"),
-        ("tune --cv some", 1, "cv must be"),
+        ("tune --cv some", 1, "--cv must be"),
         ("tune -o same.png --plot same.png", 1, "two outputs"),
         ("fit fruit.csv -o ./fruit.csv", 1, "also an input"),
         ("tune -o fruit.csv", 1, "fruit.csv exists and is not a model"),
@@ -150,6 +215,12 @@ def test_the_examples_in_the_help_parse(knnx, command):
         ("predict fruit.csv fruit.knnx", 1, "fruit.csv is not a knnx model"),
         ("predict fruit.knnx fruit.csv --keep size", 1, '"size"'),
         (f"predict fruit.knnx {shlex.quote(str(WINE))}", 1, "lacks 2 columns"),
+        ("predict fruit.knnx fruit.csv -o out.xls", 1, "cannot write .xls"),
+        ("predict fruit.knnx fruit.csv -o out.xlsx --json", 1, "--json cannot be"),
+        ("predict fruit.knnx fruit.csv --interval", 1, "Intervals are for regression"),
+        ("fit fruit.csv -o m --column-weights weight=x", 2, "is not a list such as"),
+        ("neighbors fruit.csv -k 6", 1, "no row is its own neighbour"),
+        ("neighbors fruit.knnx --scaling rank", 1, "Omit --scaling"),
         ("explain fruit.knnx fruit.csv --row 6", 1, "has 6 rows, counted from 0"),
         ("explain fruit.knnx fruit.csv --row -1", 1, "no row -1"),
     ],

@@ -3,6 +3,7 @@ import io
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from knnx import Model
@@ -87,3 +88,46 @@ def test_many_chunks(knnx, monkeypatch):
     result = knnx("predict", "fruit.knnx", "-", "-o", "out.csv", stdin=table + "9,heavy,red\n")
     assert result.status == 1 and 'line 12002, column "weight"' in result.err
     assert Path("out.csv").read_text() == "old" and len(list(Path().iterdir())) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "package", "read"),
+    [
+        ("out.xlsx", "openpyxl", lambda name: pd.read_excel(name, dtype=object, na_filter=False)),
+        ("out.PARQUET", "pyarrow", pd.read_parquet),
+    ],
+)
+def test_a_typed_format_stores_text_as_text_and_numbers_as_numbers(knnx, name, package, read):
+    pytest.importorskip(package)
+    table = "id,weight,colour\n007,155,red\n=1+1,115.5,yellow\nx,,\n"
+    assert knnx("predict", "fruit.knnx", "-", "--keep-all", "-o", name, stdin=table).status == 0
+    assert read(name).astype(object).fillna("").to_dict("list") == {
+        "id": ["007", "=1+1", "x"],
+        "weight": [155, 115.5, ""],
+        "colour": ["red", "yellow", ""],
+        "prediction": ["apple", "banana", ""],
+    }
+    before = Path(name).read_bytes()
+    assert knnx("predict", "fruit.knnx", "-", "-o", name, stdin=table + "y,heavy,red\n").status == 1
+    assert Path(name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("out.tsv", pd.read_table),
+        ("out.csv.gz", pd.read_csv),
+        ("out.json", pd.read_json),
+        ("out.jsonl", lambda name: pd.read_json(name, lines=True)),
+    ],
+)
+def test_the_name_of_the_output_sets_its_format(knnx, name, read):
+    knnx("predict", "fruit.knnx", "fruit.csv", "--keep", "fruit", "-o", name)
+    fruits = ["apple"] * 3 + ["banana"] * 3
+    assert read(name).to_dict("list") == {"fruit": fruits, "prediction": fruits}
+
+
+def test_leave_one_out(knnx):
+    Model(5).fit("fruit.csv").save("fruit.knnx")
+    rows, _ = predicted(knnx, Path("fruit.csv").read_text(), "--leave-one-out")
+    assert rows[1:] == [["banana"]] * 3 + [["apple"]] * 3

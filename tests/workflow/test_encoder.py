@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import knnx
-from knnx.search.metrics import resolve_metric
+from knnx.settings import Settings
 from knnx.tables import Schema, TableError, read_rows, read_table
-from knnx.workflow.encoder import Encoder
+from knnx.workflow.encoder import ScalingEncoder
+from knnx.workflow.row_reader import RowReader
 
-EUCLIDEAN = resolve_metric("euclidean")
+EUCLIDEAN = Settings()
 METRICS = [("euclidean", 2), ("manhattan", 1), ("chebyshev", 2), ("minkowski", 3), ("hamming", 2)]
 MIXED = pd.DataFrame(
     {
@@ -25,22 +26,41 @@ MIXED = pd.DataFrame(
 )
 
 
-def fitted(frame, metric=EUCLIDEAN):
+def fitted(frame, settings=EUCLIDEAN):
     table = read_table(frame, np.arange(len(frame)) % 2)
-    return Encoder(table.schema, table.values, metric), table
+    return ScalingEncoder(table.schema, table.values, settings), table
+
+
+def encode_one(encoder, row, notes=None):
+    return encoder.encode_one(RowReader(encoder).read(row, [] if notes is None else notes))
 
 
 def test_numbers_get_the_scalers_bits():
     X = np.random.RandomState(0).randn(50, 4)
     table = read_table(X, np.arange(50) % 2)
-    encoded = Encoder(table.schema, table.values[:30], EUCLIDEAN).encode(table.values)
+    encoded = ScalingEncoder(table.schema, table.values[:30], EUCLIDEAN).encode(table.values)
     assert encoded.tobytes() == knnx.MinMaxScaler().fit(X[:30]).transform(X).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("scaling", "expected"),
+    [
+        ("minmax", [0, 1 / 8, 1 / 8, 1, 2, 1 / 8]),
+        ("standard", (np.array([1, 2, 2, 9, 17, 2]) - 3.5) / np.std([1, 2, 2, 9])),
+        ("rank", [0, 0.5, 0.5, 1, 1, 0.5]),
+        ("none", [1, 2, 2, 9, 17, 2]),
+    ],
+)
+def test_scalings(scaling, expected):
+    encoder, _ = fitted(pd.DataFrame({"x": [1.0, 2, 2, 9]}), Settings(scaling=scaling))
+    values = np.array([[1, 2, 2, 9, 17, np.nan]]).T
+    assert encoder.encode(values)[:, 0] == pytest.approx(expected, rel=1e-15)
 
 
 def test_only_training_rows_are_learned_from():
     table = read_table(MIXED, [0, 1, 0, 1, 0])
     alone, _ = fitted(MIXED[:2])
-    within = Encoder(table.schema, table.values[:2], EUCLIDEAN)
+    within = ScalingEncoder(table.schema, table.values[:2], EUCLIDEAN)
     expected = alone.encode(read_rows(MIXED, alone.schema).values)
     assert within.encode(table.values).tolist() == expected.tolist()
 
@@ -56,7 +76,7 @@ def test_gaps_take_the_median_and_columns_know_their_source():
 @pytest.mark.parametrize("levels", [["a", "b"], ["a", "b", "c", None]])
 def test_category_distances(name, p, levels):
     frame = pd.DataFrame({"x": [*[0] * len(levels), 10], "kind": [*levels, "a"]})
-    encoder, table = fitted(frame, resolve_metric(name, p))
+    encoder, table = fitted(frame, Settings(metric=name, p=p))
     unseen = read_rows({"x": 0, "kind": "new"}, table.schema)
     matrix = encoder.encode(np.vstack([table.values, unseen.values]))
     order = {"chebyshev": np.inf, "hamming": 0}.get(name, p)
@@ -72,7 +92,7 @@ def test_category_distances(name, p, levels):
 @pytest.mark.parametrize("cell", [True, "TRUE", 1, 1.0])
 def test_true_in_any_form(cell):
     encoder, _ = fitted(MIXED[["tame"]])
-    assert encoder.encode_one({"tame": cell}).tolist() == [[1]]
+    assert encode_one(encoder, {"tame": cell}).tolist() == [[1]]
 
 
 def test_unseen_categories_are_reported():
@@ -83,9 +103,11 @@ def test_unseen_categories_are_reported():
     assert '"grey", "pink"' in note.message
 
     notes = []
-    encoder.encode_one(frame.iloc[0], notes)
+    encode_one(encoder, frame.iloc[0], notes)
     assert '"pink"' in notes[0].message
-    (note,) = Encoder(table.schema, table.values[:2], EUCLIDEAN).unseen(table, np.array([2, 4]))
+    (note,) = ScalingEncoder(table.schema, table.values[:2], EUCLIDEAN).unseen(
+        table, np.array([2, 4])
+    )
     assert '"green"' in note.message
 
 
@@ -103,12 +125,12 @@ def test_unseen_categories_are_reported():
         }
     ),
     metric=st.sampled_from(METRICS),
+    scaling=st.sampled_from(["minmax", "standard", "rank", "none"]),
 )
-def test_one_row_gets_the_bits_of_a_batch(row, metric):
-    metric = resolve_metric(*metric)
-    encoder, table = fitted(MIXED, metric)
+def test_one_row_gets_the_bits_of_a_batch(row, metric, scaling):
+    encoder, table = fitted(MIXED, Settings(metric=metric[0], p=metric[1], scaling=scaling))
     expected = encoder.encode(read_rows(row, table.schema).values).tobytes()
-    assert encoder.encode_one(row).tobytes() == expected
+    assert encode_one(encoder, row).tobytes() == expected
 
 
 @pytest.mark.parametrize(
@@ -125,14 +147,14 @@ def test_one_row_gets_the_bits_of_a_batch(row, metric):
 def test_one_bad_row_is_refused(row, message):
     encoder, _ = fitted(pd.DataFrame({"x": [0, 1e-20], "kind": ["a", "b"]}))
     with pytest.raises(TableError, match=message):
-        encoder.encode_one(row)
+        encode_one(encoder, row)
 
 
 def test_limits():
     names = pd.DataFrame({"name": [f"n{at}" for at in range(10_001)]})
     table = read_table(names, np.arange(len(names)) % 2, features="name")
     with pytest.raises(TableError, match=r'limit is 10,000\. Leave out "name"'):
-        Encoder(table.schema, table.values, EUCLIDEAN)
+        ScalingEncoder(table.schema, table.values, EUCLIDEAN)
     with pytest.raises(TableError, match=r'"x" runs from .* overflows'):
         fitted(pd.DataFrame({"x": [-1e308, 1e308]}))
 

@@ -7,7 +7,7 @@ import pytest
 
 import knnx
 from knnx.tables import RED_WINE_QUALITY, WINE
-from workflow_cases import fruit
+from workflow_cases import fruit, noise
 
 HOSTILE = ["=1+1", "<b>x</b>", "$x^$", "a\x1b]0;title\x07"]
 
@@ -101,7 +101,13 @@ def test_scores():
     np.testing.assert_equal(report.per_class["recall"].tolist(), [3 / 4, 1 / 2, 0, np.nan])
     assert report.balanced_accuracy == pytest.approx((3 / 4 + 1 / 2) / 3)
     facts = json.loads(json.dumps(report.to_dict(), allow_nan=False))
-    assert facts["per_class"][2] == {"label": "c", "precision": None, "recall": 0, "n_test": 1}
+    assert facts["per_class"][2] == {
+        "label": "c",
+        "precision": None,
+        "recall": 0,
+        "f1": 0,
+        "n_test": 1,
+    }
 
 
 def test_the_baseline_is_learned_from_the_training_rows():
@@ -125,7 +131,8 @@ def test_duplicates_are_rows_with_the_same_cells():
     same = {"a": [-0.0, np.nan], "b": [1, 7]}
     merely_alike = {"a": [0.5, 2], "b": [7, 1]}  # the gap's filling; a row's cells swapped
     test = pd.concat(map(pd.DataFrame, (same, merely_alike))).assign(y="q")
-    assert knnx.evaluate(training, test=test).n_duplicates == 2
+    report = knnx.evaluate(training, test=test)
+    assert report.n_duplicates == 2 and "the others score 0.00%" in str(report)
 
 
 def test_the_report_says_what_was_left_out_before_the_split():
@@ -151,8 +158,10 @@ def test_the_report_names_gaps_unseen_categories_and_a_disguised_label():
     [
         ({"test_size": 0.001}, "the test set would be empty"),
         ({"test_size": 0.5, "test": WINE}, "not both"),
+        ({"cv": 3, "test_size": 0.5}, "not both"),
+        ({"stratify": True, "shuffle": False}, "may be shuffled"),
         ({"n_neighbors": 150}, "143 training rows"),
-        ({"random_state": -1}, "random_state must be"),
+        ({"random_state": -1}, "random_state=? must be"),
     ],
 )
 def test_refusals(options, message):
@@ -181,7 +190,12 @@ def test_text_stays_text():
 
 def test_plots_draw_the_numbers_and_keep_text_as_text(tmp_path):
     pytest.importorskip("matplotlib")
-    tuning = knnx.tune(np.arange(20)[:, None] // 5, np.repeat(HOSTILE, 5), n_neighbors=[5, 1, 3])
+    tuning = knnx.tune(
+        np.arange(20)[:, None] // 5,
+        np.repeat(HOSTILE, 5),
+        n_neighbors=[5, 1, 3],
+        metric="manhattan",
+    )
     for result, suffix, start in ((tuning, "png", b"\x89PNG"), (tuning.report, "svg", b"<?xml")):
         figure = result.plot(tmp_path / f"plot.{suffix}")
         assert (tmp_path / f"plot.{suffix}").read_bytes().startswith(start)
@@ -196,3 +210,38 @@ def test_progress_reaches_the_total():
     calls = []
     knnx.evaluate(WINE, progress=lambda *call: calls.append(call))
     assert calls[-1] == (35, 35)
+
+
+def test_f1_auc_and_log_loss_are_scikit_learns():
+    metrics = pytest.importorskip("sklearn.metrics")
+    X, _ = noise()
+    y = np.where(X["x0"] + X["x1"] > 1, "rare", "usual")
+    report = knnx.evaluate(X, y, n_neighbors=9)
+    actual, predicted = report.predictions.to_numpy().T
+    shares = report.model.predict_proba(X.loc[report.predictions.index])
+    assert report.f1 == pytest.approx(metrics.f1_score(actual, predicted, pos_label="rare"))
+    assert report.roc_auc == pytest.approx(metrics.roc_auc_score(actual, shares[:, 1]))
+    assert report.log_loss == pytest.approx(metrics.log_loss(actual, shares))
+
+
+@pytest.mark.parametrize("cv", [4, "loo"])
+def test_cross_validation_tests_each_row_once(cv):
+    X, y = knnx.load_wine()
+    report = knnx.evaluate(X, y, cv=cv)
+    grid = knnx.tune(X, y, n_neighbors=3, metric="euclidean", cv=cv, test_size=0)
+    assert report.predictions["actual"].to_dict() == y.to_dict()
+    assert report.n_correct == grid.table["n_correct"][0] < len(X)
+
+
+def test_the_first_line_says_when_the_features_did_not_help():
+    assert "better than the baseline" in str(knnx.evaluate(*noise())).splitlines()[0]
+    assert "Warning" not in str(knnx.evaluate(WINE))
+
+
+def test_a_feature_that_gives_the_label_away_is_named_beside_the_score():
+    X, _ = noise(120, 2)
+    status = np.resize(["employed", "resigned", "employed", "dismissed"], 120)
+    table = X.assign(status=status, left=status != "employed")
+    for result in knnx.evaluate(table), knnx.tune(table, metric="euclidean"):
+        (scores,) = (block for block in str(result).split("\n\n") if "Baseline" in block)
+        assert '"status"' in scores

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 import knnx
 import oracle
@@ -15,7 +16,7 @@ def test_model_on_numbers_is_the_scaler_and_the_classifier():
     X, X_test, y, _ = knnx.train_test_split(*knnx.load_red_wine_quality(), random_state=1)
     scaler = knnx.MinMaxScaler().fit(X)
     steps = knnx.KNeighborsClassifier(7, weights="distance").fit(scaler.transform(X), y)
-    model = knnx.Model(7, weights="distance").fit(X, y)
+    model = knnx.Model(7, weights="distance", include_ties=False).fit(X, y)
     assert model.predict(X_test).tolist() == steps.predict(scaler.transform(X_test)).tolist()
     assert (model.predict_proba(X_test) == steps.predict_proba(scaler.transform(X_test))).all()
 
@@ -26,7 +27,7 @@ def test_every_way_of_asking_gives_one_answer(frames, settings):
     model = knnx.Model(3, weights="distance", **settings).fit(X, y, features=list(X))
     predicted = model.predict(X).tolist()
     assert [model.predict_one(row) for row in X.to_dict("records")] == predicted
-    assert model.explain(X.iloc[0]).prediction == predicted[0]
+    assert model.explain(X.iloc[0]).prediction == model.predict(X[:1])[0] == predicted[0]
     shares = model.predict_proba(X)
     won = shares[np.arange(len(X)), model.classes_.searchsorted(predicted)]
     assert (won == shares.max(axis=1)).all()
@@ -68,9 +69,77 @@ def test_labels_come_back_as_given(labels):
     assert type(model.predict_one([0])) is type(next(iter(labels)))
 
 
-def test_measurements_are_refused_as_labels():
-    with pytest.raises(ValueError, match="looks continuous"):
-        knnx.Model().fit(np.eye(30), np.linspace(0, 1, 30))
+@given(
+    labelled_frames(),
+    metric_settings() | st.just({"metric": "learned"}),
+    st.sampled_from(["uniform", "distance", "kernel"]),
+    st.sampled_from([{}, {"class_weight": "balanced"}, {"task": "regression"}]),
+    st.randoms(use_true_random=False),
+)
+@pytest.mark.filterwarnings("ignore:.*training lacked")
+def test_the_order_of_the_training_rows_changes_no_answer(frames, settings, weights, more, random):
+    X, y = frames
+    if "colour" in X:
+        X["colour"] = X["colour"].astype(object)  # so that the reader numbers the levels
+    is_regression = "task" in more
+    y = pd.Series(np.sqrt(np.arange(len(X)))) if is_regression else y
+    rows, answers = list(range(2, len(X))), []
+    for order in rows, random.sample(rows, len(rows)):
+        model = knnx.Model(3, weights=weights, **settings, **more)
+        kinds = {"features": list(X), "categorical": list({"colour"} & set(X))}
+        model.fit(X.iloc[order], y.iloc[order], **kinds)
+        numbers = model.predict_interval(X, 0.5) if is_regression else model.predict_proba(X)
+        answers.append((model.predict(X).tolist(), numbers.tobytes()))
+    assert answers[0] == answers[1]
+
+
+def test_rows_that_tie_share_the_vote():
+    rows = [("low", "no")] * 30 + [("high", "no"), ("low", "yes")] * 10 + [("high", "yes")] * 30
+    table, queries = pd.DataFrame(rows, columns=["tier", "renewed"]), {"tier": ["low", "high"]}
+    for model in knnx.Model().fit(table), knnx.tune(table).model:
+        assert model.predict(pd.DataFrame(queries)).tolist() == ["no", "yes"]
+    model = knnx.Model().fit(table)
+    assert model.predict_proba(pd.DataFrame(queries)).tolist() == [[0.75, 0.25], [0.25, 0.75]]
+    explanation = model.explain({"tier": "high"})
+    assert explanation.n_voters == 40 and explanation.neighbors["exact"].all()
+    assert explanation.neighbors["vote"].tolist() == pytest.approx([1 / 40] * 40)
+    assert knnx.Model(include_ties=False).fit(table).predict_one({"tier": "high"}) == "no"
+
+
+def test_a_column_weight_multiplies_its_term():
+    X, row = pd.DataFrame({"area": [0, 1], "kind": ["a", "b"]}), {"area": 0.25, "kind": "b"}
+    assert knnx.Model(1).fit(X, ["p", "q"]).predict_one(row) == "q"
+    model = knnx.Model(1, column_weights={"Area": 4, "kind": 0.25}).fit(X, ["p", "q"])
+    assert model.column_weights_ == {"area": 4, "kind": 0.25}
+    assert model.explain(row).neighbors["distance"].to_dict() == {0: 0.5**0.5}
+    assert model.explain(row).shares.to_numpy().tolist() == [[0.5, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "share"),
+    [(None, 1 / 5), ("sqrt", 1 / 3), ("balanced", 1 / 2), ({1: 12}, 3 / 4)],
+)
+def test_class_weights(class_weight, share):
+    model = knnx.Model(5, class_weight=class_weight).fit(np.arange(5)[:, None], [0, 0, 1, 0, 0])
+    assert model.predict_proba([[2]])[0, 1] == pytest.approx(share)
+
+
+def test_a_training_row_can_be_kept_from_its_own_vote():
+    X, y = np.array([[0], [0], [1], [5], [7]]), np.array(list("abbcc"))
+    model = knnx.Model(1).fit(X, y)
+    assert model.predict([*X, [1.1], [1]], leave_one_out=True).tolist() == list("baaccbb")
+    assert model.score(X[::-1], y[::-1], leave_one_out=True) == 2 / 5
+    assert model.score(X, y) == 4 / 5
+
+
+def test_a_frame_of_one_row_is_read_like_a_longer_one():
+    X, y = fruit()
+    model = knnx.Model().fit(X, y)
+    assert [model.predict(X[at : at + 1])[0] for at in X.index] == model.predict(X).tolist()
+    with pytest.raises(ValueError, match='row 0, column "weight"'):
+        model.predict(X[:1].assign(weight="heavy"))
+    with pytest.warns(UserWarning, match="pink"):
+        model.predict(X[:1].assign(colour="pink"))
 
 
 def test_categories_cannot_ask_for_any_amount_of_memory():
@@ -135,12 +204,19 @@ def test_score_takes_labels_or_finds_their_column():
         ({"n_neighbors": 9}, "k=9: there are 8 training rows"),
         ({"n_neighbors": 0}, "k=0"),
         ({"n_neighbors": 2.5}, "k=2.5"),
-        ({"metric": "haversine"}, "metric must be one of"),
+        ({"metric": "haversine"}, "metric= must be one of"),
         ({"p": 1}, 'needs metric="minkowski"'),
+        ({"include_ties": "no"}, "must be True or False"),
+        ({"column_weights": {"size": 2}}, 'names "size", but the features are "weight"'),
+        ({"column_weights": {"weight": -1}}, "A weight is 0, or"),
+        ({"column_weights": {"weight": 0, "colour": 0}}, "some column a weight above 0"),
+        ({"column_weights": [1, 2]}, "must be weights by name"),
+        ({"class_weight": {"pear": 2}}, 'any of "apple"'),
+        ({"metric": "learned", "scaling": "rank"}, "Omit scaling="),
         ({"metric": "minkowski", "p": 0}, "above 0"),
-        ({"weights": "heavy"}, "weights must be one of"),
-        ({"ties": "last"}, "ties must be one of"),
-        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"weights": "heavy"}, "weights= must be one of"),
+        ({"ties": "last"}, "ties= must be one of"),
+        ({"n_jobs": 0}, "n_jobs=? must be"),
     ],
 )
 def test_a_failed_fit_leaves_the_old_model_whole(settings, message):

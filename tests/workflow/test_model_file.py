@@ -1,5 +1,4 @@
 import json
-import os
 import struct
 from hashlib import sha256
 from pathlib import Path
@@ -11,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import knnx
-from knnx.workflow import ModelFileError
-from workflow_cases import fruit, labelled_frames, metric_settings
+from knnx.storage import ContainerError, read_container, write_container
+from workflow_cases import houses, labelled_frames, metric_settings
 
 # Written once. Never write it again: every later version must read this very file.
 PINNED = Path(__file__).with_name("format-1.knnx")
@@ -73,14 +72,57 @@ def test_format_1_stays_readable():
     assert model.predict_one(row) == "apple"
 
 
-def test_every_cut_and_every_altered_byte_is_noticed(tmp_path):
-    data, path = PINNED.read_bytes(), tmp_path / "model.knnx"
-    altered = (data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in range(len(data)))
-    for damaged in (*(data[:size] for size in range(len(data))), *altered, data + b"\n"):
-        path.write_bytes(damaged)
-        with pytest.raises(ModelFileError, match=r"^model\.knnx is"):
-            knnx.load_model(path)
-        path.unlink()  # some file systems flush a file that is written over
+def test_format_1_loses_nothing_when_it_is_saved_again(tmp_path):
+    old = knnx.load_model(PINNED)
+    old.save(tmp_path / "again.knnx")
+    new, rows = knnx.load_model(tmp_path / "again.knnx"), old.pipeline.table.features
+    assert old.include_ties and new.get_params() == old.get_params()
+    assert new.pipeline.table.schema == old.pipeline.table.schema
+    assert new.explain(rows.iloc[1]).to_dict() == old.explain(rows.iloc[1]).to_dict()
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    table = houses(60).assign(ref=[f"h{number}" for number in range(60)])
+    model = knnx.Model(9, metric="learned", weights="kernel").fit(table, label="price", id="ref")
+    model.save(path := tmp_path_factory.mktemp("saved") / "learned.knnx")
+    return model, path
+
+
+def test_a_learned_model_loads_without_learning_again(learned, monkeypatch):
+    (model, path), rows = learned, houses(20, seed=1)
+    monkeypatch.delattr("knnx.workflow.learned_encoder.learn_distance")
+    loaded = knnx.load_model(path)
+    assert loaded.predict(rows).tobytes() == model.predict(rows).tobytes()
+    assert loaded.predict_interval(rows).tobytes() == model.predict_interval(rows).tobytes()
+    assert loaded.explain(rows[:1]).to_dict() == model.explain(rows[:1]).to_dict()
+    assert loaded.column_weights_ == model.column_weights_
+
+
+def test_weights_keep_the_types_of_their_names(tmp_path):
+    model = knnx.Model(1, column_weights={1: 2}, class_weight={True: 3})
+    model.fit([[0, 1], [1, 0]], [True, False]).save(tmp_path / "model.knnx")
+    assert knnx.load_model(tmp_path / "model.knnx").get_params() == model.get_params()
+
+
+def test_a_missing_setting_is_its_default_and_an_unknown_one_is_refused(learned, tmp_path):
+    _, description, arrays = read_container(learned[1], "model")
+    del description["settings"]["weights"]
+    write_container(tmp_path / "older", "model", description, arrays)
+    assert knnx.load_model(tmp_path / "older").weights == "uniform"
+    description["settings"]["later"] = 1
+    write_container(tmp_path / "newer", "model", description, arrays)
+    with pytest.raises(ContainerError, match=r"'later'\. Upgrade"):
+        knnx.load_model(tmp_path / "newer")
+
+
+@pytest.mark.parametrize("spoil", [lambda array: array[1:], lambda array: array + np.inf])
+def test_each_array_is_checked(learned, tmp_path, spoil):
+    _, description, arrays = read_container(learned[1], "model")
+    for name in "columns", "targets", "numbers", "errors", "spreads":
+        write_container(tmp_path / name, "model", description, arrays | {name: spoil(arrays[name])})
+        with pytest.raises(ContainerError, match="does not hold a valid model"):
+            knnx.load_model(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -88,14 +130,14 @@ def test_every_cut_and_every_altered_byte_is_noticed(tmp_path):
     [
         (b"a,b\n1,2\n", "is not a knnx model"),
         (PINNED.read_bytes()[:-1], "damaged or cut short"),
-        (PINNED.read_bytes()[:8] + struct.pack("<IQ", 2, 0), "format 2.*Upgrade"),
+        (PINNED.read_bytes()[:8] + struct.pack("<IQ", 3, 0), "format 3.*Upgrade"),
         (PINNED.read_bytes()[:8] + struct.pack("<IQ", 1, 2**63), "damaged or cut short"),
     ],
     ids=["table", "cut", "newer", "huge"],
 )
 def test_the_error_says_which_fault(tmp_path, data, message):
     (tmp_path / "model.knnx").write_bytes(data)
-    with pytest.raises(ModelFileError, match=message):
+    with pytest.raises(ContainerError, match=message):
         knnx.load_model(tmp_path / "model.knnx")
 
 
@@ -121,34 +163,12 @@ def test_the_error_says_which_fault(tmp_path, data, message):
     ],
 )
 def test_a_right_digest_does_not_excuse_wrong_contents(tmp_path, edit):
-    with pytest.raises(ModelFileError, match="does not hold a valid model"):
+    with pytest.raises(ContainerError, match="does not hold a valid model"):
         knnx.load_model(forged(tmp_path / "model.knnx", edit))
 
 
 def test_an_unedited_forgery_loads(tmp_path):
     assert knnx.load_model(forged(tmp_path / "model.knnx", lambda *_: None)).n_features_in_ == 5
-
-
-def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
-    def fill_the_disk(descriptor):
-        raise OSError("No space left")
-
-    path = tmp_path / "model.knnx"
-    path.write_text("old")
-    monkeypatch.setattr(os, "fsync", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        knnx.Model().fit(*fruit()).save(path)
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
-def test_saving_keeps_a_link_and_a_private_mode(tmp_path):
-    path, link = tmp_path / "model.knnx", tmp_path / "latest.knnx"
-    path.touch(mode=0o600)
-    link.symlink_to(path)
-    knnx.Model().fit(*fruit()).save(link)
-    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
-    assert knnx.load_model(path).features_ == ["weight", "colour"]
 
 
 def test_labels_that_cannot_be_saved(tmp_path):

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knnx
-from knnx.workflow import pipeline
-from workflow_cases import fruit, labelled_frames, metric_settings
+from knnx.workflow import learned_encoder, pipeline
+from knnx.workflow import tuning as tuning_module
+from workflow_cases import fruit, houses, labelled_frames, metric_settings, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*training lacked")
 
@@ -34,17 +35,15 @@ def test_the_table_equals_fitting_each_setting(cv, frames, fixed, test_size, see
 
 
 @given(labelled_frames(max_rows=25), metric_settings())
-def test_leave_one_out_shares_an_index_only_where_the_distances_agree(frames, fixed):
+def test_leave_one_out_shares_an_index_only_where_the_encoders_agree(frames, fixed):
     X, y = frames
     tuning = knnx.tune(X, y, n_neighbors=3, cv="loo", test_size=0, features=list(X), **fixed)
-    table, chosen = tuning.model.pipeline.table, tuning.model.pipeline.settings
-    for fold in tuning._validation.folds:
-        ((rows, distances, indices),) = fold.neighbors(table, chosen, 3, None)
-        for row, *found in zip(rows, distances.tolist(), indices.tolist(), strict=True):
-            others = np.delete(np.arange(len(X)), row)
-            alone = pipeline.Space(table.schema, table.values[others], chosen, None)
-            ((_, expected, nearest),) = alone.nearest(table.values[[row]], 3)
-            assert found == [expected[0].tolist(), others[nearest[0]].tolist()]
+    data, chosen = tuning._data, tuning.model.pipeline.settings
+    for fold in tuning._folds:
+        shared = data.fit(chosen, None, fold).encoder.encode(data.table.values)
+        for row in fold.test:
+            alone = data.take(np.delete(np.arange(len(X)), row)).fit(chosen, None)
+            assert alone.encoder.encode(data.table.values).tolist() == shared.tolist()
 
 
 @pytest.mark.parametrize("cv", [5, "loo"])
@@ -54,10 +53,12 @@ def test_batches_change_nothing(cv, monkeypatch):
     assert knnx.tune(*knnx.load_wine(), cv=cv).table.equals(whole)
 
 
-def test_defaults():
+def test_the_plain_grid():
     X, y = knnx.load_wine()
     calls = []
-    tuning = knnx.tune(X, y, progress=lambda *call: calls.append(call))
+    tuning = knnx.tune(
+        X, y, weights=["uniform", "distance"], progress=lambda *call: calls.append(call)
+    )
     assert len(tuning.table) == 30 * 2 * 2
     assert calls[-1] == (2 * 143, 2 * 143)
     best = tuning.table.loc[tuning.table["accuracy"].idxmax()]
@@ -70,7 +71,7 @@ def test_folds_are_stratified_and_seeded():
     X, y = knnx.load_wine()
 
     def test_rows(seed):
-        tuning = knnx.tune(X, y, n_neighbors=1, test_size=0, random_state=seed)
+        tuning = knnx.tune(X, y, n_neighbors=1, metric="euclidean", test_size=0, random_state=seed)
         return [test.tolist() for _, test in tuning.folds()]
 
     assert test_rows(0) == test_rows(0) != test_rows(1)
@@ -112,22 +113,95 @@ def test_p_applies_to_minkowski_alone():
 def test_a_scikit_learn_splitter():
     splitter = pytest.importorskip("sklearn.model_selection").ShuffleSplit(2, random_state=0)
     X, y = knnx.load_red_wine_quality()
-    tuning = knnx.tune(X, y, n_neighbors=3, cv=splitter, test_size=0)
+    tuning = knnx.tune(X, y, n_neighbors=3, metric="euclidean", cv=splitter, test_size=0)
     assert tuning.table["n_correct"][0] == n_correct_by_refitting(X, y, splitter.split(X))
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cv": 1}, "cv must be"),
-        ({"cv": 500}, "at most the 143 training rows"),
-        ({"n_neighbors": []}, "n_neighbors is empty"),
+        ({"cv": 1}, "cv= must be"),
+        ({"cv": 500}, "143 training rows"),
+        ({"n_neighbors": []}, "n_neighbors= is empty"),
         ({"n_neighbors": [1, 200]}, "k=200"),
-        ({"weights": ["uniform", "heavy"]}, "weights must be"),
-        ({"metric": ["euclidean", "nearby"]}, "metric must be"),
+        ({"weights": ["uniform", "heavy"]}, "weights= must be"),
+        ({"metric": ["euclidean", "nearby"]}, "metric= must be"),
+        ({"scoring": "mae"}, "For classification, scoring= must be one of 'accuracy'"),
+        ({"metric": "learned", "cv": "loo"}, "for every row"),
+        ({"cv": "loo", "shuffle": False}, "trains on later rows"),
         ({"p": 3}, 'needs metric="minkowski"'),
     ],
 )
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         knnx.tune(*knnx.load_wine(), **options)
+
+
+def test_the_default_learns_which_columns_matter():
+    (X, _), calls = noise(), []
+    y = X["x3"] > 0
+    result = knnx.tune(X, y, progress=lambda *call: calls.append(call))
+    assert result.best_params == {"n_neighbors": 100, "metric": "learned", "weights": "kernel"}
+    assert result.accuracy > 0.93 > knnx.tune(X, y, metric="euclidean").accuracy
+    assert result.model.column_weights_["x3"] > 0.5
+    refitted = knnx.Model(**result.best_params).fit(X, y)
+    assert (
+        refitted.predict_proba(X * 1.1).tobytes() == result.model.predict_proba(X * 1.1).tobytes()
+    )
+    assert calls == sorted(calls) and calls[-1][0] == calls[-1][1] and len(calls) > 20
+
+
+def test_the_learned_row_of_the_table_equals_fitting_each_fold():
+    X, y = noise(90, 3)
+    result = knnx.tune(X, y, metric="learned", cv=3, test_size=0)
+    expected = n_correct_by_refitting(X, y, result.folds(), **result.best_params)
+    assert result.table["n_correct"].tolist() == [expected]
+
+
+def test_pure_noise_scores_chance_and_the_first_line_says_so():
+    result = knnx.tune(*noise(300, 40), test_size=0.4)
+    assert result.accuracy < 0.6 and result.table["accuracy"][0] < 0.6
+    assert "better than the baseline" in str(result).splitlines()[0]
+
+
+def test_the_plain_model_is_kept_where_it_validates_better(monkeypatch):
+    def learn_from_wrong_labels(values, is_category, targets, *others, **options):
+        return learn(values, is_category, np.arange(len(targets)) % 2, *others, **options)
+
+    learn = learned_encoder.learn_distance
+    monkeypatch.setattr(learned_encoder, "learn_distance", learn_from_wrong_labels)
+    assert knnx.tune(*knnx.load_wine()).best_params["metric"] != "learned"
+
+
+@pytest.mark.parametrize(
+    "options", [{"metric": "cosine"}, {"weights": "uniform"}, {"cv": "loo"}, {"scaling": "rank"}]
+)
+def test_a_named_grid_is_all_that_is_searched(options):
+    assert "learned" not in knnx.tune(*noise(30, 2), **options).table["metric"].tolist()
+
+
+def test_a_large_table_tests_a_limited_number_of_rows(monkeypatch):
+    monkeypatch.setattr(tuning_module, "VALIDATION_ROWS", 10)
+    monkeypatch.setattr(tuning_module, "MAX_ROWS_SET_ASIDE", 25)
+    result = knnx.tune(houses(), label="price")
+    ((training, test),) = result.folds()
+    assert (len(training), len(test), result.report.n_test) == (300, 25, 25)
+
+
+def test_class_weights_are_chosen_to_suit_the_scoring():
+    X, _ = noise(600, 2)
+    y = np.random.default_rng(1).random(600) < np.where(X["x0"] > 0.5, 0.25, 0.01)
+    blind = knnx.tune(X, y)
+    assert 'scoring="balanced_accuracy"' in str(blind).splitlines()[1]
+    result = knnx.tune(X, y, scoring="balanced_accuracy")
+    assert result.best_params["class_weight"] in ("sqrt", "balanced")
+    assert result.score > 0.7 > blind.report.balanced_accuracy
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "log_loss", "f1"])
+def test_the_winner_is_the_best_by_the_scoring(scoring):
+    X, y = knnx.load_wine()
+    result = knnx.tune(X, y, metric="chebyshev", scoring=scoring, test_size=0)
+    scores = result.table[scoring]
+    best = result.table.loc[scores.idxmin() if scoring == "log_loss" else scores.idxmax()]
+    assert (result.model.n_neighbors, result.model.weights) == (best.n_neighbors, best.weights)

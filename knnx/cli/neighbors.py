@@ -1,0 +1,49 @@
+"""`knnx neighbors`: the rows most like each row."""
+
+import sys
+from typing import Any
+
+import pandas as pd
+
+from knnx.cli.flags import as_flag
+from knnx.cli.outputs import check_outputs, is_saved_model
+from knnx.cli.terminal import progress_bar, tell
+from knnx.cli.writers import choose_writer, table_writer
+from knnx.errors import InputError, Option
+from knnx.settings import DISTANCE_SETTINGS
+from knnx.tables import Note, counted
+from knnx.workflow import load_model
+from knnx.workflow.display import messages
+from knnx.workflow.similar import COLUMNS, DEFAULT_NEIGHBORS, Catalogue
+
+
+def neighbors(
+    file: str,
+    of: str | None = None,
+    n_neighbors: int = DEFAULT_NEIGHBORS,
+    output: str | None = None,
+    as_json: bool = False,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> None:
+    output = None if output == "-" else output
+    check_outputs([output], [file, of])
+    choose_writer(output, as_json)
+    notes: list[Note] = []
+    if is_saved_model(file):
+        if fixed := sorted(options.keys() & DISTANCE_SETTINGS):
+            raise InputError("A saved model has its own distance. Omit ", Option(fixed[0]), ".")
+        catalogue = Catalogue.of(load_model(file, n_jobs=n_jobs).pipeline)
+    else:
+        catalogue, notes = Catalogue.read(file, n_jobs, options)
+    with (
+        table_writer(output, COLUMNS, as_json) as writer,
+        progress_bar(wanted=output is not None or not sys.stdout.isatty()) as progress,
+    ):
+        for columns in catalogue.batches(of, n_neighbors, options):
+            writer.write([pd.Series(column, dtype=column.dtype) for column in columns])
+            progress(writer.n_rows // n_neighbors, None)
+    for message in messages((note for note in notes if note.kind != "read"), as_flag):
+        tell(message)
+    if output is not None:
+        tell(f"wrote {counted(writer.n_rows, 'row')} to {output}.")

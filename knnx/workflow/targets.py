@@ -1,0 +1,155 @@
+"""The training labels as a task reads them: classes as codes, or measurements as numbers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from knnx.errors import InputError, Option
+from knnx.estimators.targets import encode_labels
+from knnx.predict import Classify, Regress, Scoring, Task, balanced_weights
+from knnx.settings import Settings
+from knnx.tables import Table, listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Targets(ABC):
+    task_name: ClassVar[str]
+    values: np.ndarray
+
+    @staticmethod
+    def of(table: Table) -> "Targets":
+        if table.task == Regress.name:
+            return Measurements(table.labels.to_numpy(np.float64))
+        classes, codes = encode_labels(table.labels.infer_objects().to_numpy(), "The label column")
+        return Classes(codes, classes)
+
+    def take(self, rows: np.ndarray) -> "Targets":
+        """Some rows' targets. Every class keeps its code."""
+        return replace(self, values=self.values[rows])
+
+    @property
+    def n_classes(self) -> int | None:
+        return None
+
+    @property
+    def strata(self) -> np.ndarray | None:
+        """The codes whose proportions a stratified split keeps."""
+        return None
+
+    @abstractmethod
+    def task(self, settings: Settings, trend: np.ndarray | None) -> Task:
+        """`trend` is the encoder's, for the training rows."""
+
+    def with_trend(self, answers: np.ndarray, trend: np.ndarray | None) -> np.ndarray:
+        """The task's answers, completed by the queries' trend."""
+        return answers
+
+    @abstractmethod
+    def encode(self, labels: pd.Series) -> np.ndarray:
+        """Other rows' labels, in the form of `values`."""
+
+    @abstractmethod
+    def decode(self, predicted: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def constant_answers(self, scoring: Scoring) -> list[Any]:
+        """The answers worth giving without a look at the features."""
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Targets):
+    """`values` are places in the sorted `classes`."""
+
+    task_name = Classify.name
+    classes: np.ndarray
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.values
+
+    def task(self, settings: Settings, trend: np.ndarray | None) -> Task:
+        weights = self._class_weights(settings.class_weight)
+        return Classify(self.values, self.n_classes, settings.weights, settings.ties, weights)
+
+    def encode(self, labels: pd.Series) -> np.ndarray:
+        """A class that training lacked gets a code after the others."""
+        given = labels.infer_objects().to_numpy()
+        kind = object if given.dtype != self.classes.dtype else None
+        return pd.factorize(np.concatenate([self.classes, given], dtype=kind))[0][self.n_classes :]
+
+    def decode(self, predicted: np.ndarray) -> np.ndarray:
+        return self.classes[predicted]
+
+    def constant_answers(self, scoring: Scoring) -> list[Any]:
+        counts = np.bincount(self.values, minlength=self.n_classes)
+        if scoring.needs_shares:
+            return [counts / counts.sum()]
+        return [counts.argmax(), counts.argmin()][: 1 + scoring.favors_rare_classes]
+
+    def describe(self) -> str:
+        return f"{self.n_classes:,} class{'es' * (self.n_classes != 1)}"
+
+    def _class_weights(self, setting: Any) -> np.ndarray | None:
+        if setting is None:
+            return None
+        if isinstance(setting, str):
+            balanced = balanced_weights(self.values, self.n_classes)
+            return balanced if setting == "balanced" else np.sqrt(balanced)
+        labels, weights = self.classes.tolist(), np.ones(self.n_classes)
+        # The command gives every class as text.
+        codes = {key: code for code, label in enumerate(labels) for key in (str(label), label)}
+        for label, weight in setting.items():
+            if label not in codes or not weight:
+                raise InputError(
+                    Option("class_weight"),
+                    f" gives {quoted(label)} the weight {weight:g}. It takes weights above 0, for "
+                    f"any of {listed(labels)}.",
+                )
+            weights[codes[label]] = weight
+        return weights
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements(Targets):
+    task_name = Regress.name
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        return float(self.values.min()), float(self.values.max())
+
+    def task(self, settings: Settings, trend: np.ndarray | None) -> Task:
+        if settings.class_weight is not None:
+            raise InputError(
+                Option("class_weight"),
+                " needs classes, and these labels are measurements. Omit it, or say ",
+                Option("task", Classify.name),
+                ".",
+            )
+        return Regress(self.values if trend is None else self.values - trend, settings.weights)
+
+    def with_trend(self, answers: np.ndarray, trend: np.ndarray | None) -> np.ndarray:
+        """Like any mean of neighbours, the result stays within the training labels' range."""
+        return answers if trend is None else (answers + trend).clip(*self.extremes)
+
+    def encode(self, labels: pd.Series) -> np.ndarray:
+        return labels.to_numpy(np.float64)
+
+    def decode(self, predicted: np.ndarray) -> np.ndarray:
+        return predicted
+
+    def constant_answers(self, scoring: Scoring) -> list[Any]:
+        return [Regress(self.values).baseline()]
+
+    def describe(self) -> str:
+        return "regression on the measurements"

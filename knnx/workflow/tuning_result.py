@@ -1,0 +1,154 @@
+"""What `tune` returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from knnx.predict import Regress
+from knnx.storage import FilePath
+from knnx.tables import Note, counted
+from knnx.workflow import plots
+from knnx.workflow.display import (
+    Block,
+    Displayed,
+    Spell,
+    json_number,
+    json_records,
+    messages,
+    note_lines,
+    weight_blocks,
+)
+from knnx.workflow.folds import Fold, Splitter, describe_folds
+from knnx.workflow.grid import k_curves
+from knnx.workflow.model import Model
+from knnx.workflow.pipeline import describe
+from knnx.workflow.report import weight_panels
+from knnx.workflow.scorecard import Scorecard, score_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_SETTINGS_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning(Displayed):
+    """Print it, or let a notebook show it.
+
+    Attributes
+    ----------
+    table : each setting's cross-validated score, under the scoring's name. The best of these
+        flatters the winner, since it won by it; `score` is the figure to quote.
+    model : a `Model` with the best settings, fitted on every row.
+    report : the `Report` of the best settings on the rows that were set aside, if any were.
+    """
+
+    table: pd.DataFrame
+    model: Model
+    report: Any
+    notes: list[Note]
+    _validation: Scorecard  # the winner's
+    _data: Splitter  # the rows that the choice was made on
+    _folds: list[Fold]
+    _origin: str  # of the rows that were set aside
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        """Arguments for `Model`."""
+        pipeline = self.model.pipeline
+        always = {
+            name: getattr(pipeline.settings, name) for name in ("n_neighbors", "metric", "weights")
+        }
+        task = {"task": Regress.name} if pipeline.task.name == Regress.name else {}
+        return always | pipeline.settings.changed() | task
+
+    @property
+    def score(self) -> float | None:
+        """The estimate of the future score, from rows that played no part in the choice."""
+        return self.report.score if self.report else None
+
+    @property
+    def accuracy(self) -> float | None:
+        """Likewise, the accuracy of a classifier."""
+        return getattr(self.report, "accuracy", None)
+
+    def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each fold's training and test rows: positions in a DataFrame, or lines of a file."""
+        numbers = self._data.table.places.numbers
+        for fold in self._folds:
+            if fold.one_by_one:
+                yield from ((np.delete(numbers, row), numbers[[row]]) for row in fold.test)
+            else:
+                yield numbers[fold.training_rows(len(numbers))], numbers[fold.test]
+
+    def to_dict(self, spell: Spell = str) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        return {
+            "best_params": self.best_params,
+            "scoring": self._validation.scoring.name,
+            "score": json_number(self.score),
+            **{
+                name: getattr(self.report, name, None)
+                for name in ("accuracy", "n_correct", "n_test")
+            },
+            "column_weights": self.model.column_weights_,
+            "table": json_records(self.table),
+            "report": self.report.to_dict(spell) if self.report else None,
+            "warnings": self._warning_lines(spell),
+            "notes": messages(self.notes, spell),
+        }
+
+    def plot(self, path: FilePath | None = None) -> "Figure":
+        """Draw the score against k, the results on the rows set aside, and any learned weights."""
+        curves = k_curves(self.table, self._validation, self.model.pipeline.settings)
+        panels = [
+            curves,
+            *(self.report.panels() if self.report else []),
+            *weight_panels(self.model),
+        ]
+        return plots.draw(path, panels, self.report.n_classes_shown if self.report else 0)
+
+    def blocks(self, spell: Spell = str) -> list[Block]:
+        pipeline, report = self.model.pipeline, self.report
+        notes = [note for note in self.notes if note.kind != "leak" or not report]
+        blocks: list[Block] = [
+            [
+                *self._warning_lines(spell),
+                describe(pipeline.table, pipeline.targets),
+                *note_lines(notes, spell),
+            ],
+            [
+                f"Tried {counted(len(self.table), 'setting')} by "
+                f"{describe_folds(self._folds, self._data)}, which tested "
+                f"{counted(len(self._validation.truth), 'row')}. The leaders:"
+            ],
+            self._leaders(),
+            [f"Best: {pipeline.settings.describe()}."],
+            *(weight_blocks(self.model.column_weights_) if pipeline.settings.is_learned else []),
+        ]
+        if not report:
+            return [*blocks, ["No rows were set aside, so expect less than the winning score."]]
+        origin = f" ({self._origin})" * bool(self._origin)
+        fair = f"On {counted(report.n_test, 'row')} that played no part in the choice{origin}:"
+        return [*blocks, [fair], *report.score_blocks(spell)]
+
+    def _warning_lines(self, spell: Spell) -> list[str]:
+        if self.report:
+            return self.report.warning_lines(spell)
+        return self._validation.baseline_warning(spell, was_tuned=True)
+
+    def _leaders(self) -> pd.DataFrame:
+        """The best few settings, and the best of each other metric."""
+        scoring = self._validation.scoring
+        ranked = self.table.sort_values(
+            scoring.name, ascending=not scoring.greater_is_better, kind="stable"
+        )
+        is_leader = np.arange(len(ranked)) < MAX_SETTINGS_SHOWN
+        shown = ranked[is_leader | ~ranked["metric"].duplicated()]
+        scores = shown[scoring.name].map(partial(score_text, scoring))
+        settings = shown.filter(["n_neighbors", "metric", "weights", "class_weight"])
+        return settings.rename(columns={"n_neighbors": "k"}).assign(**{scoring.title: scores})
