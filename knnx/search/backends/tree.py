@@ -11,7 +11,7 @@ from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type, chunk_height, row_major
 
-TERMS = "square", "absolute", "largest", "different"
+TERMS = "square", "absolute", "largest", "different", "product"
 
 
 class TreeBackend(BatchedBackend):

@@ -59,6 +59,13 @@ cdef class Partition:
             widest = max(widest, extreme(self.bands, 1, column) - extreme(self.bands, 0, column))
         return widest
 
+    cdef double largest_magnitude(self) noexcept:
+        cdef double largest = 0
+        cdef Py_ssize_t column
+        for column in range(self.matrix.n_columns):
+            largest = max(largest, extreme(self.bands, 1, column), -extreme(self.bands, 0, column))
+        return largest
+
     def divide(self, Py_ssize_t start, Py_ssize_t stop, int depth, Py_ssize_t grain):
         """Split a run of up to `grain` rows all the way. Split a longer one once."""
         cdef bint all_the_way = stop - start <= grain

@@ -36,13 +36,15 @@ cdef class Tree(Searcher):
         self.partition, self.measure, self.memory = partition, partition.measure, Memory()
         self.memory.keep(partition.order.base)
         tree.formula, tree.n_columns = self.measure.formula, rows.n_columns
+        tree.largest_magnitude = partition.largest_magnitude()
         tree.order = &partition.order[0]
         tree.zero_rows, tree.n_zero_rows = tree.order + n_rows, rows.n_rows - n_rows
         if (path is None or path == "coded") and can_code(tree) and n_rows > 0:
             fit_grid(&tree.codes.grid, &tree.formula, rows, partition.bands, self.memory)
             tree.coded = path == "coded" or codes_pay(tree, rows, n_rows)
-        cdef bint by_rows = tree.coded or path != "exact" and keeps_own_type(rows)
-        by_rows |= path == "float32" and tree.n_columns >= LANES
+        cdef bint by_rows = tree.coded or can_filter_by_floats(tree) and (
+            path == "float32" or path != "exact" and keeps_own_type(rows)
+        )
         self.stored_type = partition.array.dtype if by_rows else "f8"
         if n_rows > 0:
             self.allocate(by_rows, may_adopt)
@@ -133,7 +135,7 @@ cdef class Tree(Searcher):
 cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept nogil:
     """Point the tree's arrays at `cursor` and on, and return where they end."""
     cdef Py_ssize_t n_slots = tree.shape.n_slots, n_nodes = tree.shape.n_nodes
-    cdef Py_ssize_t n_offsets = tree.codes.grid.n_stages if tree.formula.term == SQUARE else 0
+    cdef Py_ssize_t n_offsets = tree.codes.grid.n_stages if tree.codes.grid.by_products else 0
     if tree.coded:
         tree.codes.n_slots = n_slots
         tree.codes.row_bytes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)

@@ -15,15 +15,15 @@ cdef inline void sum_tile(
 ) noexcept nogil:
     """The sums from one query to TILE * LANES rows that are stored column by column."""
     cdef Doubles totals[TILE]
-    cdef Doubles value, difference
+    cdef Doubles value, combined
     cdef Py_ssize_t column, vector
     for vector in range(TILE):
         totals[vector] = splat(0)
     for column in range(n_columns):
         value = splat(query[column])
         for vector in range(TILE):
-            difference = subtract(value, load(columns + vector * LANES))
-            totals[vector] = add_term(term, totals[vector], difference, weights, column)
+            combined = combine(term, value, load(columns + vector * LANES))
+            totals[vector] = add_term(term, totals[vector], combined, weights, column)
         columns += stride
     for vector in range(TILE):
         store(sums + vector * LANES, totals[vector])
@@ -44,8 +44,10 @@ cdef void sum_columns(
             sum_tile(<Absolute*>NULL, query, columns + at, stride, n_columns, weights, sums + at)
         elif formula.term == LARGEST:
             sum_tile(<Largest*>NULL, query, columns + at, stride, n_columns, weights, sums + at)
-        else:
+        elif formula.term == DIFFERENT:
             sum_tile(<Different*>NULL, query, columns + at, stride, n_columns, weights, sums + at)
+        else:
+            sum_tile(<Product*>NULL, query, columns + at, stride, n_columns, weights, sums + at)
 
 
 cdef void sum_rows(
@@ -75,24 +77,24 @@ cdef inline Doubles add_strips(
     cdef Py_ssize_t n_left = width % LANES, vector, lane, first
     for vector in range(width // LANES):
         first = vector * LANES
-        differences_by_column(query, strips, first, square)
+        combine_by_column(term, query, strips, first, square)
         for lane in range(LANES):
             totals = add_term(term, totals, square[lane], weights, first + lane)
     if n_left > 0:
         # The last load steps back to end with the row, and skips the columns that it sees again.
         first = width - LANES
-        differences_by_column(query, strips, first, square)
+        combine_by_column(term, query, strips, first, square)
         for lane in range(LANES):
             if lane >= LANES - n_left:
                 totals = add_term(term, totals, square[lane], weights, first + lane)
     return totals
 
 
-cdef inline void differences_by_column(
-    const double* query, const double** strips, Py_ssize_t first, Doubles* square
+cdef inline void combine_by_column(
+    Term* term, const double* query, const double** strips, Py_ssize_t first, Doubles* square
 ) noexcept nogil:
     """A vector for each of LANES columns, with a lane for each row."""
     cdef Py_ssize_t lane
     for lane in range(LANES):
-        square[lane] = subtract(load(query + first), load(strips[lane] + first))
+        square[lane] = combine(term, load(query + first), load(strips[lane] + first))
     transpose(square)

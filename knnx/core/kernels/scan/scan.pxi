@@ -5,7 +5,7 @@
 # scan/coded/candidates, scan/coded/filter
 
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 ctypedef fused Scan:
     ExactScan
@@ -29,6 +29,8 @@ cdef void bound_boxes(
     for at in range(n_active):
         if Scan is ExactScan:
             bound_exact_boxes(term, scan, node, active[at], bounds + at * FANOUT)
+        elif Term is Product:  # Boxes of long rows bound a product too loosely to help.
+            memset(bounds + at * FANOUT, 0, FANOUT * sizeof(double))
         else:
             bound_coded_boxes(term, scan, node, active[at], bounds + at * FANOUT)
 
@@ -39,7 +41,7 @@ cdef inline int scan_leaf(
 ) except -1 nogil:
     if Scan is CodedScan:
         return scan_coded_leaf(term, collector, scan, leaf, active, n_active)
-    elif scan.tree.columns != NULL:
+    elif Term is Product or scan.tree.columns != NULL:
         return scan_column_leaf(term, collector, scan, leaf, active, n_active)
     else:
         return scan_row_leaf(term, collector, scan, leaf, active, n_active)

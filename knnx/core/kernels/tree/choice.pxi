@@ -12,6 +12,7 @@ from numpy import empty
 
 cdef enum:
     MIN_COMPACT_COLUMNS = 32  # Shorter rows take little memory even as float64.
+    MIN_CODED_PRODUCT = 12  # columns; with fewer, boxes rule out most rows
     MAX_PROBES = 24
     WINDOW = 64  # rows that stand near a probe in tree order, and so mostly in space
 
@@ -28,6 +29,10 @@ cdef bint keeps_own_type(const Matrix* rows) noexcept nogil:
     return rows.cell_type != FLOAT64 or rows.as_unit_rows
 
 
+cdef bint can_filter_by_floats(const Storage* tree) noexcept nogil:
+    return tree.formula.term != PRODUCT and tree.n_columns >= LANES
+
+
 cdef bint can_code(const Storage* tree) noexcept nogil:
     return tree.formula.term != DIFFERENT and LANES <= tree.n_columns <= MAX_CODED_COLUMNS
 
@@ -35,6 +40,8 @@ cdef bint can_code(const Storage* tree) noexcept nogil:
 cdef bint codes_pay(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows) except -1:
     """Codes pay where boxes rule out little, unless they are too coarse to tell near rows apart."""
     cdef Py_ssize_t n_columns = tree.n_columns
+    if tree.formula.term == PRODUCT:
+        return n_columns >= MIN_CODED_PRODUCT
     if n_rows < 4 * WINDOW:
         return False
     cdef Probe mean = mean_probe(tree, rows, n_rows)

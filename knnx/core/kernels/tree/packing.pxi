@@ -59,8 +59,10 @@ cdef inline void pack_leaf(
             encode_block(<Square*>NULL, &tree.codes, scratch, count, leaf.slot + first)
         elif tree.formula.term == ABSOLUTE:
             encode_block(<Absolute*>NULL, &tree.codes, scratch, count, leaf.slot + first)
-        else:
+        elif tree.formula.term == LARGEST:
             encode_block(<Largest*>NULL, &tree.codes, scratch, count, leaf.slot + first)
+        else:
+            encode_block(<Product*>NULL, &tree.codes, scratch, count, leaf.slot + first)
         first += CODE_BLOCK
 
 

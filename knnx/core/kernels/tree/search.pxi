@@ -1,15 +1,15 @@
 # One batch of queries from start to finish: prepare them, walk the tree, verify what is left.
 #
 # Uses: base/numbers, base/memory, metric/terms, collect/collector, tree/storage, scan/exact/state,
-# scan/exact/float_filter, scan/coded/state, scan/coded/queries, scan/coded/bounds,
-# scan/coded/candidates, tree/walk, tree/zero_rows
+# scan/exact/float_filter, scan/coded/state, scan/coded/queries, scan/coded/products,
+# scan/coded/bounds, scan/coded/candidates, tree/walk, tree/zero_rows
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from knnx.core.errors import CellNotFinite
+from knnx.core.errors import CellNotFinite, KeyOverflow
 
 
 cdef struct TreeSearch:
@@ -51,8 +51,11 @@ cdef int search_tree(
             walk_tree(<Absolute*>NULL, collector, &search)
         elif tree.formula.term == LARGEST:
             walk_tree(<Largest*>NULL, collector, &search)
+        elif tree.formula.term == DIFFERENT:
+            walk_tree(<Different*>NULL, collector, &search)
         else:
-            walk_exact(<Different*>NULL, collector, &search)
+            require_finite_products(tree, queries, n_queries)
+            walk_tree(<Product*>NULL, collector, &search)
         finish_zero_rows(collector, &search)
     finally:
         free(scratch)
@@ -74,6 +77,23 @@ cdef int choose_active_queries(Collector* collector, TreeSearch* search) except 
             update_limit(collector, scan, query)
             search.active[search.n_active] = query
             search.n_active += 1
+    return 0
+
+
+cdef int require_finite_products(
+    const Storage* tree, const double* queries, Py_ssize_t n_queries
+) except -1 nogil:
+    """Products of both signs could overflow to NaN, which no limit would ever let through."""
+    cdef double total
+    cdef Py_ssize_t column, _
+    for _ in range(n_queries):
+        total = 0
+        for column in range(tree.n_columns):
+            total += fabs(queries[column]) * tree.largest_magnitude
+        if total > 1e308:
+            with gil:
+                raise KeyOverflow
+        queries += tree.n_columns
     return 0
 
 
@@ -105,10 +125,15 @@ cdef int walk_exact(Term* term, Collector* collector, TreeSearch* search) except
 
 cdef int walk_coded(Term* term, Collector* collector, TreeSearch* search) except -1 nogil:
     cdef CodedScan* scan = &search.scan
-    cdef Py_ssize_t k = n_nearest(collector), at
+    cdef Py_ssize_t k = n_nearest(collector), query, at
     for at in range(search.n_active):
-        encode_query(term, scan, search.active[at])
-        follow_exact_limit(term, scan, search.active[at])
+        query = search.active[at]
+        if Term is Product:
+            encode_product_query(scan, query)
+        else:
+            encode_query(term, scan, query)
+        scan.queries[query].radius, scan.queries[query].n_candidates = INFINITY, 0
+        follow_exact_limit(term, scan, query)
     for at in range(collector.batch.n_queries * k if scan.upper_bounds != NULL else 0):
         scan.upper_bounds[at] = INFINITY
     memcpy(scan.query_order, search.active, search.n_active * sizeof(int32_t))

@@ -4,11 +4,11 @@
 # visits each other child whose box is within that limit. Those are taken nearest first for the
 # query with the loosest limit: from far to near, every row would improve on the last.
 #
-# Uses: base/numbers, base/memory, base/checkpoint, metric/terms, collect/pool, collect/collector,
-# tree/nodes, scan/scan
+# Uses: base/numbers, base/memory, base/checkpoint, metric/terms, collect/neighbors, collect/pool,
+# collect/collector, tree/nodes, scan/scan
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 
 from knnx.core.simd cimport *
 
@@ -153,10 +153,10 @@ cdef inline Py_ssize_t loosest_query(
 
 
 cdef inline Py_ssize_t nearest_among(const double* bounds, uint64_t children) noexcept nogil:
-    cdef uint64_t best = ~(<uint64_t>0)
+    cdef int64_t best = INT64_MAX
     while children:
         # The child's number replaces the bound's lowest bits, so that one minimum finds both.
-        best = min(best, bits_of(bounds[lowest_bit(children)]) >> 6 << 6 | lowest_bit(children))
+        best = min(best, ordinal_of(bounds[lowest_bit(children)]) & ~63 | lowest_bit(children))
         children &= children - 1
     return best & 63
 

@@ -9,9 +9,20 @@ from knnx.core.simd cimport *
 
 cdef inline void follow_exact_limit(Term* term, CodedScan* scan, Py_ssize_t query) noexcept nogil:
     """Shrink the radius to that of the rows whose float64 sum is within the query's limit."""
-    cdef double limit = (scan.exact.limits[query] + UNDERFLOW) * (1 + DOUBLE_SLACK)
-    limit = sqrt(limit) if Term is Square else limit
-    shrink_radius(term, scan, query, limit * scan.tree.codes.grid.steps)
+    cdef const CodedQuery* coded = scan.queries + query
+    cdef double limit = scan.exact.limits[query]
+    if Term is Product:
+        limit = (limit - coded.key_origin) * coded.key_scale
+        shrink_radius(term, scan, query, limit if limit == limit else INFINITY)
+    else:
+        limit = (max(limit, 0) + UNDERFLOW) * (1 + DOUBLE_SLACK)
+        limit = sqrt(limit) if Term is Square else limit
+        shrink_radius(term, scan, query, limit * scan.tree.codes.grid.steps)
+
+
+cdef inline float float_radius(const CodedQuery* coded) noexcept nogil:
+    """Rounded up, for comparing with float32 bounds."""
+    return coded.radius * (1 + FLOAT_SLACK if coded.radius > 0 else 1 - FLOAT_SLACK)
 
 
 cdef inline void shrink_radius(
@@ -19,19 +30,28 @@ cdef inline void shrink_radius(
 ) noexcept nogil:
     """From now on the query wants no row beyond `radius`. Turn that into limits on codes."""
     cdef CodedQuery* coded = scan.queries + query
-    cdef double score_limit, box_limit, code_radius
-    coded.radius = radius = min(coded.radius, radius)
-    code_radius = radius + coded.error
+    cdef double box_limit
+    set_radius(term, coded, min(coded.radius, radius))
+    if Term is Square:
+        box_limit = coded.radius * coded.radius - coded.excess
+        box_limit *= (<double>BOX_TOP / PRODUCT_TOP) ** 2
+    else:
+        box_limit = INFINITY if Term is Product else coded.radius - coded.excess
+    scan.box_limits[query] = box_limit * (1 + FLOAT_SLACK)
+
+
+cdef inline void set_radius(Term* term, CodedQuery* coded, double radius) noexcept nogil:
+    cdef double code_radius = radius + coded.error, score_limit
+    coded.radius = radius
     if Term is Square:
         # Wanted rows have |q' - x'|^2 <= (code_radius + error)^2; the row's terms move to the left.
         coded.error_factor = -2 * code_radius
         score_limit = code_radius * code_radius * (1 + FLOAT_SLACK) + coded.slack
-        box_limit = (radius * radius - coded.excess) * (<double>BOX_TOP / PRODUCT_TOP) ** 2
+    elif Term is Product:
+        score_limit = radius + coded.slack
     else:
         score_limit = code_radius - coded.excess
-        box_limit = radius - coded.excess
     coded.score_limit = score_limit + fabs(score_limit) * FLOAT_SLACK
-    scan.box_limits[query] = box_limit * (1 + FLOAT_SLACK)
 
 
 cdef inline Floats code_sums(Term* term, Words running) noexcept nogil:

@@ -5,7 +5,7 @@
 #
 # Uses: base/numbers, base/memory, base/matrix, metric/terms, collect/neighbors, collect/buckets,
 # collect/first_limit, collect/collector, scan/coded/grid, tree/storage, scan/exact/state,
-# scan/exact/rows, scan/coded/state, scan/coded/bounds
+# scan/exact/rows, scan/coded/state, scan/coded/products, scan/coded/bounds
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
@@ -25,21 +25,23 @@ cdef int add_candidates(
     Term* term, Collector* collector, CodedScan* scan, int32_t query, const CodedBlock* block,
     const Words* sums,
 ) except -1 nogil:
+    cdef const Codes* codes = &scan.tree.codes
     cdef CodedQuery* coded = scan.queries + query
     cdef Candidate* candidates = candidates_of(scan, query)
-    cdef Py_ssize_t size = block.size, vector, row, count, at
+    cdef Py_ssize_t size = block.size, vector, row, slot, count, at
     cdef float lowers[CODE_BLOCK]
     cdef float uppers[CODE_BLOCK + LIMIT_GROUPS]
     for vector in range(ceil_divide(size, WORD_LANES)):
         row = vector * WORD_LANES
-        bound_distances(
-            term, &scan.tree.codes, coded, block.slot + row, sums[vector], lowers + row,
-            uppers + row,
-        )
+        slot = block.slot + row
+        if Term is Product:
+            bound_products(codes, coded, slot, sums[vector], lowers + row, uppers + row)
+        else:
+            bound_distances(term, codes, coded, slot, sums[vector], lowers + row, uppers + row)
     if scan.upper_bounds != NULL:
         hide_rows(uppers, first_bits(size) & ~block.allowed)
         add_upper_bounds(term, scan, query, n_nearest(collector), uppers, size)
-    cdef uint64_t rows = block.allowed & rows_within(lowers, size, coded.radius * (1 + FLOAT_SLACK))
+    cdef uint64_t rows = block.allowed & rows_within(lowers, size, float_radius(coded))
     while rows:
         count = min(coded.n_candidates + count_bits(rows), scan.candidate_capacity)
         for at in range(coded.n_candidates, count):
@@ -51,7 +53,7 @@ cdef int add_candidates(
             prune_candidates(term, scan, query, n_nearest(collector))
             if coded.n_candidates > scan.candidate_capacity * 3 // 4:
                 verify_candidates(term, collector, scan, query)
-            rows &= rows_within(lowers, size, coded.radius * (1 + FLOAT_SLACK))
+            rows &= rows_within(lowers, size, float_radius(coded))
     return 0
 
 
@@ -110,7 +112,7 @@ cdef inline void prune_candidates_early(
 
 cdef inline void drop_beyond_radius(CodedQuery* coded, Candidate* candidates) noexcept nogil:
     cdef Py_ssize_t count = 0, at
-    cdef float radius = coded.radius * (1 + FLOAT_SLACK)
+    cdef float radius = float_radius(coded)
     cdef Candidate candidate
     for at in range(coded.n_candidates):
         candidate = candidates[count] = candidates[at]

@@ -36,9 +36,9 @@ cdef inline void sum_codes(
     cdef Words carried[GROUP * TILE]
     cdef Py_ssize_t step = 0, at, _
     for at in range(GROUP * n_vectors):
-        partials[at] = no_words() if Term is Square else earlier[at]
+        partials[at] = no_words() if by_products(term) else earlier[at]
     # Where a partial sum can hold any row, the compiler drops this loop and frees its registers.
-    while Term is Square and has_int16_sums() and step + PRODUCT_STEPS < n_steps:
+    while by_products(term) and has_int16_sums() and step + PRODUCT_STEPS < n_steps:
         for _ in range(PRODUCT_STEPS):
             block = take_step(term, block, n_vectors, queries, step, partials)
             step += 1
@@ -50,7 +50,7 @@ cdef inline void sum_codes(
         block = take_step(term, block, n_vectors, queries, step, partials)
         step += 1
     for at in range(GROUP * n_vectors):
-        sums[at] = add_partial(earlier[at], partials[at]) if Term is Square else partials[at]
+        sums[at] = add_partial(earlier[at], partials[at]) if by_products(term) else partials[at]
 
 
 cdef inline const uint8_t* take_step(
@@ -73,7 +73,7 @@ cdef inline const uint8_t* take_step(
             block += sizeof(Words)
         for query in range(GROUP):
             at = query * n_vectors + vector
-            if Term is Square:
+            if by_products(term):
                 partials[at] = add_products(partials[at], rows, codes[query])
             elif Term is Absolute:
                 partials[at] = add_differences(partials[at], rows, more_rows, codes[query])
@@ -87,16 +87,20 @@ cdef inline bint any_row_wanted(
     const float* errors, Py_ssize_t n_vectors, const Words* sums,
 ) noexcept nogil:
     cdef Floats lowest = splat_float(INFINITY), scores
+    cdef Floats offset_factor = splat_float(coded.offset_factor)
     cdef Py_ssize_t vector, at
     for vector in range(n_vectors):
         at = vector * WORD_LANES
         scores = code_sums(term, sums[vector])
         if Term is Square:
             scores = multiply_add(scores, splat_float(coded.sum_factor), load_floats(offsets + at))
+        elif Term is Product:
+            scores = subtract_floats(splat_float(0), scores)
+            scores = multiply_add(load_floats(offsets + at), offset_factor, scores)
         scores = multiply_add(load_floats(errors + at), splat_float(coded.error_factor), scores)
         lowest = lower_floats(scores, lowest) if vector > 0 else scores
     cdef float limit = coded.score_limit
-    if Term is Square:
+    if by_products(term):
         limit -= coded.constants[stage]
     return not_above(lowest, splat_float(limit)) != 0
 

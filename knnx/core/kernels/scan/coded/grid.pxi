@@ -48,6 +48,7 @@ cdef struct Grid:
     uint8_t* centre_codes
     Py_ssize_t width
     Py_ssize_t stage_width, n_stages  # Columns are compared in stages.
+    bint by_products  # as the function of that name
     double top
     double steps  # grid steps in one unit of distance
 
@@ -58,6 +59,11 @@ cdef struct Codes:
     Py_ssize_t row_bytes, n_slots
     float* errors  # for each slot, at least the distance from the row to its code
     float* offsets  # for each stage and slot, the part of its score that no query changes
+
+
+cdef inline bint by_products(Term* term) noexcept nogil:
+    """Whether codes are compared by their dot product, rather than by their differences."""
+    return Term is Square or Term is Product
 
 
 cdef inline bint has_int16_sums() noexcept nogil:
@@ -93,5 +99,5 @@ cdef inline Words repeat_double_word(const uint8_t* codes, Py_ssize_t double_wor
 
 cdef inline double error_bound(Term* term, const Grid* grid, double total) noexcept nogil:
     """At least the distance to a code, given the sum of its terms as float64 found it."""
-    cdef double error = sqrt(total) if Term is Square else total
+    cdef double error = sqrt(total) if by_products(term) else total
     return error * (1 + FLOAT_SLACK) + grid.width * DOUBLE_SLACK if error < MAX_ERROR else INFINITY

@@ -29,8 +29,11 @@ cdef int fit_grid(
     grid.stage_width = round_up(n_columns, MAX_STAGES * STAGE_COLUMNS) // MAX_STAGES
     if n_columns <= MAX_SINGLE_STAGE:
         grid.stage_width = 2 * STAGE_COLUMNS
+    if formula.term == PRODUCT:  # A sum of products may fall again, so no part of it is a bound.
+        grid.stage_width = grid.width
     grid.n_stages = round_up(n_columns, grid.stage_width) // grid.stage_width
-    grid.top = PRODUCT_TOP if formula.term == SQUARE else BOX_TOP
+    grid.by_products = formula.term in (SQUARE, PRODUCT)
+    grid.top = PRODUCT_TOP if grid.by_products else BOX_TOP
     grid.origins = <double*>memory.take(6 * grid.width * sizeof(double))
     memset(grid.origins, 0, 6 * grid.width * sizeof(double))
     grid.scales = grid.origins + grid.width
@@ -41,8 +44,8 @@ cdef int fit_grid(
     grid.centre_codes = <uint8_t*>(grid.columns + grid.width)
     rank_columns(grid, formula, rows)
     span_columns(grid, bands)
-    if formula.term == SQUARE:
-        centre_columns(grid, rows)
+    if grid.by_products:
+        centre_columns(grid, rows, formula.term == SQUARE)
     return 0
 
 
@@ -111,7 +114,7 @@ cdef double usual_extreme(
     return sign * (third if third > -INFINITY else first)
 
 
-cdef int centre_columns(Grid* grid, const Matrix* rows) except -1:
+cdef int centre_columns(Grid* grid, const Matrix* rows, bint may_use_middle) except -1:
     """Queries count from the columns' medians, or the grid's middle if that makes steps finer."""
     cdef double[:, ::1] samples = zeros((CENTRE_SAMPLES + 2, grid.width))
     cdef double* offsets = &samples[CENTRE_SAMPLES, 0]
@@ -133,7 +136,7 @@ cdef int centre_columns(Grid* grid, const Matrix* rows) except -1:
         for rank in range(rows.n_columns):
             offsets[rank] = samples[sample, rank] - grid.centres[rank]
         gain -= query_step(offsets, grid.width)
-    if gain <= 0:
+    if may_use_middle and gain <= 0:
         for rank in range(rows.n_columns):
             grid.centres[rank] = middle
     write_codes(grid.centres, grid.width, grid.centre_codes)

@@ -2,7 +2,7 @@
 #
 # Uses: base/numbers, metric/terms, scan/coded/grid
 
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
@@ -30,8 +30,8 @@ cdef void encode_block(
         codes.errors[slot + row] = error_bound(term, &codes.grid, errors[row])
     for row in range(count, padded):
         codes.errors[slot + row] = -MAX_ERROR  # Padding then scores too high to be wanted.
-    if Term is Square:
-        set_offsets(codes, count, slot)
+    if by_products(term):
+        set_offsets(term, codes, count, slot)
 
 
 cdef inline void encode_word(
@@ -56,13 +56,19 @@ cdef inline void encode_word(
             position = multiply(subtract(load(columns[byte] + at), origins[byte]), scales[byte])
             code = nearest_code(position, 0, top)
             word = add(word, multiply(code, splat(1 << 8 * byte)))
-            error = add_term(term, error, subtract(position, code), NULL, 0)
+            if Term is Product:
+                error = add_term(<Square*>NULL, error, subtract(position, code), NULL, 0)
+            else:
+                error = add_term(term, error, subtract(position, code), NULL, 0)
         store(words + at, word)
         store(errors + at, error)
 
 
-cdef void set_offsets(Codes* codes, Py_ssize_t count, Py_ssize_t slot) noexcept nogil:
-    """|x' - centres|^2 over the columns up to each stage, less the squared error."""
+cdef void set_offsets(Term* term, Codes* codes, Py_ssize_t count, Py_ssize_t slot) noexcept nogil:
+    """|x' - centres|^2 over the columns up to each stage, less the squared error.
+
+    For the inner product, just |x' - centres|.
+    """
     cdef Py_ssize_t padded = round_up(count, WORD_LANES)
     cdef Words norms, rows, centres
     cdef Py_ssize_t vector, stage, word, stop, first, row
@@ -83,4 +89,7 @@ cdef void set_offsets(Codes* codes, Py_ssize_t count, Py_ssize_t slot) noexcept 
             store_floats(offsets + first, to_floats(norms))
             for row in range(first, first + WORD_LANES):
                 error = codes.errors[slot + row]
-                offsets[row] -= error * fabs(error)
+                if Term is Product:
+                    offsets[row] = sqrt(offsets[row])
+                else:
+                    offsets[row] -= error * fabs(error)

@@ -39,8 +39,6 @@ cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept n
     else:
         encode_for_differences(term, grid, positions, codes, coded)
     write_codes(codes, grid.width, scan.row_codes + query * grid.width)
-    coded.radius = INFINITY
-    coded.n_candidates = 0
 
 
 cdef inline void encode_for_differences(

@@ -9,9 +9,9 @@ from knnx.core.simd cimport LANES
 
 
 cdef struct CodedQuery:
-    # A row's score is constant + offset + sum_factor * its code sum + error_factor * its error.
+    # A row's score is a constant plus its code sum, its offset and its error, each times a factor.
     # A row whose score is above `score_limit` is not wanted. Distances are in grid steps.
-    float sum_factor, error_factor
+    float sum_factor, offset_factor, error_factor
     float score_limit
     float constants[MAX_STAGES]
     double error  # at least the distance from the query to its code
@@ -19,6 +19,7 @@ cdef struct CodedQuery:
     double slack  # for the rounding in a score
     double clipped  # at least the distance that clipping onto the grid moved the query
     double radius  # the pruning radius: at least the distance to any wanted row
+    double key_origin, key_scale  # An inner product's key is (key - origin) * scale steps.
     Py_ssize_t n_candidates
 
 

@@ -25,22 +25,24 @@ cdef inline void bound_exact_boxes(
     """For each child, at most the sum of any row in it."""
     # The box's nearest point differs from the query, in each column, by no more than any row in
     # it does. Rounding is monotone and the order of terms is the same, so its sum is no larger.
+    # Likewise, no row's product in a column is above the higher of the two ends' products.
     cdef const double* box = scan.tree.boxes + node * box_cells(scan.tree)
     cdef const double* weights = scan.tree.formula.weights
     cdef const double* values = query_at(scan, query)
     cdef Doubles totals[FANOUT]  # An array size cannot be a quotient; the rest go unused.
-    cdef Doubles value, nearest
+    cdef Doubles value, low, high, combined
     cdef Py_ssize_t column, vector
     for vector in range(FANOUT // LANES):
         totals[vector] = splat(0)
     for column in range(scan.tree.n_columns):
         value = splat(values[column])
         for vector in range(FANOUT // LANES):
-            nearest = maximum(value, load(box + vector * LANES))
-            nearest = minimum(nearest, load(box + FANOUT + vector * LANES))
-            totals[vector] = add_term(
-                term, totals[vector], subtract(value, nearest), weights, column
-            )
+            low, high = load(box + vector * LANES), load(box + FANOUT + vector * LANES)
+            if Term is Product:
+                combined = maximum(multiply(value, low), multiply(value, high))
+            else:
+                combined = subtract(value, minimum(maximum(value, low), high))
+            totals[vector] = add_term(term, totals[vector], combined, weights, column)
         box += 2 * FANOUT
     for vector in range(FANOUT // LANES):
         store(bounds + vector * LANES, totals[vector])
