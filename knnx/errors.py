@@ -29,6 +29,13 @@ class Option:
         )
 
 
+class OptionName(Option):
+    """An option as the subject of a sentence, without the `=`: "n_neighbors must be"."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
 @dataclass(frozen=True)
 class Place:
     """A row or a cell of the input. `block` is set where the row counts from a block's start."""

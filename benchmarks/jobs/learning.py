@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics, model_selection, neighbors, preprocessing
+from sklearn import metrics, neighbors, preprocessing
 from sklearn.pipeline import make_pipeline
 from timing import THREADS
 
@@ -43,9 +43,6 @@ def on_a_million_rows() -> Iterator[Job]:
     for form in ("float64", "float32", "DataFrame"):
         yield Job(f"scaler fit_transform, a million rows, {form}", 2, partial(scale, form))
         yield Job(f"scaler transform, a million rows, {form}", 2, partial(scale, form, True))
-    for form in ("float64", "DataFrame", "mixed DataFrame"):
-        yield Job(f"split, a million rows, {form}", 2, partial(split, form))
-    yield Job("split, a million rows, stratified", 2, partial(split, "float64", True))
     for form in ("integers", "text", "text Series"):
         yield Job(f"accuracy, a million rows, {form}", 2, partial(accuracy, form))
 
@@ -125,12 +122,6 @@ def scale(form: str, fitted: bool = False) -> Outcome:
         for scaler in (knnx.MinMaxScaler(), preprocessing.MinMaxScaler())
     )
     return duel(ours, PEER, theirs)
-
-
-def split(form: str, stratified: bool = False) -> Outcome:
-    X, y = _million(form)
-    options = {"test_size": 0.2, "random_state": 0, "stratify": y if stratified else None}
-    return _same_call(knnx.train_test_split, model_selection.train_test_split, X, y, **options)
 
 
 def accuracy(form: str) -> Outcome:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from knnx.core.shuffle import permutation
+from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.checks import is_whole
-from knnx.estimators.gather import MANY_ROWS, take_rows
+from knnx.estimators.interop import is_arrow, is_instance, is_sparse
 from knnx.estimators.targets import as_targets, encode_labels
 
 DEFAULT_TEST_SIZE = 0.2
@@ -27,7 +27,8 @@ def train_test_split(
     Parameters
     ----------
     test_size, train_size : a fraction, which is rounded down, or a number of rows. One defaults
-        to the rows that the other leaves; with neither, 20% are held out.
+        to the rows that the other leaves; with neither, 20% are held out. Two fractions that add
+        up to 1 leave no row out.
     random_state : a seed, or a `numpy.random.RandomState`. None gives a new split each time.
     shuffle : with False, the rows keep their order and the test rows follow the training rows.
     stratify : labels whose proportions both parts keep.
@@ -45,7 +46,18 @@ def train_test_split(
         shuffle=shuffle,
         stratify=stratify,
     )
-    return [take_rows(array, rows) for array in arrays for rows in parts]
+    return [_take_rows(array, rows) for array in arrays for rows in parts]
+
+
+def _take_rows(table: Any, rows: np.ndarray) -> Any:
+    """A copy of some rows, by position, in the container that they came in."""
+    if type(table) is np.ndarray and table.flags.c_contiguous:
+        return table.take(rows, axis=0)  # quicker than indexing
+    if is_instance(table, "pandas", "DataFrame", "Series") or is_arrow(table):
+        return table.take(rows)
+    if is_sparse(table):
+        return table.tocsr()[rows]
+    return table[rows] if hasattr(table, "shape") else [table[row] for row in rows.tolist()]
 
 
 def split_rows(
@@ -61,11 +73,10 @@ def split_rows(
     n_train, n_test = _part_sizes(n_rows, train_size, test_size)
     if not shuffle:
         if stratify is not None:
-            raise ValueError("A stratified split needs shuffle=True.")
+            raise InputError("A stratified split needs ", Option("shuffle", True), ".")
         return np.arange(n_train), np.arange(n_train, n_train + n_test)
-    generator = as_generator(random_state)
-    is_long = MANY_ROWS <= n_rows <= 2**32
-    order = permutation(generator, n_rows) if is_long else generator.permutation(n_rows)
+    # RandomState gives C longs, which have 32 bits on Windows.
+    order = as_generator(random_state).permutation(n_rows).astype(np.intp, copy=False)
     if stratify is None:
         return order[n_test : n_test + n_train], order[:n_test]
     codes = _strata(stratify, n_rows)
@@ -79,44 +90,50 @@ def split_rows(
 def _part_sizes(n_rows: int, train_size: Any, test_size: Any) -> tuple[int, int]:
     if test_size is None and train_size is None:
         test_size = DEFAULT_TEST_SIZE
-    if test_size is None:
-        n_train = _count("train_size", train_size, n_rows)
-        n_test = n_rows - n_train
-    else:
-        n_test = _count("test_size", test_size, n_rows)
-        n_train = (
-            n_rows - n_test if train_size is None else _count("train_size", train_size, n_rows)
-        )
-    asked = f"test_size={test_size}" + ("" if train_size is None else f", train_size={train_size}")
+    given = {"test_size": test_size, "train_size": train_size}
+    given = {name: size for name, size in given.items() if size is not None}
+    asked = [part for each in given.items() for part in (" and ", Option(*each))][1:]
+    exact = {name: _exact_count(name, size, n_rows) for name, size in given.items()}
+    total = sum(exact.values())
+    are_fractions = not any(map(is_whole, given.values()))
+    if are_fractions and total > n_rows:
+        raise InputError(*asked, " add up to more than 1.")
+    n_test = int(exact["test_size"]) if "test_size" in exact else n_rows - int(exact["train_size"])
+    takes_rest = "train_size" not in exact or (are_fractions and total == n_rows)
+    n_train = n_rows - n_test if takes_rest else int(exact["train_size"])
     if min(n_train, n_test) < 1:
-        side = "test" if n_test < 1 else "training"
-        raise ValueError(
-            f"With {n_rows} rows and {asked}, the {side} set would be empty. "
-            "Change the size, or use more rows."
+        raise InputError(
+            f"With {n_rows} rows and ",
+            *asked,
+            f", the {'test' if n_test < 1 else 'training'} set would be empty. "
+            "Change the size, or use more rows.",
         )
     if n_train + n_test > n_rows:
-        raise ValueError(f"{asked} asks for {n_train + n_test} rows, but there are {n_rows}.")
+        raise InputError(*asked, f" ask for {n_train + n_test} rows, but there are {n_rows}.")
     return n_train, n_test
 
 
-def _count(name: str, size: Any, n_rows: int) -> int:
+def _exact_count(name: str, size: Any, n_rows: int) -> Fraction:
+    """The rows that a size asks for, before rounding."""
     if is_whole(size) and size >= 0:
-        return int(size)
+        return Fraction(int(size))
     if not isinstance(size, Real) or not 0 < float(size) < 1:
-        raise ValueError(
-            f"{name} must be a fraction between 0 and 1 or a whole number of rows, not {size!r}."
+        raise InputError(
+            OptionName(name),
+            f" must be a fraction between 0 and 1 or a whole number of rows, not {size!r}.",
         )
     # The fraction that was meant: in floats, 0.29 * 100 is just under 29.
-    return int(n_rows * Fraction(float(size)).limit_denominator(10**6))
+    return n_rows * Fraction(float(size)).limit_denominator(10**6)
 
 
 def as_generator(random_state: Any) -> "np.random.RandomState":
     if isinstance(random_state, np.random.RandomState):
         return random_state
     if random_state is not None and not (is_whole(random_state) and 0 <= random_state < 2**32):
-        raise ValueError(
-            "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
-            f"not {random_state!r}."
+        raise InputError(
+            OptionName("random_state"),
+            " must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
+            f"not {random_state!r}.",
         )
     return np.random.RandomState(random_state)
 

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 import knnx
 import oracle_learning as oracle
-from knnx.core.shuffle import permutation
-from knnx.estimators.gather import MANY_ROWS
+from knnx.estimators.splitting import split_rows
 from learning_cases import LAYOUTS, seeds
 
 fractions = st.floats(0.1, 0.9) | st.sampled_from([0.2, 0.29, 1 / 3])
@@ -76,7 +75,7 @@ def test_sizes(n_rows, options, expected):
     [
         ({"test_size": 0.2}, "test set would be empty"),
         ({"test_size": 4}, "training set would be empty"),
-        ({"test_size": 2, "train_size": 3}, "asks for 5 rows"),
+        ({"test_size": 2, "train_size": 3}, "ask for 5 rows"),
         ({"test_size": 20.0}, "test_size must be"),
         ({"test_size": np.nan}, "test_size must be"),
         ({"test_size": 1, "random_state": -1}, "random_state"),
@@ -107,8 +106,8 @@ def test_without_shuffling_the_last_rows_are_held_out():
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
-def test_arrays_of_several_chunks(layout):
-    rows = np.arange(600_000.0).reshape(-1, 20)
+def test_arrays_of_any_layout(layout):
+    rows = np.arange(600.0).reshape(-1, 20)
     parts = knnx.train_test_split(layout(rows), random_state=1)
     for part, expected in zip(parts, oracle.split(len(rows), 0.2, 1), strict=True):
         assert np.array_equal(part, rows[expected])
@@ -137,56 +136,22 @@ def test_arrow_containers():
         assert test.equals(whole.take(oracle.split(10, 0.2, 3)[1]))
 
 
-@given(
-    st.integers(0, 70) | st.integers(4090, 4100) | st.integers(0, 70_000),
-    seeds,
-    st.sampled_from([np.random.MT19937, np.random.PCG64]),
-)
-def test_numpys_permutation_from_the_same_draws(n_rows, seed, bits):
-    ours, numpys = (np.random.RandomState(bits(seed)) for _ in range(2))
-    assert np.array_equal(permutation(ours, n_rows), numpys.permutation(n_rows))
-    assert ours.random_sample() == numpys.random_sample()
+def test_fractions_that_add_up_to_one_leave_no_row_out():
+    for n_rows, train_size, test_size in (178, 0.7, 0.3), (100, 2 / 3, 1 / 3), (7, 0.71, 0.29):
+        parts = split(n_rows, train_size=train_size, test_size=test_size, random_state=0)
+        assert tuple(parts) == oracle.split(n_rows, test_size, 0)
 
 
-@pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("shape", [(-1,), (-1, 1), (-1, 3), (-1, 2, 3)], ids=str)
-@pytest.mark.parametrize("dtype", ["?", "f4", ">f8", "U3", "M8[s]", "O"])
-def test_long_arrays(dtype, shape, order):
-    values = np.random.default_rng(0).integers(500, size=6 * MANY_ROWS).reshape(shape)
-    rows = (values > 250 if dtype == "?" else values).astype(dtype, order=order)
-    shuffled = np.random.RandomState(1).permutation(len(rows))
-    train, test = knnx.train_test_split(rows, test_size=7, random_state=1)
-    np.testing.assert_array_equal(test, rows[shuffled[:7]], strict=True)
-    assert np.array_equal(train, rows[shuffled[7:]])
+def test_fractions_above_one_are_refused_though_the_rounded_counts_would_fit():
+    with pytest.raises(ValueError, match="add up to more than 1"):
+        split(10, train_size=0.75, test_size=0.29)
 
 
-def long_frame():
-    numbers = np.arange(MANY_ROWS)
-    text = pd.Series(numbers % 50).astype(str)
-    columns = [
-        *(numbers / 2, numbers / 3, text, numbers / 4, numbers, numbers % 3 == 0),
-        *(text.astype(object), text.astype("category"), pd.Series(numbers).astype("Int32")),
-        *(pd.to_datetime(numbers, unit="s", utc=True), pd.to_timedelta(numbers, unit="s")),
-    ]
-    frame = pd.DataFrame(dict(enumerate(columns))).set_axis(numbers[::-1] // 2)
-    frame.attrs["unit"] = "mm"
-    return frame.set_axis(list("abcdefghiaa"), axis=1).rename_axis(index="id", columns="fact")
+def test_a_permutation_of_32_bit_numbers_as_on_windows():
+    class Windows(np.random.RandomState):
+        def permutation(self, n):
+            return super().permutation(n).astype(np.int32)
 
-
-@pytest.mark.parametrize(
-    "narrow",
-    [
-        lambda frame: frame,
-        lambda frame: frame[["b"]],
-        lambda frame: frame[["c"]],
-        lambda frame: frame[[]],
-        lambda frame: pd.DataFrame(np.ascontiguousarray(frame[["b", "d"]]), copy=False),
-    ],
-    ids=["mixed", "numbers", "text", "no columns", "row-major"],
-)
-def test_long_frames(narrow):
-    frame = narrow(long_frame())
-    parts = knnx.train_test_split(frame, random_state=3)
-    for part, rows in zip(parts, oracle.split(len(frame), 0.2, 3), strict=True):
-        pd.testing.assert_frame_equal(part, frame.iloc[rows], check_exact=True)
-        assert part.attrs == frame.attrs
+    parts = split_rows(50, random_state=Windows(1))
+    assert [part.dtype for part in parts] == [np.intp] * 2
+    assert tuple(part.tolist() for part in parts) == oracle.split(50, 0.2, 1)
