@@ -68,8 +68,8 @@ def before_each_search(shard, action):
     """Runs on a worker, which can import this module but not a test's."""
     search = shard.index.nearest_keys
 
-    def nearest_keys(*arguments):
+    def nearest_keys(*arguments, **options):
         action()
-        return search(*arguments)
+        return search(*arguments, **options)
 
     shard.index.nearest_keys = nearest_keys

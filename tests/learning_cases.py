@@ -6,6 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import oracle
+import oracle_learning
 
 seeds = st.integers(0, 2**32 - 1)
 exact_metrics = st.sampled_from(["euclidean", "manhattan", "chebyshev"])
@@ -29,6 +30,12 @@ class Problem(NamedTuple):
     def nearest(self):
         """(distances, indices) for each query."""
         return zip(*oracle.nearest(self.queries, self.rows, self.k, self.metric), strict=True)
+
+    def runs(self, weighting):
+        """For each query, the rows and the weights of each key, as `include_ties` has them."""
+        measured = self.queries, self.rows, self.metric
+        pairs = zip(oracle.keys(*measured), oracle.distances(*measured), strict=True)
+        return [oracle_learning.runs(*pair, self.k, weighting) for pair in pairs]
 
     def within(self, radius):
         everyone = self._replace(k=len(self.rows)).nearest()

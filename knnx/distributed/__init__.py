@@ -4,22 +4,24 @@ Neighbours have a total order, so each shard of the training rows finds its own 
 of all those are exact. Dask does the scheduling, the transport and the recovery.
 
     blocks      task graphs, one task a block
-    workers     where tasks run, and on how many threads
+    pinning     keeps a task on the worker that holds its shard
+    workers     where blocks are, and the threads and memory there
     places      row numbers in errors
     inputs      arrays and frames as blocks of rows
     training    the blocks that `fit` loads onto the workers
     shards      the indexes that it leaves there
     candidates  the search of each shard, and the merge
+    voters      from candidates, and the rows that tie with them, to a task's answer
     neighbors, predictors, scaling: the estimators
 """
 
-try:
-    import dask.distributed  # noqa: F401
-except ImportError as error:
-    raise ImportError("knnx.distributed needs Dask: pip install 'knnx[dask]'.") from error
+from knnx.optional import require
 
-from knnx.distributed.neighbors import NearestNeighbors
-from knnx.distributed.predictors import KNeighborsClassifier, KNeighborsRegressor
-from knnx.distributed.scaling import MinMaxScaler
+require("dask", "2025.1", "Clusters")
+require("distributed", "2025.1", "Clusters")
+
+from knnx.distributed.neighbors import NearestNeighbors  # noqa: E402
+from knnx.distributed.predictors import KNeighborsClassifier, KNeighborsRegressor  # noqa: E402
+from knnx.distributed.scaling import MinMaxScaler  # noqa: E402
 
 __all__ = ["KNeighborsClassifier", "KNeighborsRegressor", "MinMaxScaler", "NearestNeighbors"]

@@ -17,9 +17,7 @@ from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Task, TaskRef
 
-# An idle worker steals even a task that prefers another worker, and copies its inputs, unless the
-# task's name is in Dask's `default-task-durations` as too quick to steal. This one is.
-NEVER_STOLEN = "split-stage"
+from knnx.distributed.pinning import annotations_for
 
 
 def _cull(graph: HighLevelGraph, keys: list, **_: Any) -> HighLevelGraph:
@@ -82,13 +80,10 @@ def call_each(
     no other worker steals it.
     """
     name = _unique_name(function.__name__.strip("_"))
-    if homes is not None:
-        name = f"{NEVER_STOLEN}-{name}"
     tasks = {(name, at): Task((name, at), function, *call) for at, call in enumerate(calls)}
     annotations = dask.get_annotations().copy()
     if homes is not None:
-        annotations["workers"] = dict(zip(tasks, homes, strict=True)).get
-        annotations["allow_other_workers"] = True
+        annotations |= annotations_for(dict(zip(tasks, homes, strict=True)))
     layer = MaterializedLayer(tasks, annotations)
     return Blocks(HighLevelGraph.from_collections(name, layer, sources), [name], list(tasks))
 

@@ -1,7 +1,10 @@
-"""Search every shard where it is, and merge what they find."""
+"""Search every shard where it is, and merge what they find.
+
+A large block of queries is searched in two rounds. First each shard answers its own part of the
+block. Its k-th keys then limit the other shards' searches, since no farther row can be among the k.
+"""
 
 from collections.abc import Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,56 +12,118 @@ from dask.task_spec import List
 
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.inputs import Rows, as_block
-from knnx.distributed.places import Start, counting_from
-from knnx.distributed.shards import Shard
+from knnx.distributed.places import Start, counting_from, numbered_by
+from knnx.distributed.shards import Shard, Shards
 from knnx.distributed.workers import homes_of, worker_threads
-from knnx.search import merge_nearest
 
 FAN_IN = 8  # One merge holds this many shards' candidates, however many shards there are.
+MIN_LIMITED_QUERIES = 256  # For fewer, the second round costs more than the limits save.
+
+
+class Queries(NamedTuple):
+    """One block."""
+
+    rows: Any
+    start: Start
 
 
 class Candidates(NamedTuple):
-    """The best rows so far for a block of queries. Each array starts with (queries, k)."""
+    """The best rows so far for a block of queries. Each array starts with (queries, k).
+
+    A place without a row holds the index -1 at infinity.
+    """
 
     keys: np.ndarray
     indices: np.ndarray
     targets: np.ndarray
-    first_query: Start
 
 
-def nearest(shards: Blocks, queries: Rows, k: int, n_jobs: int | None) -> Blocks:
-    """The lazy `Candidates` of each block of queries, over all the shards."""
-    matrices = queries.map(_numbered, queries.sample)
-    calls = [(*pair, k, n_jobs) for pair in product(matrices.refs, shards.refs)]
-    found = call_each(_search, calls, [matrices, shards], homes_of(shards) * len(matrices.keys))
-    while (width := len(found.keys) // len(matrices.keys)) > 1:
-        refs = found.refs
-        by_block = [refs[at : at + width] for at in range(0, len(refs), width)]
-        groups = [parts[at : at + FAN_IN] for parts in by_block for at in range(0, width, FAN_IN)]
-        found = call_each(_merge, [(List(*group), k) for group in groups], [found])
+def as_queries(rows: Rows) -> Blocks:
+    """The lazy `Queries` of each block."""
+    return rows.map(_checked, rows.sample, rows.convert)
+
+
+def _checked(block: Any, start: Start, sample: np.ndarray, convert: Any) -> Queries:
+    with counting_from(start):
+        return Queries(as_block(block, sample, convert), start)
+
+
+def nearest(
+    shards: Shards, queries: Blocks, n_queries: float, k: int, n_jobs: int | None
+) -> Blocks:
+    """The lazy `Candidates` of each block of queries. `n_queries` is NaN if it is not known."""
+    n_shards, n_blocks = len(shards.fingerprints), len(queries.keys)
+    homes, sources = homes_of(shards.blocks) * n_blocks, [queries, shards.blocks]
+    calls: list[tuple] = [
+        (block, shard, k, n_jobs) for block in queries.refs for shard in shards.refs
+    ]
+    if n_shards == 1 or n_queries < MIN_LIMITED_QUERIES:
+        found = call_each(_search, calls, sources, homes)
+    else:
+        calls = [(*call, slice(at % n_shards, None, n_shards)) for at, call in enumerate(calls)]
+        first = call_each(_search, calls, sources, homes)
+        limits = call_each(_limits, _grouped(first, n_shards, n_shards), [first])
+        limit_refs = limits.refs
+        calls = [
+            (*call, own, limit_refs[at // n_shards])
+            for at, (call, own) in enumerate(zip(calls, first.refs, strict=True))
+        ]
+        found = call_each(_search_the_rest, calls, [*sources, first, limits], homes)
+    while (width := len(found.keys) // n_blocks) > 1:
+        found = call_each(_merge, _grouped(found, width, FAN_IN), [found])
     return found
 
 
-def _numbered(block: Any, first_query: Start, sample: np.ndarray) -> tuple[np.ndarray, Start]:
-    with counting_from(first_query):
-        return as_block(block, sample), first_query
+def _grouped(parts: Blocks, width: int, size: int) -> list[tuple[List]]:
+    """Each block of queries has `width` parts in turn. A call gets up to `size` of them."""
+    refs = parts.refs
+    by_block = [refs[at : at + width] for at in range(0, len(refs), width)]
+    return [(List(*own[at : at + size]),) for own in by_block for at in range(0, width, size)]
 
 
 def _search(
-    numbered: tuple[np.ndarray, Start], shard: Shard, k: int, n_jobs: int | None
+    queries: Queries,
+    shard: Shard,
+    k: int,
+    n_jobs: int | None,
+    chosen: slice | np.ndarray = slice(None),
+    max_keys: np.ndarray | None = None,
 ) -> Candidates:
-    queries, first_query = numbered
-    with worker_threads(n_jobs) as n_threads, counting_from(first_query):
-        keys, rows = shard.index.nearest_keys(queries, min(k, shard.index.n_rows), n_threads)
-    return Candidates(keys, shard.row_numbers[rows], shard.targets.take(rows, 0), first_query)
+    numbers = np.arange(queries.rows.shape[0])[chosen]
+    with worker_threads(n_jobs) as n_threads, counting_from(queries.start), numbered_by(numbers):
+        keys, rows = shard.index.nearest_keys(queries.rows[chosen], k, n_threads, max_keys=max_keys)
+    indices = np.where(rows < 0, -1, shard.row_numbers[rows])
+    return Candidates(keys, indices, shard.targets.take(rows, 0))
 
 
-def _merge(parts: Sequence[Candidates], k: int) -> Candidates:
-    *fields, first_queries = zip(*parts, strict=True)
-    keys, indices, targets = map(np.hstack, fields)
-    # Each row number carries its column in its low digits, so that its target can follow it.
-    width = keys.shape[1]
-    keys, tagged = merge_nearest([(keys, indices * width + np.arange(width))], k)
-    indices, columns = np.divmod(tagged, width)
-    kept_targets = targets[np.arange(len(keys))[:, None], columns]
-    return Candidates(keys, indices, kept_targets, first_queries[0])
+def _limits(parts: Sequence[Candidates]) -> np.ndarray:
+    """The k-th key of each query in the shard that searched it first."""
+    limits = np.empty(sum(len(part.keys) for part in parts))
+    for at, part in enumerate(parts):
+        limits[at :: len(parts)] = part.keys[:, -1]
+    return limits
+
+
+def _search_the_rest(
+    queries: Queries,
+    shard: Shard,
+    k: int,
+    n_jobs: int | None,
+    searched: slice,
+    own: Candidates,
+    limits: np.ndarray,
+) -> Candidates:
+    others = np.delete(np.arange(len(limits)), searched)
+    rest = _search(queries, shard, k, n_jobs, others, limits[others])
+    whole = Candidates(*(np.empty((len(limits), *each.shape[1:]), each.dtype) for each in own))
+    for values, first, second in zip(whole, own, rest, strict=True):
+        values[searched], values[others] = first, second
+    return whole
+
+
+def _merge(parts: Sequence[Candidates]) -> Candidates:
+    keys, indices, targets = map(np.hstack, zip(*parts, strict=True))
+    k = parts[0].keys.shape[1]
+    first = np.lexsort((indices.view(np.uintp), keys))[:, :k]  # Unsigned, -1 comes last.
+    places = np.arange(len(keys))[:, None], first
+    return Candidates(keys[places], indices[places], targets[places])

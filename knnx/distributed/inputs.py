@@ -12,7 +12,6 @@ import numpy as np
 
 from knnx.distributed.blocks import Blocks, call_each, from_graph, stack
 from knnx.distributed.places import Uncounted
-from knnx.estimators.checks import as_matrix
 from knnx.estimators.interop import is_instance
 
 BLOCK_CELLS = 1 << 22  # Input in memory travels in blocks of about 32 MB.
@@ -25,6 +24,11 @@ class Rows:
     blocks: Blocks
     lengths: Sequence[float]  # NaN where Dask does not know
     sample: np.ndarray  # no rows, but their shape and dtype
+    convert: Callable[[Any], Any]  # checks a block, and makes it an array or a CSR matrix
+
+    @property
+    def shape(self) -> tuple[float, ...]:
+        return sum(self.lengths), *self.sample.shape[1:]
 
     def map(self, function: Callable, *arguments: Any) -> Blocks:
         """One lazy `function(block, start, *arguments)` for each block."""
@@ -50,9 +54,9 @@ def count_rows(block: Any, row_shape: tuple[int, ...]) -> int:
     return block.shape[0]
 
 
-def as_block(block: Any, sample: np.ndarray) -> np.ndarray:
+def as_block(block: Any, sample: np.ndarray, convert: Callable[[Any], Any]) -> Any:
     """A block of features as a matrix. An empty block may lack its columns."""
-    return as_matrix(block) if count_rows(block, sample.shape[1:]) else sample
+    return convert(block) if count_rows(block, sample.shape[1:]) else sample
 
 
 def is_frame(X: Any) -> bool:
@@ -63,11 +67,11 @@ def is_lazy(X: Any) -> bool:
     return isinstance(X, da.Array) or is_frame(X)
 
 
-def as_rows(X: Any, convert: Callable[[Any], np.ndarray], result_cells: int = 0) -> Rows:
+def as_rows(X: Any, convert: Callable[[Any], Any], result_cells: int = 0) -> Rows:
     """`X` in blocks, with its shape checked by `convert`. Each row will yield `result_cells`."""
     if is_frame(X):
         blocks = _blocks_of(X.to_delayed())
-        return Rows(blocks, [math.nan] * len(blocks.keys), convert(X._meta))
+        return Rows(blocks, [math.nan] * len(blocks.keys), convert(X._meta), convert)
     if isinstance(X, da.Array):
         if np.isnan(X.shape[1:]).any():
             raise ValueError(
@@ -76,14 +80,17 @@ def as_rows(X: Any, convert: Callable[[Any], np.ndarray], result_cells: int = 0)
         convert(np.broadcast_to(0.0, np.nan_to_num(X.shape).astype(int)))
         X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
         sample = convert(np.empty((0, *X.shape[1:]), X.dtype))
-        return Rows(_blocks_of(X.to_delayed().ravel()), X.chunks[0], sample)
+        return Rows(_blocks_of(X.to_delayed().ravel()), X.chunks[0], sample, convert)
     if dask.is_dask_collection(X):
         raise TypeError(f"knnx takes Dask arrays and DataFrames, not a {type(X).__name__}.")
     array = convert(X)
-    height = BLOCK_CELLS // (math.prod(array.shape[1:]) + result_cells) + 1
-    parts = [array[start : start + height] for start in range(0, max(len(array), 1), height)]
-    blocks = call_each(np.asarray, [(part,) for part in parts], [])
-    return Rows(blocks, [len(part) for part in parts], array[:0].copy())
+    n_rows = array.shape[0]
+    # The size of a sparse matrix is its number of stored cells.
+    height = BLOCK_CELLS // (array.size // max(n_rows, 1) + result_cells + 1) + 1
+    parts = [array[start : start + height] for start in range(0, max(n_rows, 1), height)]
+    blocks = call_each(convert, [(part,) for part in parts], [])
+    sample = np.empty((0, *array.shape[1:]), array.dtype)
+    return Rows(blocks, [part.shape[0] for part in parts], sample, convert)
 
 
 def _blocks_of(parts: Any) -> Blocks:

@@ -1,46 +1,32 @@
 """The sharded search behind every estimator here, and `NearestNeighbors`."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from operator import getitem
+from typing import Any
 
 import dask
 import numpy as np
 
-from knnx.distributed.blocks import call_each
-from knnx.distributed.candidates import Candidates, nearest
-from knnx.distributed.inputs import allowing_large_graphs, as_rows, is_lazy
+from knnx.distributed.blocks import Blocks, call_each
+from knnx.distributed.candidates import Candidates, as_queries, nearest
+from knnx.distributed.inputs import Rows, allowing_large_graphs, as_rows, is_lazy
 from knnx.distributed.shards import finish_shards, start_shards
 from knnx.distributed.training import Held, hold
-from knnx.estimators.checks import as_matrix, require_k, require_rows
-from knnx.estimators.neighbors import WITH_SELF, KSearch
+from knnx.errors import InputError, Option
+from knnx.estimators.checks import as_matrix, require_rows
+from knnx.estimators.columns import Columns
+from knnx.estimators.neighbors import WITH_SELF, FittedState, KSearch
 from knnx.estimators.targets import as_targets
-from knnx.search import Metric, resolve_metric
-
-
-class Output(NamedTuple):
-    """One array of a result: `function(candidates, *arguments)` gives a block of its rows."""
-
-    function: Callable[..., np.ndarray]
-    arguments: Sequence[Any]
-    row_shape: tuple[int, ...]
-    dtype: Any
+from knnx.search import Metric, effective_metric, resolve_metric
 
 
 class ShardedSearch(KSearch):
-    """A search whose index is spread over Dask's workers."""
+    """A search whose index is spread over Dask's workers.
 
-    def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """The (distances, indices) of each query's k nearest training rows, nearest first.
+    Indices are positions in the whole training table. Dask queries give lazy Dask arrays.
+    """
 
-        Indices are positions in the whole training table. Dask queries give lazy Dask arrays.
-        """
-        k = self._checked_k(n_neighbors)
-        indices = Output(getattr, ["indices"], (k,), np.intp)
-        if not return_distance:
-            return self._answer(X, k, [indices])[0]
-        return self._answer(X, k, [Output(distances_of, [self._metric], (k,), float), indices])
+    _has_targets = False
 
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
@@ -51,70 +37,85 @@ class ShardedSearch(KSearch):
         return super().kneighbors_graph(X, n_neighbors, mode)
 
     def __getstate__(self) -> dict[str, Any]:
-        if hasattr(self, "_shards"):
-            raise TypeError(
-                "A model fitted on Dask lives in its cluster's memory, so it cannot be saved or "
-                "copied. Fit it again on the new cluster."
-            )
+        if hasattr(self, "_state"):
+            self._shared_index()
         return self.__dict__
 
-    def _fit(
-        self, X: Any, y: Any = None, encode: Callable[[Held], tuple[Held, Any]] | None = None
-    ) -> Any:
-        """Build the shards. `encode` gives the targets to store, and a summary that is returned."""
-        if self.metric == "precomputed":
-            raise ValueError("knnx.distributed needs rows of features, not metric='precomputed'.")
+    def _shared_index(self) -> Any:
+        raise TypeError(
+            "A model fitted on Dask lives in its cluster's memory, so it cannot be saved or "
+            "copied. Fit it again on the new cluster."
+        )
+
+    def _learn(self, X: Any, y: Any) -> FittedState:
         metric = resolve_metric(self.metric, self.p, self.metric_params)
-        rows, *targets = hold(as_rows(X, as_matrix), *([as_rows(y, as_targets)] if encode else []))
-        n_rows, n_columns = rows.n_rows, rows.sample.shape[1]
+        if metric.needs_whole_table:
+            raise InputError(
+                Option("metric", metric.name),
+                " needs all the training rows in one index. On Dask, give rows of features, and "
+                "any variances or covariances in ",
+                Option("metric_params"),
+                ".",
+            )
+        tables = [as_rows(X, as_matrix), *([as_rows(y, as_targets)] if self._has_targets else [])]
+        metric, columns = metric.fit(tables[0].sample), Columns.of(X, tables[0].sample)
+        rows, *targets = hold(*tables)
+        n_rows = rows.n_rows
         require_rows(n_rows)
-        self._check_settings(n_rows)
+        self._check_settings(n_rows, metric)
         if targets and targets[0].n_rows != n_rows:
             raise ValueError(f"y has {targets[0].n_rows} rows and X has {n_rows}; they must match.")
-        stored, summary = encode(targets[0]) if encode else (None, None)
-        shards = start_shards(rows, stored, metric, self.n_jobs)
-        del rows, targets, stored  # Or the workers would hold the table twice by the end.
-        finish_shards(shards, metric)
+        stored, learned = self._encode_targets(targets[0]) if targets else (None, {})
+        started = start_shards(rows, stored, metric, self.n_jobs)
+        del tables, rows, targets, stored  # Or the workers would hold the table twice by the end.
+        effective = effective_metric(self.metric, self.p, self.metric_params)
+        shards = finish_shards(started, metric)
+        return FittedState(shards, n_rows, columns, metric, effective, **learned)
 
-        self._shards, self._metric, self.n_samples_fit_ = shards, metric, n_rows
-        self.effective_metric_, self.effective_metric_params_ = self._describe(metric)
-        self._record_columns(X, n_columns)
-        return summary
+    def _encode_targets(self, targets: Held) -> tuple[Held, dict[str, Any]]:
+        """The targets for the shards, and the fields of the `FittedState` that come from them."""
+        raise NotImplementedError
 
-    def _checked_k(self, k: int | None = None) -> int:
-        self._require_fitted()
-        k = self.n_neighbors if k is None else k
-        require_k(k, self.n_samples_fit_)
-        return int(k)
+    def _nearest(
+        self, state: FittedState, X: Any, k: int | None, needs_distances: bool
+    ) -> tuple[Any, Any]:
+        rows, k = self._query_rows(state, X, k)
+        found = nearest(state.search, as_queries(rows), rows.shape[0], k, self.n_jobs)
+        pairs = call_each(_neighbors, [(block, state.metric) for block in found.refs], [found])
+        samples = np.empty((0, k)), np.empty((0, k), np.intp)
+        distances, indices = as_results(X, rows, pairs, samples)
+        return distances, indices
 
-    def _answer(self, X: Any, k: int, outputs: Sequence[Output]) -> tuple[Any, ...]:
-        """The outputs from one search: Dask arrays for Dask queries, else NumPy arrays."""
+    def _query_rows(self, state: FittedState, X: Any, k: int | None = None) -> tuple[Rows, int]:
         if X is None or X is WITH_SELF:
             raise ValueError(
                 "knnx.distributed needs queries: pass X. To find the neighbours of the training "
                 "rows, pass them, and ask for one more, since each row will find itself."
             )
-        queries = as_rows(X, as_matrix, result_cells=3 * k)
-        self._check_columns(X, queries.sample.shape[1])
-        found = nearest(self._shards, queries, k, self.n_jobs)
-        arrays = []
-        for function, arguments, row_shape, dtype in outputs:
-            blocks = call_each(function, [(block, *arguments) for block in found.refs], [found])
-            arrays.append(queries.stack(blocks, row_shape, dtype))
-        if is_lazy(X):
-            return tuple(arrays)
-        with allowing_large_graphs():
-            return dask.compute(*arrays)
+        k = self._checked_k(state, X, k)
+        rows = as_rows(X, as_matrix, result_cells=3 * k)
+        state.columns.check(X, rows.sample, self)
+        return rows, k
 
 
-def distances_of(found: Candidates, metric: Metric) -> np.ndarray:
-    return metric.distances(found.keys.copy())  # Other tasks may read the same keys.
+def _neighbors(found: Candidates, metric: Metric) -> tuple[np.ndarray, np.ndarray]:
+    return metric.distances(found.keys.copy()), found.indices  # Other tasks may read the keys.
+
+
+def as_results(X: Any, rows: Rows, answers: Blocks, samples: Sequence[np.ndarray]) -> tuple:
+    """From a tuple of arrays for each block, a tuple of whole ones, which are lazy if `X` is.
+
+    `samples` are those arrays without rows.
+    """
+    arrays = []
+    for at, sample in enumerate(samples):
+        blocks = call_each(getitem, [(answer, at) for answer in answers.refs], [answers])
+        arrays.append(rows.stack(blocks, sample.shape[1:], sample.dtype))
+    if is_lazy(X):
+        return tuple(arrays)
+    with allowing_large_graphs():
+        return dask.compute(*arrays)
 
 
 class NearestNeighbors(ShardedSearch):
     """`knnx.NearestNeighbors` on a Dask array or DataFrame, without the radius search."""
-
-    def fit(self, X: Any, y: Any = None) -> "NearestNeighbors":
-        """StaticIndex the rows of `X` on the workers that hold them. `y` is ignored."""
-        self._fit(X)
-        return self

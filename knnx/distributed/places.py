@@ -1,15 +1,13 @@
 """Make an error about a row of one block say where that row is in the whole table."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from knnx.search import NotFiniteError
+import numpy as np
 
-# The one-machine checks name the place before they quote any value.
-PLACE = re.compile(r"\b(row|query) (\d+)")
+from knnx.errors import KnnxError, Place
 
 
 @dataclass(frozen=True)
@@ -25,22 +23,22 @@ class Uncounted:
 Start: TypeAlias = int | Uncounted
 
 
+def counting_from(start: Start) -> AbstractContextManager[None]:
+    """For a block that begins at `start`."""
+    if isinstance(start, Uncounted):
+        return _moving(lambda place: replace(place, block=start.block))
+    return _moving(lambda place: replace(place, row=start + place.row))
+
+
+def numbered_by(numbers: np.ndarray) -> AbstractContextManager[None]:
+    """For rows that were picked from a table, at these `numbers`."""
+    return _moving(lambda place: replace(place, row=int(numbers[place.row])))
+
+
 @contextmanager
-def counting_from(start: Start) -> Iterator[None]:
-    """Renumber the row that an error names, for a block that begins at `start`."""
-
-    def moved(place: re.Match) -> str:
-        if isinstance(start, Uncounted):
-            return f"{place[0]} of block {start.block}"
-        return f"{place[1]} {start + int(place[2])}"
-
+def _moving(moved: Callable[[Place], Place]) -> Iterator[None]:
     try:
         yield
-    except NotFiniteError as error:
-        if isinstance(start, Uncounted):
-            raise ValueError(PLACE.sub(moved, str(error), count=1)) from None
-        raise NotFiniteError(start + error.row, error.column, error.value) from None
-    except (TypeError, ValueError) as error:
-        if type(error) in (TypeError, ValueError):
-            error.args = (PLACE.sub(moved, str(error), count=1),)
+    except KnnxError as error:
+        error.move(moved)
         raise

@@ -1,17 +1,22 @@
 """The classifier and the regressor. Targets stay in the shards, and travel with candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from knnx import estimators
-from knnx.distributed.candidates import Candidates
+from knnx.distributed.candidates import as_queries
 from knnx.distributed.inputs import is_lazy
-from knnx.distributed.neighbors import Output, ShardedSearch, distances_of
+from knnx.distributed.neighbors import ShardedSearch, as_results
 from knnx.distributed.places import counting_from
+from knnx.distributed.shards import source_changed
 from knnx.distributed.training import Held
-from knnx.estimators.scores import accuracy, r_squared
+from knnx.distributed.voters import answers
+from knnx.estimators.neighbors import FittedState
+from knnx.estimators.predictor import KPredictor, Question
 from knnx.estimators.targets import (
     as_numbers,
     as_targets,
@@ -19,82 +24,59 @@ from knnx.estimators.targets import (
     encode_outputs,
     warn_of_column_vector,
 )
-from knnx.estimators.voting import (
-    Weighting,
-    class_shares,
-    means,
-    nearest_wins,
-    neighbor_weights,
-    winners,
-)
-from knnx.search import Metric
+from knnx.predict import Task, Voters
 
 
-class KNeighborsClassifier(ShardedSearch, estimators.KNeighborsClassifier):
+class ShardedPredictor(ShardedSearch, KPredictor):
+    """Its tasks hold no targets until they meet the candidates on a worker."""
+
+    _has_targets = True
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy or the R² of `predict(X)`. The predictions and `y` come to the client."""
+        # One at a time: Dask warns when a frame and an array are computed together.
+        values = y, self.predict(X), sample_weight
+        return self._score(*(value.compute() if is_lazy(value) else value for value in values))
+
+    def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
+        (rows, k), tasks = self._query_rows(state, X), self._tasks(state)
+        # The answer to no queries gives the shapes and dtypes.
+        nobody = Voters(np.empty((0, k), np.intp), np.empty((0, k)), None, slice(0, 0))
+        sample = question([replace(task, weights=None) for task in tasks], nobody, 1)
+        blocks = answers(
+            state.search,
+            as_queries(rows),
+            rows.shape[0],
+            k,
+            self.n_jobs,
+            bool(self.include_ties),
+            partial(_answerer, question, tasks),
+        )
+        results = as_results(X, rows, blocks, _as_tuple(sample))
+        return results if isinstance(sample, tuple) else results[0]
+
+
+def _answerer(
+    question: Question, tasks: Sequence[Task], targets: np.ndarray
+) -> Callable[[Voters], tuple]:
+    """The second axis of `targets` has one place for each task."""
+    tasks = [replace(task, targets=targets[:, at]) for at, task in enumerate(tasks)]
+    return lambda voters: _as_tuple(question(tasks, voters, 1))
+
+
+def _as_tuple(answer: Any) -> tuple:
+    return answer if isinstance(answer, tuple) else (answer,)
+
+
+class KNeighborsClassifier(ShardedPredictor, estimators.KNeighborsClassifier):
     """`knnx.KNeighborsClassifier` on Dask arrays or DataFrames."""
 
-    def fit(self, X: Any, y: Any) -> "KNeighborsClassifier":  # type: ignore[override]
-        """Index the rows `X`, with their labels `y`, on the workers that hold them."""
-        classes = self._fit(X, y, _encode_labels)
-        self.outputs_2d_ = len(classes) > 1
-        self.classes_ = self._one_or_all(classes)
-        return self
-
-    def predict(self, X: Any) -> Any:
-        """The label that wins each query's vote. Dask queries give a lazy Dask array."""
-        k = self._checked_k()
-        arguments = self._metric, self.weights, self._classes, nearest_wins(self.ties)
-        row_shape = (len(self._classes),) if self.outputs_2d_ else ()
-        return self._answer(X, k, [Output(_vote, arguments, row_shape, self._classes[0].dtype)])[0]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict(X)`. The predictions and `y` come to the client."""
-        truth, predicted, weights = _gathered(y, self.predict(X), sample_weight)
-        return accuracy(truth, predicted, sample_weight=weights)
-
-    @property
-    def _classes(self) -> list[np.ndarray]:
-        return self.classes_ if self.outputs_2d_ else [self.classes_]
-
-    def _shares(self, X: Any) -> list[Any]:
-        k = self._checked_k()
-        outputs = [
-            Output(_share, (self._metric, self.weights, output, n_classes), (n_classes,), float)
-            for output, n_classes in enumerate(map(len, self._classes))
-        ]
-        return list(self._answer(X, k, outputs))
-
-
-class KNeighborsRegressor(ShardedSearch, estimators.KNeighborsRegressor):
-    """`knnx.KNeighborsRegressor` on Dask arrays or DataFrames."""
-
-    def fit(self, X: Any, y: Any) -> "KNeighborsRegressor":  # type: ignore[override]
-        """Index the rows `X`, with their targets `y`, on the workers that hold them."""
-        self._target_shape = self._fit(X, y, _encode_numbers)
-        return self
-
-    def predict(self, X: Any) -> Any:
-        """The neighbours' mean target. Dask queries give a lazy Dask array."""
-        k = self._checked_k()
-        mean = Output(_average, (self._metric, self.weights), self._target_shape, float)
-        return self._answer(X, k, [mean])[0]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of `predict(X)`. The predictions and `y` come to the client."""
-        return r_squared(*_gathered(y, self.predict(X), sample_weight))
-
-
-def _gathered(*values: Any) -> list[Any]:
-    # One at a time: Dask warns when a frame and an array are computed together.
-    return [value.compute() if is_lazy(value) else value for value in values]
-
-
-def _encode_labels(labels: Held) -> tuple[Held, list[np.ndarray]]:
-    """Each row's class numbers, and each output's classes."""
-    warn_of_column_vector(labels.sample)
-    by_output = zip(*labels.map(_find_classes).blocks.compute(), strict=True)
-    classes = [encode_labels(np.concatenate(found))[0] for found in by_output]
-    return labels.map(_number_classes, classes), classes
+    def _encode_targets(self, targets: Held) -> tuple[Held, dict[str, Any]]:
+        warn_of_column_vector(targets.sample)
+        by_output = zip(*targets.map(_find_classes).blocks.compute(), strict=True)
+        classes = [encode_labels(np.concatenate(found))[0] for found in by_output]
+        learned = self._learn_outputs([(own, np.empty(0, np.intp)) for own in classes])
+        return targets.map(_number_classes, classes), learned
 
 
 def _find_classes(block: Any, first_row: int) -> list[np.ndarray]:
@@ -103,49 +85,22 @@ def _find_classes(block: Any, first_row: int) -> list[np.ndarray]:
 
 
 def _number_classes(block: Any, first_row: int, classes: Sequence[np.ndarray]) -> np.ndarray:
-    outputs = zip(classes, encode_outputs(as_targets(block)), strict=True)
-    return np.column_stack([known.searchsorted(own)[codes] for known, (own, codes) in outputs])
+    columns = []
+    for known, (own, codes) in zip(classes, encode_outputs(as_targets(block)), strict=True):
+        places = known.searchsorted(own)
+        if not np.array_equal(known.take(places, mode="clip"), own):
+            raise source_changed()
+        columns.append(places[codes])
+    return np.column_stack(columns)
 
 
-def _encode_numbers(targets: Held) -> tuple[Held, tuple[int, ...]]:
-    """Each row's float64 targets, and their shape."""
-    return targets.map(_as_numbers), targets.sample.shape[1:]
+class KNeighborsRegressor(ShardedPredictor, estimators.KNeighborsRegressor):
+    """`knnx.KNeighborsRegressor` on Dask arrays or DataFrames."""
+
+    def _encode_targets(self, targets: Held) -> tuple[Held, dict[str, Any]]:
+        return targets.map(_as_numbers), self._learn_targets(targets.sample, 0)
 
 
 def _as_numbers(block: Any, first_row: int) -> np.ndarray:
     with counting_from(first_row):
-        return as_numbers(block)
-
-
-def _weights(found: Candidates, metric: Metric, weighting: Weighting) -> np.ndarray | None:
-    with counting_from(found.first_query):
-        return neighbor_weights(distances_of(found, metric), weighting)
-
-
-def _codes(found: Candidates, output: int) -> np.ndarray:
-    return np.ascontiguousarray(found.targets[:, :, output])
-
-
-def _vote(
-    found: Candidates,
-    metric: Metric,
-    weighting: Weighting,
-    classes: Sequence[np.ndarray],
-    by_nearest: bool,
-) -> np.ndarray:
-    weights = _weights(found, metric, weighting)
-    predicted = [
-        labels[winners(_codes(found, output), len(labels), weights, None, by_nearest)]
-        for output, labels in enumerate(classes)
-    ]
-    return np.stack(predicted, axis=1) if len(predicted) > 1 else predicted[0]
-
-
-def _share(
-    found: Candidates, metric: Metric, weighting: Weighting, output: int, n_classes: int
-) -> np.ndarray:
-    return class_shares(_codes(found, output), n_classes, _weights(found, metric, weighting))
-
-
-def _average(found: Candidates, metric: Metric, weighting: Weighting) -> np.ndarray:
-    return means(found.targets, _weights(found, metric, weighting))
+        return as_numbers(block)[:, None]

@@ -7,17 +7,19 @@ from operator import attrgetter, getitem
 from typing import Any
 
 import numpy as np
+from dask.base import tokenize
 from dask.task_spec import List, Task, TaskRef
 
 from knnx.distributed.blocks import Blocks, call_each
-from knnx.distributed.places import counting_from
+from knnx.distributed.places import counting_from, numbered_by
 from knnx.distributed.training import Held
 from knnx.distributed.workers import ask_each, memory_limit, worker_threads
+from knnx.errors import InputError
 from knnx.estimators.checks import as_matrix
+from knnx.estimators.interop import is_sparse
 from knnx.estimators.intervals import column_extremes
-from knnx.search import Metric, NotFiniteError, StaticIndex, require_span
-from knnx.search.finite import MIN_SQUARED_SPAN
-from knnx.search.prepare import prepare
+from knnx.predict import VoterSearch
+from knnx.search import Metric, StaticIndex, require_span
 
 # Every shard answers every query, so fewer are quicker. But building one takes twice its size
 # again for a moment, and Dask pauses a worker at 80% of its limit, having let it fill 60%.
@@ -27,20 +29,52 @@ MAX_SHARD_BYTES = 2 << 30
 
 @dataclass(eq=False)
 class Shard:
-    index: StaticIndex
+    search: VoterSearch
     row_numbers: np.ndarray  # They rise, so the index breaks ties as the whole table would.
     targets: np.ndarray
-    narrow_extremes: np.ndarray | None  # of the columns, if all are too narrow to measure alone
+    fingerprint: str  # of the rows and the targets
+
+    @property
+    def index(self) -> StaticIndex:
+        return self.search.index
 
     def __sizeof__(self) -> int:
         # Dask weighs this before it copies or spills a result; either means another build.
         return self.index.nbytes + self.row_numbers.nbytes + self.targets.nbytes
 
 
+@dataclass(frozen=True, eq=False)
+class Shards:
+    """The shards of one `fit`. If a worker dies, Dask builds its shards again from their source."""
+
+    blocks: Blocks
+    fingerprints: Sequence[str]
+    metric: Metric
+
+    @property
+    def refs(self) -> list[Task]:
+        """Each shard as an argument for a task, which fails unless it is as `fit` left it."""
+        pairs = zip(self.blocks.refs, self.fingerprints, strict=True)
+        return [Task(None, _unchanged, *pair) for pair in pairs]
+
+
+def _unchanged(shard: Shard, fingerprint: str) -> Shard:
+    if shard.fingerprint != fingerprint:
+        raise source_changed()
+    return shard
+
+
+def source_changed() -> InputError:
+    return InputError(
+        "Dask lost a shard and read its rows again, but the source has changed since fit. "
+        "Fit again, on a source that stays as it is."
+    )
+
+
 def start_shards(rows: Held, targets: Held | None, metric: Metric, n_jobs: int | None) -> Blocks:
     """Start building. Dask frees each block once its shard stands and the caller has let go."""
     n_bytes = min(SHARD_SHARE_OF_MEMORY * memory_limit(rows.blocks), MAX_SHARD_BYTES)
-    groups = group_blocks(rows, int(n_bytes) // (8 * rows.sample.shape[1]))
+    groups = group_blocks(rows, int(n_bytes) // 8)
     refs = rows.blocks.refs
     calls = []
     for group in groups:
@@ -52,25 +86,37 @@ def start_shards(rows: Held, targets: Held | None, metric: Metric, n_jobs: int |
     return call_each(_build, calls, sources, homes).persist()
 
 
-def finish_shards(shards: Blocks, metric: Metric) -> None:
+def finish_shards(shards: Blocks, metric: Metric) -> Shards:
     """Wait for the shards, raise their errors, and check the span of the table as a whole."""
-    extremes = ask_each(shards, getattr, "narrow_extremes")
+    fingerprints, extremes = zip(*ask_each(shards, _summary), strict=True)
     if all(ends is not None for ends in extremes):
         with np.errstate(over="ignore"):
             require_span(np.ptp(np.vstack(extremes), axis=0).max(), metric)
+    return Shards(shards, fingerprints, metric)
 
 
-def group_blocks(rows: Held, max_rows: int) -> list[list[int]]:
+def _summary(shard: Shard) -> tuple[str, np.ndarray | None]:
+    """The fingerprint and, if the shard alone is too narrow to measure, its columns' extremes."""
+    index = shard.index
+    if index.span >= index.metric.min_span:
+        return shard.fingerprint, None
+    rows = index.own_rows().values
+    if is_sparse(rows):
+        rows = np.vstack([rows.min(axis=0).toarray(), rows.max(axis=0).toarray()])
+    return shard.fingerprint, column_extremes(rows)
+
+
+def group_blocks(rows: Held, max_cells: int) -> list[list[int]]:
     """The blocks of each shard. They share a worker, and need not be next to each other."""
     groups: list[list[int]] = []
     filling: dict[Any, tuple[list[int], int]] = {}
-    for at, (home, numbers) in enumerate(zip(rows.homes, rows.ranges, strict=True)):
-        group, n_rows = filling.get(tuple(home), ([], max_rows))
-        if n_rows + len(numbers) > max_rows:
-            group, n_rows = [], 0
+    for at, (home, n_added) in enumerate(zip(rows.homes, rows.n_cells, strict=True)):
+        group, n_cells = filling.get(tuple(home), ([], 0))
+        if not group or n_cells + n_added > max_cells:
+            group, n_cells = [], 0
             groups.append(group)
         group.append(at)
-        filling[tuple(home)] = group, n_rows + len(numbers)
+        filling[tuple(home)] = group, n_cells + n_added
     return groups
 
 
@@ -99,25 +145,28 @@ def _build(
     n_jobs: int | None,
 ) -> Shard:
     numbers = np.concatenate([np.arange(part.start, part.stop) for part in ranges])
+    stored = np.concatenate(targets) if targets else np.empty((len(numbers), 0))
     with worker_threads(n_jobs) as n_threads:
         rows = _joined(blocks, ranges)
-        try:
+        if not rows.shape[0] == len(stored) == len(numbers):
+            raise source_changed()
+        with numbered_by(numbers):
             index = StaticIndex(rows, metric, n_threads, is_shard=True)
-        except NotFiniteError as error:
-            raise NotFiniteError(int(numbers[error.row]), error.column, error.value) from None
-        is_narrow = index.span < MIN_SQUARED_SPAN
-        extremes = column_extremes(prepare(rows, metric, n_threads)) if is_narrow else None
-    joined_targets = np.concatenate(targets) if targets else np.empty((len(rows), 0))
-    return Shard(index, numbers, joined_targets, extremes)
+        cells = (rows.indptr, rows.indices, rows.data) if is_sparse(rows) else rows
+        return Shard(VoterSearch(index), numbers, stored, tokenize(cells, stored))
 
 
-def _joined(blocks: Sequence[Any], ranges: Sequence[range]) -> np.ndarray:
+def _joined(blocks: Sequence[Any], ranges: Sequence[range]) -> Any:
     parts = []
     for block, numbers in zip(blocks, ranges, strict=True):
         with counting_from(numbers.start):
             parts.append(as_matrix(block))
     if len(parts) == 1:
         return parts[0]
+    if any(map(is_sparse, parts)):
+        from scipy import sparse
+
+        return sparse.vstack([sparse.csr_matrix(part) for part in parts], format="csr")
     # Row-major at once: frames are column-major, and the index would copy them again.
     shape = sum(map(len, parts)), parts[0].shape[1]
     return np.concatenate(parts, out=np.empty(shape, np.result_type(*{p.dtype for p in parts})))

@@ -20,6 +20,7 @@ class Held:
     blocks: Blocks
     homes: Sequence[Sequence[str]]
     ranges: Sequence[range]
+    n_cells: Sequence[int]  # of a sparse block, the stored ones
     sample: np.ndarray
 
     @property
@@ -41,7 +42,7 @@ def hold(*tables: Rows) -> list[Held]:
 
 
 def _counted(blocks: Blocks, sample: np.ndarray) -> Held:
-    lengths = ask_each(blocks, count_rows, sample.shape[1:])
+    lengths, n_cells = zip(*ask_each(blocks, _measure, sample.shape[1:]), strict=True)
     homes = homes_of(blocks)
     ranges = [range(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
     filled = [at for at, length in enumerate(lengths) if length]
@@ -49,5 +50,10 @@ def _counted(blocks: Blocks, sample: np.ndarray) -> Held:
         Blocks(blocks.dask, blocks.layers, [blocks.keys[at] for at in filled]),
         [homes[at] for at in filled],
         [ranges[at] for at in filled],
+        [n_cells[at] for at in filled],
         sample,
     )
+
+
+def _measure(block: Any, row_shape: tuple[int, ...]) -> tuple[int, int]:
+    return count_rows(block, row_shape), block.size

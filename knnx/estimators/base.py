@@ -1,12 +1,11 @@
-"""scikit-learn's estimator protocol, without importing scikit-learn."""
+"""scikit-learn's estimator protocol, without importing scikit-learn. Its tags need 1.6."""
 
 import inspect
-import warnings
 from typing import Any, TypeVar
 
 import numpy as np
 
-from knnx.estimators.checks import column_labels
+from knnx.estimators.columns import Columns
 from knnx.estimators.interop import NotFittedError, sklearn_twin
 
 EstimatorT = TypeVar("EstimatorT", bound="Estimator")
@@ -17,7 +16,7 @@ class Estimator:
 
     n_features_in_: int
     feature_names_in_: np.ndarray
-    _column_labels: list | None = None
+    _columns: Columns
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
@@ -82,62 +81,18 @@ class Estimator:
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
-            raise sklearn_twin(NotFittedError)(
-                f"This {type(self).__name__} is not fitted yet. Call fit first."
-            )
+            raise self._not_fitted()
 
-    def _record_columns(self, X: Any, n_columns: int) -> None:
-        self.n_features_in_ = n_columns
-        self._column_labels = labels = column_labels(X)
-        if labels is not None and _are_names(labels):
-            self.feature_names_in_ = np.array(labels, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-
-    def _check_columns(self, X: Any, n_columns: int) -> None:
-        """Check that `X` has the columns that `fit` saw, in the same order."""
-        labels = column_labels(X)
-        if labels != self._column_labels:
-            _compare_labels(labels or [], self._column_labels or [], type(self).__name__)
-        self._check_width(n_columns)
-
-    def _check_width(self, n_columns: int) -> None:
-        if n_columns != self.n_features_in_:
-            raise ValueError(
-                f"X has {n_columns} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input, as in fit."
-            )
-
-
-def _are_names(labels: list) -> bool:
-    return bool(labels) and all(isinstance(label, str) for label in labels)
-
-
-def _compare_labels(given: list, fitted: list, estimator: str) -> None:
-    """Raise for column labels that contradict each other; warn if only one side has names."""
-    given_set, fitted_set = set(given), set(fitted)
-    if given_set == fitted_set:
-        raise ValueError(
-            f"The feature names are those of fit, but not in the same order. {estimator} needs "
-            f"the columns {_abridged(fitted)}; knnx.Model aligns columns by name for you."
-        )
-    if _are_names(given) and _are_names(fitted):
-        missing = [label for label in fitted if label not in given_set]
-        unseen = [label for label in given if label not in fitted_set]
-        raise ValueError(
-            f"The feature names differ from those that {estimator} was fitted on. "
-            f"Missing: {_abridged(missing)}. Not seen in fit: {_abridged(unseen)}."
-        )
-    if _are_names(given) or _are_names(fitted):
-        # Programs filter these warnings by their first words, so those are scikit-learn's.
-        found = "has" if _are_names(given) else "does not have valid"
-        warnings.warn(
-            f"X {found} feature names, unlike the table that {estimator} was fitted on. "
-            "Its columns are matched by position.",
-            stacklevel=5,
+    def _not_fitted(self) -> Exception:
+        return sklearn_twin(NotFittedError)(
+            f"This {type(self).__name__} is not fitted yet. Call fit first."
         )
 
-
-def _abridged(labels: list, shown: int = 8) -> str:
-    more = f" and {len(labels) - shown} more" if len(labels) > shown else ""
-    return ", ".join(map(repr, labels[:shown])) + more or "none"
+    def _set_fitted(self, columns: Columns, **attributes: Any) -> None:
+        """Set all that `fit` has learned in one step, so that no thread sees only a part."""
+        attributes |= {"_columns": columns, "n_features_in_": columns.count}
+        if columns.are_named:
+            attributes["feature_names_in_"] = np.array(columns.labels, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+        vars(self).update(attributes)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from knnx.errors import InputError, InputTypeError, OptionName, Place
 from knnx.estimators.interop import is_arrow, is_instance, is_missing, is_sparse
 
 REAL_KINDS = "fiub"
@@ -85,16 +86,13 @@ def as_floats(values: np.ndarray, name: str) -> np.ndarray:
         try:
             floats[place] = np.nan if is_missing(value) else float(value)
         except (TypeError, ValueError) as error:
-            raise type(error)(
-                f"{name}, {describe_place(place)}: {value!r} is not a number ({error}). "
-                "Encode it first; knnx.Model encodes text and dates for you."
+            raise (InputTypeError if isinstance(error, TypeError) else InputError)(
+                f"{name}, ",
+                Place(*place),
+                f": {value!r} is not a number ({error}). "
+                "Encode it first; knnx.Model encodes text and dates for you.",
             ) from None
     return floats
-
-
-def describe_place(place: Sequence[int]) -> str:
-    """For example "row 3, column 0"."""
-    return ", ".join(f"{axis} {at}" for axis, at in zip(("row", "column"), place, strict=False))
 
 
 def column_labels(X: Any) -> list | None:
@@ -116,7 +114,13 @@ def require_rows(n_rows: int, name: str = "X") -> None:
 
 def require_choice(name: str, value: Any, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        listed = ", ".join(map(repr, choices))
+        raise InputError(OptionName(name), f" must be one of {listed}, not {value!r}.")
+
+
+def require_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(OptionName(name), f" must be True or False, not {value!r}.")
 
 
 def is_whole(value: Any) -> bool:
@@ -126,21 +130,23 @@ def is_whole(value: Any) -> bool:
 def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
     """Check that `n_rows` training rows can give k neighbours."""
     if not is_whole(k) or not 0 < k <= n_rows - without_self:
-        raise ValueError(
-            f"n_neighbors must be a whole number from 1 to {n_rows - without_self}, not k={k!r}: "
+        raise InputError(
+            OptionName("n_neighbors"),
+            f" must be a whole number from 1 to {n_rows - without_self}, not k={k!r}: "
             f"there are {n_rows} training rows"
-            + (", and no row is its own neighbour." if without_self else ".")
+            + (", and no row is its own neighbour." if without_self else "."),
         )
 
 
-def as_radius(radius: Any) -> np.ndarray:
+def as_radius(radius: Any, lowest: float = 0) -> np.ndarray:
     """One radius, or one a query, as float64."""
     radii = np.asarray(radius)
     if radii.dtype == object and radii.ndim == 1:
         radii = as_floats(radii, "radius")
+    rule = OptionName("radius"), f" must be a number of at least {lowest:g}, not "
     if radii.dtype.kind not in "fiu" or radii.ndim > 1:
-        raise ValueError(f"radius must be a number of at least 0, not {reprlib.repr(radius)}.")
-    if not (valid := radii >= 0).all():
-        where = f" (query {valid.argmin()})" if radii.ndim else ""
-        raise ValueError(f"radius must be a number of at least 0, not {radii[~valid][0]}{where}.")
+        raise InputError(*rule, f"{reprlib.repr(radius)}.")
+    if not (valid := radii >= lowest).all():
+        where = (" (", Place(int(valid.argmin()), unit="query"), ")") if radii.ndim else ()
+        raise InputError(*rule, str(radii[~valid][0]), *where, ".")
     return radii.astype(np.float64)

@@ -1,18 +1,21 @@
 """Classifiers: the neighbours vote."""
 
 import warnings
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from knnx.estimators.neighbors import KSearch, RadiusSearch
-from knnx.estimators.predictor import Predictor
+from knnx.errors import InputError, InputTypeError, OptionName, Place
+from knnx.estimators.neighbors import FittedState
+from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
 from knnx.estimators.scores import accuracy
 from knnx.estimators.targets import as_targets, encode_outputs, label_family, warn_of_column_vector
-from knnx.estimators.voting import class_shares, nearest_wins, winners
+from knnx.predict import Classify, Task, Voters
 
-ClassifierT = TypeVar("ClassifierT", bound="Classifier")
+Outputs = Sequence[tuple[np.ndarray, np.ndarray]]  # the classes and the codes of each
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -21,79 +24,82 @@ class Classifier(Predictor):
 
     ties: str = "first"
     _estimator_type = "classifier"
+    _task_settings = ("weights", "ties")
 
-    def fit(self: ClassifierT, X: Any, y: Any) -> ClassifierT:  # type: ignore[override]
-        """Learn from the rows `X` and their labels `y`: one a row, or one column an output."""
-        rows = self._training_rows(X)
-        labels = as_targets(y, rows.shape[0])
-        warn_of_column_vector(labels)
-        outputs = encode_outputs(labels)
-        self._build_index(X, rows)
-        self._codes = [codes for _, codes in outputs]
-        self.outputs_2d_ = len(outputs) > 1
-        self.classes_ = self._one_or_all([classes for classes, _ in outputs])
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
         """The label that wins each query's vote. `X=None` is leave-one-out on the training rows."""
-        indices, weights, offsets = self._ballots(X)
-        by_nearest = nearest_wins(self.ties)
-        predicted = []
-        for output, (classes, codes) in enumerate(self._outputs):
-            won = winners(codes.take(indices), len(classes), weights, offsets, by_nearest)
-            predicted.append(self._labels(classes, won, output))
-        return np.stack(predicted, axis=1) if self.outputs_2d_ else predicted[0]
+        state = self._fitted()
+        return self._ask(state, X, partial(_labels, state.classes))
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, in the order of `classes_`. Several outputs: a list."""
-        return self._one_or_all(self._shares(X))
+        return _one_or_all(self._ask(self._fitted(), X, _shares))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict(X)`."""
-        return accuracy(y, self.predict(X), sample_weight=sample_weight)
+    def _score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
+        return accuracy(y, predicted, sample_weight=sample_weight)
 
-    @property
-    def _outputs(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each output's classes and codes. Programs rename classes by assigning to `classes_`."""
-        if self.outputs_2d_:
-            return list(zip(self.classes_, self._codes, strict=True))
-        return [(self.classes_, self._codes[0])]
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "classes_" and hasattr(self, "_state"):  # Programs rename classes this way.
+            self._state = replace(self._state, classes=value)
 
-    def _check_settings(self, n_rows: int) -> None:
-        super()._check_settings(n_rows)
-        nearest_wins(self.ties)
+    def _learn_targets(self, y: Any, n_rows: int) -> dict[str, Any]:
+        labels = as_targets(y, n_rows)
+        warn_of_column_vector(labels)
+        return self._learn_outputs(encode_outputs(labels))
 
-    def _labels(self, classes: np.ndarray, won: np.ndarray, output: int) -> np.ndarray:
-        return classes[won]
+    def _learn_outputs(self, outputs: Outputs) -> dict[str, Any]:
+        tasks = (Classify(codes, len(own), self.weights, self.ties) for own, codes in outputs)
+        return {"tasks": tuple(tasks), "classes": _one_or_all([own for own, _ in outputs])}
 
-    def _shares(self, X: Any) -> list[np.ndarray]:
-        indices, weights, offsets = self._ballots(X)
-        return [
-            class_shares(codes.take(indices), len(classes), weights, offsets)
-            for classes, codes in self._outputs
-        ]
+    def _public_attributes(self, state: FittedState) -> dict[str, Any]:
+        own = {"classes_": state.classes, "outputs_2d_": len(state.tasks) > 1}
+        return super()._public_attributes(state) | own
 
-    def _one_or_all(self, per_output: list[np.ndarray]) -> Any:
-        return per_output if self.outputs_2d_ else per_output[0]
+
+def _labels(classes: Any, tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> np.ndarray:
+    if len(tasks) == 1:
+        return classes[tasks[0].predict(voters, n_jobs)]
+    outputs = zip(classes, tasks, strict=True)
+    return np.stack([own[task.predict(voters, n_jobs)] for own, task in outputs], axis=1)
+
+
+def _codes(tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> tuple[np.ndarray, ...]:
+    return tuple(task.predict(voters, n_jobs) for task in tasks)
+
+
+def _shares(tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> tuple[np.ndarray, ...]:
+    return tuple(task.estimate(voters, n_jobs) for task in tasks)
+
+
+def _one_or_all(per_output: Sequence[Any]) -> Any:
+    return list(per_output) if len(per_output) > 1 else per_output[0]
+
+
+def _classes_by_output(state: FittedState) -> list[np.ndarray]:
+    return state.classes if len(state.tasks) > 1 else [state.classes]
 
 
 @dataclass(eq=False, repr=False)
-class KNeighborsClassifier(Classifier, KSearch):
+class KNeighborsClassifier(Classifier, KPredictor):
     """Gives each query the majority label of its k nearest training rows.
 
     Parameters
     ----------
     n_neighbors : k.
     weights : "uniform"; "distance", where a neighbour counts 1 / distance and exact matches alone
-        vote when there are any; or a function from a matrix of distances to one of weights.
+        vote when there are any; "kernel", where it counts exp(-distance); or a function from a
+        matrix of distances to one of weights.
     ties : who wins a tied vote: "first", the class that sorts first, or "nearest", the tied class
         that has the nearest neighbour.
+    include_ties : whether all the rows that tie at the k-th place share the places left, so that
+        the order of the training rows does not matter. By default the earliest of them vote.
     metric, p, metric_params, n_jobs, algorithm, leaf_size : as in `NearestNeighbors`.
     """
 
 
 @dataclass(eq=False, repr=False)
-class RadiusNeighborsClassifier(Classifier, RadiusSearch):
+class RadiusNeighborsClassifier(Classifier, RadiusPredictor):
     """Gives each query the majority label of the training rows within a radius.
 
     Parameters
@@ -107,60 +113,79 @@ class RadiusNeighborsClassifier(Classifier, RadiusSearch):
 
     outlier_label: Any = field(default=None, kw_only=True)
 
-    def fit(self, X: Any, y: Any) -> "RadiusNeighborsClassifier":  # type: ignore[override]
-        """Learn from the rows `X` and their labels `y`: one a row, or one column an output."""
-        super().fit(X, y)
-        self.outlier_label_: list | None = None
-        if self.outlier_label is not None:
-            self.outlier_label_ = self._outlier_labels(self.outlier_label)
-        return self
+    def predict(self, X: Any) -> np.ndarray:
+        """The label that wins each query's vote. `X=None` is leave-one-out on the training rows."""
+        state = self._fitted()
+        winners, predicted = self._ask(state, X, _codes), []
+        outliers = winners[0] < 0
+        for output, classes in enumerate(_classes_by_output(state)):
+            labels = classes[winners[output]]
+            if outliers.any():
+                label = self._outlier_label(state, outliers, output)
+                labels = np.where(outliers, _narrowed(label, classes.dtype), labels)
+            predicted.append(labels)
+        return np.stack(predicted, axis=1) if len(predicted) > 1 else predicted[0]
 
-    def _outlier_labels(self, given: Any) -> list:
-        if isinstance(given, str) and given == "most_frequent":
-            return [classes[np.bincount(codes).argmax()] for classes, codes in self._outputs]
-        n_outputs = len(self._outputs)
-        labels = list(given) if np.ndim(np.array(given, dtype=object)) else [given] * n_outputs
-        if len(labels) != n_outputs:
-            raise ValueError(f"outlier_label has {len(labels)} labels for {n_outputs} outputs.")
-        for label, (classes, _) in zip(labels, self._outputs, strict=True):
-            if label_family(label) != label_family(classes[0]):
-                raise TypeError(
-                    f"outlier_label is {label!r}, but the labels in y are "
-                    f"{label_family(classes[0])}. Give a label of the same kind."
-                )
-        return labels
-
-    def _outlier_label(self, outliers: np.ndarray, output: int) -> Any:
-        if self.outlier_label_ is None:
-            raise ValueError(
-                f"No neighbors found within radius {self.radius} of {outliers.sum()} of the "
-                f"queries, the first at row {outliers.argmax()}. Widen the radius or set "
-                "outlier_label."
-            )
-        return self.outlier_label_[output]
-
-    def _labels(self, classes: np.ndarray, won: np.ndarray, output: int) -> np.ndarray:
-        outliers = won < 0
-        if not outliers.any():
-            return classes[won]
-        label = np.array([self._outlier_label(outliers, output)])
-        # Keep the labels' dtype unless the outlier label needs a wider one.
-        with np.errstate(invalid="ignore"):  # NaN among integers
-            narrowed = label.astype(classes.dtype)
-        return np.where(outliers, narrowed if narrowed == label else label, classes[won])
-
-    def _shares(self, X: Any) -> list[np.ndarray]:
-        per_output = super()._shares(X)
-        outliers = per_output[0].sum(axis=1) == 0
-        if not outliers.any():
-            return per_output
-        for output, (classes, _) in enumerate(self._outputs):
-            label = self._outlier_label(outliers, output)
-            per_output[output][outliers] = classes == label
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote, in the order of `classes_`. Several outputs: a list."""
+        state = self._fitted()
+        shares = self._ask(state, X, _shares)
+        outliers = shares[0].sum(axis=1) == 0
+        for output, classes in enumerate(_classes_by_output(state) if outliers.any() else ()):
+            label = self._outlier_label(state, outliers, output)
+            shares[output][outliers] = classes == label
             if label not in classes:
                 warnings.warn(
                     f"Outlier label {label!r} is not a training class, so a query without "
                     "neighbours has probability 0 for every class.",
-                    stacklevel=3,
+                    stacklevel=2,
                 )
-        return per_output
+        return _one_or_all(shares)
+
+    def _learn_outputs(self, outputs: Outputs) -> dict[str, Any]:
+        labels = _outlier_labels(self.outlier_label, outputs)
+        return super()._learn_outputs(outputs) | {"outlier_labels": labels}
+
+    def _public_attributes(self, state: FittedState) -> dict[str, Any]:
+        return super()._public_attributes(state) | {"outlier_label_": state.outlier_labels}
+
+    def _outlier_label(self, state: FittedState, outliers: np.ndarray, output: int) -> Any:
+        if state.outlier_labels is None:
+            raise InputError(
+                f"No neighbors found within radius {self.radius} of {outliers.sum()} of the "
+                "queries, the first at ",
+                Place(int(outliers.argmax())),
+                ". Widen the radius or set ",
+                OptionName("outlier_label"),
+                ".",
+            )
+        return state.outlier_labels[output]
+
+
+def _outlier_labels(given: Any, outputs: Outputs) -> list | None:
+    """One label an output."""
+    if given is None:
+        return None
+    if isinstance(given, str) and given == "most_frequent":
+        return [classes[np.bincount(codes).argmax()] for classes, codes in outputs]
+    labels = list(given) if np.ndim(np.array(given, dtype=object)) else [given] * len(outputs)
+    if len(labels) != len(outputs):
+        raise InputError(
+            OptionName("outlier_label"), f" has {len(labels)} labels for {len(outputs)} outputs."
+        )
+    for label, (classes, _) in zip(labels, outputs, strict=True):
+        if label_family(label) != label_family(classes[0]):
+            raise InputTypeError(
+                OptionName("outlier_label"),
+                f" is {label!r}, but the labels in y are {label_family(classes[0])}. "
+                "Give a label of the same kind.",
+            )
+    return labels
+
+
+def _narrowed(label: Any, dtype: np.dtype) -> np.ndarray:
+    """The label in the classes' dtype, unless it needs a wider one."""
+    wide = np.array([label])
+    with np.errstate(invalid="ignore"):  # NaN among integers
+        narrow = wide.astype(dtype)
+    return narrow if narrow == wide else wide

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from knnx.errors import InputError, OptionName
 from knnx.estimators.checks import require_choice, require_k
 from knnx.estimators.neighbors import (
     GRAPH_MODES,
@@ -14,7 +15,9 @@ from knnx.estimators.neighbors import (
     RadiusSearch,
     Search,
 )
+from knnx.estimators.sources import same_setting
 from knnx.estimators.transformer import Transformer
+from knnx.search import Metric
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -29,8 +32,8 @@ class GraphTransformer(Search, Transformer):
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{row}" for row in range(self.n_samples_fit_)], dtype=object)
 
-    def _check_settings(self, n_rows: int) -> None:
-        super()._check_settings(n_rows)
+    def _check_settings(self, n_rows: int, metric: Metric) -> None:
+        super()._check_settings(n_rows, metric)
         require_choice("mode", self.mode, GRAPH_MODES)
 
 
@@ -104,22 +107,19 @@ def _fitted(X: Any, kind: type, settings: dict[str, Any]) -> Any:
     if not isinstance(X, kind):
         raise TypeError(f"{type(X).__name__} does not make this kind of search. Pass the rows.")
     for name in sorted(settings.keys() & {"metric", "p", "metric_params"}):
-        if not _same_setting(settings[name], getattr(X, name)):
-            raise ValueError(
-                f"{name} is {settings[name]!r}, but the fitted estimator has "
-                f"{getattr(X, name)!r}. Leave it out, or pass the rows."
+        if not same_setting(settings[name], getattr(X, name)):
+            raise InputError(
+                OptionName(name),
+                f" is {settings[name]!r}, but the fitted estimator has {getattr(X, name)!r}. "
+                "Leave it out, or pass the rows.",
             )
     return X
 
 
-def _same_setting(one: Any, other: Any) -> bool:
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(np.array_equal(one[x], other[x]) for x in one)
-    return bool(one == other)
-
-
 def _graph_queries(include_self: bool | str, mode: str) -> Any:
     if include_self not in (True, False, "auto"):
-        raise ValueError(f"include_self must be True, False or 'auto', not {include_self!r}.")
+        raise InputError(
+            OptionName("include_self"), f" must be True, False or 'auto', not {include_self!r}."
+        )
     with_self = mode == "connectivity" if include_self == "auto" else include_self
     return WITH_SELF if with_self else None

@@ -6,8 +6,8 @@ Intervals are (2, columns) float64 arrays: the low ends, then the high ends.
 import numpy as np
 
 from knnx.core.scale import rescale_columns, rescale_rows
-from knnx.estimators.checks import describe_place
-from knnx.search import NotFiniteError, for_each_range
+from knnx.errors import MagnitudeError, NotFiniteError, Place
+from knnx.search import for_each_range
 
 CHUNK_CELLS = 1 << 19  # About a millisecond of work: worth a thread, and quick to interrupt.
 CACHED_CELLS = 1 << 16
@@ -100,7 +100,9 @@ def _refuse(rows: np.ndarray, infinite: np.ndarray) -> None:
     value = float(rows[row, column])
     if np.isinf(value):
         raise NotFiniteError(row, column, value)
-    raise ValueError(
-        f"X, {describe_place((row, column))}: a value of magnitude {abs(value):.3g} overflows "
-        "when it is scaled. It lies far outside the fitted range."
+    raise MagnitudeError(
+        "X, ",
+        Place(row, column),
+        f": a value of magnitude {abs(value):.3g} overflows when it is scaled. It lies far outside "
+        "the fitted range.",
     )

@@ -1,10 +1,11 @@
 """The search behind every neighbour estimator, and `NearestNeighbors`."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from knnx.errors import InputError, OptionName
 from knnx.estimators.base import Estimator
 from knnx.estimators.checks import (
     as_matrix,
@@ -14,28 +15,45 @@ from knnx.estimators.checks import (
     require_k,
     require_rows,
 )
-from knnx.estimators.precomputed import PrecomputedIndex, as_distances
-from knnx.estimators.ragged import as_graph, joined, keep, owners, reordered, split_by_query
+from knnx.estimators.columns import Columns
+from knnx.estimators.precomputed import as_distances
+from knnx.estimators.ragged import as_graph, split_by_query
+from knnx.estimators.sources import index_of
+from knnx.predict import Task, VoterSearch
 from knnx.search import (
     Metric,
     Neighborhoods,
     StaticIndex,
-    require_finite,
+    effective_metric,
     resolve_metric,
     thread_count,
 )
-from knnx.search.results import neighborhoods_without_self
+from knnx.search.limits import require_size
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 GRAPH_MODES = ("connectivity", "distance")
-RADIUS_STEPS = 16  # to a doubling: radii within about 4% share a search
 # As X, the training rows, like None; but each row may be its own neighbour.
 WITH_SELF = object()
 
 SearchT = TypeVar("SearchT", bound="Search")
 
-# Distances, row numbers and offsets. The offsets are None when the others are (queries, k).
-Voters: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+
+@dataclass(frozen=True, eq=False, slots=True)
+class FittedState:
+    """All that one `fit` learned. A call reads it once, so it never mixes two fits."""
+
+    search: Any  # a `VoterSearch`, or on Dask the `Shards`
+    n_rows: int
+    columns: Columns
+    metric: Metric
+    effective_metric: tuple[Any, dict[str, Any]]
+    tasks: tuple[Task, ...] = ()  # A classifier has one for each output.
+    classes: Any = None  # as in `classes_`
+    outlier_labels: list | None = None
+
+    @property
+    def index(self) -> StaticIndex:
+        return self.search.index
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -44,69 +62,92 @@ class Search(Estimator):
 
     algorithm: str = "auto"
     leaf_size: int = 30
-    metric: str = "minkowski"
+    metric: Any = "minkowski"
     p: float | None = 2
     metric_params: dict[str, Any] | None = None
     n_jobs: int | None = None
 
-    def fit(self: SearchT, X: Any, y: Any = None) -> SearchT:
-        """Copy the rows of `X` into an index. `y` is ignored."""
-        self._build_index(X, self._training_rows(X))
-        return self
+    if TYPE_CHECKING:  # Set by `fit`; they are no parameters.
+        _state: FittedState = field(init=False)
+        n_samples_fit_: int = field(init=False)
 
-    def _check_settings(self, n_rows: int) -> None:
+    def fit(self: SearchT, X: Any, y: Any = None) -> SearchT:
+        """Copy the rows of `X` into an index, or share that of a tree or a fitted estimator.
+
+        `y` is ignored.
+        """
+        return self._set_state(self._learn(X, y))
+
+    def _learn(self, X: Any, y: Any) -> FittedState:
+        """It changes nothing, so a failed `fit` leaves the old model whole."""
+        metric = resolve_metric(self.metric, self.p, self.metric_params)
+        if (index := index_of(X, self, metric)) is not None:
+            n_rows, columns = index.n_rows, getattr(X, "_columns", Columns(index.n_columns))
+            described = getattr(X, "effective_metric_", index.metric.name)
+            effective = described, dict(getattr(X, "effective_metric_params_", {}))
+        else:
+            rows = as_distances(X) if metric.is_precomputed else as_matrix(X)
+            require_rows(rows.shape[0])
+            require_size(*rows.shape)
+            n_rows, columns = rows.shape[0], Columns.of(X, rows)
+            effective = effective_metric(self.metric, self.p, self.metric_params)
+        self._check_settings(n_rows, metric if index is None else index.metric)
+        learned = self._learn_targets(y, n_rows)
+        if index is None:
+            index = StaticIndex(rows, metric, self.n_jobs)
+        return FittedState(VoterSearch(index), n_rows, columns, index.metric, effective, **learned)
+
+    def _learn_targets(self, y: Any, n_rows: int) -> dict[str, Any]:
+        """The fields of the `FittedState` that come from `y`."""
+        return {}
+
+    def _check_settings(self, n_rows: int, metric: Metric) -> None:
         require_choice("algorithm", self.algorithm, ALGORITHMS)
         if not is_whole(self.leaf_size) or self.leaf_size < 1:
-            raise ValueError(f"leaf_size must be a whole number from 1, not {self.leaf_size!r}.")
+            raise InputError(
+                OptionName("leaf_size"), f" must be a whole number from 1, not {self.leaf_size!r}."
+            )
         if self.n_jobs is not None:
             thread_count(self.n_jobs)
 
-    def _training_rows(self, X: Any) -> Any:
-        rows = as_distances(X) if self.metric == "precomputed" else as_matrix(X)
-        require_rows(rows.shape[0])
-        self._check_settings(rows.shape[0])
-        return rows
+    def _set_state(self: SearchT, state: FittedState) -> SearchT:
+        self._set_fitted(state.columns, _state=state, **self._public_attributes(state))
+        return self
 
-    def _build_index(self, X: Any, rows: Any) -> None:
-        """Nothing changes until the index stands, so a failed `fit` leaves the old model whole."""
-        self._index: StaticIndex | PrecomputedIndex
-        params = self.metric_params
-        if self.metric == "precomputed":
-            self._index = PrecomputedIndex(rows)
-            self.effective_metric_, self.effective_metric_params_ = self.metric, dict(params or {})
-        else:
-            metric = resolve_metric(self.metric, self.p, params)
-            self._index = StaticIndex(rows, metric, self.n_jobs)
-            self.effective_metric_, self.effective_metric_params_ = self._describe(metric)
-        self.n_samples_fit_: int = rows.shape[0]
-        self._record_columns(X, rows.shape[1])
+    def _public_attributes(self, state: FittedState) -> dict[str, Any]:
+        name, params = state.effective_metric
+        return {
+            "n_samples_fit_": state.n_rows,
+            "effective_metric_": name,
+            "effective_metric_params_": params,
+        }
 
-    def _describe(self, metric: Metric) -> tuple[str, dict[str, Any]]:
-        """The metric as scikit-learn reports it: only unweighted Minkowski changes its name."""
-        params = dict(self.metric_params or {})
-        if self.metric != "minkowski":
-            return self.metric, params
-        if metric.name != "minkowski" and params.get("w") is None:
-            return metric.name, {}
-        return "minkowski", {"p": self.p, "w": None} | params
+    def _fitted(self) -> FittedState:
+        try:
+            return self._state
+        except AttributeError:
+            raise self._not_fitted() from None
 
-    def _queries(self, X: Any) -> Any:
-        self._require_fitted()
+    def _shared_index(self) -> StaticIndex:
+        """For another estimator's `fit`."""
+        return self._fitted().index
+
+    def _queries(self, state: FittedState, X: Any) -> Any:
         if X is None or X is WITH_SELF:
             return None
-        queries = as_distances(X) if self.effective_metric_ == "precomputed" else as_matrix(X)
-        self._check_columns(X, queries.shape[1])
+        queries = as_distances(X) if state.metric.is_precomputed else as_matrix(X)
+        state.columns.check(X, queries, self)
         return queries
-
-    def _voters(self, X: Any, with_distances: bool) -> Voters:
-        """The neighbours that the estimator's own k or radius gives each query."""
-        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        precomputed = self.metric == "precomputed"
+        try:
+            metric = resolve_metric(self.metric, self.p, self.metric_params)
+        except (TypeError, ValueError):
+            return tags  # A bad setting is for `fit` to report.
         inputs = tags.input_tags
-        inputs.pairwise = inputs.positive_only = inputs.sparse = precomputed
+        inputs.pairwise = inputs.positive_only = inputs.sparse = metric.is_precomputed
+        inputs.allow_nan = metric.allows_nan
         return tags
 
 
@@ -124,7 +165,7 @@ class KSearch(Search):
         Equally near rows come in training order. With no `X`, each training row is a query and is
         left out of its own neighbours.
         """
-        distances, indices, _ = self._voters(X, return_distance, n_neighbors)
+        distances, indices = self._nearest(self._fitted(), X, n_neighbors, return_distance)
         return (distances, indices) if return_distance else indices
 
     def kneighbors_graph(
@@ -132,26 +173,31 @@ class KSearch(Search):
     ) -> Any:
         """`kneighbors` as a SciPy CSR matrix of ones or, with mode="distance", of distances."""
         require_choice("mode", mode, GRAPH_MODES)
-        distances, indices = self.kneighbors(X, n_neighbors)
+        state = self._fitted()
+        distances, indices = self._nearest(state, X, n_neighbors, mode == "distance")
         offsets = np.arange(0, indices.size + 1, indices.shape[1])
         found = Neighborhoods(distances.ravel(), indices.ravel(), offsets)
-        return as_graph(found, self.n_samples_fit_, mode)
+        return as_graph(found, state.n_rows, mode)
 
-    def _check_settings(self, n_rows: int) -> None:
-        super()._check_settings(n_rows)
+    def _check_settings(self, n_rows: int, metric: Metric) -> None:
+        super()._check_settings(n_rows, metric)
         # Too large a k, or none, is no error yet: a query may bring its own.
         k = self.n_neighbors
         if k is not None and not (is_whole(k) and k > n_rows):
             require_k(k, n_rows)
 
-    def _voters(self, X: Any, with_distances: bool, k: int | None = None) -> Voters:
-        queries = self._queries(X)
-        if k is None:
-            k = self.n_neighbors
-        require_k(k, self.n_samples_fit_, X is None)
-        search = self._index.nearest if with_distances else self._index.nearest_keys
-        distances, indices = search(queries, int(k), self.n_jobs, X is WITH_SELF)
-        return distances, indices, None
+    def _checked_k(self, state: FittedState, X: Any, k: int | None = None) -> int:
+        k = self.n_neighbors if k is None else k
+        require_k(k, state.n_rows, X is None)
+        return int(k)
+
+    def _nearest(
+        self, state: FittedState, X: Any, k: int | None, needs_distances: bool
+    ) -> tuple[Any, Any]:
+        """(distances, indices), or with keys in place of distances that are not needed."""
+        queries, k = self._queries(state, X), self._checked_k(state, X, k)
+        search = state.index.nearest if needs_distances else state.index.nearest_keys
+        return search(queries, k, self.n_jobs, X is WITH_SELF)
 
 
 @dataclass(eq=False, repr=False)
@@ -173,7 +219,7 @@ class RadiusSearch(Search):
         number, or one a query. With no `X`, each training row is a query and is left out of its
         own neighbours.
         """
-        found = self._within(X, radius)
+        found = self._within(self._fitted(), X, radius)
         indices = split_by_query(found.indices, found.offsets)
         if return_distance:
             return split_by_query(found.distances, found.offsets), indices
@@ -188,43 +234,29 @@ class RadiusSearch(Search):
     ) -> Any:
         """`radius_neighbors` as a SciPy CSR matrix of ones or of distances, as `mode` says."""
         require_choice("mode", mode, GRAPH_MODES)
-        return as_graph(self._within(X, radius), self.n_samples_fit_, mode)
+        state = self._fitted()
+        return as_graph(self._within(state, X, radius), state.n_rows, mode)
 
-    def _check_settings(self, n_rows: int) -> None:
-        super()._check_settings(n_rows)
+    def _check_settings(self, n_rows: int, metric: Metric) -> None:
+        super()._check_settings(n_rows, metric)
         if self.radius is not None:
-            as_radius(self.radius)
+            _as_radius(self.radius, metric)
 
-    def _within(self, X: Any, radius: Any) -> Neighborhoods:
-        queries = self._queries(X)
-        radii = as_radius(self.radius if radius is None else radius)
-        if radii.size == 1:
-            return self._index.within(queries, radii.item(), self.n_jobs, X is WITH_SELF)
-        n_queries = self.n_samples_fit_ if queries is None else queries.shape[0]
-        if len(radii) != n_queries:
-            raise ValueError(f"radius has {len(radii)} values, but there are {n_queries} queries.")
-        if queries is not None and n_queries:
-            found = self._within_about(queries, radii)
-        elif queries is None and isinstance(self._index, StaticIndex):
-            found = self._within_about(self._index.own_rows(), radii)
-            found = found if X is WITH_SELF else neighborhoods_without_self(found)
-        else:  # No queries, or distances that are stored anyway.
-            found = self._index.within(queries, radii.max(initial=0), self.n_jobs, X is WITH_SELF)
-        return keep(found, found.distances <= radii[owners(found.offsets)])
+    def _within(self, state: FittedState, X: Any, radius: Any) -> Neighborhoods:
+        queries = self._queries(state, X)
+        radii = _as_radius(self.radius if radius is None else radius, state.metric)
+        n_queries = state.n_rows if queries is None else queries.shape[0]
+        if radii.size not in (1, n_queries):
+            raise InputError(
+                OptionName("radius"),
+                f" has {len(radii)} values, but there are {n_queries} queries.",
+            )
+        radius = radii.item() if radii.size == 1 else radii
+        return state.index.within(queries, radius, self.n_jobs, X is WITH_SELF)
 
-    def _within_about(self, queries: Any, radii: np.ndarray) -> Neighborhoods:
-        """Search queries of like radius together, so that one wide radius slows no other."""
-        if isinstance(queries, np.ndarray):
-            require_finite(queries)  # Here, while the rows still have the caller's numbers.
-        order = radii.argsort()
-        with np.errstate(divide="ignore"):
-            steps = np.floor(np.log2(radii[order]) * RADIUS_STEPS)
-        bands = np.split(order, np.flatnonzero(steps[1:] != steps[:-1]) + 1)
-        parts = [self._index.within(queries[band], radii[band[-1]], self.n_jobs) for band in bands]
-        return reordered(joined(parts), order.argsort())
 
-    def _voters(self, X: Any, with_distances: bool) -> Voters:
-        return self._within(X, None)
+def _as_radius(radius: Any, metric: Metric) -> np.ndarray:
+    return as_radius(radius, -np.inf if metric.allows_negative_keys else 0)
 
 
 @dataclass(eq=False, repr=False)
@@ -235,10 +267,10 @@ class NearestNeighbors(KSearch, RadiusSearch):
     ----------
     n_neighbors : the k of `kneighbors`.
     radius : the radius of `radius_neighbors`.
-    metric : "minkowski", "euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine",
-        "hamming", "haversine" or "precomputed".
+    metric : a name such as "euclidean", "manhattan", "cosine" or "precomputed", a function of two
+        rows, or a scikit-learn `DistanceMetric`. docs/metrics.md lists the names.
     p : Minkowski's power, above 0. The default of 2 is Euclidean.
-    metric_params : `{"w": weights}` gives each column a weight.
+    metric_params : the metric's options. `{"w": weights}` gives each column a weight.
     n_jobs : the number of threads. The default is every core that the process may use.
     algorithm, leaf_size : accepted for scikit-learn's sake; they change nothing.
     """

@@ -6,7 +6,7 @@ import numpy as np
 
 from knnx.estimators.checks import as_floats, as_matrix
 from knnx.estimators.interop import is_sparse
-from knnx.search import StaticIndex, require_finite, resolve_metric
+from knnx.search import require_finite
 
 
 def as_distances(X: Any) -> Any:
@@ -36,8 +36,3 @@ def _require_not_negative(distances: np.ndarray) -> None:
             f"Negative values in data: X holds {lowest}, but with metric='precomputed' it must "
             "hold distances, not similarities."
         )
-
-
-class PrecomputedIndex(StaticIndex):
-    def __init__(self, distances: Any) -> None:
-        super().__init__(distances, resolve_metric("precomputed"))

@@ -1,22 +1,39 @@
-"""What classifiers and regressors share: weighted neighbours, and the request for score weights."""
+"""What classifiers and regressors share: finding the voters, and handing them to the tasks."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
-import numpy as np
-
-from knnx.estimators.neighbors import Search
-from knnx.estimators.voting import Weighting, neighbor_weights, require_weighting
+from knnx.errors import InputError, Option
+from knnx.estimators.checks import require_flag
+from knnx.estimators.neighbors import FittedState, KSearch, RadiusSearch, Search
+from knnx.predict import Task, Voters, Weighting
+from knnx.search import Metric
 
 PredictorT = TypeVar("PredictorT", bound="Predictor")
+
+# From the tasks, some voters and `n_jobs` to an array, or a tuple of them, with one row a query.
+Question: TypeAlias = Callable[[Sequence[Task], Voters, int | None], Any]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Predictor(Search):
-    """A search whose neighbours speak for the query."""
+    """A search whose neighbours' targets give each query its answer."""
 
     weights: Weighting = "uniform"
     _estimator_type: ClassVar[str]  # Libraries older than scikit-learn's tags read this name.
+    _task_settings: ClassVar[Sequence[str]] = ("weights",)
+
+    def fit(self: PredictorT, X: Any, y: Any) -> PredictorT:  # type: ignore[override]
+        """Learn from the rows `X` and their targets `y`: one a row, or one column an output."""
+        return self._set_state(self._learn(X, y))
+
+    def predict(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """A classifier's accuracy on `X`, or a regressor's R², averaged over the outputs."""
+        return self._score(y, self.predict(X), sample_weight)
 
     def set_score_request(self: PredictorT, *, sample_weight: bool | str | None) -> PredictorT:
         """Say whether scikit-learn's metadata routing should pass `sample_weight` to `score`."""
@@ -25,16 +42,34 @@ class Predictor(Search):
         self._metadata_request = request
         return self
 
-    def _check_settings(self, n_rows: int) -> None:
-        super()._check_settings(n_rows)
-        require_weighting(self.weights)
+    def _check_settings(self, n_rows: int, metric: Metric) -> None:
+        super()._check_settings(n_rows, metric)
+        self._check_weights(metric)
 
-    def _ballots(self, X: Any) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """The row numbers, weights and offsets of each query's neighbours."""
-        weighted = self.weights != "uniform"
-        distances, indices, offsets = self._voters(X, weighted)
-        weights = neighbor_weights(distances, self.weights, offsets) if weighted else None
-        return indices, weights, offsets
+    def _check_weights(self, metric: Metric) -> None:
+        if metric.allows_negative_keys and self.weights == "distance":
+            raise InputError(
+                Option("weights", "distance"),
+                f" needs distances of at least 0, and those of {metric.name} may be negative. Use ",
+                Option("weights", "kernel"),
+                ".",
+            )
+
+    def _tasks(self, state: FittedState) -> Sequence[Task]:
+        """As in scikit-learn, a change to the weights needs no new `fit`."""
+        for name in self._task_settings:
+            if getattr(self, name) is not getattr(state.tasks[0], name):
+                self._check_weights(state.metric)
+                settings = {name: getattr(self, name) for name in self._task_settings}
+                return [replace(task, **settings) for task in state.tasks]
+        return state.tasks
+
+    def _score(self, y: Any, predicted: Any, sample_weight: Any) -> float:
+        raise NotImplementedError
+
+    def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
+        """The answer for the neighbours that the estimator's own k or radius gives each query."""
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, RegressorTags
@@ -47,3 +82,34 @@ class Predictor(Search):
             tags.regressor_tags = RegressorTags()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
+
+
+@dataclass(eq=False, repr=False)
+class KPredictor(Predictor, KSearch):
+    """The k nearest rows vote."""
+
+    include_ties: bool = field(default=False, kw_only=True)
+
+    def _check_settings(self, n_rows: int, metric: Metric) -> None:
+        super()._check_settings(n_rows, metric)
+        require_flag("include_ties", self.include_ties)
+
+    def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
+        queries, k = self._queries(state, X), self._checked_k(state, X)
+        tasks, n_jobs = self._tasks(state), self.n_jobs
+        return state.search.answer(
+            lambda voters: question(tasks, voters, n_jobs),
+            queries,
+            k,
+            n_jobs,
+            include_ties=bool(self.include_ties),
+        )
+
+
+@dataclass(eq=False, repr=False)
+class RadiusPredictor(Predictor, RadiusSearch):
+    """The rows within the radius vote."""
+
+    def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
+        voters = Voters.within_radius(self._within(state, X, None))
+        return question(self._tasks(state), voters, self.n_jobs)

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from knnx.estimators.interop import sklearn_setting
+from knnx.optional import require
 from knnx.search import Neighborhoods
-from knnx.search.results import joined, keep, owners, reordered
-
-__all__ = ["as_graph", "joined", "keep", "owners", "reordered", "split_by_query"]
 
 
 def split_by_query(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -20,10 +18,9 @@ def split_by_query(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def as_graph(found: Neighborhoods, n_rows: int, mode: str) -> Any:
     """A (queries, rows) CSR matrix of distances or of ones, each row nearest first."""
-    try:
-        from scipy import sparse
-    except ImportError as error:
-        raise ImportError("Neighbour graphs need SciPy: pip install 'knnx[graph]'.") from error
+    require("scipy", "1.11", "Neighbour graphs")
+    from scipy import sparse
+
     wants_array = sklearn_setting("sparse_interface", "spmatrix") == "sparray"
     values = found.distances if mode == "distance" else np.ones(len(found.indices))
     shape = (len(found.offsets) - 1, n_rows)

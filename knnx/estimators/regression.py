@@ -1,18 +1,16 @@
 """Regressors: the neighbours' targets are averaged."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from knnx.estimators.neighbors import KSearch, RadiusSearch
-from knnx.estimators.predictor import Predictor
+from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
 from knnx.estimators.scores import r_squared
 from knnx.estimators.targets import as_numbers
-from knnx.estimators.voting import means
-
-RegressorT = TypeVar("RegressorT", bound="Regressor")
+from knnx.predict import Regress, Task, Voters
 
 
 class Regressor(Predictor):
@@ -20,32 +18,23 @@ class Regressor(Predictor):
 
     _estimator_type = "regressor"
 
-    def fit(self: RegressorT, X: Any, y: Any) -> RegressorT:  # type: ignore[override]
-        """Learn from the rows `X` and their targets `y`: one a row, or one column an output."""
-        rows = self._training_rows(X)
-        targets = np.ascontiguousarray(as_numbers(y, rows.shape[0]))
-        self._build_index(X, rows)
-        self._targets = targets
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
         """The neighbours' mean target. `X=None` is leave-one-out on the training rows."""
-        indices, weights, offsets = self._ballots(X)
-        if offsets is not None and (alone := offsets[1:] == offsets[:-1]).any():
-            warnings.warn(
-                f"{alone.sum()} of the queries, the first at row {alone.argmax()}, have no "
-                "neighbors within the radius and are predicted as NaN.",
-                stacklevel=2,
-            )
-        return means(self._targets.take(indices, 0), weights, offsets)
+        return self._ask(self._fitted(), X, _means)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of `predict(X)`, averaged over the outputs."""
-        return r_squared(y, self.predict(X), sample_weight)
+    def _score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
+        return r_squared(y, predicted, sample_weight)
+
+    def _learn_targets(self, y: Any, n_rows: int) -> dict[str, Any]:
+        return {"tasks": (Regress(as_numbers(y, n_rows), self.weights),)}
+
+
+def _means(tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> np.ndarray:
+    return tasks[0].predict(voters, n_jobs)
 
 
 @dataclass(eq=False, repr=False)
-class KNeighborsRegressor(Regressor, KSearch):
+class KNeighborsRegressor(Regressor, KPredictor):
     """Gives each query the mean target of its k nearest training rows.
 
     The parameters are those of `KNeighborsClassifier`, without `ties`.
@@ -53,8 +42,19 @@ class KNeighborsRegressor(Regressor, KSearch):
 
 
 @dataclass(eq=False, repr=False)
-class RadiusNeighborsRegressor(Regressor, RadiusSearch):
+class RadiusNeighborsRegressor(Regressor, RadiusPredictor):
     """Gives each query the mean target of the rows within a radius, or NaN with a warning.
 
     The parameters are those of `RadiusNeighborsClassifier`, without `ties` and `outlier_label`.
     """
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The neighbours' mean target. `X=None` is leave-one-out on the training rows."""
+        means = super().predict(X)
+        if (alone := np.isnan(means if means.ndim == 1 else means[:, 0])).any():
+            warnings.warn(
+                f"{alone.sum()} of the queries, the first at row {alone.argmax()}, have no "
+                "neighbors within the radius and are predicted as NaN.",
+                stacklevel=2,
+            )
+        return means

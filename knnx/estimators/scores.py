@@ -1,4 +1,4 @@
-"""How good predictions are."""
+"""The scores of users' own arrays, which are checked first."""
 
 import warnings
 from typing import Any
@@ -13,6 +13,7 @@ from knnx.estimators.targets import (
     label_family,
     require_discrete,
 )
+from knnx.predict import scores
 
 
 def accuracy(
@@ -43,19 +44,12 @@ def accuracy(
 
 
 def r_squared(y_true: Any, predicted: np.ndarray, sample_weight: Any = None) -> float:
-    """The share of variance explained, averaged over the outputs.
-
-    A constant output has no variance: it scores 1 if it is predicted exactly, and otherwise 0.
-    """
+    """The share of variance explained, averaged over the outputs."""
     truth, predicted = _side_by_side(as_numbers(y_true), predicted)
     if len(truth) < 2:
-        warnings.warn("R² needs at least two rows, so the score is NaN.", stacklevel=3)
-        return np.nan
+        warnings.warn("R² needs at least two rows, so the score is NaN.", stacklevel=4)
     weights = None if sample_weight is None else _row_weights(sample_weight, len(truth))
-    error = np.average((truth - predicted) ** 2, 0, weights)
-    variance = np.average((truth - np.average(truth, 0, weights)) ** 2, 0, weights)
-    unexplained = np.divide(error, variance, out=np.sign(error), where=variance > 0)
-    return float(np.mean(1 - unexplained))
+    return scores.r_squared(truth, predicted, weights)
 
 
 def _require_labels(labels: np.ndarray, name: str) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from knnx.core.distinct import number_distinct
-from knnx.estimators.checks import as_floats, describe_place
+from knnx.errors import InputError, Place
+from knnx.estimators.checks import as_floats
 from knnx.estimators.interop import (
     DataConversionWarning,
     is_instance,
@@ -58,8 +59,8 @@ def as_numbers(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray
     numbers = as_floats(as_targets(y, n_rows, name), name)
     finite = np.isfinite(numbers)
     if not finite.all():
-        place = describe_place(np.argwhere(~finite)[0])
-        raise ValueError(f"{name} is NaN or infinite at {place}. Drop or fill that row.")
+        place = Place(*np.argwhere(~finite)[0].tolist())
+        raise InputError(f"{name} is NaN or infinite at ", place, ". Drop or fill that row.")
     return numbers
 
 
@@ -69,8 +70,8 @@ def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.n
     if distinct.dtype.kind not in "iubUS":
         missing = np.array([is_missing(label) for label in distinct], dtype=bool)
         if missing.any():
-            row = missing[numbers].argmax()
-            raise ValueError(f"{name} has no label (NaN or None) at row {row}. Drop that row.")
+            place = Place(int(missing[numbers].argmax()))
+            raise InputError(f"{name} has no label (NaN or None) at ", place, ". Drop that row.")
     try:
         # In other dtypes, equal values can differ in their bytes, as 0.0 and -0.0 do.
         classes = np.sort(distinct) if distinct.dtype.kind in "iuUSO" else np.unique(distinct)
@@ -93,7 +94,7 @@ def warn_of_column_vector(labels: np.ndarray) -> None:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected; y.ravel() is used.",
             sklearn_twin(DataConversionWarning),
-            stacklevel=3,
+            stacklevel=5,
         )
 
 

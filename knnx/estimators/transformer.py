@@ -8,6 +8,7 @@ import numpy as np
 from knnx.estimators.base import Estimator
 from knnx.estimators.checks import require_choice
 from knnx.estimators.interop import is_instance, is_sparse, sklearn_setting
+from knnx.optional import require
 
 TransformerT = TypeVar("TransformerT", bound="Transformer")
 
@@ -65,8 +66,7 @@ class Transformer(Estimator, ABC):
             )
         names = self.get_feature_names_out().tolist()
         if container == "polars":
-            import polars
-
+            polars = require("polars", "1.0", "Polars frames")
             return polars.DataFrame(result, schema=names, orient="row")
         import pandas
 

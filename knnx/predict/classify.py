@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from knnx.core.vote import vote
+from knnx.errors import InputError, OptionName
 from knnx.predict.task import Task
 from knnx.predict.ties import Tallies
 from knnx.predict.voters import Voters
@@ -38,9 +39,9 @@ class Classify(Task):
     def _checked_class_weights(self) -> np.ndarray:
         weights = np.array(self.class_weights, np.float64)
         if weights.shape != (self.n_classes,) or not (np.isfinite(weights) & (weights > 0)).all():
-            raise ValueError(
-                f"class_weight needs a number above 0 for each of the {self.n_classes} classes, "
-                f"not {weights}."
+            raise InputError(
+                OptionName("class_weight"),
+                f" needs a number above 0 for each of the {self.n_classes} classes, not {weights}.",
             )
         # A power of two changes no share, and with the largest under 1 no vote can overflow.
         return np.ldexp(weights, -np.frexp(weights.max())[1])
@@ -73,7 +74,7 @@ class Classify(Task):
 
 def require_tie_rule(ties: Any) -> None:
     if not isinstance(ties, str) or ties not in ("first", "nearest"):
-        raise ValueError(f"ties must be one of 'first', 'nearest', not {ties!r}.")
+        raise InputError(OptionName("ties"), f" must be one of 'first', 'nearest', not {ties!r}.")
 
 
 def balanced_weights(codes: np.ndarray, n_classes: int) -> np.ndarray:

@@ -5,7 +5,7 @@ Only those are searched again, for ever more neighbours, until the tie ends. The
 long prompts a look for duplicate rows; if there are many, later searches use one row of each group.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +22,9 @@ MAX_UNGROUPED_COPIES = 32  # So few copies of a row are not worth a second index
 
 
 class GroupIndex(NamedTuple):
-    """Row i of the index stands for group i."""
+    """Row i of `rows` stands for group i."""
 
-    index: StaticIndex
+    rows: StaticIndex
     groups: RowGroups
     is_final: bool  # whether duplicates have been looked for
 
@@ -56,14 +56,8 @@ class VoterSearch:
         voters, is_tied = self._nearest(queries, k, n_jobs, include_ties, leave_out)
         if is_tied is None:
             return function(voters)
-        wholes: list[np.ndarray] = []
-        for batch in self._split(voters, is_tied, queries, n_jobs, leave_out):
-            result = function(batch)
-            parts = result if isinstance(result, tuple) else (result,)
-            wholes = wholes or [np.empty_like(p, shape=(len(voters), *p.shape[1:])) for p in parts]
-            for whole, part in zip(wholes, parts, strict=True):
-                whole[batch.queries] = part
-        return tuple(wholes) if isinstance(result, tuple) else wholes[0]
+        batches = self._split(voters, is_tied, queries, n_jobs, leave_out)
+        return in_query_order(function, batches, len(voters))
 
     def batches(
         self,
@@ -119,20 +113,16 @@ class VoterSearch:
         n_jobs: int | None,
         leave_out: np.ndarray | None,
     ) -> Iterator[Voters]:
-        def batch(numbers: np.ndarray, ties: Ties | None) -> Voters:
-            rows, keys = voters.rows[numbers], voters.keys[numbers]
-            return Voters(rows, keys, voters.metric, numbers, True, ties)
-
         if not is_tied.all():
-            yield batch(np.flatnonzero(~is_tied), None)
+            yield voters.chosen(np.flatnonzero(~is_tied), None)
         if queries is None:
             queries, leave_out = self.index.own_rows(), np.arange(len(voters))
-        found = self._tied_groups(queries, voters.keys, np.flatnonzero(is_tied), n_jobs)
+        found = self.tied_groups(queries, voters.keys, np.flatnonzero(is_tied), n_jobs)
         for numbers, groups, tied in found:
             left_out = None if leave_out is None else leave_out[numbers]
-            yield batch(numbers, Ties.among(groups, tied, left_out))
+            yield voters.chosen(numbers, Ties.among(groups, tied, left_out))
 
-    def _tied_groups(
+    def tied_groups(
         self, queries: Any, keys: np.ndarray, numbers: np.ndarray, n_jobs: int | None
     ) -> Iterator[tuple[np.ndarray, RowGroups, np.ndarray]]:
         """Batches of the queries `numbers`, with the groups at their last keys, padded with -1."""
@@ -167,6 +157,20 @@ class VoterSearch:
             if groups.sizes.max() > MAX_UNGROUPED_COPIES:
                 return GroupIndex(self.index.subset(groups.first_rows, n_jobs), groups, True)
         return GroupIndex(self.index, single_rows, True)
+
+
+def in_query_order(
+    function: Callable[[Voters], Any], batches: Iterable[Voters], n_queries: int
+) -> Any:
+    """Put together the array, or the tuple of arrays, that `function` gives for each batch."""
+    wholes: list[np.ndarray] = []
+    for batch in batches:
+        result = function(batch)
+        parts = result if isinstance(result, tuple) else (result,)
+        wholes = wholes or [np.empty((n_queries, *part.shape[1:]), part.dtype) for part in parts]
+        for whole, part in zip(wholes, parts, strict=True):
+            whole[batch.queries] = part
+    return tuple(wholes) if isinstance(result, tuple) else wholes[0]
 
 
 def _without(

@@ -18,8 +18,12 @@ Allocate: TypeAlias = Callable[[int, int], np.ndarray]
 
 
 class Task(ABC):
-    """The training rows' targets, and the rule that turns voters into an answer. Immutable."""
+    """The training rows' targets, and the rule that turns voters into an answer.
 
+    A task is a frozen dataclass: `dataclasses.replace` gives one with other settings or targets.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     name: ClassVar[str]
     targets: np.ndarray
     weights: Weighting
@@ -107,7 +111,7 @@ class Task(ABC):
             voters = weighted_by_function(voters, weighting, None if ks is None else ks.item())
             weighting = None
         weigh = NAMED_WEIGHTINGS[weighting]
-        tallies = voters.ties and voters.ties.tallies(self)
+        tallies = None if voters.ties is None else voters.ties.tallies(self)
         out = allocate(1 if ks is None else len(ks), n_queries)
         if n_queries <= QUERIES_PER_STEP:
             self._fill(weigh(voters), tallies, ks, out)

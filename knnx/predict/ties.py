@@ -58,7 +58,7 @@ class Ties:
             MIN_REMEMBERED_ROWS, MIN_REMEMBERED_GROUP_SIZE * is_group.sum(axis=1)
         )
         order = is_large.argsort(kind="stable")
-        n_small = len(order) - np.count_nonzero(is_large)
+        n_small = len(order) - int(is_large.sum())
         set_of_query = order.argsort()[set_of_query]
         return cls(groups, members[order], sizes[order], n_small, set_of_query, leave_out)
 

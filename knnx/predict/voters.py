@@ -63,6 +63,10 @@ class Voters:
             weights=None if self.weights is None else self.weights[cells],
         )
 
+    def chosen(self, numbers: np.ndarray, ties: Ties | None) -> "Voters":
+        """The voters of some of all the queries, with their ties."""
+        return Voters(self.rows[numbers], self.keys[numbers], self.metric, numbers, True, ties)
+
     def weighted(self, weights: np.ndarray) -> "Voters":
         # `replace` would double the time of one row's vote.
         fields = self.rows, self.keys, self.metric, self.queries, self.include_ties, self.ties

@@ -7,21 +7,31 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from knnx.core.vote import invert_distances
-from knnx.errors import InputError, Place
+from knnx.errors import InputError, OptionName, Place
 from knnx.predict.voters import Voters
 
 Weighting: TypeAlias = str | Callable[[np.ndarray], Any] | None
 
+FARTHEST = 1e200  # beyond any root of a float64 sum, with a reciprocal far from underflow
+
+
+def _comparable_distances(voters: Voters) -> np.ndarray:
+    """Rows that share no column with the query are at NaN. They count only if no others do."""
+    distances = voters.distances
+    if voters.metric is not None and voters.metric.allows_nan:
+        distances[np.isnan(distances)] = FARTHEST
+    return distances
+
 
 def _inverse(voters: Voters) -> Voters:
-    weights = voters.distances
+    weights = _comparable_distances(voters)
     invert_distances(weights, voters.offsets)
     return voters.weighted(weights)
 
 
 def _kernel(voters: Voters) -> Voters:
     """exp(-distance), relative to the nearest neighbour so that not all weights can underflow."""
-    distances, offsets = voters.distances, voters.offsets
+    distances, offsets = _comparable_distances(voters), voters.offsets
     if offsets is None:
         nearest = distances[:, :1].copy()
     else:
@@ -43,9 +53,10 @@ NAMED_WEIGHTINGS: dict[Any, Callable[[Voters], Voters]] = {
 def require_weighting(weighting: Any) -> None:
     is_named = isinstance(weighting, str | None) and weighting in NAMED_WEIGHTINGS
     if not is_named and not callable(weighting):
-        raise ValueError(
-            "weights must be 'uniform', 'distance', 'kernel' or a function of distances, "
-            f"not {weighting!r}."
+        raise InputError(
+            OptionName("weights"),
+            " must be 'uniform', 'distance', 'kernel' or a function of distances, "
+            f"not {weighting!r}.",
         )
 
 
@@ -63,7 +74,10 @@ def weighted_by_function(voters: Voters, function: Callable, k: int | None = Non
 
 
 def _call(function: Callable, distances: np.ndarray, voters: Voters, first: int) -> np.ndarray:
-    weights = np.asarray(function(distances), dtype=np.float64)
+    returned = function(distances)
+    if returned is None:  # which scikit-learn reads as uniform
+        return np.ones(distances.shape)
+    weights = np.asarray(returned, dtype=np.float64)
     if weights.shape == (1, distances.shape[1]):
         weights = weights.repeat(len(distances), axis=0)
     if weights.shape != distances.shape:

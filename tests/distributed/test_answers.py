@@ -36,6 +36,7 @@ def block_shards(monkeypatch):
     """Each block is a shard, and the merge takes several rounds."""
     monkeypatch.setattr(shards, "MAX_SHARD_BYTES", 1)
     monkeypatch.setattr(candidates, "FAN_IN", 2)
+    monkeypatch.setattr(candidates, "MIN_LIMITED_QUERIES", 1)
 
 
 def both(name, X, y=None, lazy_y=None, **settings):
@@ -49,7 +50,7 @@ def both(name, X, y=None, lazy_y=None, **settings):
 @pytest.mark.parametrize("k", [1, 7, N_ROWS])
 def test_uneven_empty_and_small_shards_match_the_oracle(k):
     search = knnx.distributed.NearestNeighbors(k).fit(cut(ROWS))
-    assert len(search._shards.keys) == 6
+    assert len(search._state.search.fingerprints) == 6
     assert_same(search.kneighbors(QUERIES), oracle.nearest(QUERIES, ROWS, k, "euclidean"))
 
 
@@ -108,7 +109,13 @@ def test_a_graph_of_queries_in_memory():
 
 @pytest.mark.usefixtures("block_shards")
 @pytest.mark.parametrize(
-    "settings", [{}, {"ties": "nearest"}, {"weights": "distance"}, {"weights": lambda d: 9 - d}]
+    "settings",
+    [
+        {},
+        {"ties": "nearest", "include_ties": True},
+        {"weights": "distance"},
+        {"weights": lambda d: 9 - d},
+    ],
 )
 def test_votes_with_a_class_that_one_shard_holds(settings):
     spread, local = both(
@@ -136,6 +143,17 @@ def test_means(client, targets, weights):
     spread, local = both("KNeighborsRegressor", deal(client, ROWS), targets, y, weights=weights)
     assert_same(spread.predict(cut(QUERIES, QUERY_CUTS)), local.predict(QUERIES))
     assert spread.score(cut(ROWS), y) == local.score(ROWS, targets)
+
+
+@pytest.mark.parametrize("k", [4, N_ROWS])
+def test_means_with_ties_among_duplicates_in_several_shards(client, k):
+    rows, queries = (ROWS[:, :1] > 0.5) * 1.0, np.c_[[0, 0.2, 0.5, 2]]
+    rows[:6, 0] = np.arange(6) / 50 + 2
+    spread, local = (
+        library.KNeighborsRegressor(k, include_ties=True).fit(X, TARGETS)
+        for library, X in ((knnx.distributed, deal(client, rows)), (knnx, rows))
+    )
+    assert_same(spread.predict(cut(queries, (3, 0, 1))), local.predict(queries))
 
 
 @pytest.mark.parametrize("dtype", ["str", "category"])

@@ -6,13 +6,24 @@ import signal
 import time
 
 import dask
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from dask.distributed import Event, futures_of, get_worker
 from dask.sizeof import sizeof
+from distributed.worker_state_machine import RemoveReplicasEvent
 
 import knnx
-from distributed_cases import assert_same, before_each_search, cut, cut_blindly, deal, tied_rows
+from distributed_cases import (
+    as_frame,
+    assert_same,
+    before_each_search,
+    cut,
+    cut_blindly,
+    deal,
+    tied_rows,
+)
 from knnx.distributed import KNeighborsClassifier, NearestNeighbors, shards
 from knnx.distributed.workers import homes_of, worker_threads
 
@@ -26,13 +37,17 @@ def received(client):
     return {key for log in logs.values() for transfer in log for key in transfer["keys"]}
 
 
+def shards_of(search):
+    return search._state.search.blocks
+
+
 def on_each_shard(search, function):
-    held = futures_of(search._shards)
+    held = futures_of(shards_of(search))
     by_worker = held[0].client.run(
         lambda keys, dask_worker: {
             key: function(dask_worker.data[key]) for key in keys if key in dask_worker.data
         },
-        search._shards.keys,
+        shards_of(search).keys,
     )
     return [value for values in by_worker.values() for value in values.values()]
 
@@ -48,7 +63,7 @@ def wait_until(condition):
 def test_small_blocks_are_combined_where_they_are(client, monkeypatch):
     X = deal(client, ROWS, (20,) * 10)
     search = NearestNeighbors().fit(X)
-    assert homes_of(search._shards) == [[worker] for worker in sorted(client.nthreads())]
+    assert homes_of(shards_of(search)) == [[worker] for worker in sorted(client.nthreads())]
     assert not received(client) & set(X.dask)
     memory_limit = client.cluster.workers[0].memory_manager.memory_limit
     monkeypatch.setattr(shards, "SHARD_SHARE_OF_MEMORY", ROWS[:45].nbytes / memory_limit)
@@ -68,7 +83,7 @@ def test_only_the_shards_outlive_fit_and_they_end_with_the_model(client):
 
     gc.collect()
     model = KNeighborsClassifier().fit(cut(ROWS), cut(LABELS))
-    keys = set(model._shards.keys)
+    keys = set(shards_of(model).keys)
     wait_until(lambda: held() == keys)
     del model
     wait_until(lambda: not held())
@@ -83,7 +98,7 @@ def test_a_shard_stays_put_though_another_worker_is_idle(client, monkeypatch, la
     queries = deal(client, ROWS, (5,) * 40, [idle]) if lazy else ROWS
     expected = knnx.NearestNeighbors().fit(ROWS).kneighbors(ROWS)
     assert_same(dask.compute(*search.kneighbors(queries)), expected)
-    assert not received(client) & set(search._shards.keys)
+    assert not received(client) & set(shards_of(search).keys)
     assert on_each_shard(search, lambda shard: id(shard.index)) == built
 
 
@@ -92,16 +107,22 @@ def test_no_search_in_a_backlog_may_be_stolen(client):
     search = NearestNeighbors().fit(deal(client, ROWS, workers=[busy]))
     queries, release = deal(client, ROWS, workers=[idle]), Event()
 
-    def stealable(dask_scheduler):
-        tasks = dask_scheduler.workers[busy].processing
-        offered = dask_scheduler.extensions["stealing"].key_stealable
-        return [task in offered for task in tasks if "search" in task.key[0]]
+    def backlog(dask_scheduler):
+        return sum("search" in task.key[0] for task in dask_scheduler.workers[busy].processing)
+
+    def n_stolen(dask_scheduler):
+        stealing = dask_scheduler.extensions["stealing"]
+        for task in dask_scheduler.workers[busy].processing:
+            task.prefix.duration_average = 100  # so long that copying the shard would pay
+            stealing.recalculate_cost(task)
+        stealing.balance()
+        return len(stealing.in_flight)
 
     on_each_shard(search, lambda shard: before_each_search(shard, release.wait))
     try:
         result = search.kneighbors(queries, return_distance=False).persist()
-        wait_until(lambda: len(client.run_on_scheduler(stealable)) == queries.npartitions)
-        assert not any(client.run_on_scheduler(stealable))
+        wait_until(lambda: client.run_on_scheduler(backlog) == queries.npartitions)
+        assert client.run_on_scheduler(n_stolen) == 0
     finally:
         release.set()
     assert result.compute().shape == (len(ROWS), 5)
@@ -129,10 +150,38 @@ def test_a_block_of_queries_is_read_only_for_its_own_results(client):
         predicted.compute()
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.assign(x0=table.x0[::-1].to_numpy()),
+        lambda table: table.assign(label=table.label.replace("b", "ab")),
+        lambda table: table[1:],
+    ],
+    ids=["rows", "labels", "length"],
+)
+def test_a_shard_rebuilt_from_a_changed_source_is_an_error(client, tmp_path, change):
+    path, table = (
+        tmp_path / "table.pickle",
+        as_frame(ROWS).assign(label=np.r_[["a", "b", "c"]][LABELS]),
+    )
+    table.to_pickle(path)
+    lazy = dd.from_map(pd.read_pickle, [path], meta=table[:0])
+    model = KNeighborsClassifier().fit(lazy.drop(columns="label"), lazy.label)
+    change(table).to_pickle(path)
+    (key,), ((home,),) = shards_of(model).keys, homes_of(shards_of(model))
+
+    def lose(dask_worker):
+        dask_worker.handle_stimulus(RemoveReplicasEvent(keys=[key], stimulus_id="lost"))
+
+    client.run(lose, workers=[home])
+    with pytest.raises(ValueError, match="source has changed"):
+        model.predict(as_frame(ROWS))
+
+
 def test_a_worker_killed_during_a_query_changes_no_answer(client, tmp_path):
     model = KNeighborsClassifier(7).fit(deal(client, ROWS), cut(LABELS))
     expected = knnx.KNeighborsClassifier(7).fit(ROWS, LABELS).predict_proba(ROWS)
-    (victim,) = homes_of(model._shards)[0]
+    (victim,) = homes_of(shards_of(model))[0]
     mark, calls = tmp_path / "killed", []
 
     def die_in_the_second_search():

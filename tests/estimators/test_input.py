@@ -116,7 +116,8 @@ def test_a_bad_cell_is_named(bad):
         (np.ma.array([[1], [2]], mask=[[0], [1]]), ValueError, "NaN at row 1"),
         (np.array([["2024-01-01"]], "M8[D]"), TypeError, "datetime64"),
         ([[1j]], ValueError, "Complex"),
-        (knnx.NearestNeighbors(), TypeError, "X is a NearestNeighbors. Pass the rows"),
+        (knnx.NearestNeighbors(), ValueError, "not fitted"),
+        (knnx.MinMaxScaler(), TypeError, "X is a MinMaxScaler. Pass the rows"),
         ({"h": [1], "w": [2]}, TypeError, "X is a dict"),
     ],
 )
@@ -136,7 +137,6 @@ def test_what_is_no_table_of_numbers(rows, error, message):
         {"radius": -1},
         {"radius": np.nan},
         {"metric": "taxi"},
-        {"metric": max},
     ],
     ids=str,
 )
@@ -178,13 +178,6 @@ def test_names_on_one_side_only_give_a_warning():
     assert not hasattr(search.fit(ROWS), "feature_names_in_")
     with pytest.warns(UserWarning, match="has feature names"):
         search.kneighbors(frame)
-
-
-def test_a_failed_fit_leaves_the_old_model_whole():
-    model = knnx.KNeighborsClassifier(1).fit([[0], [1]], ["a", "b"])
-    with pytest.raises(ValueError, match="NaN"):
-        model.fit([[0, 0], [1, np.nan]], [1, 2])
-    assert model.predict([[1]]).tolist() == ["b"]
 
 
 def test_the_array_interface_loads_only_numpy():

@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 
 import knnx
 import oracle_learning as oracle
-from knnx.estimators.targets import encode_labels
-from knnx.estimators.voting import class_shares, neighbor_weights, running_winners, winners
 from learning_cases import assert_same_bits, problems, weightings
 
 tie_rules = st.sampled_from(["first", "nearest"])
@@ -66,15 +64,38 @@ def test_radius_mean(problem, radius, weighting):
     assert_same_bits(predicted, [oracle.mean(*one) if one[1] else np.nan for one in cast])
 
 
-@given(problems(), st.sampled_from(["uniform", "distance"]), tie_rules)
-def test_one_wide_search_serves_every_smaller_k(problem, weighting, ties):
-    distances, indices = map(np.array, zip(*problem.nearest(), strict=True))
-    classes, codes = encode_labels(problem.labels)
-    weights = neighbor_weights(distances, weighting)
-    won = running_winners(codes[indices], len(classes), weights, ties == "nearest")
-    for k in range(1, problem.k + 1):
-        cast = ballots(zip(distances[:, :k], indices[:, :k], strict=True), codes, weighting)
-        assert won[:, k - 1].tolist() == [oracle.winner(*one, ties) for one in cast]
+@given(problems(), weightings, tie_rules)
+def test_include_ties(problem, weighting, ties):
+    settings = {"metric": problem.metric, "weights": weighting, "include_ties": True}
+    classifier = knnx.KNeighborsClassifier(problem.k, ties=ties, **settings)
+    regressor = knnx.KNeighborsRegressor(problem.k, **settings)
+    runs = problem.runs(weighting)
+    assert_same_bits(
+        classifier.fit(problem.rows, problem.labels).predict(problem.queries),
+        [oracle.tied_winner(oracle.tied_votes(problem.labels, own), ties) for own in runs],
+    )
+    assert_same_bits(
+        regressor.fit(problem.rows, problem.targets).predict(problem.queries),
+        [oracle.tied_mean(problem.targets, own) for own in runs],
+    )
+
+
+def test_include_ties_with_precomputed_distances():
+    distances = np.array([[1, 2, 2, 2, 9], [1, 2, 3, 3, 3]])
+    model = knnx.KNeighborsRegressor(2, metric="precomputed", include_ties=True)
+    model.fit(np.zeros((5, 5)), [0, 3, 6, 9, 50])
+    assert model.predict(distances).tolist() == [3, 1.5]
+    sparse = pytest.importorskip("scipy.sparse")
+    assert model.predict(sparse.csr_matrix(distances * (distances < 3))).tolist() == [3, 1.5]
+    with pytest.raises(ValueError, match="2 neighbours are needed"):
+        model.predict(sparse.csr_matrix(distances * (distances < 2)))
+
+
+def test_weights_and_ties_may_change_after_fit():
+    model = knnx.KNeighborsClassifier(2).fit([[1], [9]], ["z", "a"])
+    assert model.predict([[2]]) == "a"
+    assert model.set_params(ties="nearest").predict([[2]]) == "z"
+    assert model.set_params(ties="first", weights="distance").predict([[2]]) == "z"
 
 
 @given(problems(), weightings)
@@ -94,6 +115,8 @@ def test_no_query_is_leave_one_out(problem, weighting):
     [
         knnx.KNeighborsClassifier(weights="distance"),
         knnx.KNeighborsRegressor(weights="distance"),
+        knnx.KNeighborsClassifier(metric="hamming", include_ties=True),
+        knnx.KNeighborsRegressor(metric="hamming", include_ties=True),
         knnx.RadiusNeighborsClassifier(0.5),
         knnx.RadiusNeighborsRegressor(0.5),
     ],
@@ -119,9 +142,10 @@ def test_a_tied_vote(ties, expected):
 
 
 def test_shares_that_round_alike_still_show_the_winner():
-    codes, weights = np.array([[0, 1, 2]]), np.array([[np.nextafter(1.9, 0), 1.9, 1.1]])
+    weights = np.array([[np.nextafter(1.9, 0), 1.9, 1.1]])
     assert len(set(weights[0] / oracle.total(weights[0]))) == 2
-    assert winners(codes, 3, weights)[0] == class_shares(codes, 3, weights).argmax() == 1
+    model = knnx.KNeighborsClassifier(3, weights=lambda _: weights).fit(np.c_[:3], [0, 1, 2])
+    assert model.predict([[0]]) == model.predict_proba([[0]]).argmax() == 1
 
 
 def test_distances_too_small_to_invert_keep_their_proportions():
@@ -164,6 +188,18 @@ def test_bad_weights_beside_huge_ones(weights):
 def test_one_row_of_weights_serves_every_query():
     model = knnx.KNeighborsRegressor(2, weights=lambda _: [[3, 1]]).fit([[0], [9]], [0, 8])
     assert model.predict([[1], [8], [7]]).tolist() == [2, 6, 6]
+
+
+def test_a_function_that_returns_none_weighs_all_alike():
+    model = knnx.KNeighborsRegressor(2, weights=lambda _: None).fit([[0], [9]], [0, 8])
+    assert model.predict([[1]]) == 4
+
+
+@pytest.mark.parametrize("weights", ["distance", "kernel"])
+def test_rows_that_share_no_column_count_only_if_no_others_do(weights):
+    model = knnx.KNeighborsRegressor(2, metric="nan_euclidean", weights=weights)
+    model.fit([[1, np.nan, np.nan], [np.nan, 1, np.nan]], [2, 6])
+    assert model.predict([[0, np.nan, np.nan], [np.nan, np.nan, 0]]).tolist() == [2, 4]
 
 
 def test_renamed_classes_are_predicted():

@@ -64,22 +64,13 @@ def answers(task, found, queries, k, include_ties=True, **options):
     return found.answer(both, queries, k, include_ties=include_ties, **options)
 
 
-def runs(problem, weighting):
-    keys = oracle.keys(problem.queries, problem.rows, problem.metric)
-    distances = oracle.distances(problem.queries, problem.rows, problem.metric)
-    return [
-        oracle_learning.runs(*one, problem.k, weighting)
-        for one in zip(keys, distances, strict=True)
-    ]
-
-
 @given(cases())
 def test_tied_rows_share_the_places_left(case):
     problem, task = case
     found = finder(problem.rows, problem.metric)
     for _ in range(2):  # The second call uses what the first has remembered.
         predicted, estimates = answers(task, found, problem.queries, problem.k)
-        for query, own in enumerate(runs(problem, task.weights)):
+        for query, own in enumerate(problem.runs(task.weights)):
             if task.name == "regression":
                 assert predicted[query] == oracle_learning.tied_mean(task.targets, own)
                 assert estimates[query] == predicted[query]

@@ -30,7 +30,7 @@ cdef class Neighbors:
         self.has_weights = weights is not None
         self.has_ks = ks is not None
         self.has_tallies = tallies is not None
-        self.rows = rows[None] if self.ragged else rows
+        self.rows = rows.reshape(1, -1) if self.ragged else rows
         self.n_queries = len(offsets) - 1 if self.ragged else self.rows.shape[0]
         self.n_answers = len(ks) if self.has_ks else 1
         if self.ragged:
@@ -38,7 +38,7 @@ cdef class Neighbors:
         if self.has_keys:
             self.keys = voters.keys
         if self.has_weights:
-            self.weights = weights[None] if self.ragged else weights
+            self.weights = weights.reshape(1, -1) if self.ragged else weights
         if self.has_ks:
             self.ks = ks
         if self.has_tallies:

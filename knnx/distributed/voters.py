@@ -1,0 +1,118 @@
+"""From candidates to the answer of `knnx.predict`'s tasks, for a block of queries at a time.
+
+The targets travel with the candidates, and take the place of the training table in the tasks.
+With `include_ties`, the shards are asked once more, for all their rows at each tied k-th key.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.task_spec import List
+
+from knnx.distributed.blocks import Blocks, call_each
+from knnx.distributed.candidates import Candidates, Queries, nearest
+from knnx.distributed.places import counting_from
+from knnx.distributed.shards import Shard, Shards
+from knnx.distributed.workers import homes_of, worker_threads
+from knnx.predict import Voters
+from knnx.predict.duplicates import RowGroups
+from knnx.predict.search import in_query_order
+from knnx.predict.ties import Ties
+from knnx.search import Metric
+
+# Takes the targets that the voters' row numbers refer to, and gives the function of the voters.
+Answerer = Callable[[np.ndarray], Callable[[Voters], Any]]
+
+
+class TiedRows(NamedTuple):
+    """A shard's rows at the k-th keys, in groups of duplicates that are each sent once."""
+
+    queries: np.ndarray  # with `groups`, the pairs of a query and a group that ties for it
+    groups: np.ndarray
+    sizes: np.ndarray  # of the groups
+    targets: np.ndarray  # of each group's rows in turn
+
+
+def answers(
+    shards: Shards,
+    queries: Blocks,
+    n_queries: float,
+    k: int,
+    n_jobs: int | None,
+    include_ties: bool,
+    answerer: Answerer,
+) -> Blocks:
+    """The lazy answer to each block of queries."""
+    found = nearest(shards, queries, n_queries, k + include_ties, n_jobs)
+    blocks = list(zip(queries.refs, found.refs, strict=True))
+    sources, tied = [queries, found], [None] * len(blocks)
+    if include_ties:
+        calls = [(*block, shard, n_jobs) for block in blocks for shard in shards.refs]
+        homes = homes_of(shards.blocks)
+        asked = call_each(_tied_rows, calls, [*sources, shards.blocks], homes * len(blocks))
+        refs, sources = asked.refs, [*sources, asked]
+        tied = [List(*refs[at : at + len(homes)]) for at in range(0, len(refs), len(homes))]
+    starts = call_each(getattr, [(block, "start") for block in queries.refs], [queries])
+    finals = [
+        (*each, k, shards.metric, answerer)
+        for each in zip(starts.refs, found.refs, tied, strict=True)
+    ]
+    return call_each(_answer, finals, [*sources, starts])
+
+
+def _tied_rows(
+    queries: Queries, found: Candidates, shard: Shard, n_jobs: int | None
+) -> list[TiedRows]:
+    """`found` has k + 1 places."""
+    is_tied = (found.keys[:, -1] == found.keys[:, -2]) & (found.indices[:, -1] >= 0)
+    parts = []
+    with worker_threads(n_jobs) as n_threads:
+        numbers, keys = np.flatnonzero(is_tied), found.keys[:, :-1]
+        for batch, groups, tied in shard.search.tied_groups(queries.rows, keys, numbers, n_threads):
+            lines, places = np.nonzero(tied >= 0)
+            distinct, members = np.unique(tied[lines, places], return_inverse=True)
+            targets = shard.targets[groups.rows_of(distinct)]
+            parts.append(TiedRows(batch[lines], members, groups.sizes[distinct], targets))
+    return parts
+
+
+def _answer(
+    start: Any,
+    found: Candidates,
+    tied_by_shard: Sequence[Sequence[TiedRows]] | None,
+    k: int,
+    metric: Metric,
+    answerer: Answerer,
+) -> Any:
+    n_queries, include_ties = len(found.keys), tied_by_shard is not None
+    tied = [part for parts in tied_by_shard or () for part in parts]
+    listed = found.targets[:, :k].reshape(n_queries * k, *found.targets.shape[2:])
+    targets = np.concatenate([*(part.targets for part in tied), listed])
+    rows = np.arange(len(targets) - len(listed), len(targets)).reshape(n_queries, k)
+    voters = Voters(rows, found.keys[:, :k].copy(), metric, slice(0, n_queries), include_ties)
+    with counting_from(start):
+        if not tied:
+            return answerer(targets)(voters)
+        return in_query_order(answerer(targets), _with_ties(voters, tied), n_queries)
+
+
+def _with_ties(voters: Voters, parts: Sequence[TiedRows]) -> Iterator[Voters]:
+    """Batches of queries that tie with about as many groups, so that little padding is needed."""
+    firsts = np.cumsum([0, *(len(part.sizes) for part in parts)])
+    sizes = np.concatenate([part.sizes for part in parts])
+    groups = RowGroups(np.arange(len(sizes)).repeat(sizes))
+    owners = np.concatenate([part.queries for part in parts])
+    members = np.concatenate([part.groups + at for part, at in zip(parts, firsts, strict=False)])
+    members = members[owners.argsort(kind="stable")]
+    counts = np.bincount(owners, minlength=len(voters))
+    bit_lengths = np.frexp(counts)[1]
+    for bit_length in np.unique(bit_lengths):
+        in_batch = bit_lengths == bit_length
+        numbers, ties = np.flatnonzero(in_batch), None
+        if bit_length:
+            is_member = np.arange(counts[numbers].max()) < counts[numbers, None]
+            tied = np.full(is_member.shape, -1)
+            tied[is_member] = members[in_batch.repeat(counts)]
+            ties = Ties.among(groups, tied)
+        yield voters.chosen(numbers, ties)

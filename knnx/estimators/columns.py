@@ -1,0 +1,71 @@
+"""The columns that `fit` saw, and the check that later input has the same."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from knnx.estimators.checks import column_labels
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    count: int
+    labels: list | None = None
+
+    @classmethod
+    def of(cls, X: Any, rows: Any) -> "Columns":
+        """`X` is the input as it was given, and `rows` as it was read."""
+        return cls(rows.shape[1], column_labels(X))
+
+    @property
+    def are_named(self) -> bool:
+        return _are_names(self.labels or [])
+
+    def check(self, X: Any, rows: Any, estimator: object) -> None:
+        """Check that `X` has these columns, in the same order."""
+        labels = column_labels(X)
+        if labels != self.labels:
+            _compare_labels(labels or [], self.labels or [], type(estimator).__name__)
+        if rows.shape[1] != self.count:
+            self.check_count(rows, estimator)
+
+    def check_count(self, rows: Any, estimator: object) -> None:
+        if rows.shape[1] != self.count:
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but {type(estimator).__name__} is expecting "
+                f"{self.count} features as input, as in fit."
+            )
+
+
+def _are_names(labels: list) -> bool:
+    return bool(labels) and all(isinstance(label, str) for label in labels)
+
+
+def _compare_labels(given: list, fitted: list, estimator: str) -> None:
+    """Raise for column labels that contradict each other; warn if only one side has names."""
+    given_set, fitted_set = set(given), set(fitted)
+    if given_set == fitted_set:
+        raise ValueError(
+            f"The feature names are those of fit, but not in the same order. {estimator} needs "
+            f"the columns {_abridged(fitted)}; knnx.Model aligns columns by name for you."
+        )
+    if _are_names(given) and _are_names(fitted):
+        missing = [label for label in fitted if label not in given_set]
+        unseen = [label for label in given if label not in fitted_set]
+        raise ValueError(
+            f"The feature names differ from those that {estimator} was fitted on. "
+            f"Missing: {_abridged(missing)}. Not seen in fit: {_abridged(unseen)}."
+        )
+    if _are_names(given) or _are_names(fitted):
+        # Programs filter these warnings by their first words, so those are scikit-learn's.
+        found = "has" if _are_names(given) else "does not have valid"
+        warnings.warn(
+            f"X {found} feature names, unlike the table that {estimator} was fitted on. "
+            "Its columns are matched by position.",
+            stacklevel=6,
+        )
+
+
+def _abridged(labels: list, shown: int = 8) -> str:
+    more = f" and {len(labels) - shown} more" if len(labels) > shown else ""
+    return ", ".join(map(repr, labels[:shown])) + more or "none"
