@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from knnx.core.errors import CellNotFinite, KeyOverflow
 from knnx.errors import MagnitudeError, NotFiniteError
 
 if TYPE_CHECKING:
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 
 MIN_SQUARED_SPAN = 1e-140
 CHUNK_CELLS = 1 << 22
+
+# A backend knows that a cell or a key is not finite, but not where in the caller's rows.
+NOT_FINITE = NotFiniteError, MagnitudeError, CellNotFinite, KeyOverflow
 
 
 def require_finite(rows: Any, first_row: int = 0, allow_nan: bool = False) -> None:

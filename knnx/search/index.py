@@ -4,17 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from knnx.core.errors import CellNotFinite, KeyOverflow
-from knnx.errors import InputError, MagnitudeError, NotFiniteError, Option
+from knnx.errors import InputError, MagnitudeError, Option
 from knnx.search.backends import Backend, choose_backend
-from knnx.search.finite import overflow_error, require_span
+from knnx.search.finite import NOT_FINITE, overflow_error, require_span
 from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
 from knnx.search.prepare import OwnRows, prepare
 from knnx.search.results import Neighborhoods
-
-# A backend knows that a cell or a key is not finite, but not where in the caller's rows.
-NOT_FINITE = NotFiniteError, MagnitudeError, CellNotFinite, KeyOverflow
 
 
 class StaticIndex:

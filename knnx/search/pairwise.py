@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import MagnitudeError, NotFiniteError
+from knnx.errors import MagnitudeError
 from knnx.search import limits
 from knnx.search.backends import choose_backend
-from knnx.search.finite import overflow_error
+from knnx.search.finite import NOT_FINITE, overflow_error
 from knnx.search.metrics import Metric
 from knnx.search.prepare import prepare
 
@@ -29,9 +29,9 @@ def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None)
         # If either side is sparse, that side chooses.
         backend = choose_backend(right if isinstance(left, np.ndarray) else left, metric)
         return backend.pairwise(left, right, metric, n_jobs)
-    except (NotFiniteError, MagnitudeError) as error:
+    except NOT_FINITE as error:
         metric.check_cells(queries)
         metric.check_cells(rows)
         if isinstance(error, MagnitudeError) and error.args:
-            raise
+            raise  # It already says what is wrong.
         raise overflow_error(metric, queries, rows) from None

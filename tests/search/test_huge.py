@@ -23,7 +23,9 @@ def test_more_than_two_to_the_31_cells(path):
     rows[:, -2:] = np.random.default_rng(0).random((N_ROWS, 2))
     # The caller's last rows, and the far corner, which comes last in the tree.
     queries = rows[np.r_[-20:0, rows[:, -2:].sum(axis=1).argsort()[-20:]]]
-    found = StaticIndex(rows, resolve_metric("euclidean"), path=path).nearest(queries, 5)
+    index = StaticIndex(rows, resolve_metric("euclidean"), path=path)
+    assert index.path == path
+    found = index.nearest(queries, 5)
     expected = oracle.nearest(queries[:, -2:], rows[:, -2:], 5)
     assert_same_bits(found[0], expected[0])
     assert_same_bits(found[1], expected[1])

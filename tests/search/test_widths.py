@@ -29,7 +29,7 @@ def check_nearest(index, rows, queries, metric):
 @pytest.mark.parametrize("metric", DISTANCES)
 def test_a_hundred_thousand_columns(metric):
     rows, queries = np.split(np.random.default_rng(0).random((12, 100_000)), [10])
-    check_nearest(StaticIndex(rows, resolve_metric(metric), path="coded"), rows, queries, metric)
+    check_nearest(StaticIndex(rows, resolve_metric(metric)), rows, queries, metric)
 
 
 @pytest.mark.parametrize("metric", DISTANCES)

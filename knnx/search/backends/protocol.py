@@ -20,7 +20,7 @@ class Backend(Protocol):
     Neighbours are ordered by (key, row number). `allowed` is a contiguous boolean for each
     training row. `max_keys` is inclusive: a float, or a contiguous float64 for each query.
 
-    A backend raises `NotFiniteError` or `MagnitudeError` for a cell or a key that is not finite.
+    For a cell or a key that is not finite, a backend raises one of `finite.NOT_FINITE`.
     It need not know the place or the message: the index finds both in the caller's rows.
     """
 

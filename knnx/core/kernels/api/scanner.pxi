@@ -9,7 +9,7 @@ from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from numpy import empty, ones
 
@@ -115,21 +115,22 @@ cdef class Scanner(Searcher):
         return 500 + 40 * k + self.blocks.levels[0].n_entries * self.blocks.n_columns / 10.0
 
     def fill_keys(self, const double[:, ::1] queries, double[:, :] keys):
-        """Every key from the queries to the rows."""
+        """Every key to the rows, in their stored order. Each row of `keys` is contiguous."""
         cdef const Blocks* blocks = &self.blocks
         cdef Memory scratch = Memory()
-        cdef Py_ssize_t n_queries = queries.shape[0], n_words = blocks.n_words, block, query, at
-        cdef Query* read = <Query*>scratch.take(n_queries * sizeof(Query))
-        cdef uint64_t* present = <uint64_t*>scratch.take(n_queries * n_words * sizeof(uint64_t))
-        cdef double found[BLOCK]
+        cdef uint64_t* present = <uint64_t*>scratch.take(blocks.n_words * sizeof(uint64_t))
+        cdef Py_ssize_t n_whole = blocks.levels[0].n_entries // BLOCK, block, at
+        cdef Py_ssize_t n_left = blocks.levels[0].n_entries % BLOCK
+        cdef double last_keys[BLOCK]
+        cdef Query query
         with nogil:
-            for query in range(n_queries):
-                read[query] = read_query(blocks, &queries[query, 0], present + query * n_words)
-            for block in range(ceil_divide(blocks.levels[0].n_entries, BLOCK)):
-                for query in range(n_queries):
-                    row_keys(blocks, read + query, block, INFINITY, found)
-                    for at in range(block_size(blocks.levels, block)):
-                        keys[query, blocks.numbers[block * BLOCK + at]] = found[at]
+            for at in range(queries.shape[0]):
+                query = read_query(blocks, &queries[at, 0], present)
+                for block in range(n_whole):
+                    row_keys(blocks, &query, block, INFINITY, &keys[at, block * BLOCK])
+                if n_left:
+                    row_keys(blocks, &query, n_whole, INFINITY, last_keys)
+                    memcpy(&keys[at, n_whole * BLOCK], last_keys, n_left * sizeof(double))
 
 
 cdef size_t lay_out_group(Group* group, uint64_t** present, char* cursor) noexcept nogil:

@@ -51,11 +51,13 @@ cdef inline Py_ssize_t count_shared(
 cdef Query read_query(const Blocks* blocks, const double* cells, uint64_t* present) noexcept nogil:
     """`present` is room for the query's bits."""
     cdef Query query = Query(cells, 0, present, 1)
+    cdef Py_ssize_t n_present
     if blocks.term == BRAY_CURTIS:
         query.norm = norm_of(blocks, cells, 1)
     elif blocks.term == NAN_EUCLIDEAN:
         mark_present(blocks, cells, 1, present)
-        query.least_scale = <double>blocks.n_columns / max(count_shared(blocks, present, present), 1)
+        n_present = max(count_shared(blocks, present, present), 1)
+        query.least_scale = <double>blocks.n_columns / n_present
     return query
 
 
