@@ -18,11 +18,11 @@ def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None)
     n_queries, n_rows = queries.shape[0], rows.shape[0]
     if n_queries * n_rows > limits.MAX_RESULTS:
         raise limits.too_many_results(f"{n_queries:,} by {n_rows:,} distances")
-    metric = metric.fit(rows)
     if n_queries == 0 or n_rows == 0:
         metric.check_cells(queries)
         metric.check_cells(rows)
         return np.empty((n_queries, n_rows))
+    metric = metric.fit(rows)
     try:
         left = prepare(queries, metric, n_jobs)
         right = left if rows is queries else prepare(rows, metric, n_jobs)

@@ -98,6 +98,11 @@ def test_bits_ignore_layout_and_batch(metric):
     assert_array_equal(search(metric, ROWS, QUERIES[7:8])[0], expected[7:8])
 
 
+@pytest.mark.parametrize("metric", LEARNED)
+def test_there_is_nothing_to_learn_from_no_rows(metric):
+    assert knnx.pairwise_distances(ROWS, ROWS[:0], metric).shape == (200, 0)
+
+
 def test_a_constant_row_is_at_correlation_distance_one():
     found = knnx.pairwise_distances([[0.1] * 3, [1, 2, 4]], metric="correlation")
     assert found.tolist() == [[1, 1], [1, 0]]

@@ -23,8 +23,8 @@ class NanEuclidean(Euclidean):
         self.missing_value = float(missing_values)
 
     def transform(self, rows: Any) -> Any:
-        if not np.isnan(self.missing_value) and isinstance(rows, np.ndarray):
-            rows = np.where(rows == self.missing_value, np.nan, rows)
+        if not np.isnan(self.missing_value):
+            rows = np.where(self.dense(rows) == self.missing_value, np.nan, rows)
         require_magnitude(rows, MAX_MAGNITUDE, allow_nan=True)
         return rows
 
