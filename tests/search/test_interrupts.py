@@ -79,6 +79,19 @@ def test_a_long_fit_for_the_scan(rows):
     assert_kernel_is_interrupted(scan, lambda: StaticIndex(tall, resolve_metric("canberra")))
 
 
+def test_a_long_copy_of_the_scans_rows(rows):
+    index = StaticIndex(rows.reshape(2, -1).repeat(18, axis=0), resolve_metric("canberra"))
+    assert_kernel_is_interrupted(scan, index.own_rows)
+
+
+def test_a_long_copy_of_the_trees_rows(rows, monkeypatch):
+    index = StaticIndex(np.tile(rows.astype("f4"), (3, 1)), resolve_metric("euclidean"))
+    copy_some = ctrl_c_at(2, index.backend._rows_in_tree_order)
+    monkeypatch.setattr(index.backend, "_rows_in_tree_order", copy_some)
+    with pytest.raises(KeyboardInterrupt):
+        index.own_rows()
+
+
 def assert_interrupted_between_tasks(action):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(threads._Job, "_finish_one", ctrl_c_at(4, threads._Job._finish_one))

@@ -36,7 +36,7 @@ class ScanBackend(BatchedBackend):
         self.span = _widest_span(rows) if metric.min_span else np.inf
 
     def rows(self) -> np.ndarray:
-        return self._scanner.rows()
+        return self._scanner.rows(checkpoint)
 
     @staticmethod
     def pairwise(

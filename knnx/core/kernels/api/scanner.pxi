@@ -93,10 +93,11 @@ cdef class Scanner(Searcher):
     def nbytes(self):
         return self.memory.nbytes
 
-    def rows(self):
+    def rows(self, checkpoint):
         """A float64 copy of the rows, in the order in which they came."""
         cdef const Blocks* blocks = &self.blocks
         cdef double[:, ::1] rows = empty((blocks.levels[0].n_entries, blocks.n_columns))
+        cdef Checkpoint progress = Checkpoint(<PyObject*>checkpoint, 0)
         cdef const double* cells
         cdef Py_ssize_t entry, column
         with nogil:
@@ -104,6 +105,7 @@ cdef class Scanner(Searcher):
                 cells = blocks.levels[0].lows + block_start(blocks, entry // BLOCK) + entry % BLOCK
                 for column in range(blocks.n_columns):
                     rows[blocks.numbers[entry], column] = cells[column * BLOCK]
+                add_work(&progress, PACKING_WORK * blocks.n_columns)
         return rows.base
 
     def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
