@@ -108,6 +108,12 @@ class TestEachInstructionSet:
         index = pickle.loads(pickle.dumps(bits_index(problem[0], "jaccard")))
         assert_array_equal(index.own_rows().values, problem[0])
 
+    def test_a_tie_goes_to_the_lower_row_in_a_later_block(self):
+        rows = np.random.default_rng(0).random((2100, 64)) < 0.5
+        rows[0], rows[1] = True, np.arange(64) == 0  # in the last block, and in the first
+        found = bits_index(rows, "jaccard").nearest(np.zeros((1, 64)), 1)
+        assert_same(found, ([[1]], [[0]]))
+
     def test_counts_may_pass_16_bits(self):
         rows = np.random.default_rng(0).random((5, 70_000)) < [[0.01], [0.5], [0.95], [0.99], [1]]
         assert_searches(bits_index(rows, "jaccard"), rows, rows, 3, "jaccard")
