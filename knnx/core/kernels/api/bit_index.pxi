@@ -1,11 +1,12 @@
 # The searcher of binary rows. Its queries are bytes: booleans, or uint8 where a cell above 1 stands
 # for any value that is neither 0 nor 1.
 #
-# Uses: base/memory, collect/neighbors, collect/collector, scan/bits/formulas, scan/bits/packing,
-# scan/bits/blocks, scan/bits/queries, scan/bits/scan, api/searcher, api/packed_rows
+# Uses: base/memory, collect/neighbors, collect/collector, scan/bits/formulas, scan/bits/blocks,
+# scan/bits/queries, scan/bits/scan, api/searcher, api/packed_rows
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free
 
 
 @cython.final
@@ -67,34 +68,13 @@ cdef class BitIndex(Searcher):
 
 cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
     cdef BitIndex index = <BitIndex>searcher
-    cdef Memory scratch = Memory()
-    cdef BitQuery* listed = list_queries(&index.table, queries, scratch)
-    with nogil:
-        sweep_blocks(collector, &index.table, index.formula, listed)
-    return 0
-
-
-cdef BitQuery* list_queries(const BitTable* table, queries, Memory scratch) except NULL:
-    """In order of their numbers of set bits, and so of their homes."""
     cdef const uint8_t[:, ::1] cells = queries
     cdef bint is_binary = queries.dtype.kind == "b"
-    cdef Py_ssize_t n_queries = cells.shape[0], n_words = table.n_words, capacity = 0, at
-    cdef uint64_t* words = <uint64_t*>scratch.take(n_queries * n_words * sizeof(uint64_t))
-    cdef Neighbor* order = <Neighbor*>scratch.take(n_queries * sizeof(Neighbor))
-    cdef BitQuery* listed = <BitQuery*>scratch.take(n_queries * sizeof(BitQuery))
-    cdef int32_t query
+    cdef BitQuery* listed
     with nogil:
-        for query in range(n_queries):
-            pack_row(&cells[query, 0], table.n_columns, words + query * n_words)
-            order[query] = Neighbor(set_bits(words + query * n_words, n_words), query, query)
-            capacity += list_capacity(order[query].ordinal, is_binary)
-        quicksort(order, n_queries)
-    cdef uint32_t* offsets = <uint32_t*>scratch.take(capacity * sizeof(uint32_t))
-    with nogil:
-        for at in range(n_queries):
-            query = order[at].query
-            listed[at] = list_columns(
-                table, query, words + query * n_words, &cells[query, 0], is_binary, offsets
-            )
-            offsets += listed[at].columns.length
-    return listed
+        listed = list_queries(&index.table, &cells[0, 0], cells.shape[0], is_binary)
+        try:
+            sweep_blocks(collector, &index.table, index.formula, listed)
+        finally:
+            free(listed)
+    return 0

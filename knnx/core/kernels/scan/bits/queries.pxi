@@ -4,9 +4,11 @@
 # formula gives if the cell counts as set, and as half shared with a set bit. Such a query is
 # counted in halves: its ones are listed twice, and its other cells once.
 #
-# Uses: base/numbers, scan/bits/packing, scan/bits/blocks, scan/bits/counters
+# Uses: base/numbers, base/memory, collect/neighbors, scan/bits/packing, scan/bits/blocks,
+# scan/bits/counters
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free
 
 from knnx.core.simd cimport lowest_bit
 
@@ -22,6 +24,35 @@ cdef struct BitQuery:
 
 cdef inline Py_ssize_t list_capacity(Py_ssize_t n_bits, bint is_binary) noexcept nogil:
     return round_up(n_bits if is_binary else 2 * n_bits, COLUMN_STEP)
+
+
+cdef BitQuery* list_queries(
+    const BitTable* table, const uint8_t* cells, Py_ssize_t n_queries, bint is_binary
+) except NULL nogil:
+    """In order of their numbers of set bits, and so of their homes. The caller frees them."""
+    cdef Py_ssize_t n_words = table.n_words, n_columns = table.n_columns, capacity = 0, at
+    cdef Neighbor* order = <Neighbor*>allocate_scratch(n_queries * (sizeof(Neighbor) + 8 * n_words))
+    cdef uint64_t* words = <uint64_t*>(order + n_queries)
+    cdef BitQuery* queries
+    cdef uint32_t* offsets
+    cdef int32_t query
+    try:
+        for query in range(n_queries):
+            pack_row(cells + query * n_columns, n_columns, words + query * n_words)
+            order[query] = Neighbor(set_bits(words + query * n_words, n_words), query, query)
+            capacity += list_capacity(order[query].ordinal, is_binary)
+        quicksort(order, n_queries)
+        queries = <BitQuery*>allocate_scratch(n_queries * sizeof(BitQuery) + 4 * capacity)
+        offsets = <uint32_t*>(queries + n_queries)
+        for at in range(n_queries):
+            query = order[at].query
+            queries[at] = list_columns(
+                table, query, words + query * n_words, cells + query * n_columns, is_binary, offsets
+            )
+            offsets += queries[at].columns.length
+    finally:
+        free(order)
+    return queries
 
 
 cdef BitQuery list_columns(
