@@ -6,6 +6,7 @@ from knnx.search.index import StaticIndex
 from knnx.search.metrics import Metric, effective_metric, metric_names, resolve_metric
 from knnx.search.pairwise import pairwise
 from knnx.search.results import Neighborhoods, merge_nearest
+from knnx.search.sparse import as_csr
 from knnx.search.threads import for_each_range, thread_count
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Neighborhoods",
     "NotFiniteError",
     "StaticIndex",
+    "as_csr",
     "effective_metric",
     "for_each_range",
     "merge_nearest",

@@ -6,18 +6,22 @@ import numpy as np
 
 from knnx.errors import InputError, MagnitudeError, Option
 from knnx.search.backends import Backend, choose_backend
+from knnx.search.backends.dense_queries import DenseQueries
+from knnx.search.backends.sparse import fastest_form
 from knnx.search.finite import NOT_FINITE, overflow_error, require_span
 from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
 from knnx.search.prepare import OwnRows, prepare
 from knnx.search.results import Neighborhoods
+from knnx.search.sparse import as_csr, is_sparse
 
 
 class StaticIndex:
     """Training rows, copied and arranged for exact search. Picklable, and safe across threads.
 
-    Rows and queries are 2-D arrays of any real dtype and layout, or CSR matrices, with at least
-    one column. The index checks their values as it reads them; callers check shapes, k and radii.
+    Rows and queries are 2-D arrays of any real dtype and layout, or SciPy's sparse matrices, with
+    at least one column. The index checks their values as it reads them; callers check shapes, k
+    and radii.
 
     `queries=None` means each training row, without itself unless `keep_self`. `allowed` is one
     boolean for each training row, and limits the search to those rows. A radius or a key limit is
@@ -40,11 +44,12 @@ class StaticIndex:
             raise InputError(
                 Option("metric", metric.name), " needs all the training rows in one index."
             )
+        given, rows = rows, fastest_form(rows, metric, may_densify=path is None)
         self.metric = metric = metric.fit(rows)
         self.n_columns: int = rows.shape[1]
         try:
             transformed = prepare(rows, metric, n_jobs)
-            self._build(transformed, n_jobs, path, may_keep=transformed is not rows)
+            self._build(transformed, n_jobs, path, may_keep=transformed is not given)
         except NOT_FINITE:
             metric.check_cells(rows)
             raise overflow_error(metric, rows) from None
@@ -102,8 +107,9 @@ class StaticIndex:
             allowed = self._mask(allowed)
         if max_keys is not None:
             max_keys = self._for_each_query(max_keys, queries)
+        backend, queries = self._route(queries)
         try:
-            return self.backend.nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
+            return backend.nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
         except NOT_FINITE:
             raise self._overflow_error(queries) from None
 
@@ -134,8 +140,9 @@ class StaticIndex:
     ) -> Neighborhoods:
         """As `within`, with keys in and keys out."""
         limits = self._limits(max_keys, queries)
+        backend, queries = self._route(queries)
         try:
-            return self.backend.within(queries, limits, n_jobs, keep_self, self._mask(allowed))
+            return backend.within(queries, limits, n_jobs, keep_self, self._mask(allowed))
         except NOT_FINITE:
             raise self._overflow_error(queries) from None
 
@@ -150,8 +157,9 @@ class StaticIndex:
     ) -> np.ndarray:
         """The number of rows that `within` would give each query."""
         limits, allowed = self._limits(self._max_keys(radius), queries), self._mask(allowed)
+        backend, queries = self._route(queries)
         try:
-            return self.backend.count_within(queries, limits, n_jobs, keep_self, allowed)
+            return backend.count_within(queries, limits, n_jobs, keep_self, allowed)
         except NOT_FINITE:
             raise self._overflow_error(queries) from None
 
@@ -174,6 +182,13 @@ class StaticIndex:
         """An index of some of the training rows, which gives them the same keys."""
         rows = self.backend.rows()[row_numbers]
         return StaticIndex.from_transformed(rows, self.metric, self.n_columns, n_jobs)
+
+    def _route(self, queries: Any) -> tuple[Backend | DenseQueries, Any]:
+        """What takes these queries, and the form in which it does."""
+        if not is_sparse(queries) or self.metric.is_precomputed:
+            return self.backend, queries
+        backend = self.backend
+        return backend if backend.takes_sparse_queries else DenseQueries(backend), as_csr(queries)
 
     def _max_keys(self, radius: Any) -> Any:
         is_single = isinstance(radius, float) or np.ndim(radius) == 0

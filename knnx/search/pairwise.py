@@ -7,6 +7,7 @@ import numpy as np
 from knnx.errors import MagnitudeError
 from knnx.search import limits
 from knnx.search.backends import choose_backend
+from knnx.search.backends.sparse import fastest_form
 from knnx.search.finite import NOT_FINITE, overflow_error
 from knnx.search.metrics import Metric
 from knnx.search.prepare import prepare
@@ -22,10 +23,13 @@ def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None)
         metric.check_cells(queries)
         metric.check_cells(rows)
         return np.empty((n_queries, n_rows))
+    is_square = rows is queries
+    rows = fastest_form(rows, metric)
+    queries = rows if is_square else fastest_form(queries, metric)
     metric = metric.fit(rows)
     try:
         left = prepare(queries, metric, n_jobs)
-        right = left if rows is queries else prepare(rows, metric, n_jobs)
+        right = left if is_square else prepare(rows, metric, n_jobs)
         # If either side is sparse, that side chooses.
         backend = choose_backend(right if isinstance(left, np.ndarray) else left, metric)
         return backend.pairwise(left, right, metric, n_jobs)

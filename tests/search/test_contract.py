@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oracle
 import strategies
 from knnx.search import StaticIndex, metric_names, pairwise, resolve_metric
-from knnx.search.backends import BACKENDS
+from knnx.search.backends import BACKENDS, sparse
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -39,6 +39,12 @@ def as_angles(rng, table):
 
 def as_bits(rng, table):
     return table > np.quantile(table, rng.choice([0.1, 0.5, 0.9]), axis=0)
+
+
+def mostly_zeros(rng, table):
+    """Each column has its own share of zeros, so that some get lists and some stay dense."""
+    shares = rng.choice([0.01, 0.05, 0.3, 1], table.shape[1], p=[0.5, 0.42, 0.05, 0.03])
+    return np.where(rng.random(table.shape) < shares, table, 0)
 
 
 def manhattan(a, b):
@@ -71,6 +77,11 @@ CASES = {
     "bits": [
         Case(metric, cells=as_bits)
         for metric in ("hamming", *oracle.BOOLEAN)
+        if metric in metric_names()
+    ],
+    "inverted": [
+        Case(metric, is_rounded=metric == "cosine", cells=mostly_zeros)
+        for metric in sparse.KINDS
         if metric in metric_names()
     ],
     "precomputed": [Case("precomputed")],
@@ -121,6 +132,9 @@ def draw_tables(draw, rng, path, case):
     weights = None if path == "bits" else weights  # Bits are counted, so all weigh the same.
     options = draw_options(rng, case.metric, weights, rows.shape[1])
     expected = oracle.keys(queries, rows, case.metric, case.p, **options)
+    if path == "inverted":
+        rows = pytest.importorskip("scipy.sparse").csr_array(rows)
+        queries = rows if of_rows else type(rows)(queries)
     return rows, queries, resolve_metric(case.metric, case.p, options), expected, k
 
 

@@ -8,6 +8,7 @@ from knnx.search.backends.function import FunctionBackend
 from knnx.search.backends.precomputed import PrecomputedBackend
 from knnx.search.backends.protocol import Backend
 from knnx.search.backends.scan import ScanBackend
+from knnx.search.backends.sparse import SparseBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
 
@@ -19,6 +20,7 @@ BACKENDS: list[type[Backend]] = [
     FunctionBackend,
     ScanBackend,
     BitsBackend,
+    SparseBackend,
     TreeBackend,
 ]
 

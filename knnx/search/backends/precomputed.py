@@ -23,6 +23,7 @@ class PrecomputedBackend(Backend):
 
     paths = ("precomputed",)
     path = "precomputed"
+    takes_sparse_queries = True
     is_threaded = True
 
     @staticmethod

@@ -15,7 +15,10 @@ class Cosine(Metric):
         if self.weights is None:
             return rows
         roots = np.sqrt(self.weights[self.weights > 0] / self.weights.max())
-        return without_tiny_rows(super().transform(rows)) * roots
+        rows = super().transform(rows)
+        if isinstance(rows, np.ndarray):
+            return without_tiny_rows(rows) * roots
+        return _weighted_sparse_rows(rows, roots)
 
     def formula(self, n_columns: int) -> Formula:
         return Formula(self.term, key="share", divisor=2, unit_rows=True)
@@ -25,6 +28,16 @@ class Cosine(Metric):
         scaled = both if self.weights is None else both * np.sqrt(self.weights)
         units = divided(both, np.hypot.reduce(scaled, axis=1, initial=0))
         return super().column_terms(units[0], units[1:])
+
+
+def _weighted_sparse_rows(rows: Any, factors: np.ndarray) -> Any:
+    """A CSR matrix with the bits of `without_tiny_rows(rows) * factors`."""
+    rows = rows.astype(np.float64)
+    is_tiny = abs(rows).max(axis=1).toarray().ravel() < 1e-200
+    rows.data[np.repeat(is_tiny, np.diff(rows.indptr))] *= 2.0**700
+    rows.data *= factors[rows.indices]
+    rows.eliminate_zeros()
+    return rows
 
 
 def without_tiny_rows(rows: np.ndarray) -> np.ndarray:

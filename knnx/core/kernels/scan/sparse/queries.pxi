@@ -1,0 +1,112 @@
+# The state of one query: its terms, which are its columns that some row stores, and its candidates.
+#
+# Uses: base/memory, collect/neighbors, scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds,
+# scan/sparse/postings
+
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t
+
+from knnx.core.simd cimport prefetch
+
+cdef enum:
+    SPARE_CANDIDATES = 256  # A query verifies early if it has this many more than 2 k.
+
+
+cdef struct Scoring:
+    # A row's value adds `factor` times itself to its score. ABSOLUTE first clamps it to the range
+    # between 0 and the query's value.
+    float factor, low, high
+
+
+cdef struct ListTerm:
+    Scoring scoring
+    const Posting* start  # of those in the current block
+    const Posting* next
+
+
+cdef struct DenseTerm:
+    Scoring scoring
+    Py_ssize_t offset  # of its column within a tile
+
+
+cdef struct Query:
+    int32_t number
+    RowBuffers buffers
+    SparseRow row
+    Bounds bounds
+    ListTerm* list_terms
+    DenseTerm* dense_terms
+    Py_ssize_t n_list_terms, n_dense_terms
+    # If not, rows that share no column are left to a second pass.
+    bint scores_every_row
+
+    Neighbor cutoff  # Only a row whose lower bound precedes this can be a neighbour.
+    Filter filter  # for that cutoff
+    Neighbor* candidates  # with their lower bounds
+    Py_ssize_t n_candidates, max_candidates
+    Neighbor* upper_bounds  # a heap of the k lowest, with the highest on top
+    Py_ssize_t n_upper_bounds
+
+
+cdef inline void lay_out_query(
+    Query* query, const Index* index, Py_ssize_t longest, Py_ssize_t k, char** cursor
+) noexcept nogil:
+    cdef Py_ssize_t n_terms = longest + index.origin.count
+    lay_out_row(&query.buffers, index, longest, cursor)
+    query.list_terms = <ListTerm*>carve(cursor, n_terms * sizeof(ListTerm))
+    query.dense_terms = <DenseTerm*>carve(cursor, min(n_terms, index.n_dense) * sizeof(DenseTerm))
+    query.max_candidates = 2 * k + SPARE_CANDIDATES
+    query.candidates = <Neighbor*>carve(cursor, query.max_candidates * sizeof(Neighbor))
+    query.upper_bounds = <Neighbor*>carve(cursor, k * sizeof(Neighbor))
+
+
+cdef void start_query(
+    Query* query, const Index* index, const SparseMatrix* queries, int32_t number, Neighbor cutoff
+) noexcept nogil:
+    query.number, query.cutoff = number, cutoff
+    query.n_list_terms = query.n_dense_terms = query.n_candidates = query.n_upper_bounds = 0
+    query.row = read_row(queries, number, index.formula.kind == COSINE, query.buffers.cells)
+    cdef SparseRow row = shifted(index, query.row, query.buffers)
+    query.bounds = bounds_for(&index.formula, &index.population, queries, row)
+    if query.bounds.hold:
+        query.filter = filter_for(&index.formula, &query.bounds, key_in(cutoff))
+        add_terms(query, index, row)
+    # Verification tells whether the rows share a column as they are stored, not as shifted.
+    query.scores_every_row = query.n_dense_terms or index.origin.count or not query.bounds.hold
+
+
+cdef inline void add_terms(Query* query, const Index* index, SparseRow row) noexcept nogil:
+    cdef Py_ssize_t at, slot
+    cdef int64_t head
+    cdef Scoring scoring
+    for at in range(row.count):
+        slot = slot_of(index, row.columns[at])
+        head = index.heads[slot] if slot >= 0 else NO_POSTINGS
+        scoring = scoring_for(&index.formula, &query.bounds, row.columns[at], row.cells[at])
+        if head < 0:
+            query.dense_terms[query.n_dense_terms] = DenseTerm(scoring, ~head * TILE)
+            query.n_dense_terms += 1
+        elif head != NO_POSTINGS:
+            query.list_terms[query.n_list_terms] = ListTerm(scoring, NULL, index.postings + head)
+            query.n_list_terms += 1
+            prefetch(index.postings + head)
+
+
+cdef inline Scoring scoring_for(
+    const Formula* formula, const Bounds* bounds, int32_t column, double cell
+) noexcept nogil:
+    """The middle column of the table in bounds.pxi."""
+    cdef double weight = weight_of(formula, column), value = posted_value(formula, column, cell)
+    cdef double factor = value
+    if formula.kind == ABSOLUTE:
+        return Scoring(2, 0, <float>value) if value > 0 else Scoring(-2, <float>value, 0)
+    if formula.kind == SQUARE:
+        factor = 2 * value
+    elif formula.kind == DIFFERENT:
+        factor = 2 * weight
+    elif formula.kind == PRODUCT:
+        factor = value * weight
+    elif formula.kind == LARGEST:
+        value = fabs(cell) * weight
+        factor = 2 * (value + FLOAT_UNDERFLOW) if value == bounds.query_size else 0
+    return Scoring(<float>factor, 0, 0)

@@ -1,0 +1,51 @@
+"""SciPy's sparse matrices and arrays, brought into the one form that the search reads.
+
+SciPy is never imported: whoever passes such a matrix has it already.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from knnx.search.prepare import DOUBLE
+
+
+def is_sparse(rows: Any) -> bool:
+    return type(rows) is not np.ndarray and hasattr(rows, "tocsr")
+
+
+def as_csr(matrix: Any) -> Any:
+    """A CSR matrix with the cells of `matrix.toarray()`, each stored once, in order and not 0.
+
+    It is `matrix` itself if that qualifies, and otherwise shares nothing with it.
+    """
+    if matrix.format == "csr" and _is_clean(matrix):
+        return matrix
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    if rows.dtype.kind == "f" and rows.nnz <= matrix.nnz - 2:  # Some cell may have three parts.
+        rows = _summed_in_order(matrix.tocoo(), rows)
+    if rows.dtype.itemsize > DOUBLE.itemsize:
+        with np.errstate(over="ignore"):  # A long double may be too large.
+            rows = rows.astype(DOUBLE)
+    rows.eliminate_zeros()
+    return rows
+
+
+def _is_clean(rows: Any) -> bool:
+    return (
+        rows.has_canonical_format
+        and len(rows.data) == len(rows.indices) == rows.indptr[-1]
+        and rows.dtype.itemsize <= DOUBLE.itemsize
+        and np.count_nonzero(rows.data) == len(rows.data)
+    )
+
+
+def _summed_in_order(cells: Any, summed: Any) -> Any:
+    """`toarray` adds a cell's duplicates as they are stored, and `sum_duplicates` in any order."""
+    places = cells.row.astype(np.int64) * cells.shape[1] + cells.col
+    distinct, groups = np.unique(places, return_inverse=True)
+    totals = np.zeros(len(distinct), cells.dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        np.add.at(totals, groups, cells.data)
+    return type(summed)((totals, np.divmod(distinct, cells.shape[1])), cells.shape)
