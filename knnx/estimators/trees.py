@@ -8,6 +8,7 @@ import numpy as np
 from knnx.errors import InputError, Option
 from knnx.estimators.checks import as_matrix, as_radius, is_whole, require_rows
 from knnx.estimators.left_out import LeftOut
+from knnx.estimators.pair_counts import count_pairs
 from knnx.estimators.ragged import split_by_query
 from knnx.search import StaticIndex, resolve_metric, thread_count
 from knnx.search.metrics.base import FAMILIES
@@ -47,8 +48,6 @@ class BinaryTree:
         if not leaf_size >= 1:
             raise InputError(Option("leaf_size"), f" must be at least 1, not {leaf_size!r}.")
         thread_count(n_jobs)
-        if metric == "pyfunc" and "func" in options:
-            metric = options.pop("func")
         self._metric = resolve_metric(metric, 2, options)
         if self._metric.is_precomputed:
             raise InputError(
@@ -121,9 +120,13 @@ class BinaryTree:
 
     def two_point_correlation(self, X: Any, r: Any, dualtree: bool = False) -> np.ndarray:
         """For each radius of `r`, the number of (query, row) pairs at most that far apart."""
-        queries, radii = self._queries(X), as_radius(r).ravel()
-        counts = [self._index.count_within(queries, each, self.n_jobs).sum() for each in radii]
-        return np.array(counts, np.intp)
+        queries = self._queries(X)
+        self._metric.check_cells(queries)  # Here, while the rows still have the caller's numbers.
+        return count_pairs(self._index, queries, as_radius(r).ravel(), self.n_jobs)
+
+    def _shared_index(self) -> StaticIndex:
+        """For an estimator's `fit`."""
+        return self._index
 
     def _queries(self, X: Any) -> np.ndarray:
         queries = as_matrix(X)

@@ -10,8 +10,8 @@ from knnx.errors import InputError, InputTypeError, Option
 from knnx.estimators.checks import as_radius, require_choice
 from knnx.estimators.interop import is_instance
 from knnx.estimators.left_out import LeftOut
+from knnx.estimators.pair_counts import count_pairs, weigh_pairs
 from knnx.search import StaticIndex, resolve_metric
-from knnx.spatial.counts import count_pairs, weigh_pairs
 from knnx.spatial.empty import EmptyIndex
 from knnx.spatial.inputs import (
     as_distance,
@@ -171,7 +171,7 @@ class cKDTree:
 
         index, points = other._index(p), self._points()
         if ours is None and theirs is None:
-            counts = count_pairs(index, points, edges)
+            counts = np.diff(count_pairs(index, points, edges), prepend=0)
         else:
             ours, theirs = as_weights(ours, self.n), as_weights(theirs, other.n)
             counts = weigh_pairs(index, points, edges, ours, theirs)

@@ -1,5 +1,6 @@
 """`KDTree` and `BallTree`, against the oracle and beside scikit-learn's."""
 
+import math
 import pickle
 
 import numpy as np
@@ -20,6 +21,8 @@ GRID = random.integers(0, 4, (60, 2))
         ("BallTree", {"p": 3, "w": np.array([0.5, 2])}),
         ("KDTree", {"metric": "infinity"}),
         ("BallTree", {"metric": "haversine"}),
+        ("BallTree", {"metric": "mahalanobis", "V": np.cov(ROWS.T)}),
+        ("BallTree", {"metric": "pyfunc", "func": math.dist}),
     ],
 )
 def test_results_are_scikit_learns(name, options):

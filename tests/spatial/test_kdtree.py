@@ -8,7 +8,8 @@ import pytest
 
 import oracle
 from knnx import spatial
-from knnx.spatial import KDTree, cKDTree, counts
+from knnx.estimators import pair_counts
+from knnx.spatial import KDTree, cKDTree
 
 random = np.random.default_rng(0)
 POINTS, OTHERS = random.random((200, 3)), random.random((24, 3))
@@ -90,7 +91,8 @@ def test_radii_are_broadcast_over_the_points(classes, r):
 @pytest.mark.parametrize("cumulative", [True, False])
 @pytest.mark.parametrize("weighted", [(), (0,), (1,), (0, 1)])
 def test_counts_are_scipys(classes, r, cumulative, weighted, monkeypatch):
-    monkeypatch.setattr(counts, "BATCH_PAIRS", 500)
+    monkeypatch.setattr(pair_counts, "BATCH_PAIRS", 500)
+    monkeypatch.setattr(pair_counts, "BATCH_CELLS", 500)
     sides = enumerate([POINTS[:, 0] - 0.2, OTHERS[:, 1]])
     weights = tuple(side.copy() if i in weighted else None for i, side in sides)
     options = {"weights": weights if weighted else None, "cumulative": cumulative}

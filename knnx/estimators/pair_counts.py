@@ -7,13 +7,24 @@ import numpy as np
 from knnx.search import StaticIndex
 from knnx.search.results import owners
 
+BATCH_CELLS = 1 << 21
 BATCH_PAIRS = 1 << 19
 
 
-def count_pairs(index: StaticIndex, queries: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """The number of pairs in each bin. `radii` rise, and are the bins' inclusive upper edges."""
-    totals = [index.count_within(queries, radius).sum() for radius in radii]
-    return np.diff(np.array([0, *totals], np.intp))
+def count_pairs(
+    index: StaticIndex, queries: np.ndarray, radii: np.ndarray, n_jobs: int | None = None
+) -> np.ndarray:
+    """The number of (query, row) pairs within each radius.
+
+    Each query is repeated for each radius, so that a small table needs only one search.
+    """
+    totals = np.zeros(len(radii), np.intp)
+    height = BATCH_CELLS // max(len(radii) * queries.shape[1], 1) + 1
+    for start in range(0, len(queries), height):
+        batch = queries[start : start + height]
+        counts = index.count_within(batch.repeat(len(radii), 0), np.tile(radii, len(batch)), n_jobs)
+        totals += counts.reshape(len(batch), len(radii)).sum(axis=0)
+    return totals
 
 
 def weigh_pairs(
@@ -23,9 +34,10 @@ def weigh_pairs(
     query_weights: np.ndarray,
     row_weights: np.ndarray,
 ) -> np.ndarray:
-    """As `count_pairs`, but a pair counts the product of its two weights.
+    """The weight of the pairs in each bin. `radii` rise, and are the bins' inclusive upper edges.
 
-    That needs the pairs themselves, so they are found and dropped a batch at a time.
+    A pair weighs the product of its two weights. That needs the pairs themselves, so they are
+    found and dropped a batch at a time.
     """
     totals = np.zeros(len(radii))
     widest = radii.max(initial=0)
