@@ -43,19 +43,22 @@ def workers() -> Iterator[Client]:
         yield client
 
 
-def race(name: str, table: Split, client: Client) -> None:
-    spread_rows = da.concatenate(
+def scattered(rows: np.ndarray, client: Client) -> da.Array:
+    """The rows in the workers' memory, shared out evenly."""
+    blocks = np.array_split(rows, N_BLOCKS)
+    owners = sorted(client.nthreads()) * (N_BLOCKS // THREADS)
+    return da.concatenate(
         [
             da.from_delayed(
-                client.scatter(block, workers=worker, hash=False), block.shape, block.dtype
+                client.scatter(block, workers=owner, hash=False), block.shape, block.dtype
             )
-            for block, worker in zip(
-                np.array_split(table.rows, N_BLOCKS),
-                sorted(client.nthreads()) * (N_BLOCKS // THREADS),
-                strict=True,
-            )
+            for block, owner in zip(blocks, owners, strict=True)
         ]
     )
+
+
+def race(name: str, table: Split, client: Client) -> None:
+    spread_rows = scattered(table.rows, client)
     for metric in "euclidean", "manhattan":
 
         def locally(metric: str = metric) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ peer's time over ours. For growth, it is the limit over the growth measured.
 import argparse
 import re
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,24 +26,26 @@ SHAPES = (20_000, 8), (50_000, 30), (10_000, 128)
 def all_jobs(folder: Path | None, names: list[str] | None) -> Iterator["Job"]:
     # Not at the top: NumPy and the peers read `set_up_peers`' variables as they load.
     import numpy as np
-    from jobs import growth, learning, search
+    from jobs import cleaning, growth, learning, metrics, search, sparse_rows, tables, trees, workers
 
     import data
 
-    tables = data.tables(folder)
+    loaders = data.tables(folder)
     if names is None:
-        sizes = {name: np.log(load()[0].shape) for name, load in tables.items()}
+        sizes = {name: np.log(load()[0].shape) for name, load in loaders.items()}
         names = [min(sizes, key=lambda n: abs(sizes[n] - np.log(s)).sum()) for s in SHAPES]
     for name in dict.fromkeys(names):
-        if name not in tables:
-            raise SystemExit(f"There is no table {name!r}. Choose from {', '.join(tables)}.")
-        split = data.split(*tables[name]())
+        if name not in loaders:
+            raise SystemExit(f"There is no table {name!r}. Choose from {', '.join(loaders)}.")
+        split = data.split(*loaders[name]())
         yield from search.on_table(name, split)
         yield from learning.on_table(name, split)
+        yield from cleaning.on_table(name, loaders[name], split.rows.shape[1])
     yield from search.on_embeddings()
     yield from learning.on_wine()
     yield from learning.on_a_million_rows()
-    yield from growth.tenfold()
+    for module in metrics, sparse_rows, trees, cleaning, tables, growth, workers:
+        yield from module.jobs()
 
 
 def table_row(job: "Job", outcome: "Outcome") -> str:
@@ -72,13 +75,18 @@ def main() -> None:
         return
     rows = []
     for job in jobs:
-        outcome = job.run()
-        rows.append((outcome.theirs / outcome.ours / job.target, table_row(job, outcome)))
-        print(rows[-1][1], file=sys.stderr, flush=True)
+        start, outcome = time.perf_counter(), job.run()
+        rows.append((outcome.theirs / outcome.ours, job.target, table_row(job, outcome)))
+        print(
+            f"{rows[-1][2]} timed in {time.perf_counter() - start:.1f} s",
+            file=sys.stderr,
+            flush=True,
+        )
     print("| Job | Fastest peer | knnx | Peer | Ratio | Target | Holds |")
     print("|---|---|--:|--:|--:|--:|---|")
-    print(*(row for _, row in sorted(rows)), sep="\n")
-    print(f"\n{sum(margin >= 1 for margin, _ in rows)} of {len(rows)} hold on {machine()}.")
+    print(*(row for _, _, row in sorted(rows)), sep="\n")
+    n_held = sum(ratio >= target for ratio, target, _ in rows)
+    print(f"\n{n_held} of {len(rows)} hold on {machine()}.")
     print(f"OpenBLAS kernels: {', '.join(sorted(blas_kernels()))}.")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -47,9 +48,19 @@ def contest(ours: Entry, peers: Sequence[Entry], n_calls: int = 1) -> Outcome:
     return Outcome(rival.name, min(before, after) / n_calls, min(theirs, again) / n_calls)
 
 
-def duel(ours: Callable[[], object], rival: str, theirs: Callable[[], object]) -> Outcome:
+def duel(
+    ours: Callable[[], object], rival: str, theirs: Callable[[], object], n_calls: int = 1
+) -> Outcome:
     """A contest with one peer."""
-    return contest(Entry("knnx", id, None, whole=ours), [Entry(rival, id, None, whole=theirs)])
+    peer = Entry(rival, id, None, whole=theirs)
+    return contest(Entry("knnx", id, None, whole=ours), [peer], n_calls)
+
+
+def same_program(
+    program: Callable[[Any], object], ours: Any, rival: str, theirs: Any, n_calls: int = 1
+) -> Outcome:
+    """A duel in which `program` is handed our module, class or object, and then the peer's."""
+    return duel(partial(program, ours), rival, partial(program, theirs), n_calls)
 
 
 def _fastest(peers: Sequence[Entry]) -> tuple[Entry, float]:
@@ -61,7 +72,7 @@ def _fastest(peers: Sequence[Entry]) -> tuple[Entry, float]:
             break
         with _quiet_machine(peer):
             took = _once(peer.run)
-            if took < FAR_BEHIND * theirs:
+            if took < min(FAR_BEHIND * theirs, SLOW):
                 took = min(took, best_time(peer.run, BUDGET, at_least=2))
         if took < theirs:
             rival, theirs = peer, took
@@ -78,7 +89,8 @@ def _forecast(peer: Entry) -> float:
 
 def _best(entry: Entry) -> float:
     with _quiet_machine(entry):
-        return best_time(entry.run, BUDGET, at_least=2)
+        took = _once(entry.run)
+        return took if took > SLOW else min(took, best_time(entry.run, BUDGET, at_least=1))
 
 
 def _once(work: Callable[[], object]) -> float:

@@ -19,7 +19,7 @@ NEEDED_GROWTH = {"rows": 10, "queries": 10, "columns": 10, "classes": 1}
 ALLOWANCE = 1.25  # for caches, a tree's logarithm and noise
 
 
-def tenfold() -> Iterator[Job]:
+def jobs() -> Iterator[Job]:
     for size in SMALL:
         for figure in ("time", "peak memory"):
             yield Job(f"ten times the {size}, {figure}", 1, partial(growth, size, figure))

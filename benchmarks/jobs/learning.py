@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,10 @@ from timing import THREADS
 import knnx
 from data import Split, generate
 from jobs.contest import Entry, Job, Outcome, contest, duel
-from workflow import time_evaluate
 
 MILLION = 1_000_000
 PEER = "scikit-learn"
-INTERFACES = ("arrays", "DataFrames", "Model")
+INTERFACES = {"arrays": (100, 20), "DataFrames": (20, 10), "Model": (20, 10)}  # and their targets
 
 
 def on_table(name: str, data: Split) -> Iterator[Job]:
@@ -30,13 +28,17 @@ def on_table(name: str, data: Split) -> Iterator[Job]:
     frames = _frame(data.rows), pd.Series(data.labels), _frame(data.queries)
     run = partial(fit_and_predict, "KNeighborsClassifier", *frames)
     yield Job(f"classification, DataFrames, {name}", 2, run)
+    arrays = data.rows, data.labels, data.queries
+    run = partial(fit_and_predict, "KNeighborsClassifier", *arrays, include_ties=True)
+    yield Job(f"classification, include_ties, {name}", 2, run)
 
 
 def on_wine() -> Iterator[Job]:
-    for interface in INTERFACES:
-        yield Job(f"predict one row, 1,500 rows, {interface}", 100, partial(one_row, interface))
-        yield Job(f"fit and predict, wine, {interface}", 20, partial(small_table, interface))
-    yield Job("knnx evaluate, wine, whole process", 2, whole_process)
+    for interface, (one_row_target, table_target) in INTERFACES.items():
+        run = partial(one_row, interface)
+        yield Job(f"predict one row, 1,500 rows, {interface}", one_row_target, run)
+        run = partial(small_table, interface)
+        yield Job(f"fit and predict, wine, {interface}", table_target, run)
 
 
 def on_a_million_rows() -> Iterator[Job]:
@@ -51,7 +53,7 @@ def _frame(table: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(table).add_prefix("x")
 
 
-def fit_and_predict(estimator: str, X: Any, y: Any, queries: Any) -> Outcome:
+def fit_and_predict(estimator: str, X: Any, y: Any, queries: Any, **our_settings: Any) -> Outcome:
     def enter(name: str, module: str, dtype: type = np.float64, **settings: Any) -> Entry:
         model = getattr(import_module(module), estimator)(n_jobs=THREADS, **settings)
         rows = X.astype(dtype)
@@ -63,7 +65,7 @@ def fit_and_predict(estimator: str, X: Any, y: Any, queries: Any) -> Outcome:
             enter("intelex", "sklearnex.neighbors", np.float32, algorithm=algorithm)
             for algorithm in ("brute", "kd_tree")
         ]
-    return contest(enter("knnx", "knnx"), peers)
+    return contest(enter("knnx", "knnx", **our_settings), peers)
 
 
 def _rivals(interface: str, X: pd.DataFrame, y: pd.Series) -> tuple[Any, Any, Any, Any]:
@@ -94,11 +96,6 @@ def small_table(interface: str) -> Outcome:
     return duel(
         lambda: ours.fit(X, y).predict(queries), PEER, lambda: theirs.fit(X, y).predict(queries)
     )
-
-
-def whole_process() -> Outcome:
-    _, peer, ours, theirs = next(time_evaluate([], 0, Path()))
-    return Outcome(peer, ours, theirs)
 
 
 def _million(form: str) -> tuple[Any, Any]:

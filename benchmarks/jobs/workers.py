@@ -1,0 +1,34 @@
+"""Two Dask workers beside two threads. `cluster.py` has larger tables, and the client's memory."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from timing import THREADS
+
+import knnx
+from data import generate, split
+from jobs.contest import Job, Outcome, duel
+
+SHAPE = 150_000, 256
+TARGET = round(1 / 1.5, 2)  # The workers may take half as long again.
+
+
+def jobs() -> Iterator[Job]:
+    if find_spec("distributed"):
+        for metric in "euclidean", "cosine":
+            yield Job(f"Dask, fit and query, {metric}", TARGET, partial(fit_and_query, metric))
+
+
+def fit_and_query(metric: str) -> Outcome:
+    from cluster import scattered, workers
+
+    rows, queries, _ = split(*generate(*SHAPE))
+
+    def program(library: Any, rows: Any, n_jobs: int | None) -> object:
+        return library.NearestNeighbors(metric=metric, n_jobs=n_jobs).fit(rows).kneighbors(queries)
+
+    with workers() as client:
+        ours = partial(program, knnx.distributed, scattered(rows, client), None)
+        return duel(ours, "two threads", partial(program, knnx, rows, THREADS))
