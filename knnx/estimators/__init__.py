@@ -10,7 +10,9 @@ from knnx.estimators.graphs import (
     kneighbors_graph,
     radius_neighbors_graph,
 )
+from knnx.estimators.imputation import KNNImputer
 from knnx.estimators.neighbors import NearestNeighbors
+from knnx.estimators.outliers import LocalOutlierFactor
 from knnx.estimators.pairwise import pairwise_distances
 from knnx.estimators.regression import KNeighborsRegressor, RadiusNeighborsRegressor
 from knnx.estimators.scaling import MinMaxScaler
@@ -21,9 +23,11 @@ from knnx.estimators.trees import BallTree, KDTree
 __all__ = [
     "BallTree",
     "KDTree",
+    "KNNImputer",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "LocalOutlierFactor",
     "MinMaxScaler",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",

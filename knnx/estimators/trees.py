@@ -124,10 +124,6 @@ class BinaryTree:
         self._metric.check_cells(queries)  # Here, while the rows still have the caller's numbers.
         return count_pairs(self._index, queries, as_radius(r).ravel(), self.n_jobs)
 
-    def _shared_index(self) -> StaticIndex:
-        """For an estimator's `fit`."""
-        return self._index
-
     def _queries(self, X: Any) -> np.ndarray:
         queries = as_matrix(X)
         if queries.shape[1] != self._index.n_columns:
