@@ -26,7 +26,17 @@ SHAPES = (20_000, 8), (50_000, 30), (10_000, 128)
 def all_jobs(folder: Path | None, names: list[str] | None) -> Iterator["Job"]:
     # Not at the top: NumPy and the peers read `set_up_peers`' variables as they load.
     import numpy as np
-    from jobs import cleaning, growth, learning, metrics, search, sparse_rows, tables, trees, workers
+    from jobs import (
+        cleaning,
+        growth,
+        learning,
+        metrics,
+        search,
+        sparse_rows,
+        tables,
+        trees,
+        workers,
+    )
 
     import data
 

@@ -5,9 +5,24 @@ are in docs/scikit-learn.md and docs/scipy.md.
 """
 
 KNOWN_FAILURES = {
-    "left out: boxsize": r"does not support boxsize=",
+    # scikit-learn
+    "private: _fit_method and _fit_X": r"no attribute '(_fit_method|_fit_X)'",
+    "wording: an error's cause": r"^test_novelty_errors: AssertionError",
+    "differs: every metric works with every algorithm": (
+        r"^(test_neighbors_metrics|\w+_semimetric_algo_error)\[.*DID NOT RAISE"
+    ),
+    "differs: radius results are nearest first": (
+        r"^test_k_and_radius_neighbors_(duplicates|train_is_not_query).*Arrays are not equal"
+        r"|^test_radius_neighbors_sort_results.*DID NOT RAISE"
+    ),
+    "differs: a graph without a diagonal loses no neighbour": (
+        r"^test_precomputed_sparse_invalid.*DID NOT RAISE"
+    ),
+    "differs: VI may have no negative eigenvalue": r"_brute_backend.*mahalanobis.*eigenvalue",
     "left out: kernel_density": r"has no kernel_density",
+    # SciPy
+    "left out: boxsize": r"does not support boxsize=",
     "private: the tree's nodes": r"Its nodes are private|no attribute '_build_weights'",
-    "differs: eps changes no answer": r"^test_query_pairs_eps",
-    "differs: workers=-1 does not ask os.cpu_count": r"^test_ckdtree_parallel.*NotImplementedError",
+    "differs: eps changes no answer": r"^test_query_pairs_eps.*Items are not equal",
+    "differs: workers=-1 works without os.cpu_count": r"^test_ckdtree_parallel.*DID NOT RAISE",
 }

@@ -83,13 +83,17 @@ class Outcomes:
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
+        self.skips: Counter[str] = Counter()
         self.failures: dict[str, str] = {}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" or not report.passed:
+        if report.when == "call" or report.failed:
             self.counts[report.outcome] += 1
+        if report.skipped:
+            self.skips[report.longrepr[-1]] += 1
         if report.failed:
-            self.failures[report.nodeid.partition("::")[2]] = report.longrepr.reprcrash.message
+            message = " ".join(report.longrepr.reprcrash.message.split())
+            self.failures[report.nodeid.partition("::")[2]] = message
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -98,14 +102,16 @@ class Outcomes:
     def summary(self, verbose: bool) -> Iterator[str]:
         passed, failed = self.counts["passed"], self.counts["failed"]
         share = passed / max(passed + failed, 1)
-        yield f"{passed} of {passed + failed} pass ({share:.1%}), {self.counts['skipped']} skipped"
+        yield f"{passed} of {passed + failed} pass ({share:.1%}), besides those that skip themselves"
         by_reason = defaultdict(list)
         for test in self.failures:
             by_reason[self.reason(test)].append(test)
         for reason, tests in sorted(by_reason.items(), key=lambda item: -len(item[1])):
             yield f"{len(tests):6}  {reason or 'UNEXPLAINED'}"
             for test in tests if verbose or not reason else ():
-                yield f"          {test}: {' '.join(self.failures[test].split())[:200]}"
+                yield f"          {test}: {self.failures[test][:200]}"
+        for reason, count in self.skips.most_common():
+            yield f"{count:6}  {reason}"
 
     def reason(self, test: str) -> str | None:
         failure = f"{test}: {self.failures[test]}"

@@ -36,7 +36,7 @@ from sklearn.preprocessing import MinMaxScaler
 rows = MinMaxScaler().fit_transform(pd.read_csv(sys.argv[1]))
 distances, indices = NearestNeighbors(n_neighbors=3, n_jobs=-1).fit(rows).kneighbors()
 row, place = np.indices(indices.shape).reshape(2, -1)
-columns = {"row": row, "rank": place + 1, "neighbor": indices.ravel(), "distance": distances.ravel()}
+columns = dict(row=row, rank=place + 1, neighbor=indices.ravel(), distance=distances.ravel())
 pd.DataFrame(columns).to_csv(sys.stdout, index=False)
 """
 
@@ -86,7 +86,9 @@ def one_row(task: str) -> Outcome:
 def similar_rows(n_rows: int) -> Outcome:
     X, _ = _table("classification", n_rows)
     prepare, search = peer_pipeline(X)[0].fit_transform, NearestNeighbors(n_jobs=THREADS)
-    return duel(partial(knnx.neighbors, X, 5), PIPELINE, lambda: search.fit(prepare(X)).kneighbors())
+    return duel(
+        partial(knnx.neighbors, X, 5), PIPELINE, lambda: search.fit(prepare(X)).kneighbors()
+    )
 
 
 def evaluate_command() -> Outcome:
