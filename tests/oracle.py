@@ -43,6 +43,8 @@ def keys(queries, rows, metric="euclidean", p=2, w=None, V=None, VI=None):
     if metric == "cosine":
         a, b = unit_rows(queries * np.sqrt(w)), unit_rows(rows * np.sqrt(w))
         return np.where(np.outer(a.any(axis=1), b.any(axis=1)), keys(a, b) / 2, 1.0)
+    if metric == "inner_product":
+        return -sum(queries[:, [j]] * rows[:, j] for j in range(rows.shape[1]))
     if metric == "correlation":
         a, b = (side - side[:, [w.argmax()]] for side in (queries, rows))
         return keys(a - (a @ w / w.sum())[:, None], b - (b @ w / w.sum())[:, None], "cosine", w=w)

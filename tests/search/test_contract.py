@@ -20,7 +20,6 @@ from knnx.search.backends import BACKENDS, sparse
 
 pytestmark = pytest.mark.usefixtures("target")
 
-EXAMPLES = settings(max_examples=settings().max_examples // 2)
 # Tables on which rounded metrics keep their digits.
 MILD = [strategies.uniform, strategies.lattice, strategies.duplicates, strategies.clusters]
 
@@ -70,9 +69,14 @@ TREE_CASES = [
     Case("chebyshev"),
 ]
 CASES = {
-    "exact": [*TREE_CASES, Case("hamming"), Case("haversine", is_rounded=True, cells=as_angles)],
+    "exact": [
+        *TREE_CASES,
+        Case("inner_product"),
+        Case("hamming"),
+        Case("haversine", is_rounded=True, cells=as_angles),
+    ],
     "float32": [*TREE_CASES, Case("hamming")],
-    "coded": TREE_CASES,
+    "coded": [*TREE_CASES, Case("inner_product")],
     "scan": [Case("canberra"), Case("braycurtis"), Case("nan_euclidean", cells=with_gaps)],
     "bits": [
         Case(metric, cells=as_bits)
@@ -234,21 +238,22 @@ def check_copies(example):
         check_nearest(part, None)
 
 
-@pytest.mark.parametrize("path", CASES)
-@EXAMPLES
+@pytest.mark.parametrize(
+    ("path", "case"),
+    [
+        pytest.param(path, case, id=f"{path}-{case.metric}")
+        for path in CASES
+        for case in CASES[path]
+    ],
+)
+@settings(max_examples=max(settings().max_examples // 8, 1))
 @given(data=st.data())
-def test_nearest_rows(path, data):
-    example = data.draw(examples(path, data.draw(st.sampled_from(CASES[path]))))
+def test_the_contract(path, case, data):
+    example = data.draw(examples(path, case))
     check_nearest(example, None)
     check_nearest(example, limits_on_the_edge(example, example.keys))
     check_copies(example)
 
-
-@pytest.mark.parametrize("path", CASES)
-@EXAMPLES
-@given(data=st.data())
-def test_rows_within_a_radius(path, data):
-    example = data.draw(examples(path, data.draw(st.sampled_from(CASES[path]))))
     distances = example.index.metric.distances(example.keys.copy())
     radii = limits_on_the_edge(example, distances)
     check_radius(example, distances, radii)
