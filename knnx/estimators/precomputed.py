@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from knnx.errors import InputError, InputTypeError, Option, Place
 from knnx.estimators.checks import as_floats, as_matrix
 from knnx.estimators.interop import is_sparse
 from knnx.search import require_finite
@@ -19,20 +20,25 @@ def as_distances(X: Any) -> Any:
             _require_not_negative(matrix)
         return matrix
     if X.format not in ("csr", "csc", "coo", "lil"):
-        raise TypeError(
+        raise InputTypeError(
             f"A sparse graph in {X.format} format cannot tell a distance of 0 from no neighbour. "
             "Build it in csr, csc, coo or lil format."
         )
     graph = X.tocsr(copy=True)
     graph.data = as_floats(graph.data, "X")
     require_finite(graph)
-    _require_not_negative(graph.data)
+    _require_not_negative(graph)
     return graph
 
 
-def _require_not_negative(distances: np.ndarray) -> None:
-    if (lowest := distances.min(initial=0)) < 0:
-        raise ValueError(
-            f"Negative values in data: X holds {lowest}, but with metric='precomputed' it must "
-            "hold distances, not similarities."
+def _require_not_negative(distances: Any) -> None:
+    if (distances.data if is_sparse(distances) else distances).min(initial=0) < 0:
+        rows, columns = (distances < 0).nonzero()
+        row, column = int(rows[0]), int(columns[0])
+        raise InputError(
+            f"Negative values in data: X holds {distances[row, column]} at ",
+            Place(row, column),
+            ", but with ",
+            Option("metric", "precomputed"),
+            " it must hold distances, not similarities.",
         )

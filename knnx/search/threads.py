@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from knnx.cores import default_threads, usable_cores
-from knnx.errors import InputError
+from knnx.errors import InputError, OptionName
 
 MAX_THREADS = 256
 
@@ -23,7 +23,9 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is None:
         return min(default_threads(), MAX_THREADS)
     if not isinstance(n_jobs, int | Integral) or n_jobs == 0:
-        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+        raise InputError(
+            OptionName("n_jobs"), f" must be None or a whole number other than 0, not {n_jobs!r}."
+        )
     wanted = int(n_jobs) if n_jobs > 0 else usable_cores() + 1 + int(n_jobs)
     return min(max(wanted, 1), MAX_THREADS)
 

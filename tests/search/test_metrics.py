@@ -66,7 +66,13 @@ def test_the_scan_with_three_levels_of_boxes(metric):
     if metric == "nan_euclidean":
         rows[::5000, 0] = queries[::9, 1] = np.nan
     index, keys = StaticIndex(rows, resolve_metric(metric)), oracle.keys(queries, rows, metric)
-    assert_array_equal(index.nearest(queries, 30)[1], keys.argsort(kind="stable")[:, :30])
+    order = keys.argsort(kind="stable")
+    assert_array_equal(index.nearest(queries, 30)[1], order[:, :30])
+    # On a lattice, many rows are at the corner of their box, where its bound is their key.
+    for rank in 0, 30, 3000:
+        limits = np.take_along_axis(keys, order[:, [rank]], 1)
+        found = index.within_keys(queries, limits.ravel())
+        assert_array_equal(np.diff(found.offsets), (keys <= limits).sum(axis=1))
 
 
 @pytest.mark.parametrize("metric", LEARNED)
@@ -165,6 +171,8 @@ def test_a_function_gets_the_query_first_and_every_option():
     def uphill(query, row, p):
         return p * max(row[0] - query[0], 0) + max(query[0] - row[0], 0)
 
+    model = knnx.KNeighborsRegressor(2, metric=uphill, metric_params={"p": 10}, weights="distance")
+    assert model.fit([[0], [3], [9]], [0, 6, 99]).predict([[2]]) == pytest.approx(1)
     distances, indices = search(uphill, [[0], [3], [9]], [[2]], p=10)
     assert (distances.tolist(), indices.tolist()) == ([[2, 10, 70]], [[0, 1, 2]])
 

@@ -15,7 +15,6 @@ class Function(Metric):
     names = ("pyfunc",)  # scikit-learn's name, with the function as the option "func"
     options = None
     term = "function"
-    allows_negative_keys = True
 
     def __init__(
         self, function: Callable[..., Any], options: Mapping[str, Any], allows_nan: bool = False

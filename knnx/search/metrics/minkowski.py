@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError
+from knnx.errors import InputError, OptionName
 from knnx.search.finite import MIN_SQUARED_SPAN
 from knnx.search.metrics.base import MAX_WEIGHT, Formula, Metric, divided
 
@@ -62,7 +62,7 @@ class Minkowski(Metric):
     @classmethod
     def from_options(cls, p: Any, options: Mapping[str, Any]) -> Metric:
         if not isinstance(p, int | float | Real) or not float(p) > 0:
-            raise InputError(f"p must be a number above 0, not {p!r}.")
+            raise InputError(OptionName("p"), f" must be a number above 0, not {p!r}.")
         for family in Euclidean, Manhattan, Chebyshev:
             if p == family.p:
                 return family(**options)
