@@ -102,7 +102,7 @@ class Outcomes:
     def summary(self, verbose: bool) -> Iterator[str]:
         passed, failed = self.counts["passed"], self.counts["failed"]
         share = passed / max(passed + failed, 1)
-        yield f"{passed} of {passed + failed} pass ({share:.1%}), besides those that skip themselves"
+        yield f"{passed} of {passed + failed} pass ({share:.1%}), and {self.skips.total()} skip"
         by_reason = defaultdict(list)
         for test in self.failures:
             by_reason[self.reason(test)].append(test)

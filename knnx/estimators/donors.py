@@ -41,7 +41,7 @@ class Donors:
         def fill(columns: np.ndarray) -> None:
             receivers = np.flatnonzero(unfilled[columns].any(axis=0))
             allowed = self.has_value[columns].any(axis=0)
-            n_allowed = np.count_nonzero(allowed)
+            n_allowed = int(allowed.sum())
             width = min(_search_width(k, np.median(self.counts[columns]) / n_allowed), n_allowed)
             height = BATCH_CANDIDATES // width + 1
             for start in range(0, len(receivers), height):
