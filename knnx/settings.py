@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, Option
+from knnx.errors import InputError, Option, OptionName
 
 LEARNED = "learned"
 METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", LEARNED)
@@ -135,7 +135,9 @@ def _checked(name: str, value: Any) -> Any:
     allowed = ", ".join(map(repr, choices))
     if kind in DESCRIPTIONS:
         allowed = f"{allowed} or {DESCRIPTIONS[kind]}".removeprefix(" or ")
-    raise InputError(Option(name), f" must be {'one of ' * bool(choices)}{allowed}, not {value!r}.")
+    raise InputError(
+        OptionName(name), f" must be {'one of ' * bool(choices)}{allowed}, not {value!r}."
+    )
 
 
 def _checked_weights(name: str, weights: Mapping[Any, Any]) -> dict[Any, float]:

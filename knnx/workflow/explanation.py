@@ -110,7 +110,7 @@ class Explanation(Displayed):
 
     def _comparison(self) -> list[Block]:
         """The row beside its nearest neighbours, with the columns that differ most on top."""
-        totals = self.shares.sum().to_numpy()
+        totals = self.neighbors["vote"].to_numpy() @ self.shares.to_numpy()
         shown = self.features.head(MAX_NEIGHBORS_COMPARED).astype(object)
         names = [f"{shown.index.name} {number}" for number in shown.index]
         if "id" in self.neighbors:
@@ -122,7 +122,7 @@ class Explanation(Displayed):
         top = np.argsort(-totals, kind="stable")[:MAX_COLUMNS_SHOWN]
         part = f" (the top {len(top)} of {len(totals):,})" if len(top) < len(totals) else ""
         return [
-            [f"Columns, by their mean share of the distance{part}:"],
+            [f"Columns, by their share of the voters' distances{part}:"],
             table.iloc[top].rename_axis("column"),
         ]
 

@@ -74,13 +74,13 @@ def draw_k_curves(
     axes: "Axes", *, table: pd.DataFrame, scoring: Scoring, baseline: float, chosen_k: int
 ) -> None:
     factor, unit = (1, "") if scoring.name in IN_OWN_UNITS else (100, " (%)")
-    metrics, weightings = (list(table[name].unique()) for name in ("metric", "weights"))
+    metrics = list(table["metric"].unique())
     if "class_weight" in table:  # Of several class weights, the best at each k is drawn.
         table = table.sort_values(scoring.name, ascending=not scoring.greater_is_better)
         table = table.drop_duplicates(["metric", "weights", "n_neighbors"]).sort_index()
     for (metric, weights), curve in table.groupby(["metric", "weights"], sort=False):
         curve = curve.sort_values("n_neighbors")
-        style = "*" if len(curve) == 1 else (".-", ".--", ".-.")[weightings.index(weights)]
+        style = "*" if len(curve) == 1 else ".-" if weights == "uniform" else ".--"
         axes.plot(
             curve["n_neighbors"],
             factor * curve[scoring.name],
@@ -156,3 +156,4 @@ def draw_column_weights(axes: "Axes", *, weights: dict[Any, float]) -> None:
     part = f", top {len(heaviest)} of {len(weights):,}" * (len(heaviest) < len(weights))
     axes.set(title=f"Learned column weights{part}", xlabel="Share of the weight (%)")
     axes.grid(alpha=0.3, axis="x")
+    axes.set_axisbelow(True)

@@ -60,15 +60,15 @@ class Scorecard:
             cards.append(Scorecard(self.scoring, self.targets, self.truth, answers))
         return max(cards, key=lambda card: card.merit)
 
-    def leads(self, rival: "Scorecard", n_errors: float) -> bool:
-        """Whether this is better on the same rows, by more than `n_errors` standard errors."""
+    def leads(self, rival: "Scorecard") -> bool:
+        """Whether this is better on the same rows, by more than chance would explain."""
         lead = self.merit - rival.merit
-        return lead > 0 and lead > n_errors * self._standard_error(rival)
+        return lead > 0 and lead > CLEAR_LEAD * self._standard_error(rival)
 
     def baseline_warning(self, spell: Spell, was_tuned: bool) -> list[str]:
         """Lines that say so, if the features did not help."""
         baseline = self.baseline
-        if np.isnan(self.score) or self.leads(baseline, CLEAR_LEAD):
+        if np.isnan(self.score) or self.leads(baseline):
             return []
         verdict = "not clearly" if self.merit > baseline.merit else "no"
         ours, theirs = (score_text(self.scoring, card.score) for card in (self, baseline))

@@ -32,8 +32,6 @@ PLAIN_METRICS, PLAIN_WEIGHTINGS = ("euclidean", "manhattan"), ("uniform", "dista
 CLASS_WEIGHTS = (None, "sqrt", "balanced")
 # While the distance is learned, these limits on test rows keep the time in step with the table.
 VALIDATION_ROWS, VALIDATION_ROWS_FOR_RARE_CLASSES, MAX_ROWS_SET_ASIDE = 2000, 6000, 10_000
-# The best of many plain scores is partly luck, so it must lead by this many standard errors.
-PLAIN_LEAD = 1.0
 
 
 def tune(
@@ -188,6 +186,13 @@ def _set_aside(
 
 
 def _winner(scores: list[GridScores]) -> GridScores:
+    """The best of many plain scores is partly luck, so it must have a clear lead.
+
+    It must lead the baseline too: with a rare class, never predicting it can beat a model that
+    ranks the rows far better.
+    """
     best = max(scores, key=lambda each: each.card.merit)
     learned = next((each for each in scores if each.best.is_learned), best)
-    return best if best.card.leads(learned.card, PLAIN_LEAD) else learned
+    return (
+        best if best.card.leads(learned.card) and best.card.leads(best.card.baseline) else learned
+    )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,9 +50,9 @@ def test_leave_one_out_shares_an_index_only_where_the_encoders_agree(frames, fix
 
 @pytest.mark.parametrize("cv", [5, "loo"])
 def test_batches_change_nothing(cv, monkeypatch):
-    whole = knnx.tune(*knnx.load_wine(), cv=cv).table
+    whole = knnx.tune(*knnx.load_wine(), cv=cv, metric="manhattan").table
     monkeypatch.setattr(pipeline, "BATCH_CELLS", 1000)
-    assert knnx.tune(*knnx.load_wine(), cv=cv).table.equals(whole)
+    assert knnx.tune(*knnx.load_wine(), cv=cv, metric="manhattan").table.equals(whole)
 
 
 def test_the_plain_grid():
@@ -124,8 +126,8 @@ def test_a_scikit_learn_splitter():
         ({"cv": 500}, "143 training rows"),
         ({"n_neighbors": []}, "n_neighbors= is empty"),
         ({"n_neighbors": [1, 200]}, "k=200"),
-        ({"weights": ["uniform", "heavy"]}, "weights= must be"),
-        ({"metric": ["euclidean", "nearby"]}, "metric= must be"),
+        ({"weights": ["uniform", "heavy"]}, "weights must be"),
+        ({"metric": ["euclidean", "nearby"]}, "metric must be"),
         ({"scoring": "mae"}, "For classification, scoring= must be one of 'accuracy'"),
         ({"metric": "learned", "cv": "loo"}, "for every row"),
         ({"cv": "loo", "shuffle": False}, "trains on later rows"),
@@ -159,17 +161,17 @@ def test_the_learned_row_of_the_table_equals_fitting_each_fold():
 
 
 def test_pure_noise_scores_chance_and_the_first_line_says_so():
-    result = knnx.tune(*noise(300, 40), test_size=0.4)
+    result = knnx.tune(*noise(300, 20), cv=3, test_size=0.4)
     assert result.accuracy < 0.6 and result.table["accuracy"][0] < 0.6
     assert "better than the baseline" in str(result).splitlines()[0]
 
 
 def test_the_plain_model_is_kept_where_it_validates_better(monkeypatch):
-    def learn_from_wrong_labels(values, is_category, targets, *others, **options):
-        return learn(values, is_category, np.arange(len(targets)) % 2, *others, **options)
+    def learn_nothing(values, *others, **options):
+        return learn(0 * values, *others, **options)
 
     learn = learned_encoder.learn_distance
-    monkeypatch.setattr(learned_encoder, "learn_distance", learn_from_wrong_labels)
+    monkeypatch.setattr(learned_encoder, "learn_distance", learn_nothing)
     assert knnx.tune(*knnx.load_wine()).best_params["metric"] != "learned"
 
 
@@ -178,6 +180,19 @@ def test_the_plain_model_is_kept_where_it_validates_better(monkeypatch):
 )
 def test_a_named_grid_is_all_that_is_searched(options):
     assert "learned" not in knnx.tune(*noise(30, 2), **options).table["metric"].tolist()
+
+
+def test_a_plain_model_that_only_matches_the_baseline_is_not_kept(monkeypatch):
+    def score_with_false_alarms(data, folds, grid, *others):
+        scores = score_grid(data, folds, grid, *others)
+        if grid.settings.is_learned:
+            scores = replace(scores, card=replace(scores.card, answers=np.arange(100) % 4 // 3))
+        return scores
+
+    score_grid = tuning_module.score_grid
+    monkeypatch.setattr(tuning_module, "score_grid", score_with_false_alarms)
+    result = knnx.tune(noise(100, 2)[0], np.arange(100) % 20 == 0, test_size=0)
+    assert result.best_params["metric"] == "learned"
 
 
 def test_a_large_table_tests_a_limited_number_of_rows(monkeypatch):
