@@ -55,6 +55,21 @@ import pandas as pd
 pipeline, table = pd.read_pickle(sys.argv[1]), pd.read_csv(sys.argv[2])
 pd.Series(pipeline.predict(table), name="prediction").to_csv(sys.stdout, index=False)
 """
+NEIGHBORS_SCRIPT = """
+import sys
+import numpy as np
+import pandas as pd
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import MinMaxScaler
+
+table = pd.read_csv(sys.argv[1])
+ids = table.pop("id").to_numpy()
+search = NearestNeighbors(n_neighbors=5, n_jobs=-1).fit(MinMaxScaler().fit_transform(table))
+distances, rows = search.kneighbors()
+columns = {"row": ids.repeat(5), "rank": np.tile(np.arange(1, 6), len(ids))}
+columns |= {"neighbor": ids[rows.ravel()], "distance": distances.ravel()}
+pd.DataFrame(columns).to_csv(sys.stdout, index=False)
+"""
 
 
 class Timing(NamedTuple):
@@ -176,6 +191,18 @@ def time_predict(paths: list[Path], n_rows: int, folder: Path) -> Iterator[Timin
     yield Timing(f"`knnx predict`, {n_rows:,} rows, whole process", "scikit-learn script", *times)
 
 
+def time_neighbors(paths: list[Path], n_rows: int, folder: Path) -> Iterator[Timing]:
+    path = folder / "products.csv"
+    table = generated(n_rows, mixed=False).iloc[:, :4].rename(index="P{}".format)
+    table.to_csv(path, index_label="id")
+    times = best_times(
+        process("-m", "knnx", "neighbors", path, "--id", "id"),
+        process("-c", NEIGHBORS_SCRIPT, path),
+    )
+    job = f"`knnx neighbors`, {n_rows:,} rows of 4 columns, whole process"
+    yield Timing(job, "scikit-learn script", *times)
+
+
 JOBS = {
     "tune": time_tune,
     "predict_one": time_predict_one,
@@ -183,6 +210,7 @@ JOBS = {
     "evaluate": time_evaluate,
     "model": time_model,
     "predict": time_predict,
+    "neighbors": time_neighbors,
 }
 
 

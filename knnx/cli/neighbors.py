@@ -3,8 +3,6 @@
 import sys
 from typing import Any
 
-import pandas as pd
-
 from knnx.cli.flags import as_flag
 from knnx.cli.outputs import check_outputs, is_saved_model
 from knnx.cli.terminal import progress_bar, tell
@@ -40,8 +38,8 @@ def neighbors(
         table_writer(output, COLUMNS, as_json) as writer,
         progress_bar(wanted=output is not None or not sys.stdout.isatty()) as progress,
     ):
-        for columns in catalogue.batches(of, n_neighbors, options):
-            writer.write([pd.Series(column, dtype=column.dtype) for column in columns])
+        for columns in catalogue.batches(of, n_neighbors, options, writer.prepare):
+            writer.write(columns)
             progress(writer.n_rows // n_neighbors, None)
     for message in messages((note for note in notes if note.kind != "read"), as_flag):
         tell(message)

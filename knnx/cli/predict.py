@@ -12,7 +12,7 @@ import pandas as pd
 
 from knnx.cli.outputs import check_outputs
 from knnx.cli.terminal import progress_bar, tell
-from knnx.cli.writers import choose_writer, table_writer
+from knnx.cli.writers import Column, choose_writer, table_writer
 from knnx.tables import Name, Note, Rows, counted, quoted, read_chunks
 from knnx.workflow import load_model
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals, require_intervals
@@ -62,7 +62,7 @@ def predict(
                 for start in range(0, len(rows), step):
                     batch = slice(start, start + step)
                     answers = job.answers(rows.values[batch], ~rows.empty[batch])
-                    writer.write([column.iloc[batch] for column in kept] + answers)
+                    writer.write([column[batch] for column in kept] + answers)
                     progress(writer.n_rows, None)
     for message in job.warnings():
         tell(f"warning: {message}")
@@ -70,9 +70,9 @@ def predict(
         tell(f"wrote {counted(writer.n_rows, 'row')} to {output}.")
 
 
-def _kept_columns(rows: Rows, keeps_types: bool) -> list[pd.Series]:
+def _kept_columns(rows: Rows, keeps_types: bool) -> list[Column]:
     """As written. Where the format has types, a feature of bare numbers is written as numbers."""
-    columns = {name: pd.Series(cells, dtype=cells.dtype) for name, cells in rows.kept.items()}
+    columns = dict(rows.kept)
     for column, values in zip(rows.schema.columns, rows.values.T, strict=True):
         is_bare = column.is_plain and not getattr(column, "unit", "")
         if (
@@ -81,7 +81,7 @@ def _kept_columns(rows: Rows, keeps_types: bool) -> list[pd.Series]:
             and column.name in columns
             and columns[column.name].dtype.kind == "O"
         ):
-            columns[column.name] = pd.Series(values)
+            columns[column.name] = values
     return list(columns.values())
 
 
@@ -102,7 +102,7 @@ class Job:
         self.n_empty, self.first_empty = 0, ""
         self.unseen: dict[Name | None, list[Note]] = defaultdict(list)
 
-    def answers(self, values: np.ndarray, usable: np.ndarray) -> list[pd.Series]:
+    def answers(self, values: np.ndarray, usable: np.ndarray) -> list[Column]:
         """The columns of `header`, with gaps in the rows that are not `usable`."""
         pipeline, queries = self.pipeline, values if usable.all() else values[usable]
         leave_out = self.own_rows.find(fingerprints(queries)) if self.own_rows else None
@@ -111,9 +111,9 @@ class Job:
         if self.coverage is not None:
             columns += list(predict_intervals(pipeline, queries, predicted, self.coverage).T)
         if usable.all():
-            return [pd.Series(column, dtype=column.dtype) for column in columns]
+            return columns
         places = np.where(usable, usable.cumsum() - 1, -1)
-        return [pd.Series(pd.array(column).take(places, allow_fill=True)) for column in columns]
+        return [pd.array(column).take(places, allow_fill=True) for column in columns]
 
     def note_problems(self, rows: Rows) -> None:
         for note in self.pipeline.encoder.unseen(rows):

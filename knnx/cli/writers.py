@@ -18,15 +18,18 @@ from datetime import date
 from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from knnx.escaping import printable
 from knnx.optional import require
 from knnx.storage import atomic_file
 from knnx.workflow.display import json_values
+
+Column: TypeAlias = Any  # an array of NumPy or of pandas
 
 FORMULA = re.compile(r"\s*[-+=@]")
 HARMLESS = re.compile(r"[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]")
@@ -41,12 +44,16 @@ class Writer:
     def __init__(self, stream: BinaryIO, header: list[str]) -> None:
         self.stream, self.header, self.n_rows = stream, header, 0
 
-    def write(self, columns: list[pd.Series]) -> None:
+    def prepare(self, column: Column) -> Column:
+        """A column whose cells will be written many times, in the form that is quickest then."""
+        return column
+
+    def write(self, columns: list[Column]) -> None:
         if len(columns[0]):
             self._write(columns)
             self.n_rows += len(columns[0])
 
-    def _write(self, columns: list[pd.Series]) -> None:
+    def _write(self, columns: list[Column]) -> None:
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -56,15 +63,19 @@ class Writer:
         """Called last, also after a failure."""
 
 
+class Fields(np.ndarray):
+    """Cells as a line of delimited text spells them."""
+
+
 class DelimitedWriter(Writer):
     def __init__(self, stream: BinaryIO, header: list[str], separator: str = ",") -> None:
         super().__init__(stream, header)
         self.separator, self.to_terminal = separator, stream.isatty()
 
-    def _write(self, columns: list[pd.Series]) -> None:
+    def _write(self, columns: list[Column]) -> None:
         if not self.n_rows:
             self._write_header()
-        self._write_lines(list(map(self._fields, columns)))
+        self._write_lines([self.prepare(column).tolist() for column in columns])
 
     def finish(self) -> None:
         if not self.n_rows:
@@ -77,14 +88,17 @@ class DelimitedWriter(Writer):
         text = "\n".join(map(self.separator.join, zip(*columns, strict=True))) + "\n"
         self.stream.write(text.encode(errors="backslashreplace"))
 
-    def _fields(self, column: pd.Series) -> list[str]:
+    def prepare(self, column: Column) -> Fields:
         """Each distinct value is formatted once."""
-        if column.dtype == object:
-            column = column.map(str, na_action="ignore")  # or 1, 1.0 and True would be one value
-        codes, distinct = column.factorize()
+        if isinstance(column, Fields):
+            return column
+        if column.dtype == object and infer_dtype(column) != "string":
+            # Or 1, 1.0 and True would be one value.
+            column = np.where(pd.isna(column), np.array(None), np.frompyfunc(str, 1, 1)(column))
+        codes, distinct = pd.factorize(column)
         spell: Callable[[Any], str] = str if distinct.dtype.kind in "biuf" else self._field
         gap = '""' if len(self.header) == 1 else ""  # a blank line would be no row
-        return np.array([*map(spell, distinct.tolist()), gap], object).take(codes).tolist()
+        return np.array([*map(spell, distinct.tolist()), gap], object).take(codes).view(Fields)
 
     def _field(self, cell: Any) -> str:
         text = str(cell)
@@ -99,16 +113,16 @@ class DelimitedWriter(Writer):
 
 
 class JsonLinesWriter(Writer):
-    def _write(self, columns: list[pd.Series]) -> None:
+    def _write(self, columns: list[Column]) -> None:
         self.stream.write(("\n".join(self._objects(columns)) + "\n").encode())
 
-    def _objects(self, columns: list[pd.Series]) -> Iterator[str]:
+    def _objects(self, columns: list[Column]) -> Iterator[str]:
         for row in zip(*map(json_values, columns), strict=True):
             yield json.dumps(dict(zip(self.header, row, strict=True)))
 
 
 class JsonArrayWriter(JsonLinesWriter):
-    def _write(self, columns: list[pd.Series]) -> None:
+    def _write(self, columns: list[Column]) -> None:
         opening = ",\n" if self.n_rows else "[\n"
         self.stream.write((opening + ",\n".join(self._objects(columns))).encode())
 
@@ -129,9 +143,9 @@ class ExcelWriter(Writer):
         self.sheet = self.book.create_sheet()
         self.sheet.append(list(map(self._cell, header)))
 
-    def _write(self, columns: list[pd.Series]) -> None:
+    def _write(self, columns: list[Column]) -> None:
         self._require_room(self.n_rows + len(columns[0]), self.MAX_ROWS, "rows below the header")
-        for row in zip(*(column.tolist() for column in columns), strict=True):
+        for row in zip(*(_series(column).tolist() for column in columns), strict=True):
             self.sheet.append(list(map(self._cell, row)))
 
     def finish(self) -> None:
@@ -170,7 +184,7 @@ class ParquetWriter(Writer):
         self.arrow = require("pyarrow", "13", "Parquet files")
         self.file: Any = None
 
-    def _write(self, columns: list[pd.Series]) -> None:
+    def _write(self, columns: list[Column]) -> None:
         from pyarrow import parquet
 
         batch = self.arrow.table(list(map(self._array, columns)), self.header)
@@ -179,17 +193,21 @@ class ParquetWriter(Writer):
 
     def finish(self) -> None:
         if not self.n_rows:
-            self._write([pd.Series(dtype=object)] * len(self.header))
+            self._write([np.empty(0, object)] * len(self.header))
 
     def close(self) -> None:
         if self.file:
             self.file.close()
 
-    def _array(self, column: pd.Series) -> Any:
+    def _array(self, column: Column) -> Any:
         """The type must not depend on the values, since the first batch fixes it for all."""
-        if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
-            column = column.astype("string")
-        return self.arrow.array(column)
+        series = _series(column)
+        is_text = series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype)
+        return self.arrow.array(series.astype("string") if is_text else series)
+
+
+def _series(column: Column) -> pd.Series:
+    return pd.Series(column, dtype=column.dtype, copy=False)
 
 
 WRITERS: dict[str, Callable[[BinaryIO, list[str]], Writer]] = {

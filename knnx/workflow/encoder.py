@@ -5,6 +5,7 @@ All that an encoder knows comes from the training rows that it is made from, in 
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from itertools import accumulate
 from math import isnan, log10
 from typing import Any
 
@@ -91,7 +92,7 @@ class ScalingEncoder(Encoder):
     """Fills a gap with the training median, scales numbers and dates, and encodes categories.
 
     Two rows that differ in one category are 1 apart, like the two ends of a min-max scaled
-    column. `sources` gives the table's column for each column of the matrix.
+    column.
     """
 
     unseen_treatment = "taken as equally far from every known value"
@@ -111,15 +112,20 @@ class ScalingEncoder(Encoder):
             at: _CategoryCode(seen, len(getattr(schema.columns[at], "levels", ())), self.metric)
             for at, seen in self.seen_levels.items()
         }
-        widths = np.ones(len(schema.columns), dtype=np.intp)
-        widths[list(self._categories)] = [code.width for code in self._categories.values()]
+        widths = [1] * len(schema.columns)
+        for at, code in self._categories.items():
+            widths[at] = code.width
+        *self._starts, self._width = accumulate(widths, initial=0)
         self._require_room(widths, len(values))
-        self.sources = np.repeat(np.arange(len(widths)), widths)
-        self._starts: list[int] = (np.cumsum(widths) - widths).tolist()
         self.column_weights = _weights_by_position(schema, settings.column_weights or {})
         if settings.column_weights:
             weights = {"w": self.column_weights[self.sources]}
             self.metric = resolve_metric(settings.metric, settings.p, weights)
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The table's column for each column of the matrix."""
+        return np.repeat(np.arange(len(self._starts)), np.diff([*self._starts, self._width]))
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         quantities = self._quantities_of(values)
@@ -128,7 +134,7 @@ class ScalingEncoder(Encoder):
         scaled = self._scaling.apply(quantities)
         if not self._categories:
             return scaled
-        matrix, rows = np.zeros((len(values), len(self.sources))), np.arange(len(values))
+        matrix, rows = np.zeros((len(values), self._width)), np.arange(len(values))
         matrix[:, [self._starts[at] for at in self._quantities]] = scaled
         for at, code in self._categories.items():
             levels = _levels(values[:, at])
@@ -144,7 +150,7 @@ class ScalingEncoder(Encoder):
         scaled = self._scaling.apply_one(quantities)
         if not self._categories:
             return np.array([scaled])
-        row = np.zeros(len(self.sources))
+        row = np.zeros(self._width)
         for at, value in zip(self._quantities, scaled, strict=True):
             row[self._starts[at]] = value
         for at, code in self._categories.items():
@@ -163,12 +169,12 @@ class ScalingEncoder(Encoder):
     def _quantities_of(self, values: np.ndarray) -> np.ndarray:
         return values[:, self._quantities] if self.seen_levels else values
 
-    def _require_room(self, widths: np.ndarray, n_rows: int) -> None:
-        n_columns, widest = int(widths.sum()), quoted(self.schema.names[widths.argmax()])
+    def _require_room(self, widths: list[int], n_rows: int) -> None:
+        n_columns, widest = self._width, quoted(self.schema.names[widths.index(max(widths))])
         if (n_encoded := n_columns - len(self._quantities)) > MAX_CATEGORY_COLUMNS:
             raise TableError(
                 f"The categories need {n_encoded:,} encoded columns, and the limit is "
-                f"{MAX_CATEGORY_COLUMNS:,}. Leave out {widest}, which needs {widths.max():,}, or "
+                f"{MAX_CATEGORY_COLUMNS:,}. Leave out {widest}, which needs {max(widths):,}, or "
                 "others like it, with ",
                 Option("drop"),
                 ".",

@@ -73,12 +73,9 @@ class Model(Estimator, Settings):
     def predict(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each row's label. With `leave_one_out`, a training row does not vote on itself."""
         pipeline = self.pipeline
-        if type(X) is pd.DataFrame and len(X) == 1 and not (options or leave_one_out):
-            notes: list[Note] = []
-            if (row := pipeline.row_reader.read_frame(X, notes)) is not None:
-                _warn(notes, stacklevel=3)
-                return pipeline.targets.decode(pipeline.predict_one(row))
         values = _read_values(pipeline, X, options)
+        if len(values) == 1 and not leave_one_out:
+            return pipeline.targets.decode(pipeline.predict_one(values[0].tolist()))
         leave_out = _own_rows(pipeline, values) if leave_one_out else None
         return pipeline.targets.decode(pipeline.predict(values, leave_out=leave_out).predicted)
 
@@ -213,11 +210,14 @@ def _own_rows(pipeline: Pipeline, values: np.ndarray) -> np.ndarray:
 
 
 def _read_values(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> np.ndarray:
-    rows = read_rows(X, pipeline.table.schema, **options)
-    if len(rows):
-        require_features(rows, int(rows.empty.argmax()))
-    _warn(pipeline.encoder.unseen(rows), stacklevel=4)
-    return rows.values
+    notes: list[Note] = []
+    if options or (values := pipeline.row_reader.read_simple(X, notes)) is None:
+        rows = read_rows(X, pipeline.table.schema, **options)
+        if len(rows):
+            require_features(rows, int(rows.empty.argmax()))
+        values, notes = rows.values, pipeline.encoder.unseen(rows)
+    _warn(notes, stacklevel=4)
+    return values
 
 
 def _warn(notes: list[Note], stacklevel: int) -> None:

@@ -28,6 +28,7 @@ from knnx.workflow.model import Model
 from knnx.workflow.pipeline import Answers
 from knnx.workflow.progress import Stages
 from knnx.workflow.scorecard import Scorecard, score_text
+from knnx.workflow.targets import as_array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -84,7 +85,7 @@ class Report(Displayed, ABC):
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        actual = self.trial.labels.infer_objects().to_numpy()
+        actual = as_array(self.trial.labels)
         predicted = self.model.pipeline.targets.decode(self.trial.answers.predicted)
         return pd.DataFrame({"actual": actual, "predicted": predicted}, self.trial.index)
 

@@ -1,22 +1,26 @@
-"""One row's cells to its values, in microseconds: what `read_rows` does, without pandas."""
+"""What `read_rows` does, in microseconds, for the inputs that need no inference."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from math import isnan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from knnx.estimators.checks import column_labels
 from knnx.tables import NameFinder, Note, Schema, TableError, listed
 from knnx.workflow.encoder import GAP, Encoder
 
 PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
+FEW_CELLS = 10_000  # A larger frame of mixed types would be slow to turn into one array.
 
 
 class RowReader:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder, self.schema = encoder, encoder.schema
         self.columns = [(each.name, each.is_plain, each.read_one) for each in self.schema.columns]
+        self.is_plain = all(each.is_plain for each in self.schema.columns)
         self.known_levels = {at: {*seen} - {GAP} for at, seen in encoder.seen_levels.items()}
 
     def read(self, row: Mapping[Any, Any], notes: list[Note]) -> list[float]:
@@ -38,15 +42,24 @@ class RowReader:
                 notes.append(self.encoder.unseen_note(name, [str(row[name])], 1))
         return values
 
-    def read_frame(self, frame: pd.DataFrame, notes: list[Note]) -> list[float] | None:
-        """A frame of one row. None if `read_rows` must match its columns or describe a fault."""
-        names = frame.columns.tolist()
-        if names != self.schema.names and tuple(names) != self.schema.source_names:
-            return None
-        try:
-            return self.read(dict(zip(names, _cells(frame), strict=True)), notes)
-        except TableError:
-            return None
+    def read_simple(self, source: Any, notes: list[Note]) -> np.ndarray | None:
+        """The values of one row of a frame, or of finite numbers in the features' own order.
+
+        None for anything else: `read_rows` must then match the columns, or describe the fault.
+        """
+        if type(source) is pd.DataFrame:
+            names = column_labels(source)
+            if names != self.schema.names and tuple(names or ()) != self.schema.source_names:
+                return None
+            if len(source) == 1:
+                with suppress(TableError):
+                    return np.array([self.read(_frame_row(source, names), notes)])
+            if names != self.schema.names or not self.is_plain or source.size > FEW_CELLS:
+                return None
+            source = source.to_numpy()
+        is_matrix = type(source) is np.ndarray and source.shape[1:] == (len(self.columns),)
+        is_numbers = is_matrix and self.is_plain and source.dtype == np.float64
+        return source if is_numbers and np.isfinite(source).all() else None
 
     def _renamed(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
         keys = list(row.keys())
@@ -57,7 +70,7 @@ class RowReader:
 def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:
     """One row, in any of its usual forms, by column name."""
     if isinstance(row, pd.DataFrame) and len(row) == 1:
-        return dict(zip(row.columns.tolist(), _cells(row), strict=True))
+        return _frame_row(row, column_labels(row))
     if isinstance(row, Mapping | pd.Series):
         return dict(row.items())
     names, cells = schema.names, np.array(row, dtype=object)
@@ -69,5 +82,5 @@ def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:
     return dict(zip(names, cells.flat, strict=True))
 
 
-def _cells(frame: pd.DataFrame) -> list[Any]:
-    return frame.to_numpy(object)[0].tolist()
+def _frame_row(frame: pd.DataFrame, names: Any) -> dict[Any, Any]:
+    return dict(zip(names, frame.to_numpy(object)[0].tolist(), strict=True))

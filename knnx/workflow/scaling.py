@@ -30,7 +30,8 @@ class Linear:
         with np.errstate(all="ignore"):
             scaled = np.subtract(values, self.origins, order="C")
             scaled /= self.units
-        scaled[:, self.units == 0] = 0
+        if not self.units.all():
+            scaled[:, self.units == 0] = 0
         if not np.isfinite(scaled).all():
             row, at = np.argwhere(~np.isfinite(scaled))[0]
             raise TableError(

@@ -1,7 +1,7 @@
 """The rows most like each row, with no need for a label."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,12 +79,22 @@ class Catalogue:
         batches = zip(*self.batches(source, k, options), strict=True)
         return pd.DataFrame(dict(zip(COLUMNS, map(np.concatenate, batches), strict=True)))
 
-    def batches(self, source: Any, k: int, options: dict[str, Any]) -> Iterator[list[np.ndarray]]:
-        """The `COLUMNS` for some rows of `source` at a time. None means the catalogue's own."""
+    def batches(
+        self,
+        source: Any,
+        k: int,
+        options: dict[str, Any],
+        prepare: Callable[[Any], Any] = np.asarray,
+    ) -> Iterator[list[Any]]:
+        """The `COLUMNS` for some rows of `source` at a time. None means the catalogue's own.
+
+        `prepare` converts the rows' names, once, before they are repeated.
+        """
         queries = self.rows if source is None else self._read(source, options)
         own_rows = self._own_rows(queries)
         require_k(k, len(self.rows), without_self=bool((own_rows >= 0).any()))
-        query_names, names = _names(queries), _names(self.rows)
+        names = prepare(_names(self.rows))
+        query_names = names if queries is self.rows else prepare(_names(queries))
         (usable,) = np.nonzero(~queries.empty)
         step = max(1, BATCH_CELLS // (self.index.n_columns + 2 * k))
         for start in range(0, len(usable) or 1, step):
@@ -97,11 +107,9 @@ class Catalogue:
             yield [query_names[batch].repeat(k), ranks, names[found[is_kept]], distances[is_kept]]
 
     def _read(self, source: Any, options: dict[str, Any]) -> Rows:
-        # With `id=` left out, the ID column is read where `source` has it.
-        given = {
-            name: value for name, value in options.items() if name != "id" or self.rows.ids is None
-        }
-        queries = read_rows(source, self.rows.schema, **given)
+        if self.rows.ids is not None:  # Then IDs are read if `source` has them, and need not be.
+            options = options | {"id": None}
+        queries = read_rows(source, self.rows.schema, **options)
         messages = [note.message for note in self.encoder.unseen(queries)]
         if queries.empty.any():
             first = queries.places.describe(int(queries.empty.argmax()))
@@ -135,5 +143,5 @@ class Catalogue:
         return own_rows
 
 
-def _names(rows: Rows) -> np.ndarray:
-    return np.asarray(rows.places.numbers if rows.ids is None else rows.ids)
+def _names(rows: Rows) -> Any:
+    return rows.places.numbers if rows.ids is None else rows.ids

@@ -24,7 +24,7 @@ class Targets(ABC):
     def of(table: Table) -> "Targets":
         if table.task == Regress.name:
             return Measurements(table.labels.to_numpy(np.float64))
-        classes, codes = encode_labels(table.labels.infer_objects().to_numpy(), "The label column")
+        classes, codes = encode_labels(as_array(table.labels), "The label column")
         return Classes(codes, classes)
 
     def take(self, rows: np.ndarray) -> "Targets":
@@ -84,7 +84,7 @@ class Classes(Targets):
 
     def encode(self, labels: pd.Series) -> np.ndarray:
         """A class that training lacked gets a code after the others."""
-        given = labels.infer_objects().to_numpy()
+        given = as_array(labels)
         kind = object if given.dtype != self.classes.dtype else None
         return pd.factorize(np.concatenate([self.classes, given], dtype=kind))[0][self.n_classes :]
 
@@ -153,3 +153,8 @@ class Measurements(Targets):
 
     def describe(self) -> str:
         return "regression on the measurements"
+
+
+def as_array(labels: pd.Series) -> np.ndarray:
+    """In the labels' own dtype, even if they were given as Python objects."""
+    return (labels.infer_objects() if labels.dtype == object else labels).to_numpy()
