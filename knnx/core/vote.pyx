@@ -1,11 +1,11 @@
 """What the neighbours say: the winning class, each class's share, the mean target.
 
 The functions read a `knnx.predict.Voters`, and answer for each k in an increasing array `ks`, or
-with `ks=None` for all of a query's neighbours. The first axis of an output belongs to `ks`.
+with `ks=None` for the voters' own k. The first axis of an output belongs to `ks`.
 
 A run is a stretch of neighbours that are treated as equally near: those of one key with
 `include_ties`, and otherwise a single neighbour. Where k falls inside a run of m rows, they share
-the places left. The last run may have more rows than the list shows; `tallies` then sums them up.
+the places left. The last run may be too long to list; `tallies` then sums it up.
 """
 
 cimport cython

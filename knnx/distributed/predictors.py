@@ -41,7 +41,7 @@ class ShardedPredictor(ShardedSearch, KPredictor):
     def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
         (rows, k), tasks = self._query_rows(state, X), self._tasks(state)
         # The answer to no queries gives the shapes and dtypes.
-        nobody = Voters(np.empty((0, k), np.intp), np.empty((0, k)), None, slice(0, 0))
+        nobody = Voters(np.empty((0, k), np.intp), np.empty((0, k)), None, slice(0, 0), k)
         sample = question([replace(task, weights=None) for task in tasks], nobody, 1)
         blocks = answers(
             state.search,

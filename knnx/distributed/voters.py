@@ -16,9 +16,8 @@ from knnx.distributed.places import counting_from
 from knnx.distributed.shards import Shard, Shards
 from knnx.distributed.workers import homes_of, worker_threads
 from knnx.predict import Voters
-from knnx.predict.duplicates import RowGroups
 from knnx.predict.search import in_query_order
-from knnx.predict.ties import Ties
+from knnx.predict.ties import RowGroups, Ties, Unions
 from knnx.search import Metric
 
 # Takes the targets that the voters' row numbers refer to, and gives the function of the voters.
@@ -65,15 +64,26 @@ def _tied_rows(
     queries: Queries, found: Candidates, shard: Shard, n_jobs: int | None
 ) -> list[TiedRows]:
     """`found` has k + 1 places."""
-    is_tied = (found.keys[:, -1] == found.keys[:, -2]) & (found.indices[:, -1] >= 0)
+    limits = found.keys[:, -2]
+    numbers = np.flatnonzero((found.keys[:, -1] == limits) & (found.indices[:, -1] >= 0))
+    if not len(numbers):
+        return []
+    k = min(found.keys.shape[1] - 1, shard.index.n_rows)
     parts = []
     with worker_threads(n_jobs) as n_threads:
-        numbers, keys = np.flatnonzero(is_tied), found.keys[:, :-1]
-        for batch, groups, tied in shard.search.tied_groups(queries.rows, keys, numbers, n_threads):
-            lines, places = np.nonzero(tied >= 0)
-            distinct, members = np.unique(tied[lines, places], return_inverse=True)
-            targets = shard.targets[groups.rows_of(distinct)]
-            parts.append(TiedRows(batch[lines], members, groups.sizes[distinct], targets))
+        # The table's k-th key is at most the shard's, so the shard's own voters have its rows.
+        for voters in shard.search.batches(queries.rows[numbers], k, n_threads, include_ties=True):
+            asked = numbers[voters.queries]
+            at_limit = voters.keys == limits[asked, None]
+            if voters.ties is not None:
+                is_tallied = at_limit[:, -1].copy()
+                at_limit[is_tallied] = False
+                sets, members = np.unique(voters.ties.set_of_query[is_tallied], return_inverse=True)
+                rows, sizes = voters.ties.sets.rows_of(sets), voters.ties.sets.sizes[sets]
+                parts.append(TiedRows(asked[is_tallied], members, sizes, shard.targets[rows]))
+            rows, members = np.unique(voters.rows[at_limit], return_inverse=True)
+            owners = asked.repeat(at_limit.sum(axis=1))
+            parts.append(TiedRows(owners, members, np.ones_like(rows), shard.targets[rows]))
     return parts
 
 
@@ -90,7 +100,7 @@ def _answer(
     listed = found.targets[:, :k].reshape(n_queries * k, *found.targets.shape[2:])
     targets = np.concatenate([*(part.targets for part in tied), listed])
     rows = np.arange(len(targets) - len(listed), len(targets)).reshape(n_queries, k)
-    voters = Voters(rows, found.keys[:, :k].copy(), metric, slice(0, n_queries), include_ties)
+    voters = Voters(rows, found.keys[:, :k].copy(), metric, slice(0, n_queries), k, include_ties)
     with counting_from(start):
         if not tied:
             return answerer(targets)(voters)
@@ -114,5 +124,6 @@ def _with_ties(voters: Voters, parts: Sequence[TiedRows]) -> Iterator[Voters]:
             is_member = np.arange(counts[numbers].max()) < counts[numbers, None]
             tied = np.full(is_member.shape, -1)
             tied[is_member] = members[in_batch.repeat(counts)]
-            ties = Ties.among(groups, tied)
+            unions = Unions(groups, tied)
+            ties = Ties(unions, unions.set_of_query)
         yield voters.chosen(numbers, ties)

@@ -9,8 +9,9 @@ The estimators, `Model` and Dask all predict this way.
     voters      the neighbours of some queries, as a task reads them
     weights     a weight from each distance
     search      finds the voters in any index, with all the rows that tie at the k-th place
-    ties        those rows, and their tallies
-    duplicates  groups of equal rows, which are searched and tallied as one
+    rounds      the queries that must ask again to find the end of their tie
+    duplicates  the same search where many rows are equal
+    ties        long ties, as sets of rows that are each tallied once
     scores      the table of scorings
 """
 

@@ -1,32 +1,24 @@
 """Find the voters in any index.
 
-With `include_ties`, one neighbour more than k shows which queries have a tie at the k-th place.
-Only those are searched again, for ever more neighbours, until the tie ends. The first tie that is
-long prompts a look for duplicate rows; if there are many, later searches use one row of each group.
+With `include_ties`, one neighbour more than k shows which queries have a tie at the k-th place, and
+only those are searched again. The first tie that outlasts that second round prompts a look for
+duplicate rows. If there are many, all later searches go to an index of the distinct rows.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from knnx.predict.duplicates import RowGroups, number_equal_rows
-from knnx.predict.ties import Ties
+from knnx.errors import KnnxError
+from knnx.predict.duplicates import DistinctRows
+from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, without_rows
 from knnx.predict.voters import Voters
 from knnx.search import StaticIndex
 
-EXTRA_NEIGHBORS, GROWTH = 8, 8  # in the second search, and from each search to the next
-BATCH_CELLS = 1 << 19  # the neighbours that such a search returns at a time
-PROBE_QUERIES = 256  # Until duplicates have been looked for, a first batch is this small.
-MAX_UNGROUPED_COPIES = 32  # So few copies of a row are not worth a second index.
-
-
-class GroupIndex(NamedTuple):
-    """Row i of `rows` stands for group i."""
-
-    rows: StaticIndex
-    groups: RowGroups
-    is_final: bool  # whether duplicates have been looked for
+# In the first large call, these few go ahead, so that duplicates are known before the rest search.
+PROBE_QUERIES, MIN_PROBED_QUERIES = 128, 4096
 
 
 class VoterSearch:
@@ -34,7 +26,8 @@ class VoterSearch:
 
     def __init__(self, index: StaticIndex) -> None:
         self.index = index
-        self._grouped: GroupIndex | None = None
+        self._distinct: DistinctRows | None = None
+        self._has_probed = self._has_sought_duplicates = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return VoterSearch, (self.index,)
@@ -53,11 +46,10 @@ class VoterSearch:
 
         It returns an array, or a tuple of arrays, whose first axis is the batch's queries.
         """
-        voters, is_tied = self._nearest(queries, k, n_jobs, include_ties, leave_out)
-        if is_tied is None:
-            return function(voters)
-        batches = self._split(voters, is_tied, queries, n_jobs, leave_out)
-        return in_query_order(function, batches, len(voters))
+        if not include_ties:
+            return function(self._exactly_k(queries, k, n_jobs, leave_out))
+        n_queries = self.index.n_rows if queries is None else queries.shape[0]
+        return in_query_order(function, self._with_ties(queries, k, n_jobs, leave_out), n_queries)
 
     def batches(
         self,
@@ -73,90 +65,75 @@ class VoterSearch:
         `leave_out` is one training row a query that must not vote. `queries=None` means every
         training row, with itself left out.
         """
-        voters, is_tied = self._nearest(queries, k, n_jobs, include_ties, leave_out)
-        if is_tied is None:
-            return iter([voters])
-        return self._split(voters, is_tied, queries, n_jobs, leave_out)
+        if include_ties:
+            return self._with_ties(queries, k, n_jobs, leave_out)
+        return iter([self._exactly_k(queries, k, n_jobs, leave_out)])
 
-    def _nearest(
-        self,
-        queries: Any,
-        k: int,
-        n_jobs: int | None,
-        include_ties: bool,
-        leave_out: np.ndarray | None,
-    ) -> tuple[Voters, np.ndarray | None]:
-        """Each query's first k rows, and which queries have more at the k-th key, if any do."""
-        index, leaves_out = self.index, leave_out is not None
-        width = k + (include_ties and k + (leaves_out or queries is None) < index.n_rows)
-        if width > k and index.metric.is_precomputed:
-            # A sparse graph must offer k neighbours, but need not offer the one after them.
-            keys, rows = index.nearest_keys(queries, width + leaves_out, n_jobs, max_keys=np.inf)
-            if (rows[:, -2] < 0).any():
-                index.nearest_keys(queries, k + leaves_out, n_jobs)  # raises
+    def _exactly_k(
+        self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
+    ) -> Voters:
+        if leave_out is None:
+            keys, rows = self.index.nearest_keys(queries, k, n_jobs)
         else:
-            keys, rows = index.nearest_keys(queries, width + leaves_out, n_jobs)
-        if leave_out is not None:
-            keys, rows = _without(leave_out, keys, rows)
-        is_tied = None
-        if width > k:
-            is_tied = keys[:, k] == keys[:, k - 1]
-            is_tied = is_tied if np.count_nonzero(is_tied) else None
-            keys, rows = keys[:, :k], rows[:, :k]
-        return Voters(rows, keys, index.metric, slice(0, len(rows)), include_ties), is_tied
+            keys, rows = without_rows(leave_out, *self.index.nearest_keys(queries, k + 1, n_jobs))
+        return Voters(rows, keys, self.index.metric, slice(0, len(rows)), k)
 
-    def _split(
-        self,
-        voters: Voters,
-        is_tied: np.ndarray,
-        queries: Any,
-        n_jobs: int | None,
-        leave_out: np.ndarray | None,
+    def _with_ties(
+        self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
     ) -> Iterator[Voters]:
-        if not is_tied.all():
-            yield voters.chosen(np.flatnonzero(~is_tied), None)
         if queries is None:
-            queries, leave_out = self.index.own_rows(), np.arange(len(voters))
-        found = self.tied_groups(queries, voters.keys, np.flatnonzero(is_tied), n_jobs)
-        for numbers, groups, tied in found:
-            left_out = None if leave_out is None else leave_out[numbers]
-            yield voters.chosen(numbers, Ties.among(groups, tied, left_out))
+            queries, leave_out = self.index.own_rows(), np.arange(self.index.n_rows)
+        n_queries = queries.shape[0]
+        first = Round(queries, slice(0, n_queries), leave_out)
+        steps: Iterable[Voters | Round] = [first]
+        if n_queries >= MIN_PROBED_QUERIES and not self._has_probed:
+            self._has_probed = True
+            steps = [first.part(0, PROBE_QUERIES), first.part(PROBE_QUERIES, n_queries)]
+        return self._voters(steps, k, n_jobs)
 
-    def tied_groups(
-        self, queries: Any, keys: np.ndarray, numbers: np.ndarray, n_jobs: int | None
-    ) -> Iterator[tuple[np.ndarray, RowGroups, np.ndarray]]:
-        """Batches of the queries `numbers`, with the groups at their last keys, padded with -1."""
-        if self._grouped is None:
-            self._grouped = GroupIndex(self.index, RowGroups(np.arange(self.index.n_rows)), False)
-        first_width = keys.shape[1] + EXTRA_NEIGHBORS
-        n_probes = 0 if self._grouped.is_final else PROBE_QUERIES
-        pending = [(numbers[n_probes:], first_width), (numbers[:n_probes], first_width)]
-        while pending:
-            numbers, width = pending.pop()
-            index, groups, is_final = self._grouped
-            width = min(width, index.n_rows)
-            if len(numbers) > (step := BATCH_CELLS // width + 1):
-                pending.append((numbers[step:], width))
-                numbers = numbers[:step]
-            if not len(numbers):
+    def _voters(
+        self, steps: Iterable[Voters | Round], k: int, n_jobs: int | None
+    ) -> Iterator[Voters]:
+        """Search each round to its end before the next begins."""
+        for step in steps:
+            if isinstance(step, Voters):
+                yield step
                 continue
-            limits = keys[numbers, -1]
-            found_keys, found = index.nearest_keys(queries[numbers], width, n_jobs, max_keys=limits)
-            at_limit = found_keys == limits[:, None]
-            ended = ~at_limit[:, -1] | (width == index.n_rows)
-            if not ended.all():
-                pending.append((numbers[~ended], width * GROWTH if is_final else width))
-                if not is_final:
-                    self._grouped = self._group_duplicates(groups, n_jobs)
-            if ended.any():
-                yield numbers[ended], groups, np.where(at_limit, found, -1)[ended]
+            if step.width > k + EXTRA_NEIGHBORS and not self._has_sought_duplicates:
+                self._distinct = DistinctRows.of(self.index, n_jobs)
+                self._has_sought_duplicates = True
+                step.width = 0 if self._distinct else step.width
+            yield from self._voters(self._search(step, k, n_jobs), k, n_jobs)
 
-    def _group_duplicates(self, single_rows: RowGroups, n_jobs: int | None) -> GroupIndex:
-        if self.index.can_subset:
-            groups = RowGroups(number_equal_rows(self.index.own_rows().values))
-            if groups.sizes.max() > MAX_UNGROUPED_COPIES:
-                return GroupIndex(self.index.subset(groups.first_rows, n_jobs), groups, True)
-        return GroupIndex(self.index, single_rows, True)
+    def _search(self, asked: Round, k: int, n_jobs: int | None) -> Iterator[Voters | Round]:
+        search = self._search_rows if self._distinct is None else self._distinct.search
+        try:
+            yield from search(asked, k, n_jobs)
+        except KnnxError as error:
+            error.move(lambda place: replace(place, row=int(asked.numbers_at(place.row))))
+            raise
+
+    def _search_rows(self, asked: Round, k: int, n_jobs: int | None) -> Iterator[Voters | Round]:
+        """The voters of the queries whose tie has ended, and the next round for the others."""
+        index, max_keys, n_left_out = self.index, asked.max_keys, asked.leave_out is not None
+        width = min((asked.width or k + 1) + n_left_out, index.n_rows)
+        is_graph = max_keys is None and index.metric.is_precomputed
+        # A sparse graph must offer k neighbours. With a limit, it need not offer more.
+        keys, rows = index.nearest_keys(
+            asked.rows, width, n_jobs, max_keys=np.inf if is_graph else max_keys
+        )
+        if is_graph and (rows[:, k + n_left_out - 1] < 0).any():
+            index.nearest_keys(asked.rows, k + n_left_out, n_jobs)  # raises
+        if asked.leave_out is not None:
+            keys, rows = without_rows(asked.leave_out, keys, rows)
+        voters = Voters(rows, keys, index.metric, asked.numbers, k, True)
+        is_open = keys[:, -1] == keys[:, k - 1]
+        if width == index.n_rows or not np.count_nonzero(is_open):
+            yield voters
+            return
+        if not is_open.all():
+            yield voters.chosen(np.flatnonzero(~is_open))
+        yield from asked.widened(np.flatnonzero(is_open), k, keys[:, k - 1])
 
 
 def in_query_order(
@@ -166,18 +143,10 @@ def in_query_order(
     wholes: list[np.ndarray] = []
     for batch in batches:
         result = function(batch)
+        if len(batch.rows) == n_queries:
+            return result
         parts = result if isinstance(result, tuple) else (result,)
         wholes = wholes or [np.empty((n_queries, *part.shape[1:]), part.dtype) for part in parts]
         for whole, part in zip(wholes, parts, strict=True):
             whole[batch.queries] = part
     return tuple(wholes) if isinstance(result, tuple) else wholes[0]
-
-
-def _without(
-    leave_out: np.ndarray, keys: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """One neighbour fewer a query: its row of `leave_out`, or the last if that is not there."""
-    kept = rows != leave_out[:, None]
-    kept[kept.all(axis=1), -1] = False
-    shape = len(rows), rows.shape[1] - 1
-    return keys[kept].reshape(shape), rows[kept].reshape(shape)

@@ -58,11 +58,14 @@ class Task(ABC):
         rows, distances = one.rows.ravel(), one.distances.ravel()
         weights = np.ones(len(rows)) if one.weights is None else one.weights.ravel()
         if one.include_ties:
-            _, starts, sizes = np.unique(one.keys, return_index=True, return_counts=True)
-            if one.ties:
-                tied = one.ties.rows_of(0)
-                rows, sizes[-1] = np.append(rows[: starts[-1]], tied), len(tied)
-            weights = (np.add.reduceat(weights, starts) / sizes).repeat(sizes)
+            _, starts, sizes = np.unique(
+                one.keys[0, : one.k], return_index=True, return_counts=True
+            )
+            tied = rows[one.keys[0] == one.keys[0, one.k - 1]]
+            tied = tied if one.ties is None else one.ties.rows_of(0)
+            rows, sizes[-1] = np.append(rows[: starts[-1]], tied), len(tied)
+            rows = rows[np.lexsort((rows, starts.repeat(sizes)))]
+            weights = (np.add.reduceat(weights[: one.k], starts) / sizes).repeat(sizes)
             distances = distances[starts].repeat(sizes)
         weights = weights * self._row_weights(rows)
         return rows, distances, weights / weights.sum()
@@ -95,8 +98,8 @@ class Task(ABC):
         self, voters: Voters, ks: Sequence[int], allocate: Allocate, n_jobs: int | None
     ) -> np.ndarray:
         rising, places = np.unique(np.asarray(ks, np.intp), return_inverse=True)
-        if not 0 < rising[0] <= rising[-1] <= voters.rows.shape[1]:
-            raise ValueError(f"Each k must be from 1 to {voters.rows.shape[1]}, not {list(ks)}.")
+        if not 0 < rising[0] <= rising[-1] <= voters.k:
+            raise ValueError(f"Each k must be from 1 to {voters.k}, not {list(ks)}.")
         if callable(self.weights):  # Its weights may depend on k.
             each = [self._answer(voters, k, allocate, n_jobs) for k in rising[:, None]]
             return np.concatenate(each)[places]
@@ -111,7 +114,7 @@ class Task(ABC):
             voters = weighted_by_function(voters, weighting, None if ks is None else ks.item())
             weighting = None
         weigh = NAMED_WEIGHTINGS[weighting]
-        tallies = None if voters.ties is None else voters.ties.tallies(self)
+        tallies = None if voters.ties is None else voters.ties.sets.tallies(self)
         out = allocate(1 if ks is None else len(ks), n_queries)
         if n_queries <= QUERIES_PER_STEP:
             self._fill(weigh(voters), tallies, ks, out)

@@ -1,19 +1,17 @@
-"""The rows that tie at the k-th place, and their tallies.
-
-Queries that tie with the same rows share one set, which is tallied once.
-"""
+"""Ties with too many rows to list for each query. Each set of tied rows is tallied once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from knnx.predict.duplicates import RowGroups, number_equal_rows
+from knnx.core.distinct import number_distinct
+from knnx.core.groups import sort_by_group
 
-# A tally is kept for later calls if its set has this many rows, and this many for each group.
+# A union's tally is kept for later calls if it has this many rows, and this many for each group.
 MIN_REMEMBERED_ROWS, MIN_REMEMBERED_GROUP_SIZE = 256, 8
-MAX_REMEMBERED = 1 << 14
+MAX_REMEMBERED = 1 << 12
 
 
 class Tallies(NamedTuple):
@@ -25,77 +23,104 @@ class Tallies(NamedTuple):
 
 
 class Tallier(Protocol):
+    """What this module needs of a task."""
+
+    targets: np.ndarray
+
     def tally(self, rows: np.ndarray, offsets: np.ndarray) -> Tallies: ...
 
 
-@dataclass(frozen=True, eq=False)
-class Ties:
+class RowGroups:
+    """Sets of rows that have none in common: group i is `rows[offsets[i]:offsets[i + 1]]`."""
+
+    def __init__(self, group_of_row: np.ndarray) -> None:
+        self.group_of_row = group_of_row
+        self.sizes = np.bincount(group_of_row)
+        self.offsets = np.append(0, self.sizes.cumsum())
+        self.rows = sort_by_group(group_of_row, self.offsets)
+        self._remembered: dict[tuple[int, bytes], tuple[np.ndarray, Tallies]] = {}
+
+    def rows_of(self, groups: np.ndarray) -> np.ndarray:
+        """The rows of each of `groups` in turn."""
+        sizes = self.sizes[groups]
+        shifts = self.offsets[groups] - (sizes.cumsum() - sizes)
+        return self.rows[shifts.repeat(sizes) + np.arange(sizes.sum())]
+
+    def tallies(self, task: Tallier, union: np.ndarray | None = None) -> Tallies:
+        """Of each group, or of one union of groups. They are remembered for the task's targets."""
+        key = id(task.targets), b"" if union is None else union.tobytes()
+        if (known := self._remembered.get(key)) is not None:
+            return known[1]
+        rows = self.rows if union is None else self.rows_of(union)
+        tallies = task.tally(rows, self.offsets if union is None else np.array([0, len(rows)]))
+        if len(self._remembered) >= MAX_REMEMBERED:
+            self._remembered.clear()
+        self._remembered[key] = task.targets, tallies  # Holding the targets keeps their id unique.
+        return tallies
+
+
+class Unions:
+    """Sets of rows that each join several groups."""
+
+    def __init__(self, groups: RowGroups, members: np.ndarray) -> None:
+        """`members` has one line a query: its groups in any order, and -1 in the other places.
+
+        Queries with the same groups share a set, whose number is in `set_of_query`.
+        """
+        members = np.sort(members, axis=1)
+        numbers = number_equal_rows(members)
+        distinct = np.empty((numbers.max() + 1, members.shape[1]), np.intp)
+        distinct[numbers] = members
+        is_group = distinct >= 0
+        sizes = (groups.sizes[distinct] * is_group).sum(axis=1)
+        least = np.maximum(MIN_REMEMBERED_ROWS, MIN_REMEMBERED_GROUP_SIZE * is_group.sum(axis=1))
+        small_first = (sizes >= least).argsort(kind="stable")
+        self.groups, self.members, self.sizes = groups, distinct[small_first], sizes[small_first]
+        self.set_of_query = small_first.argsort()[numbers]
+        self._small_offsets = np.append(0, sizes[sizes < least].cumsum())
+
+    def rows_of(self, sets: np.ndarray) -> np.ndarray:
+        """The rows of each of `sets` in turn."""
+        members = self.members[sets]
+        return self.groups.rows_of(members[members >= 0])
+
+    def tallies(self, task: Tallier) -> Tallies:
+        """Of each set. The small ones are tallied together, and the large ones are remembered."""
+        n_small = len(self._small_offsets) - 1
+        parts = [self.groups.tallies(task, own[own >= 0]) for own in self.members[n_small:]]
+        if n_small:
+            parts.insert(0, task.tally(self.rows_of(np.arange(n_small)), self._small_offsets))
+        return _joined(parts)
+
+
+class Ties(NamedTuple):
     """For each query, the set of all the rows at its k-th key."""
 
-    groups: RowGroups
-    members: np.ndarray  # one line a set: its groups, padded with -1
-    sizes: np.ndarray  # each set's number of rows
-    n_small: int  # The sets after these are large, and their tallies are remembered.
+    sets: RowGroups | Unions
     set_of_query: np.ndarray
-    left_out: np.ndarray | None  # for each query, a row of its set that does not vote, or -1
-
-    @classmethod
-    def among(
-        cls, groups: RowGroups, tied: np.ndarray, leave_out: np.ndarray | None = None
-    ) -> "Ties":
-        """`tied` has one line a query: its groups in any order, and -1 in the other places."""
-        tied = np.sort(tied, axis=1)
-        tied = tied[:, (tied.max(axis=0) >= 0).argmax() :]
-        if leave_out is not None:
-            is_member = (tied == groups.group_of_row[leave_out, None]).any(axis=1)
-            leave_out = np.where(is_member, leave_out, -1)
-        set_of_query = number_equal_rows(tied)
-        members = np.empty((set_of_query.max() + 1, tied.shape[1]), np.intp)
-        members[set_of_query] = tied
-        is_group = members >= 0
-        sizes = (groups.sizes[members] * is_group).sum(axis=1)
-        is_large = sizes >= np.maximum(
-            MIN_REMEMBERED_ROWS, MIN_REMEMBERED_GROUP_SIZE * is_group.sum(axis=1)
-        )
-        order = is_large.argsort(kind="stable")
-        n_small = len(order) - int(is_large.sum())
-        set_of_query = order.argsort()[set_of_query]
-        return cls(groups, members[order], sizes[order], n_small, set_of_query, leave_out)
+    left_out: np.ndarray | None = None  # for each query, a row of its set that must not vote, or -1
 
     def part(self, start: int, stop: int) -> "Ties":
         left_out = None if self.left_out is None else self.left_out[start:stop]
-        return replace(self, set_of_query=self.set_of_query[start:stop], left_out=left_out)
+        return Ties(self.sets, self.set_of_query[start:stop], left_out)
 
     def rows_of(self, query: int) -> np.ndarray:
-        """One query's tied rows, in training order."""
-        members = self.members[self.set_of_query[query]]
-        rows = np.sort(self.groups.rows_of(members[members >= 0]))
+        rows = self.sets.rows_of(self.set_of_query[[query]])
         return rows if self.left_out is None else rows[rows != self.left_out[query]]
 
-    def tallies(self, task: Tallier) -> Tallies:
-        parts = [self._remembered(task, each) for each in range(self.n_small, len(self.sizes))]
-        if self.n_small:
-            parts.insert(0, self._tally(task, slice(self.n_small)))
-        return _joined(parts)
 
-    def _tally(self, task: Tallier, sets: slice) -> Tallies:
-        members = self.members[sets]
-        rows = self.groups.rows_of(members[members >= 0])
-        return task.tally(rows, np.append(0, self.sizes[sets].cumsum()))
-
-    def _remembered(self, task: Tallier, number: int) -> Tallies:
-        members, remembered = self.members[number], self.groups.remembered
-        key = task, members[members >= 0].tobytes()
-        if (tally := remembered.get(key)) is None:
-            if len(remembered) >= MAX_REMEMBERED:
-                remembered.clear()
-            tally = remembered[key] = self._tally(task, slice(number, number + 1))
-        return tally
+def number_equal_rows(rows: Any) -> np.ndarray:
+    """One number a row of an array or a CSR matrix, the same for rows of the same bytes."""
+    if isinstance(rows, np.ndarray):
+        cells = np.ascontiguousarray(rows)
+        return number_distinct(cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel())[1]
+    pairs = np.rec.fromarrays([rows.indices, rows.data])
+    stored, starts = pairs.tobytes(), (rows.indptr.astype(np.intp) * pairs.itemsize).tolist()
+    pieces = (stored[start:stop] for start, stop in pairwise(starts))
+    return number_distinct(np.fromiter(pieces, object, rows.shape[0]))[1]
 
 
 def _joined(parts: Sequence[Tallies]) -> Tallies:
-    if len(parts) == 1:
-        return parts[0]
     values, counts, offsets = zip(*parts, strict=True)
     starts = np.cumsum([0, *map(len, counts)])
     shifted = [own[:-1] + start for own, start in zip(offsets, starts, strict=False)]

@@ -13,22 +13,25 @@ from knnx.search import Metric, Neighborhoods
 class Voters:
     """`rows`, `keys` and `weights` hold one value a neighbour, nearest first.
 
-    They are (queries, k), or flat, and query i then owns `offsets[i]:offsets[i + 1]`.
+    They have one line a query. Or they are flat, and query i owns `offsets[i]:offsets[i + 1]`.
+    With `include_ties`, a line may go on past k: it lists all the rows that tie at the k-th place,
+    unless `ties` holds them.
     """
 
     rows: np.ndarray
     keys: np.ndarray
     metric: Metric | None  # None if the keys are distances already
     queries: Any  # a slice or an array: the numbers of these queries among all that were asked
+    k: int  # 0 with `offsets`
     include_ties: bool = False
-    ties: Ties | None = None  # set if each query has more rows at its k-th key than `rows` shows
+    ties: Ties | None = None
     offsets: np.ndarray | None = None
     weights: np.ndarray | None = None
 
     @classmethod
     def within_radius(cls, found: Neighborhoods) -> "Voters":
         queries = slice(0, len(found.offsets) - 1)
-        return cls(found.indices, found.distances, None, queries, offsets=found.offsets)
+        return cls(found.indices, found.distances, None, queries, 0, offsets=found.offsets)
 
     def __len__(self) -> int:
         return len(self.rows) if self.offsets is None else len(self.offsets) - 1
@@ -40,8 +43,7 @@ class Voters:
         return keys if self.metric is None else self.metric.distances(keys)
 
     def query_number(self, query: int) -> int:
-        queries = self.queries
-        return queries.start + query if isinstance(queries, slice) else int(queries[query])
+        return int(numbers_at(self.queries, query))
 
     def part(self, start: int, stop: int) -> "Voters":
         """The voters of queries `start` to `stop`, without a copy."""
@@ -58,16 +60,22 @@ class Voters:
             rows=self.rows[cells],
             keys=self.keys[cells],
             queries=queries,
-            ties=self.ties and self.ties.part(start, stop),
+            ties=None if self.ties is None else self.ties.part(start, stop),
             offsets=offsets,
             weights=None if self.weights is None else self.weights[cells],
         )
 
-    def chosen(self, numbers: np.ndarray, ties: Ties | None) -> "Voters":
-        """The voters of some of all the queries, with their ties."""
-        return Voters(self.rows[numbers], self.keys[numbers], self.metric, numbers, True, ties)
+    def chosen(self, places: np.ndarray, ties: Ties | None = None) -> "Voters":
+        """A copy for the queries at `places`, with these ties."""
+        rows, keys = self.rows.take(places, 0), self.keys.take(places, 0)
+        return Voters(rows, keys, self.metric, numbers_at(self.queries, places), self.k, True, ties)
 
     def weighted(self, weights: np.ndarray) -> "Voters":
         # `replace` would double the time of one row's vote.
-        fields = self.rows, self.keys, self.metric, self.queries, self.include_ties, self.ties
-        return Voters(*fields, self.offsets, weights)
+        fields = self.rows, self.keys, self.metric, self.queries, self.k, self.include_ties
+        return Voters(*fields, self.ties, self.offsets, weights)
+
+
+def numbers_at(numbers: slice | np.ndarray, places: Any) -> Any:
+    """`numbers[places]`, where a slice stands for its range."""
+    return numbers.start + places if isinstance(numbers, slice) else numbers[places]

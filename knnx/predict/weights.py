@@ -61,10 +61,11 @@ def require_weighting(weighting: Any) -> None:
 
 
 def weighted_by_function(voters: Voters, function: Callable, k: int | None = None) -> Voters:
-    """The function sees a (queries, neighbours) matrix. With `k`, later neighbours weigh 0."""
+    """The function sees a (queries, neighbours) matrix. Places after k weigh 0."""
     distances = voters.distances
     weights = np.zeros(distances.shape)
     if voters.offsets is None:
+        k = k or voters.k
         weights[:, :k] = _call(function, distances[:, :k], voters, 0)
         return voters.weighted(weights)
     for query, (start, stop) in enumerate(pairwise(voters.offsets.tolist())):

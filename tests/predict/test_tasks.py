@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import knnx.predict
 import oracle
 import oracle_learning
-from knnx.predict import Classify, Regress, VoterSearch, balanced_weights, search, ties
-from knnx.predict import task as task_module
+from knnx.predict import Classify, Regress, VoterSearch, balanced_weights
 from knnx.search import StaticIndex, resolve_metric
 from learning_cases import assert_same_bits, fading, problems, seeds
 
@@ -34,21 +34,31 @@ def cases(draw):
     return problem, Classify(codes, len(classes), weighting, rule, class_weights)
 
 
-@pytest.fixture(autouse=True, params=["as shipped", "tiny thresholds"])
+MODULES = [
+    getattr(knnx.predict, name) for name in ("duplicates", "rounds", "search", "task", "ties")
+]
+TINY_THRESHOLDS = {
+    "EXTRA_NEIGHBORS": 2,
+    "GROWTH": 2,
+    "BATCH_CELLS": 30,
+    "PROBE_QUERIES": 2,
+    "MIN_PROBED_QUERIES": 5,
+    "MAX_UNGROUPED_COPIES": 1,
+    "UNION_QUERIES": 4,
+    "MIN_REMEMBERED_ROWS": 6,
+    "MIN_REMEMBERED_GROUP_SIZE": 1,
+    "QUERIES_PER_STEP": 3,
+}
+
+
+@pytest.fixture(autouse=True, params=[{}, TINY_THRESHOLDS], ids=["as shipped", "tiny thresholds"])
 def thresholds(request, monkeypatch):
     """Small tables must reach the batches, the threads, the groups and the remembered tallies."""
-    if request.param == "tiny thresholds":
-        for name, value in {
-            "EXTRA_NEIGHBORS": 1,
-            "GROWTH": 2,
-            "BATCH_CELLS": 30,
-            "PROBE_QUERIES": 2,
-            "MAX_UNGROUPED_COPIES": 1,
-        }.items():
-            monkeypatch.setattr(search, name, value)
-        monkeypatch.setattr(ties, "MIN_REMEMBERED_ROWS", 4)
-        monkeypatch.setattr(ties, "MIN_REMEMBERED_GROUP_SIZE", 1)
-        monkeypatch.setattr(task_module, "QUERIES_PER_STEP", 3)
+    for name, value in request.param.items():
+        modules = [module for module in MODULES if hasattr(module, name)]
+        assert modules
+        for module in modules:
+            monkeypatch.setattr(module, name, value)
 
 
 def finder(rows, metric="euclidean"):
@@ -176,15 +186,23 @@ def test_duplicates_are_tallied_once_for_all_queries_and_calls():
     found, queries = finder(rows), random.random((40, 2))
     for _ in range(2):
         means = found.answer(task.predict, queries, 5, include_ties=True)
-    assert sum(tallied) == 3000
+    assert tallied == [3000]
     own = task.targets[(rows == queries[0].round()).all(axis=1)]
     np.testing.assert_allclose(means[0], own.mean(axis=0))
     copy = pickle.loads(pickle.dumps(found))
     assert_same_bits(copy.answer(task.predict, queries, 5, include_ties=True), means)
 
 
+@pytest.mark.parametrize("row", [1, 4500])
+def test_a_bad_query_is_named_in_whichever_batch_it_is(row):
+    queries = np.zeros((5000, 1))
+    queries[row] = np.nan
+    with pytest.raises(ValueError, match=f"NaN at row {row}, column 0"):
+        answers(Regress(np.zeros(50)), finder(np.zeros((50, 1))), queries, 1)
+
+
 def test_a_huge_target_left_out_does_not_swamp_the_others():
-    means, _ = answers(Regress(np.array([1e30, 1, 2, 3])), finder(np.zeros((4, 1))), None, 2)
+    means, _ = answers(Regress(np.r_[1e30, [1, 2, 3] * 20]), finder(np.zeros((61, 1))), None, 2)
     assert means[0] == 2
 
 

@@ -9,7 +9,7 @@ cdef struct NeighborList:
     const Py_ssize_t* rows
     const double* keys  # NULL without `include_ties`
     const double* weights  # NULL if all count alike; else finite, not negative and not all 0
-    Py_ssize_t tie_set  # the tally of the last run, or -1 if the list holds all of that run
+    Py_ssize_t tie_set  # the tally of the last run, or -1 if that run is listed
     Py_ssize_t left_out  # a row in that tally that must not vote, or -1
 
 
@@ -20,7 +20,7 @@ cdef class Neighbors:
     cdef RowTable rows
     cdef ValueTable keys, weights
     cdef const Py_ssize_t[::1] offsets, ks, tie_sets, left_out, tally_counts, tally_offsets
-    cdef Py_ssize_t n_queries, n_answers
+    cdef Py_ssize_t n_queries, n_answers, largest_k
     cdef bint ragged, has_keys, has_weights, has_ks, has_tallies, leaves_out
 
     cdef int read(self, voters, tallies, ks) except -1:
@@ -33,6 +33,7 @@ cdef class Neighbors:
         self.rows = rows.reshape(1, -1) if self.ragged else rows
         self.n_queries = len(offsets) - 1 if self.ragged else self.rows.shape[0]
         self.n_answers = len(ks) if self.has_ks else 1
+        self.largest_k = voters.k
         if self.ragged:
             self.offsets = offsets
         if self.has_keys:
@@ -71,7 +72,9 @@ cdef class Neighbors:
 
     @cython.final
     cdef inline Py_ssize_t k(self, NeighborList* found, Py_ssize_t answer) noexcept nogil:
-        return self.ks[answer] if self.has_ks else found.length
+        if self.has_ks:
+            return self.ks[answer]
+        return found.length if self.ragged else self.largest_k
 
 
 cdef inline Py_ssize_t run_stop(NeighborList* found, Py_ssize_t start) noexcept nogil:
@@ -83,7 +86,7 @@ cdef inline Py_ssize_t run_stop(NeighborList* found, Py_ssize_t start) noexcept 
 
 
 cdef inline bint is_tallied(NeighborList* found, Py_ssize_t stop) noexcept nogil:
-    """Whether the run that ends at `stop` has more rows than the list shows."""
+    """Whether the run that ends at `stop` is a tally, which the list may show only in part."""
     return found.tie_set >= 0 and stop == found.length
 
 

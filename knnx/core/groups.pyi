@@ -1,0 +1,9 @@
+import numpy as np
+
+def sort_by_group(group_of_row: np.ndarray, offsets: np.ndarray) -> np.ndarray: ...
+def list_rows(
+    group_keys: np.ndarray, groups: np.ndarray, rows: np.ndarray, offsets: np.ndarray, length: int
+) -> tuple[np.ndarray, np.ndarray]: ...
+def find_ties(
+    group_keys: np.ndarray, groups: np.ndarray, offsets: np.ndarray, limits: np.ndarray
+) -> np.ndarray: ...
