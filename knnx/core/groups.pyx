@@ -4,6 +4,14 @@ from libc.math cimport NAN
 
 import numpy as np
 
+cdef enum Kind:
+    IS_SHORT  # few enough rows to list
+    IS_ONE_GROUP
+    IS_UNION
+    GOES_ON  # There may be more groups at the k-th key than were found.
+
+SHORT, ONE_GROUP, UNION, OPEN = IS_SHORT, IS_ONE_GROUP, IS_UNION, GOES_ON
+
 
 def sort_by_group(const Py_ssize_t[::1] group_of_row, const Py_ssize_t[::1] offsets):
     """The `rows` of the groups, by a counting sort."""
@@ -50,26 +58,41 @@ def list_rows(
     return result
 
 
-def find_ties(
+def measure_ties(
     const double[:, ::1] group_keys,
     const Py_ssize_t[:, ::1] groups,
     const Py_ssize_t[::1] offsets,
-    const double[:] limits,
+    const double[:] kth_keys,
+    Py_ssize_t longest_single,
+    Py_ssize_t longest_union,
+    bint has_all_groups,
 ):
-    """Three numbers a query: where its groups at the key `limits[query]` start and stop, and the
-    rows in all its groups up to there. With a limit of NaN, they stop at the end."""
+    """Each query's kind of tie, its first tied group and its rows up to the tie's end; and the
+    number of queries of each kind.
+
+    A tie of one group is SHORT if those rows are at most `longest_single`, and a tie of several if
+    they are at most `longest_union`. A k-th key that has not been reached is NaN.
+    """
     result = np.empty((3, groups.shape[0]), np.intp)
-    cdef Py_ssize_t[:, ::1] found = result
-    cdef Py_ssize_t query, start, stop, group, n_rows
+    cdef Py_ssize_t[:, ::1] ties = result
+    cdef Py_ssize_t query, start, stop, n_rows, width = groups.shape[1]
+    cdef Py_ssize_t[4] counts = [0, 0, 0, 0]
+    cdef Kind kind
     with nogil:
         for query in range(groups.shape[0]):
             start = stop = n_rows = 0
-            while stop < groups.shape[1] and not group_keys[query, stop] > limits[query]:
-                group = groups[query, stop]
-                if group < 0:
+            while stop < width and not group_keys[query, stop] > kth_keys[query]:
+                if groups[query, stop] < 0:
                     break
-                start += group_keys[query, stop] < limits[query]
-                n_rows += offsets[group + 1] - offsets[group]
+                start += group_keys[query, stop] < kth_keys[query]
+                n_rows += offsets[groups[query, stop] + 1] - offsets[groups[query, stop]]
                 stop += 1
-            found[0, query], found[1, query], found[2, query] = start, stop, n_rows
-    return result
+            if stop == width and not has_all_groups:
+                kind = GOES_ON
+            elif stop - start == 1:
+                kind = IS_SHORT if n_rows <= longest_single else IS_ONE_GROUP
+            else:
+                kind = IS_SHORT if n_rows <= longest_union else IS_UNION
+            ties[0, query], ties[1, query], ties[2, query] = kind, groups[query, start], n_rows
+            counts[<int>kind] += 1
+    return result[0], result[1], result[2], counts

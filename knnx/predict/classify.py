@@ -53,7 +53,12 @@ class Classify(Task):
         """The classes in each set, with their numbers of rows."""
         firsts = np.arange(len(offsets)) * self.n_classes
         numbered = firsts[:-1].repeat(np.diff(offsets)) + self.targets[rows]
-        found, counts = np.unique(numbered, return_counts=True)
+        if firsts[-1] <= len(rows):  # Counting is quicker than sorting, while the counters are few.
+            counts = np.bincount(numbered)
+            found = np.flatnonzero(counts)
+            counts = counts[found]
+        else:
+            found, counts = np.unique(numbered, return_counts=True)
         return Tallies(found % self.n_classes, counts, found.searchsorted(firsts))
 
     def _new_predictions(self, n_ks: int, n_queries: int) -> np.ndarray:

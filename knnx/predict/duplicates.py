@@ -4,18 +4,30 @@ A search there finds groups of equal rows. The rows of a short tie are listed, a
 found by itself. A long tie is one group or a union of several, and is tallied.
 """
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from knnx.core.groups import find_ties, list_rows
-from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, without_rows
+from knnx.core.groups import ONE_GROUP, OPEN, SHORT, UNION, list_rows, measure_ties
+from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, Steps, without_rows
 from knnx.predict.ties import RowGroups, Ties, Unions, number_equal_rows
 from knnx.predict.voters import Voters
 from knnx.search import StaticIndex
 
 MAX_UNGROUPED_COPIES = 16  # So few copies of a row are not worth a second index.
 UNION_QUERIES = 1 << 13  # at a time, which bounds the rows that their sets hold
+
+
+class Found(NamedTuple):
+    """The nearest groups of some queries."""
+
+    keys: np.ndarray
+    groups: np.ndarray
+    leave_out: np.ndarray | None
+
+    def chosen(self, places: np.ndarray) -> "Found":
+        leave_out = None if self.leave_out is None else self.leave_out[places]
+        return Found(self.keys.take(places, 0), self.groups.take(places, 0), leave_out)
 
 
 class DistinctRows:
@@ -39,58 +51,65 @@ class DistinctRows:
             StaticIndex.from_transformed(distinct, index.metric, index.n_columns, n_jobs), groups
         )
 
-    def search(self, asked: Round, k: int, n_jobs: int | None) -> Iterator[Voters | Round]:
-        """The voters of the queries whose tie has ended, and the next round for the others."""
+    def search(self, asked: Round, k: int, n_jobs: int | None) -> Steps:
         index, leave_out = self.index, asked.leave_out
         enough = min(k, 2 * k // self._usual_size + 1) + 1
         width = min((asked.width or enough) + (leave_out is not None), index.n_rows)
-        group_keys, found = index.nearest_keys(asked.rows, width, n_jobs, max_keys=asked.max_keys)
-        keys, rows = self._listed(group_keys, found, k, leave_out)
-        limits = keys[:, -1]
-        starts, stops, n_rows = find_ties(group_keys, found, self.groups.offsets, limits)
-        voters = Voters(rows, keys, index.metric, asked.numbers, k, True)
-        is_open = (stops == width) & (width < index.n_rows)
-        # Leaving a row out of a tally rounds differently, so short ties are always listed then.
-        is_single = stops - starts == 1
-        is_short = n_rows <= k + EXTRA_NEIGHBORS + (leave_out is not None)
-        is_group = is_single & ~is_open & (n_rows > k if leave_out is None else ~is_short)
+        found = Found(
+            *index.nearest_keys(asked.rows, width, n_jobs, max_keys=asked.max_keys), leave_out
+        )
+        keys, rows = self._listed(found, k)
+        voters, kth_keys = Voters(rows, keys, index.metric, asked.numbers, k, True), keys[:, -1]
+        # Leaving a row out of a tally rounds differently, so all that a search of the whole table
+        # would list is listed here too.
+        longest = k + EXTRA_NEIGHBORS + (leave_out is not None)
+        kinds, first_groups, lengths, counts = measure_ties(
+            found.keys,
+            found.groups,
+            self.groups.offsets,
+            kth_keys,
+            k if leave_out is None else longest,
+            longest,
+            width == index.n_rows,
+        )
+        if counts[ONE_GROUP] == len(keys):
+            voters.ties = Ties(self.groups, first_groups, self._left_out(found, kth_keys))
+            return [voters]
 
-        if np.count_nonzero(is_group) == len(found):
-            yield self._with_group(voters, found, starts, leave_out)
-            return
-        if len(places := np.flatnonzero(is_group)):
-            own = None if leave_out is None else leave_out[places]
-            yield self._with_group(voters.chosen(places), found[places], starts[places], own)
-        if len(places := np.flatnonzero(is_short & ~is_open & ~is_group)):
-            own = None if leave_out is None else leave_out[places]
-            length = n_rows[places].max()
-            keys, rows = self._listed(group_keys[places], found[places], length, own)
-            yield Voters(rows, keys, index.metric, asked.numbers_at(places), k, True)
-        in_unions = np.flatnonzero(~is_short & ~is_open & ~is_single)
-        for start in range(0, len(in_unions), UNION_QUERIES):
-            places = in_unions[start : start + UNION_QUERIES]
-            members = np.where(group_keys[places] == limits[places, None], found[places], -1)
-            unions = Unions(self.groups, members)
-            own = None if leave_out is None else self._among(leave_out[places], members)
-            yield voters.chosen(places, Ties(unions, unions.set_of_query, own))
-        yield from asked.widened(np.flatnonzero(is_open), k, limits)
+        steps: Steps = []
+        if counts[ONE_GROUP]:
+            places = np.flatnonzero(kinds == ONE_GROUP)
+            left_out = self._left_out(found.chosen(places), kth_keys[places])
+            steps.append(voters.chosen(places, Ties(self.groups, first_groups[places], left_out)))
+        if counts[SHORT]:
+            places = np.flatnonzero(kinds == SHORT)
+            keys, rows = self._listed(found.chosen(places), lengths[places].max())
+            steps.append(Voters(rows, keys, index.metric, asked.numbers_at(places), k, True))
+        if counts[UNION]:
+            for places in np.array_split(
+                np.flatnonzero(kinds == UNION), counts[UNION] // UNION_QUERIES + 1
+            ):
+                steps.append(
+                    voters.chosen(places, self._unions(found.chosen(places), kth_keys[places]))
+                )
+        if counts[OPEN]:
+            steps += asked.widened(np.flatnonzero(kinds == OPEN), k, kth_keys)
+        return steps
 
-    def _listed(
-        self, group_keys: np.ndarray, found: np.ndarray, length: int, leave_out: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _listed(self, found: Found, length: int) -> tuple[np.ndarray, np.ndarray]:
         """The keys and numbers of each query's first rows."""
-        length += leave_out is not None
-        listed = list_rows(group_keys, found, self.groups.rows, self.groups.offsets, length)
-        return listed if leave_out is None else without_rows(leave_out, *listed)
+        length += found.leave_out is not None
+        listed = list_rows(found.keys, found.groups, self.groups.rows, self.groups.offsets, length)
+        return listed if found.leave_out is None else without_rows(found.leave_out, *listed)
 
-    def _with_group(
-        self, voters: Voters, found: np.ndarray, places: np.ndarray, leave_out: np.ndarray | None
-    ) -> Voters:
-        tied = found[np.arange(len(found)), places]
-        left_out = None if leave_out is None else self._among(leave_out, tied[:, None])
-        voters.ties = Ties(self.groups, tied, left_out)
-        return voters
+    def _unions(self, found: Found, kth_keys: np.ndarray) -> Ties:
+        unions = Unions(self.groups, np.where(found.keys == kth_keys[:, None], found.groups, -1))
+        return Ties(unions, unions.set_of_query, self._left_out(found, kth_keys))
 
-    def _among(self, rows: np.ndarray, members: np.ndarray) -> np.ndarray:
-        """Each of `rows` if it is in one of the groups on its line of `members`, and else -1."""
-        return np.where((members == self.groups.group_of_row[rows, None]).any(axis=1), rows, -1)
+    def _left_out(self, found: Found, kth_keys: np.ndarray) -> np.ndarray | None:
+        """Each query's row to leave out if that is one of its tied rows, and else -1."""
+        if found.leave_out is None:
+            return None
+        is_own = found.groups == self.groups.group_of_row[found.leave_out, None]
+        is_tied = (is_own & (found.keys == kth_keys[:, None])).any(axis=1)
+        return np.where(is_tied, found.leave_out, -1)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from knnx.predict.voters import numbers_at
+from knnx.predict.voters import Voters, numbers_at
 
 EXTRA_NEIGHBORS = 12  # beyond k, in the second round
 GROWTH = 8  # from each later round to the next
@@ -40,6 +40,10 @@ class Round:
             leave_out = None if self.leave_out is None else self.leave_out[these]
             max_keys = np.fmin(kth_keys[these], np.inf)
             yield Round(self.rows[these], self.numbers_at(these), leave_out, width, max_keys)
+
+
+# What a round leads to: the voters of the queries whose tie has ended, and rounds for the others.
+Steps: TypeAlias = list[Voters | Round]
 
 
 def without_rows(

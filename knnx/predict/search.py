@@ -13,12 +13,13 @@ import numpy as np
 
 from knnx.errors import KnnxError
 from knnx.predict.duplicates import DistinctRows
-from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, without_rows
+from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, Steps, without_rows
 from knnx.predict.voters import Voters
 from knnx.search import StaticIndex
 
 # In the first large call, these few go ahead, so that duplicates are known before the rest search.
 PROBE_QUERIES, MIN_PROBED_QUERIES = 128, 4096
+EXTRA_FOR_ONE_QUERY = 4  # For a single query, a second round costs far more than these neighbours.
 
 
 class VoterSearch:
@@ -48,8 +49,11 @@ class VoterSearch:
         """
         if not include_ties:
             return function(self._exactly_k(queries, k, n_jobs, leave_out))
-        n_queries = self.index.n_rows if queries is None else queries.shape[0]
-        return in_query_order(function, self._with_ties(queries, k, n_jobs, leave_out), n_queries)
+        first = self._first_round(queries, leave_out)
+        steps = self._begin(first, k, n_jobs)
+        if len(steps) == 1 and type(steps[0]) is Voters:
+            return function(steps[0])
+        return in_query_order(function, self._finish(steps, k, n_jobs), first.rows.shape[0])
 
     def batches(
         self,
@@ -65,9 +69,10 @@ class VoterSearch:
         `leave_out` is one training row a query that must not vote. `queries=None` means every
         training row, with itself left out.
         """
-        if include_ties:
-            return self._with_ties(queries, k, n_jobs, leave_out)
-        return iter([self._exactly_k(queries, k, n_jobs, leave_out)])
+        if not include_ties:
+            return iter([self._exactly_k(queries, k, n_jobs, leave_out)])
+        steps = self._begin(self._first_round(queries, leave_out), k, n_jobs)
+        return self._finish(steps, k, n_jobs)
 
     def _exactly_k(
         self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
@@ -78,24 +83,22 @@ class VoterSearch:
             keys, rows = without_rows(leave_out, *self.index.nearest_keys(queries, k + 1, n_jobs))
         return Voters(rows, keys, self.index.metric, slice(0, len(rows)), k)
 
-    def _with_ties(
-        self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
-    ) -> Iterator[Voters]:
+    def _first_round(self, queries: Any, leave_out: np.ndarray | None) -> Round:
         if queries is None:
             queries, leave_out = self.index.own_rows(), np.arange(self.index.n_rows)
-        n_queries = queries.shape[0]
-        first = Round(queries, slice(0, n_queries), leave_out)
-        steps: Iterable[Voters | Round] = [first]
-        if n_queries >= MIN_PROBED_QUERIES and not self._has_probed:
-            self._has_probed = True
-            steps = [first.part(0, PROBE_QUERIES), first.part(PROBE_QUERIES, n_queries)]
-        return self._voters(steps, k, n_jobs)
+        return Round(queries, slice(0, queries.shape[0]), leave_out)
 
-    def _voters(
-        self, steps: Iterable[Voters | Round], k: int, n_jobs: int | None
-    ) -> Iterator[Voters]:
-        """Search each round to its end before the next begins."""
-        for step in steps:
+    def _begin(self, first: Round, k: int, n_jobs: int | None) -> Steps:
+        n_queries = first.rows.shape[0]
+        if n_queries < MIN_PROBED_QUERIES or self._has_probed:
+            return self._search(first, k, n_jobs)
+        self._has_probed = True
+        return [first.part(0, PROBE_QUERIES), first.part(PROBE_QUERIES, n_queries)]
+
+    def _finish(self, steps: Steps, k: int, n_jobs: int | None) -> Iterator[Voters]:
+        """Follow each round to its end before the next begins."""
+        while steps:
+            step = steps.pop(0)
             if isinstance(step, Voters):
                 yield step
                 continue
@@ -103,20 +106,21 @@ class VoterSearch:
                 self._distinct = DistinctRows.of(self.index, n_jobs)
                 self._has_sought_duplicates = True
                 step.width = 0 if self._distinct else step.width
-            yield from self._voters(self._search(step, k, n_jobs), k, n_jobs)
+            steps[:0] = self._search(step, k, n_jobs)
 
-    def _search(self, asked: Round, k: int, n_jobs: int | None) -> Iterator[Voters | Round]:
-        search = self._search_rows if self._distinct is None else self._distinct.search
+    def _search(self, asked: Round, k: int, n_jobs: int | None) -> Steps:
         try:
-            yield from search(asked, k, n_jobs)
+            if self._distinct is None:
+                return self._search_rows(asked, k, n_jobs)
+            return self._distinct.search(asked, k, n_jobs)
         except KnnxError as error:
             error.move(lambda place: replace(place, row=int(asked.numbers_at(place.row))))
             raise
 
-    def _search_rows(self, asked: Round, k: int, n_jobs: int | None) -> Iterator[Voters | Round]:
-        """The voters of the queries whose tie has ended, and the next round for the others."""
+    def _search_rows(self, asked: Round, k: int, n_jobs: int | None) -> Steps:
         index, max_keys, n_left_out = self.index, asked.max_keys, asked.leave_out is not None
-        width = min((asked.width or k + 1) + n_left_out, index.n_rows)
+        extra = EXTRA_FOR_ONE_QUERY if asked.rows.shape[0] == 1 else 1
+        width = min((asked.width or k + extra) + n_left_out, index.n_rows)
         is_graph = max_keys is None and index.metric.is_precomputed
         # A sparse graph must offer k neighbours. With a limit, it need not offer more.
         keys, rows = index.nearest_keys(
@@ -127,13 +131,13 @@ class VoterSearch:
         if asked.leave_out is not None:
             keys, rows = without_rows(asked.leave_out, keys, rows)
         voters = Voters(rows, keys, index.metric, asked.numbers, k, True)
+        if width == index.n_rows or (len(keys) == 1 and keys[0, -1] != keys[0, k - 1]):
+            return [voters]
         is_open = keys[:, -1] == keys[:, k - 1]
-        if width == index.n_rows or not np.count_nonzero(is_open):
-            yield voters
-            return
-        if not is_open.all():
-            yield voters.chosen(np.flatnonzero(~is_open))
-        yield from asked.widened(np.flatnonzero(is_open), k, keys[:, k - 1])
+        if not is_open.any():
+            return [voters]
+        ended = [] if is_open.all() else [voters.chosen(np.flatnonzero(~is_open))]
+        return [*ended, *asked.widened(np.flatnonzero(is_open), k, keys[:, k - 1])]
 
 
 def in_query_order(
@@ -143,8 +147,6 @@ def in_query_order(
     wholes: list[np.ndarray] = []
     for batch in batches:
         result = function(batch)
-        if len(batch.rows) == n_queries:
-            return result
         parts = result if isinstance(result, tuple) else (result,)
         wholes = wholes or [np.empty((n_queries, *part.shape[1:]), part.dtype) for part in parts]
         for whole, part in zip(wholes, parts, strict=True):
