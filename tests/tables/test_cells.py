@@ -290,3 +290,65 @@ def test_a_small_digit_is_not_one_more_digit(column, cell):
 
 def test_a_unit_may_have_a_power(column):
     assert column(["12 m²", "30 m²", "7.5 m²"])["x"].tolist() == [12, 30, 7.5]
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [["02139", "00501", "10001"], [f"{at}A" for at in range(1, 8)], ["1A", "1B", "2A", "12C"]],
+)
+def test_codes_are_no_amounts(column, codes):
+    assert column(codes * 3)["x"].tolist() == codes * 3
+
+
+def test_one_late_leading_zero_makes_a_column_of_codes(column):
+    codes = [f"{10001 + at % 50}" for at in range(3000)] + ["02139"]
+    assert column(codes)["x"].tolist() == codes
+
+
+def test_padded_hours_and_varied_amounts_stay_numbers(column):
+    assert column(["07", "09", "23"])["x"].tolist() == [7, 9, 23]
+    assert column(["007.5", "012.0"])["x"].tolist() == [7.5, 12]
+    assert column(["1.5A", "2A"])["x"].tolist() == [1.5, 2]
+    assert column([f"{7 * at} steps" for at in range(200)])["x"].tolist() == [*range(0, 1400, 7)]
+
+
+def test_lists_are_no_decimals(load):
+    text = 'picks,kg,y\n1,70.25,a\n"1,3",61.5,b\n2,80,a\n"2,3",55.75,b\n'
+    for source in (io.StringIO(text), pd.read_csv(io.StringIO(text))):
+        with pytest.raises(TableError, match=r'"1,3" has a comma.*categorical=.*decimal='):
+            knnx.load_table(source)
+    assert load(text, categorical="picks")[0]["picks"].tolist() == ["1", "1,3", "2", "2,3"]
+    assert load(text, decimal=",")[0].iloc[1].tolist() == [1.3, 61.5]
+
+
+@pytest.mark.parametrize(
+    ("cells", "years"),
+    [
+        (["03/25/58", "07/19/71", "05/30/1984"], [1958, 1971, 1984]),
+        (["03/25/58", "07/19/99", "05/30/04"], [1958, 1999, 2004]),
+        (["03/25/24", "07/19/45", "05/30/60"], [2024, 2045, 2060]),
+        (["25 Mar 12", "19 Jul 1905", "30 May 98"], [1912, 1905, 1898]),
+    ],
+)
+def test_two_digit_years_lie_close_together(column, cells, years):
+    assert column(cells)["x"].dt.year.tolist() == years
+
+
+@pytest.mark.parametrize(
+    "words", [["<5", "<10", ">900"], ["≤ 5", "~40", "about 7"], ["ND", "BDL", "trace"]]
+)
+def test_limits_among_measurements_are_errors(column, words):
+    cells = [words[at % 3] if at % 7 == 2 else 11 + 3 * at % 800 for at in range(350)]
+    with pytest.raises(TableError, match=f'line 4, column "x": "{words[2]}" is not a number'):
+        column(cells)
+
+
+def test_a_word_among_ids_is_one_more_id(load):
+    cells = [str(at % 12 + 1) for at in range(60)] + ["NORTH"]
+    text = "LOCATION_ID,y\n" + "".join(f"{cell},{at // 5 % 2}\n" for at, cell in enumerate(cells))
+    assert load(text)[0]["LOCATION_ID"].tolist() == cells
+
+
+def test_declared_categories_keep_their_spellings(load):
+    X, y = load("gene,y\n" + "AA,p\nAa,q\naa,q\n" * 4, spellings="keep")
+    assert read_table(X, y).schema.columns[0].levels == ("AA", "Aa", "aa")

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import subprocess
 import sys
 from zipfile import ZipFile
 
@@ -15,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import knnx
-from knnx.tables import TableError, read_table
+from knnx.tables import TableError, read_chunks, read_table
 from knnx.tables.read import delimited
 
 CLEAN = "a,b,y\n1.5,20,cat\n3.25,10,dog\n2.5,40,cat\n0.5,15,dog\n"
@@ -334,3 +335,123 @@ def test_codes_stay_as_written_when_their_first_word_comes_late(load, small_piec
 def test_a_late_quote_after_a_space(load, small_pieces):
     X, _ = load("a, c, y\n" + "1, red, a\n2, blue, b\n" * 99 + '1, "red", a\n1, "dark, red", a\n')
     assert X["c"].tolist()[-2:] == ["red", "dark, red"]
+
+
+@pytest.mark.parametrize("column", [0, 1])
+@pytest.mark.parametrize(("first", "last"), [(1, 2), (100, 900), (300, 310)])
+def test_two_stray_quotes_swallow_no_rows(load, column, first, last):
+    rows = [[f"song {at % 9}", f"{at % 4} inch", str(at / 8), "ab"[at % 2]] for at in range(1000)]
+    rows[first][column], rows[last][column] = '"Heroes (live', '12"'
+    text = "title\tdisc\tx\ty\n" + "".join("\t".join(row) + "\n" for row in rows)
+    with pytest.raises(TableError, match=rf"line {first + 2}: .*line {last + 2}.*quote=") as caught:
+        load(text)
+    assert (caught.value.row, caught.value.option) == (first + 2, "quote")
+    assert len(load(text, quote="none", features="x")[0]) == 1000
+
+
+def test_a_cell_of_two_lines_is_no_stray_quote(load):
+    X, _ = load('x,y,address\n1,p,"Main St\nLeeds, Yorks, UK"\n2,q,Hull\n', label="y")
+    assert X["address"].tolist() == ["Main St\nLeeds, Yorks, UK", "Hull"]
+    assert len(load('job,y\n"cook,a\nwaiter",b\nmaid,a\n', quote='"', header=True)[0]) == 2
+
+
+@pytest.mark.parametrize("n_plain", [0, 3, 600])
+@pytest.mark.parametrize("header", ["", "x,job,y\n"])
+def test_single_quotes_are_named(load, small_pieces, header, n_plain):
+    text = header + "2.5,maid,a\n" * n_plain + "1.5,'cook, senior',b\n0.5,'cook, junior',a\n"
+    with pytest.raises(TableError, match='quote="\'"'):
+        load(text)
+    assert load(text, quote="'")[0].iloc[-2].tolist() == [1.5, "cook, senior"]
+
+
+def test_apostrophes_are_no_quotes(load):
+    X, _ = load("era,style,y\n'90s,rockin',a\n'80s,pop,b\n'90s,pop,a\n")
+    assert X.iloc[0].tolist() == ["'90s", "rockin'"]
+
+
+@pytest.mark.parametrize("answer", [lambda at: at % 9 + 20, lambda at: ["young", "old"][at % 2]])
+def test_rows_of_details_below_the_header(load, answer):
+    details = 'How old are you?,How do you sleep?,Do you smoke?\n"{""id"":1}",QID2,QID3\n'
+    rows = (
+        f"{answer(at)},{'well' if at % 3 else 'badly'},{'ny'[at % 5 < 2]}\n" for at in range(30)
+    )
+    text = "age,sleep,smokes\n" + details + "".join(rows)
+    with pytest.raises(TableError, match="skip=2"):
+        load(text)
+    X, y = load(text, skip=2)
+    assert (list(X), y.name, len(X)) == (["age", "sleep"], "smokes", 30)
+
+
+@pytest.mark.parametrize("probe", ["p{}", "{}"])
+def test_a_header_of_numbers_is_no_row(load, probe):
+    rows = (
+        f"{probe.format(at)},{at / 4},A,{at % 7},P,{at / 8},{'AP'[at % 2]}\n" for at in range(30)
+    )
+    text = "probe,1,flag,2,flag,5,flag\n" + "".join(rows)
+    with pytest.raises(TableError, match="header=True"):
+        load(text)
+    assert len(load(text, header=True)[0]) == 30
+
+
+def test_a_separator_of_several_bytes(load):
+    assert_clean(*load(CLEAN.replace(",", "§"), sep="§"))
+
+
+def test_a_model_is_no_table(tmp_path):
+    knnx.Model().fit(FRAME).save(tmp_path / "m.knnx")
+    with pytest.raises(TableError, match="is a saved knnx model"):
+        knnx.load_table(tmp_path / "m.knnx")
+
+
+def test_a_missing_package_is_named(tmp_path, monkeypatch):
+    with ZipFile(tmp_path / "pets.ods", "w") as archive:
+        archive.writestr("mimetype", "")
+        archive.writestr("content.xml", "")
+    (tmp_path / "pets.xls").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(99))
+    (tmp_path / "pets.parquet").write_bytes(b"PAR1\x15")
+    for module, ending in {"odf": "ods", "xlrd": "xls", "pyarrow": "parquet"}.items():
+        monkeypatch.setitem(sys.modules, module, None)
+        with pytest.raises(TableError, match=rf'pip install "{module}(py)?>=\d'):
+            knnx.load_table(tmp_path / f"pets.{ending}")
+
+
+@pytest.mark.parametrize("index", [["a"], ["a", "b"], ["year"]])
+def test_a_stored_index_is_a_column(tmp_path, index):
+    pytest.importorskip("pyarrow")
+    frame = FRAME.set_axis(pd.RangeIndex(2020, 2028, 2, name="year"))
+    stored = frame if index == ["year"] else frame.set_index(index)
+    stored.to_parquet(tmp_path / "pets.parquet")
+    X, y = knnx.load_table(tmp_path / "pets.parquet")
+    assert X.to_numpy().tolist() == stored.reset_index().drop(columns="y").to_numpy().tolist()
+    assert y.tolist() == LABELS
+
+
+@pytest.mark.parametrize("form", ["parquet", "arrow", "polars", "csv", "list"])
+def test_integers_beside_a_null_stay_exact(tmp_path, form):
+    pyarrow, polars = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    ids = [12 * 10**17 + at for at in range(30)]
+    frame = polars.DataFrame({"x": [at / 4 for at in range(31)], "y": [*ids, None]})
+    frame.write_parquet(tmp_path / "parquet")
+    frame.write_csv(tmp_path / "csv")
+    in_memory = {"arrow": frame.to_arrow(), "polars": frame, "list": frame.to_dict(as_series=False)}
+    source = in_memory.get(form, tmp_path / form)
+    table = read_table(source, label="y")
+    assert (table.task, table.labels.tolist()) == ("classification", ids)
+    (rows,) = read_chunks(source, table.schema, keep=["y"])
+    assert list(map(int, rows.kept["y"][:30])) == ids
+    for labels in (frame["y"], pyarrow.array([*ids, None]), [*ids, None]):
+        assert read_table(frame[["x"]], labels).labels.tolist() == ids
+
+
+def test_a_thread_that_outlives_the_main_one(tmp_path):
+    (tmp_path / "pets.csv").write_text("a,b,y\n" + BODY * 100)
+    script = """
+import sys, threading, knnx.tables.read.delimited as delimited
+delimited.HEAD_BYTES = delimited.PIECE_BYTES = 512
+def late():
+    threading.main_thread().join()
+    print(len(sys.modules["knnx.tables"].load_table(sys.argv[1])[0]))
+threading.Thread(target=late).start()
+"""
+    command = [sys.executable, "-c", script, tmp_path / "pets.csv"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "400\n"

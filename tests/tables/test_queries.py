@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import knnx
-from knnx.tables import TableError, read_chunks, read_rows, read_table, read_test_table
+from knnx.tables import Schema, TableError, read_chunks, read_rows, read_table, read_test_table
 from knnx.tables.read import delimited
 
 TRAINING = (
@@ -121,3 +121,42 @@ def test_memory_does_not_grow_with_the_file(table, monkeypatch, tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < path.stat().st_size / 3
+
+
+def test_ids_and_every_column_are_kept_as_written():
+    schema = read_table(io.StringIO(TRAINING), label="y", id="id").schema
+    assert Schema.from_state(schema.to_state()) == schema
+    text = "ID,body mass,colour,day,remark\n007,1.50,red,,NA\n"
+    (rows,) = read_chunks(io.StringIO(text), schema, keep=True)
+    assert {name: cells[0] for name, cells in rows.kept.items()} == {
+        "ID": "007",
+        "body mass": "1.50",
+        "colour": "red",
+        "day": "",
+        "remark": "NA",
+    }
+    assert (list(rows.ids), rows.values[0, 0]) == (["007"], 1.5)
+
+
+def test_a_long_kept_column_has_the_values_of_one_that_is_not_kept(table):
+    cells = [*map(repr, np.random.RandomState(0).randn(1500).tolist()), "NA", "$5", ""]
+    text = "body mass,colour,day\n" + "".join(f"{cell},red,\n" for cell in cells)
+    (rows,) = read_chunks(io.StringIO(text), table.schema, keep=True)
+    np.testing.assert_array_equal(rows.values[:, 0], [*map(float, cells[:-3]), np.nan, 5, np.nan])
+
+
+def test_the_century_of_training_holds_for_prediction():
+    schema = read_table(io.StringIO("born,y\n03/25/58,a\n07/19/71,b\n05/30/1984,a\n")).schema
+    old = {"name": "born", "kind": "date", "missing": None, "unit": "", "other_convention": False}
+    format_1 = {"columns": [old], "source_names": ["born", "y"], "label": "y"}
+    for state, year in ((schema.to_state(), 1949), (format_1, 2049)):
+        loaded = Schema.from_state(state)
+        rows = read_rows(io.StringIO("born\n01/02/49\n"), loaded)
+        assert loaded.frame(rows.values)["born"][0] == pd.Timestamp(year, 1, 2)
+        assert loaded.columns[0].read_one("01/02/49") == rows.values[0, 0]
+
+
+def test_a_format_1_column_keeps_any_unit():
+    old = {"name": "seat", "kind": "number", "missing": None, "unit": "A", "other_convention": True}
+    schema = Schema.from_state({"columns": [old], "source_names": ["seat"], "label": None})
+    assert read_rows({"seat": ["7A", "1.200A"]}, schema).values.tolist() == [[7], [1200]]

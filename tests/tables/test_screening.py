@@ -96,3 +96,47 @@ def test_labels_given_apart_are_checked():
     assert read_table([[1], [2], [4]], ["a", None, "b"]).places.numbers.tolist() == [0, 2]
     with pytest.raises(TableError, match="3 rows"):
         read_table([[1], [2], [4]], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,z,y\n" + "0.25,1,Good\n0.75,2,Average\n" * 9 + "0.5,,Average\n",
+        "x,z,y\n" + "0.25,1,Good\n0.35,2,Poor\n" * 9 + "0.5,,Average\n",
+        "name,x,z,y\n" + "Ann,0.3,1,a\nBob,0.5,2,b\n" * 9 + "Max,0.4,,a\n",
+        "name,x,z,y\n" + "Ann,0.3,1,a\nBob,0.5,2,b\n" * 9 + "Total,0.4,,a\n",
+    ],
+)
+def test_a_word_alone_removes_no_row(load, text):
+    assert len(load(text)[0]) == 19
+
+
+def test_formatted_totals_are_left_out(load):
+    rows = "".join(f'{2000 + at},"${1000 + at:,}.50",{at % 2}\n' for at in range(10))
+    assert len(load(f'year,cost,y\n{rows}Total,"$10,050.00",5\n,,\n')[0]) == 10
+
+
+@pytest.mark.parametrize("name", ["Reynolds number", "fault code", "key", "Mach No."])
+def test_a_name_alone_removes_no_column(name):
+    frame = BASE.assign(**{name: 500 + 137 * np.arange(N)})
+    assert read_table(frame, label="y").schema.names == ["size", name]
+    for ids in (7000 + np.arange(N), [f"K{at}" for at in range(N)]):
+        assert read_table(BASE.assign(**{name: ids}), label="y").schema.names == ["size"]
+
+
+def test_an_array_keeps_every_column_and_a_frame_warns():
+    y = np.arange(100) % 3
+    X = np.column_stack([np.arange(100), y, RANDOM.rand(100), np.full(100, np.nan)])
+    assert read_table(X, y).schema.names == read_table(X.tolist(), y).schema.names == [0, 1, 2, 3]
+    with pytest.warns(UserWarning, match="Left out 1: the label in disguise"):
+        assert read_table(pd.DataFrame(X), y).schema.names == [2]
+    with pytest.warns(UserWarning, match='Left out "size": the label in disguise'):
+        assert read_table(BASE, BASE["size"]).schema.names == ["y"]
+
+
+def test_one_column_is_added_back():
+    frame = BASE.assign(cabin=[f"C{at % 150}" for at in range(N)], n=range(N))
+    (note, _) = read_table(frame, label="y").notes
+    assert note.message.endswith('Add it back with include="cabin".')
+    assert note.spelled(lambda it: f"--{it.name} {it.value}").message.endswith("--include cabin.")
+    assert read_table(frame, label="y", include="cabin").schema.names == ["size", "cabin"]

@@ -9,7 +9,7 @@ from math import isclose
 import numpy as np
 
 from knnx.tables.notes import Note, refusal
-from knnx.tables.read.cells import Cells, Chunk
+from knnx.tables.read.cells import Chunk
 from knnx.tables.read.text import letters, text_of
 
 SUMMARIES: dict[str, Callable] = {

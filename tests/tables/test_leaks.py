@@ -1,0 +1,102 @@
+"""Groups of rows, and features that give the label away."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import knnx
+from knnx.tables import TableError, leak_notes, read_table
+
+RANDOM = np.random.RandomState(0)
+PATIENTS = RANDOM.permutation(np.arange(200) // 5)
+NOISE = RANDOM.rand(200)
+DIAGNOSES = RANDOM.randint(2, size=40)[PATIENTS]
+
+
+def visits(name="patient_id", ids=PATIENTS, labels=DIAGNOSES):
+    return pd.DataFrame({name: ids, "x": NOISE, "y": labels})
+
+
+def assert_by_patient(table):
+    assert table.schema.names == ["x"]
+    assert len(set(zip(table.groups, PATIENTS, strict=True))) == len(set(table.groups)) == 40
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        visits(),
+        visits("Subject No", PATIENTS + 101),
+        visits("UserID", [f"u{at}" for at in PATIENTS]),
+        visits(labels=DIAGNOSES ^ (RANDOM.rand(200) < 0.04)),
+        visits(labels=RANDOM.rand(40)[PATIENTS] + RANDOM.rand(200) / 9),
+    ],
+)
+def test_a_subject_of_several_rows_is_a_group(frame):
+    name = frame.columns[0]
+    for source in (frame, frame.set_index(name), io.StringIO(frame.to_csv(index=False))):
+        table = read_table(source, label="y")
+        assert_by_patient(table)
+        assert [note.column for note in table.notes if note.kind == "groups"] == [name]
+    assert_by_patient(read_table(frame, label="y", drop=name))
+    assert_by_patient(read_table(*knnx.load_table(frame, label="y")))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        visits("store_id", labels=RANDOM.randint(2, size=200)),
+        visits("store_id", labels=RANDOM.rand(200) < 0.04),
+        visits("store_id", PATIENTS // 4, PATIENTS // 4 % 2),
+        visits("age"),
+    ],
+)
+def test_an_ordinary_column_is_no_group(frame):
+    table = read_table(frame)
+    assert (table.groups, len(table.schema.names)) == (None, 2)
+
+
+def test_the_option_names_the_groups():
+    assert_by_patient(read_table(visits("ward"), groups="ward"))
+    assert_by_patient(read_table(visits()[["x", "y"]], groups=PATIENTS))
+    table = read_table(visits(), groups=False)
+    assert (table.groups, table.schema.names) == (None, ["patient_id", "x"])
+    both = visits().assign(family_id=PATIENTS + 500)
+    with pytest.raises(TableError, match=r'"patient_id", "family_id".*groups='):
+        read_table(both, label="y")
+    assert_by_patient(read_table(both, label="y", groups="family_id"))
+
+
+def test_groups_and_ids_follow_their_rows():
+    frame = pd.DataFrame({"ward": [*"aab", None, None], "n": [*"pqrst"], "x": [1, None, 3, 4, 5]})
+    table = read_table(frame, [0, 1, 0, 1, 0], groups="ward", id="n").take(np.array([3, 2, 0]))
+    assert (list(table.ids), table.labels.tolist()) == (["t", "s", "p"], [0, 1, 0])
+    assert len(set(table.groups)) == 3
+
+
+LEFT = RANDOM.rand(200) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (np.where(LEFT, RANDOM.choice(["resigned", "dismissed"], 200), "employed"), LEFT),
+        (np.where(LEFT, RANDOM.rand(200), 0), LEFT),
+        (np.where(LEFT, RANDOM.rand(200), np.nan), LEFT),
+        (RANDOM.randint(8, size=200) * 2 + LEFT, LEFT),
+        (np.exp(PATIENTS + NOISE) * 1.2, np.exp(PATIENTS + NOISE)),
+    ],
+)
+def test_a_feature_that_gives_the_label_away_is_named(cells, labels):
+    frame = pd.DataFrame({"x": NOISE, "status": cells, "y": labels}).sort_values("y")
+    (note,) = leak_notes(read_table(frame, label="y"))
+    assert (note.kind, note.column) == ("leak", "status")
+    assert 'follows from "status" alone' in note.message
+
+
+def test_a_merely_good_feature_is_not_named():
+    assert leak_notes(read_table(*knnx.load_wine())) == []
+    frame = pd.DataFrame({"flag": NOISE < 0.5, "constant": 1, "good": NOISE + LEFT / 2, "y": LEFT})
+    assert leak_notes(read_table(frame.sort_values("y"))) == []
