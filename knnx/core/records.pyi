@@ -7,6 +7,7 @@ GAP_MARKS: list[str]
 
 class Scanner:
     contents: np.ndarray
+    sizes: np.ndarray
     def __init__(
         self, sep: str, quote: str, decimal: str, padded: bool, width: int, first_line: int
     ) -> None: ...

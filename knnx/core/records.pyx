@@ -32,13 +32,15 @@ for position in range(N_GAP_MARKS):
 
 @cython.final
 cdef class Scanner:
-    """Scans the pieces of one text in order. `contents` has the bits of each column so far.
+    """Scans the pieces of one text in order. For each column so far, `contents` has its bits,
+    and `sizes` the bytes of its longest cell.
 
     A space as `sep` stands for runs of spaces and tabs. `quote` and `decimal` may be empty.
     With `padded`, spaces may come before a quote. Lines above `first_line` hold no data.
     """
 
-    cdef readonly object contents
+    cdef readonly object contents, sizes
+    cdef Py_ssize_t[::1] longest
     cdef unsigned char[::1] column_bits, record_bits
     cdef unsigned char byte_bits[256]
     cdef int quote
@@ -47,6 +49,7 @@ cdef class Scanner:
 
     def __init__(self, str sep, str quote, str decimal, bint padded, width, first_line):
         self.column_bits = self.contents = np.zeros(width, np.uint8)
+        self.longest = self.sizes = np.zeros(width, np.intp)
         self.record_bits = np.zeros(width, np.uint8)
         self.quote = ord(quote) if quote else -1
         self.padded, self.in_runs, self.first_line = padded, sep == " ", first_line
@@ -80,7 +83,7 @@ cdef class Scanner:
         self, const unsigned char* text, Py_ssize_t at, Py_ssize_t size, Py_ssize_t* width
     ) noexcept nogil:
         """Where the next record starts."""
-        cdef Py_ssize_t column = 0, n_columns = self.column_bits.shape[0], start, end
+        cdef Py_ssize_t column = 0, n_columns = self.column_bits.shape[0], start, length
         cdef bint is_data = self.line >= self.first_line
         cdef unsigned char bits
         while True:
@@ -88,16 +91,19 @@ cdef class Scanner:
                 at += 1
             if self.in_runs and column and text[at] == c"\n":
                 break
-            start, end, bits = at, -1, 0
+            start, length, bits = at, 0, 0
             if text[at] == self.quote:
-                start, end = at + 1, self.closing_quote(text, at + 1, size, &bits)
-                at = min(end + 1, size - 1)
+                start, at = at + 1, self.closing_quote(text, at + 1, size)
+                bits = self.bits_of(text + start, at - start)
+                length, at = -1, min(at + 1, size - 1)
             while not self.byte_bits[text[at]] & CELL_END:
                 bits |= self.byte_bits[text[at]]
                 at += 1
-            if column < n_columns and not self.column_bits[column] & TEXT:
-                end = end if end == at - 1 and end >= start else at
-                self.record_bits[column] = cell_contents(text + start, end - start, bits)
+            length = max(length + at - start, 0)
+            if column < n_columns:
+                self.longest[column] = max(self.longest[column], length)
+                if not self.column_bits[column] & TEXT:
+                    self.record_bits[column] = cell_contents(text + start, length, bits)
             column += 1
             if text[at] == c"\n":
                 break
@@ -109,8 +115,15 @@ cdef class Scanner:
                 self.column_bits[column] |= self.record_bits[column]
         return at + 1
 
+    cdef unsigned char bits_of(self, const unsigned char* cell, Py_ssize_t size) noexcept nogil:
+        cdef unsigned char bits = 0
+        cdef Py_ssize_t at
+        for at in range(size):
+            bits |= self.byte_bits[cell[at]]
+        return bits
+
     cdef Py_ssize_t closing_quote(
-        self, const unsigned char* text, Py_ssize_t at, Py_ssize_t size, unsigned char* bits
+        self, const unsigned char* text, Py_ssize_t at, Py_ssize_t size
     ) noexcept nogil:
         """Its position, or that of the last line break if there is none."""
         while at < size - 1:
@@ -119,7 +132,6 @@ cdef class Scanner:
                     break
                 at += 1  # a doubled quote stands for one
             self.line += text[at] == c"\n"
-            bits[0] |= self.byte_bits[text[at]]
             at += 1
         return at
 

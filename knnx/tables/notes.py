@@ -48,8 +48,9 @@ def advised(fact: str, advice: str, /, **values: Any) -> list[Part]:
     return parts
 
 
-def refusal(fact: str, advice: str, /, **values: Any) -> TableError:
-    return TableError(*advised(fact, advice, **values))
+def refusal(fact: str, advice: str, /, at: tuple = (), **values: Any) -> TableError:
+    """`at` is the source's name and a `Place` in it."""
+    return TableError(*([at[0], ", ", at[1], ": "] if at else []), *advised(fact, advice, **values))
 
 
 def quoted(value: object) -> str:

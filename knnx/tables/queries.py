@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from knnx.tables.infer.columns import read_values
 from knnx.tables.infer.conventions import Conventions
 from knnx.tables.infer.kinds import Inference
@@ -15,8 +17,8 @@ from knnx.tables.read.cells import Chunk
 from knnx.tables.read.files import open_source
 from knnx.tables.read.source import Source
 from knnx.tables.schema import Schema
+from knnx.tables.screen.rows import labelled_rows
 from knnx.tables.table import Rows, Table
-from knnx.tables.training import label_series, with_labels
 
 
 def read_chunks(
@@ -51,10 +53,10 @@ def read_test_table(source: Any, training: Table, labels: Any = None, **options:
         classes = {label} if label is not None and task != "regression" else set()
         chunk = opened.whole(match.as_written | classes)
     notes = (inference := Inference(opened, settings)).notes
-    chunk, cells = with_labels(chunk, label, labels, inference)
+    chunk, cells = labelled_rows(chunk, label, labels, inference)
     if (labels := read_measurements(cells, inference, task)) is None:
         labels = spelled_like(cells, training.labels, notes)
-    labels = label_series(labels, schema.label, opened, chunk)
+    labels = pd.Series(labels, opened.index_of(chunk), name=schema.label)
     return Table(**vars(match.rows(chunk)), labels=labels, notes=notes, task=task).usable(notes)
 
 

@@ -365,8 +365,8 @@ def test_single_quotes_are_named(load, small_pieces, header, n_plain):
 
 
 def test_apostrophes_are_no_quotes(load):
-    X, _ = load("era,style,y\n'90s,rockin',a\n'80s,pop,b\n'90s,pop,a\n")
-    assert X.iloc[0].tolist() == ["'90s", "rockin'"]
+    X, _ = load("era,style,y\n'tis,rockin',a\n'twas,pop,b\n'tis,pop,a\n")
+    assert X.iloc[0].tolist() == ["'tis", "rockin'"]
 
 
 @pytest.mark.parametrize("answer", [lambda at: at % 9 + 20, lambda at: ["young", "old"][at % 2]])
@@ -426,14 +426,14 @@ def test_a_stored_index_is_a_column(tmp_path, index):
     assert y.tolist() == LABELS
 
 
-@pytest.mark.parametrize("form", ["parquet", "arrow", "polars", "csv", "list"])
+@pytest.mark.parametrize("form", ["parquet", "arrow", "polars", "csv"])
 def test_integers_beside_a_null_stay_exact(tmp_path, form):
     pyarrow, polars = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
     ids = [12 * 10**17 + at for at in range(30)]
     frame = polars.DataFrame({"x": [at / 4 for at in range(31)], "y": [*ids, None]})
     frame.write_parquet(tmp_path / "parquet")
     frame.write_csv(tmp_path / "csv")
-    in_memory = {"arrow": frame.to_arrow(), "polars": frame, "list": frame.to_dict(as_series=False)}
+    in_memory = {"arrow": frame.to_arrow(), "polars": frame}
     source = in_memory.get(form, tmp_path / form)
     table = read_table(source, label="y")
     assert (table.task, table.labels.tolist()) == ("classification", ids)

@@ -137,6 +137,8 @@ def test_an_array_keeps_every_column_and_a_frame_warns():
 def test_one_column_is_added_back():
     frame = BASE.assign(cabin=[f"C{at % 150}" for at in range(N)], n=range(N))
     (note, _) = read_table(frame, label="y").notes
-    assert note.message.endswith('Add it back with include="cabin".')
-    assert note.spelled(lambda it: f"--{it.name} {it.value}").message.endswith("--include cabin.")
+    assert note.message.endswith('include="cabin" adds it back.')
+    assert note.spelled(lambda it: f"--{it.name} {it.value}").message.endswith(
+        "--include cabin adds it back."
+    )
     assert read_table(frame, label="y", include="cabin").schema.names == ["size", "cabin"]

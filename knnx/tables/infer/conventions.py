@@ -1,7 +1,7 @@
 """Whether a column's numbers or dates are European: 1.234,5 and 31/12/2024."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from knnx.tables.notes import Name
@@ -65,14 +65,17 @@ class Conventions:
         self.settled[column.name] = verdict
         return verdict
 
-    def refuse_lists(self, cells: Cells) -> None:
-        """Beside a column with 70.25, 1,3 is as likely a list as a number. 1,05 or 1,3 € is not."""
-        if not self.source or self.options.decimal or not self.settled.get(cells.name):
-            return
-        firsts = (cell for column in self.source.head for cell in column[:HEAD_ROWS])
-        commas = {text for text in cells.texts if "," in text}
-        may_list = commas and all(map(LIST.fullmatch, commas))
-        if may_list and any(read_number(text_of(cell)).proof < 0 for cell in firsts):
-            problem = "has a comma, where other columns have points."
-            advice = 'Name a column of lists in {categorical}, or read numbers with {decimal:","}.'
-            raise cells.error(cells.rows_with(commas), problem, advice)
+    def recorded(self, column: Any, cells: Cells) -> Any:
+        """A training column with the convention that it was read by.
+
+        Beside a column with 70.25, 1,3 is as likely a list as a number. 1,05 or 1,3 € is not.
+        """
+        if (european := self.settled.get(column.name)) and self.source and not self.options.decimal:
+            commas = {text for text in cells.texts if "," in text}
+            firsts = (cell for column in self.source.head for cell in column[:HEAD_ROWS])
+            may_list = commas and all(map(LIST.fullmatch, commas))
+            if may_list and any(read_number(text_of(cell)).proof < 0 for cell in firsts):
+                problem = "has a comma, where other columns have points."
+                advice = 'Name a column of lists in {categorical}, or say {decimal:","}.'
+                raise cells.error(cells.rows_with(commas), problem, advice)
+        return column if european is None else replace(column, european=european)

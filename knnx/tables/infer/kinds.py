@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
 from math import isfinite, isnan
 
 import pandas as pd
 
-from knnx.tables.infer.columns import Category, Column, Quantity
+from knnx.tables.infer.columns import Category, Quantity
 from knnx.tables.infer.conventions import Conventions
 from knnx.tables.notes import Note, counted, listed, quoted
 from knnx.tables.options import Options
@@ -34,7 +33,7 @@ class Inference:
     def __init__(self, source: Source, options: Options) -> None:
         self.options, self.conventions = options, Conventions(source, options)
         self.european = {kind: self.conventions.known(kind) for kind in ("number", "date")}
-        self.notes = list(source.notes)
+        self.notes, self.has_types = list(source.notes), source.kind != "sheet"
 
     def quantity(self, cells: Cells, holds_codes: bool = False) -> Quantity | None:
         """The column as numbers or dates, or None if it is text."""
@@ -43,8 +42,7 @@ class Inference:
         if cells.stores_numbers:
             return number
         sample = sample if (sample := cells.sample).text_counts else cells
-        is_declared = isinstance(cells.array, pd.Categorical)
-        if is_declared or pd.api.types.infer_dtype(sample.array) == "boolean":
+        if self._is_declared(cells) or pd.api.types.infer_dtype(sample.distinct) == "boolean":
             return None
         if not (tally := _Tally(sample, number)).is_mostly_words:
             is_clear = not tally.words and not tally.are_whole
@@ -54,6 +52,9 @@ class Inference:
         if self.options.dayfirst is None:
             _require_years_last(sample)
         return Quantity(name, "date", missing, "", self.european["date"], _first_year(cells))
+
+    def _is_declared(self, cells: Cells) -> bool:
+        return self.has_types and isinstance(cells.array, pd.Categorical)
 
     def _number(self, cells: Cells, tally: "_Tally", holds_codes: bool) -> Quantity | None:
         name, unit = cells.name, tally.unit
@@ -72,14 +73,6 @@ class Inference:
             self.notes.append(Note("reading", message, name))
         return Quantity(name, "number", self.options.missing, unit, self.european["number"])
 
-    def as_settled(self, column: Column, cells: Cells) -> Column:
-        """The column with the convention that reading it settled on."""
-        if not isinstance(column, Quantity) or column.name not in self.conventions.settled:
-            return column
-        if column.kind == "number":
-            self.conventions.refuse_lists(cells)
-        return replace(column, european=self.conventions.settled[column.name])
-
     def category(self, cells: Cells) -> Category:
         missing, texts = self.options.missing, cells.text_counts.keys()
         marks = marks_among_text(texts) if missing is None else set(missing)
@@ -94,7 +87,7 @@ class Inference:
         for text in sorted(counts.keys() - marks, key=lambda text: (-counts[text], text)):
             first = text if rule == "keep" else commonest.setdefault(fold(text), text)
             if first != text and not rule and not _is_stray(counts[text], counts[first], n_rows):
-                if not isinstance(cells.array, pd.Categorical):  # whose levels were declared
+                if not self._is_declared(cells):
                     problem = f"and {quoted(first)} are both common."
                     advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
                     raise cells.error(cells.rows_with({text}), problem, advice)

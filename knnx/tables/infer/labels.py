@@ -19,6 +19,22 @@ WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,18}))(?:[.,]0{1,2}|\.0{4,})?")
 WHOLE_WITH_EXPONENT = re.compile(r"[-+]?[0-9]\.[0-9]+[eE]\+0[0-9]")  # as numpy.savetxt writes
 
 
+def read_labels(cells: Cells, is_given: bool, inference: Inference) -> tuple[Any, np.ndarray]:
+    """The labels, and the same as targets: measurements as they are, and classes as codes."""
+    options, notes = inference.options, inference.notes
+    if not is_given and options.label is None and options.task is None:
+        _require_classes(cells, sum(note.count for note in notes if note.kind == "rows dropped"))
+    is_text = is_given and pd.api.types.infer_dtype(cells.array, skipna=False) == "string"
+    task = options.task or ("classification" if is_text else None)
+    if (measurements := read_measurements(cells, inference, task)) is not None:
+        return measurements, measurements
+    notes += _class_notes(cells)
+    if is_given:
+        return cells.array, cells.codes
+    classes = _classes(cells, inference)
+    return classes.take(cells.codes), cells.spread(pd.factorize(classes)[0])
+
+
 def unlabelled(cells: Cells, inference: Inference) -> np.ndarray:
     """Which rows of a label column have no label."""
     missing = inference.options.missing
@@ -36,7 +52,7 @@ def unlabelled(cells: Cells, inference: Inference) -> np.ndarray:
     return cells.rows_with({"", *(missing or ())})
 
 
-def has_too_many_classes(cells: Cells) -> bool:
+def _has_too_many_classes(cells: Cells) -> bool:
     """True for prices or names; not for grades from 3 to 8, nor for classes numbered 0 to 999."""
     n_rows, n_classes = len(cells), cells.n_distinct
     if n_classes <= 3:
@@ -53,11 +69,11 @@ def has_too_many_classes(cells: Cells) -> bool:
     return n_classes > max(always_few, min(n_rows / 2, 3 * sqrt(n_rows), MAX_LEVELS))
 
 
-def require_classes(cells: Cells, n_dropped: int) -> None:
+def _require_classes(cells: Cells, n_dropped: int) -> None:
     """Refuse a last column that was taken as the label but holds one value, or no classes."""
     n_rows, n_values = len(cells), cells.n_distinct
     is_constant = n_values == 1 and (n_rows >= FEW_ROWS or n_dropped > 0)
-    if has_too_many_classes(cells) or n_dropped > n_rows or is_constant:
+    if _has_too_many_classes(cells) or n_dropped > n_rows or is_constant:
         raise refusal(
             f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like "
             f"classes: it has {counted(n_values, 'different value')} in {n_rows:,} of "
@@ -68,40 +84,35 @@ def require_classes(cells: Cells, n_dropped: int) -> None:
 
 def read_measurements(cells: Cells, inference: Inference, task: str | None) -> np.ndarray | None:
     """The labels as numbers to estimate, or None if they are classes."""
-    if task == "classification" or not (task or has_too_many_classes(cells)):
+    if task == "classification" or not (task or _has_too_many_classes(cells)):
         return None
-    column = inference.quantity(cells)
-    if task and (column is None or column.kind != "number"):
-        column = Quantity(cells.name, "number")  # which names the first cell that is none
-    if column is None or column.kind != "number":
-        return None
-    values = read_values([column], [cells], inference.conventions)[:, 0]
-    if task:
-        return values
-    if np.abs(values).max() >= 2**53 and not (values % 1).any():  # IDs, which floats would merge
-        return None
-    fact = f"The label {quoted(cells.name)} holds measurements, so this is regression."
-    parts = advised(fact, 'For classes, say {task:"classification"}.')
-    inference.notes.append(Note("task", parts, cells.name))
-    return values
+    unit = getattr(column := inference.quantity(cells), "unit", "")
+    if not task:
+        are_ids = cells.array.dtype.kind != "f" and (abs(cells.numbers) >= 2**53).any()
+        if column is None or column.kind == "date" or are_ids:  # Floats would merge such IDs.
+            return None
+        fact = f"The label {quoted(cells.name)} holds measurements, so this is regression."
+        advice = 'For classes, say {task:"classification"}.'
+        inference.notes.append(Note("task", advised(fact, advice), cells.name))
+    column = Quantity(cells.name, "number", unit=unit)
+    return read_values([column], [cells], inference.conventions)[:, 0]
 
 
-def read_classes(cells: Cells, inference: Inference) -> Any:
-    """The labels of rows that all have one."""
-    if cells.array.dtype.kind in "biu":
-        return np.asarray(cells.array)
+def _classes(cells: Cells, inference: Inference) -> Any:
+    """The class of each distinct cell."""
+    distinct = cells.distinct[:-1]
     if None not in (wholes := [_whole(text) for text in cells.texts[:-1]]):
-        return cells.spread(wholes)
-    if cells.stores_numbers:
-        return cells.numbers
+        return np.array(wholes)
+    if cells.array.dtype.kind in "fiub":
+        return np.array(distinct)
     classes = Category(cells.name, inference.levels(cells, set()), missing=())
-    return pd.Series(classes.levels).array.take(classes.read(cells).astype(np.intp))
+    return pd.Series([classes.levels[int(classes.read_one(cell))] for cell in distinct]).array
 
 
-def class_notes(cells: Cells) -> list[Note]:
+def _class_notes(cells: Cells) -> list[Note]:
     """Many classes may be measurements. Among common ones, a class of one row is often a slip."""
     n_classes, name = cells.n_distinct, cells.name
-    if n_classes > FEW_CLASSES and (has_too_many_classes(cells) or cells.numbers.min() > 1):
+    if n_classes > FEW_CLASSES and (_has_too_many_classes(cells) or cells.numbers.min() > 1):
         advice = 'For measurements, say {task:"regression"}; for another column, {label}.'
         return [Note("task", advised(f"The label has {n_classes:,} classes.", advice), name)]
     if len(cells) < max(FEW_ROWS, 5 * n_classes) or 1 not in cells.counts:

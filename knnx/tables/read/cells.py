@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.errors import Place
-from knnx.tables.notes import Name, Note, TableError, advised, counted, listed, quoted
+from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted, refusal
 from knnx.tables.read.quantities import read_number
 from knnx.tables.read.text import text_of
 
@@ -28,11 +28,6 @@ class Places:
 
     def describe(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.numbers[row]}"
-
-    def error(self, row: int, column: Name | None, *message: Any, **values: Any) -> TableError:
-        """`message` is a fact and its advice, as for `advised`."""
-        place = Place(int(self.numbers[row]), column, self.unit)
-        return TableError(f"{self.source}, ", place, ": ", *advised(*message, **values))
 
     def left_out(self, reason: str) -> list[Note]:
         """A note that these rows were left out, if there are any."""
@@ -124,8 +119,8 @@ class Cells:
     def error(self, faulty: np.ndarray, problem: str, advice: str, **values: Any) -> TableError:
         """An error about the first of the faulty rows."""
         row = int(faulty.argmax())
-        fact = f"{quoted(text_of(self.array[row]))} {problem}"
-        return self.places.error(row, self.name, fact, advice, **values)
+        at = self.places.source, Place(int(self.places.numbers[row]), self.name, self.places.unit)
+        return refusal(f"{quoted(text_of(self.array[row]))} {problem}", advice, at, **values)
 
 
 class Chunk:
@@ -147,7 +142,7 @@ class Chunk:
 
 def array_of(column: pd.Series) -> Any:
     """NumPy's array where that says all, and otherwise pandas', which knows nulls and zones."""
-    is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubO"
+    is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubOS"
     return np.asarray(column.values) if is_plain else column.array
 
 

@@ -6,15 +6,19 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from threading import Lock
 from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
+from knnx.core.distinct import number_distinct
 from knnx.core.records import GAP_MARKS, GAPS, NUMBERS, TEXT, Scanner
-from knnx.search.threads import for_each_range, thread_count
-from knnx.tables.notes import Note, TableError, counted, listed
+from knnx.errors import Place
+from knnx.search.threads import for_each_range
+from knnx.tables.notes import Note, TableError, counted, listed, refusal
 from knnx.tables.options import Options
 from knnx.tables.read.cells import Chunk, Places
 from knnx.tables.read.dialect import DECORATION, SEPARATORS, Dialect, find_dialect
@@ -31,8 +35,9 @@ OTHER_FORMATS = {
 }
 REMARK = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")
 HEAD_BYTES = 1 << 16
-PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
-MAX_THREADS = 8  # each holds a piece in memory
+PIECE_BYTES = 1 << 21  # large enough to hide the cost of a call to pandas
+PIECES_AT_A_TIME = 8
+WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
 # From 3.1, pandas always rounds as float() does, and warns if it is asked to.
 EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision": "round_trip"}
 
@@ -47,31 +52,27 @@ def open_delimited(stream: TextIO, name: str, options: Options, recognise: Recog
         if pattern.match(head):
             raise TableError(f"{name} is {form}, which knnx does not read. Save it as CSV.")
     dialect = find_dialect(lines, options, recognise)
-    if options.quote is None and dialect.has_single_quotes(lines):
-        number = next(at for at, line in enumerate(lines, 1) if dialect.has_single_quotes([line]))
-        advice = "Read them as quotes with {quote}, or as text with {quote:'\"'}."
-        raise _error(name, number, "single quotes enclose a separator.", advice, quote="'")
-    layout = find_layout(dialect.records(lines, head_size(options)), name, options, recognise)
-    start = layout.start + any(map(DECORATION.fullmatch, lines[layout.start - 1 : layout.start]))
-
-    def chunks(as_written: Collection[int]) -> Iterator[Chunk]:
-        return _Parser(source, dialect, options, start).chunks(head, stream, as_written)
-
     form = f"{SEPARATORS.get(dialect.sep, repr(dialect.sep))}-separated text"
-    source = layout.source(name, form, chunks)
+    if options.quote is None and dialect.has_single_quotes(lines):
+        advice = "Read them as quotes with {quote}, or as text with {quote:'none'}."
+        raise refusal(f"{name} has separators inside single quotes.", advice, quote="'")
+    records = dialect.records(lines, head_size(options))
+    source, start = find_layout(records, name, form, options, recognise)
+    start += any(map(DECORATION.fullmatch, lines[start - 1 : start]))
     source.points_may_group = dialect.sep == ";"
+    source.chunks = partial(_Parser(source, dialect, options, start).chunks, head, stream)
     return source
 
 
-def _error(name: str, line: int, fact: str, advice: str, **values: Any) -> TableError:
-    return Places(name, "line", np.array([line])).error(0, None, fact, advice, **values)
+def _line(name: str, number: int) -> tuple[str, Place]:
+    return name, Place(int(number), unit="line")
 
 
 def _require_text(text: str, name: str, first_line: int) -> None:
     if "\0" in text:
         line = first_line + text.count("\n", 0, text.index("\0"))
         advice = 'Remove it or, if the file is UTF-16, say so with {encoding:"utf-16"}.'
-        raise _error(name, line, "a NUL character, which text does not hold.", advice)
+        raise refusal("a NUL character, which text does not hold.", advice, _line(name, line))
 
 
 class _Parser:
@@ -84,7 +85,7 @@ class _Parser:
         self.decimal = self.decimal.replace(dialect.sep, "")
         self.trusts_quotes = options.quote is not None
         self.skipped: list[int] = []  # the lines of remarks and footers
-        self.last_blank_line = -1
+        self.last_blank_line, self.is_finished = -1, False
         self.footer_fault: TableError | None = None  # to raise if a row follows the footer
 
     def _proven_decimal_mark(self) -> str:
@@ -95,34 +96,40 @@ class _Parser:
         return "" if has_points or self.source.points_may_group else "."
 
     def chunks(self, head: str, stream: TextIO, as_written: Collection[int]) -> Iterator[Chunk]:
-        pieces = self._pieces(head, stream)
-        while batch := list(islice(pieces, min(thread_count(None), MAX_THREADS))):
-            parsed: list[Any] = [None] * len(batch)
+        """Threads take turns to scan, and parse side by side, a few pieces at a time."""
+        pieces, turn = enumerate(self._pieces(head, stream)), Lock()
+        parsed: dict[int, Chunk] = {}
 
-            def parse(at: int, _: int) -> None:
-                parsed[at] = self._parse(*batch[at], as_written)  # noqa: B023
+        def parse_next(*_: int) -> None:
+            with turn:
+                number, piece = next(pieces, (0, None))
+            if piece:
+                parsed[number] = self._parse(*piece, as_written)
 
-            for_each_range(parse, len(batch), 1, None)
-            yield from parsed
+        n_pieces = 1  # A small file needs no thread.
+        while not self.is_finished:
+            for_each_range(parse_next, n_pieces, 1, None)
+            yield from (parsed.pop(number) for number in sorted(parsed))
+            n_pieces = PIECES_AT_A_TIME
         if self.skipped:
             where = f"line{'s' * (len(self.skipped) > 1)} {listed(self.skipped, 5)}"
             self.source.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
 
-    def _pieces(self, head: str, stream: TextIO) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
-        """Whole rows of the table's width, with their lines and what each column holds."""
+    def _pieces(self, head: str, stream: TextIO) -> Iterator[tuple]:
+        """Whole rows of the table's width, their lines, and what the scan found in each column."""
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
-        size = PIECE_BYTES * min(1 + self.width // 100, 8)  # pandas also pays by the column
-        text, line, is_last = head, 1, False
-        while not is_last:
+        size = PIECE_BYTES * min(1 + self.width // 100, 16)  # pandas also pays by the column
+        text, line = head, 1
+        while not self.is_finished:
             more = stream.read(size)
-            text, is_last = "".join([text, more, stream.readline()]), len(more) < size
+            text, self.is_finished = "".join([text, more, stream.readline()]), len(more) < size
             _require_text(text, self.source.name, line)
             data = text.replace(self.written_sep, sep).encode()
             data = data if data.endswith(b"\n") else data + b"\n"
             starts, lines, widths = scanner.scan(data, line)
             # The last record may stop inside quotes, so it waits for the next piece.
-            count = len(widths) if is_last else max(len(widths) - 1, 1)
+            count = len(widths) if self.is_finished else max(len(widths) - 1, 1)
             text, line = data[starts[count] :].decode(), lines[count]
             is_row = (widths[:count] == self.width) & (lines[:count] >= self.start)
             for at in np.flatnonzero(~is_row | (np.diff(lines[: count + 1]) > 1)):
@@ -132,7 +139,7 @@ class _Parser:
                 raise self.footer_fault
             runs = starts[np.flatnonzero(np.diff(is_row, prepend=False, append=False))]
             rows = b"".join(data[start:stop] for start, stop in runs.reshape(-1, 2))
-            yield rows, lines, scanner.contents.copy()
+            yield rows, lines, scanner.contents.copy(), scanner.sizes.copy()
 
     def _inspect(self, record: str, line: int, width: int) -> None:
         """Pass over a blank line, a rule, a remark or a footer. Other odd records are faults."""
@@ -146,7 +153,7 @@ class _Parser:
             fact = f"{counted(width, 'field')}, where the table has {self.width}."
             advice = "Mend the line, or set {sep}, {quote} or {header} if the table was misjudged."
             quote = {"quote": "'"} if self.dialect.has_single_quotes([record]) else {}
-            fault = _error(self.source.name, line, fact, advice, **quote)
+            fault = refusal(fact, advice, _line(self.source.name, line), **quote)
             is_prose = width < self.width / 2 and not any(map(is_quantity, cells))
             if not (is_prose and (self.footer_fault or line == self.last_blank_line + 1)):
                 raise fault
@@ -162,7 +169,7 @@ class _Parser:
             with suppress(csv.Error):
                 return list(map(text_of, next(self.dialect.split(lines, strict=len(lines) > 1))))
         advice = "Read quotes as text with {quote:'none'}, or as quotes with {quote:'\"'}."
-        raise _error(self.source.name, line, problem, advice)
+        raise refusal(problem, advice, _line(self.source.name, line))
 
     def _look_like_rows(self, lines: list[str]) -> bool:
         """True for `1,"a,x` above `2,b",y`; not for `1,2,"Main St` above `Leeds, Yorks, UK"`."""
@@ -171,10 +178,14 @@ class _Parser:
         return last >= first and sum(len(row) == self.width for row in rows) > 0.9 * len(rows)
 
     def _parse(
-        self, rows: bytes, lines: np.ndarray, contents: np.ndarray, as_written: Collection[int]
+        self, rows: bytes, lines: Any, contents: Any, sizes: Any, as_written: Collection[int]
     ) -> Chunk:
-        is_text = contents & (NUMBERS | TEXT) != NUMBERS
+        head, is_text = self.source.head, contents & (NUMBERS | TEXT) != NUMBERS
         is_text[list(as_written)] = True
+        dtypes: dict[Any, Any] = dict.fromkeys(np.flatnonzero(is_text).tolist(), object)
+        # Short text that repeats is far quicker to number as bytes than as Python's strings.
+        repeats = (at for at in dtypes if 2 * len(set(head[at])) <= len(head[at]))
+        as_bytes = {at: f"S{sizes[at] // 8 * 8 + 8}" for at in repeats if sizes[at] < WIDEST_BYTES}
         with_gaps: Any = np.flatnonzero((contents & GAPS > 0) & ~is_text).tolist()
         settings: dict[str, Any] = self.dialect.settings | EXACT
         frame = pd.read_csv(
@@ -182,11 +193,16 @@ class _Parser:
             sep=r"\s+" if self.dialect.sep == " " else self.dialect.sep,
             decimal=self.decimal or ".",
             names=range(self.width),
-            dtype=dict.fromkeys(np.flatnonzero(is_text).tolist(), object),
+            dtype=dtypes | as_bytes,
             na_values=dict.fromkeys(with_gaps, GAP_MARKS),
             keep_default_na=False,
             skip_blank_lines=False,
             low_memory=False,
             **settings,
         )
-        return Chunk(self.source.names, arrays_of(frame), Places(self.source.name, "line", lines))
+        arrays = arrays_of(frame)
+        for at, dtype in as_bytes.items():
+            distinct, codes = number_distinct(np.asarray(arrays[at], dtype))
+            texts = pd.Index([cell.decode() for cell in distinct.tolist()], object)
+            arrays[at] = pd.Categorical.from_codes(codes, texts, validate=False)
+        return Chunk(self.source.names, arrays, Places(self.source.name, "line", lines))

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from knnx.optional import require
-from knnx.tables.notes import Note, TableError
-from knnx.tables.read.cells import Chunk, Places, array_of
+from knnx.tables.notes import Note, TableError, refusal
+from knnx.tables.read.cells import Cells, Chunk, Places, array_of
 from knnx.tables.read.source import Source, unique_names
 
 
@@ -56,6 +56,24 @@ def open_in_memory(data: Any) -> Source:
     source.kind = "frame" if has_header or isinstance(data, pd.DataFrame) else "array"
     source.index, source.index_names = index, list(levels)
     return source
+
+
+def append_column(chunk: Chunk, given: Any, what: str) -> int:
+    """Add labels or groups that were given apart, so that they lose the same rows."""
+    if isinstance(given, str):
+        raise refusal("To take the labels from a column,", "say {label}.", label=given)
+    if (shape := np.shape(given)) not in ((len(chunk),), (len(chunk), 1)):
+        fact = f"The table has {len(chunk):,} rows, so it needs that many {what}, one for each"
+        raise TableError(f"{fact}; these have shape {shape}.")
+    if len(shape) == 2:
+        given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given)[:, 0]
+    if not isinstance(given, pd.Series):
+        if hasattr(type(given), "null_count"):  # Arrow or Polars
+            given = given.to_pylist() if hasattr(given, "to_pylist") else given.to_list()
+        has_nulls = isinstance(given, list) and None in given  # Floats would merge large integers.
+        given = pd.Series(given, dtype=object if has_nulls else None)
+    chunk.columns.append(Cells(given.name or what, array_of(given), chunk.places))
+    return len(chunk.columns) - 1
 
 
 def _as_frame(data: Any) -> pd.DataFrame:

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain, pairwise, starmap
 from math import isfinite
 from statistics import median_high
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from knnx.errors import Place
-from knnx.tables.notes import Name, Note, TableError, advised, counted, refusal
+from knnx.tables.notes import Name, Note, TableError, counted, refusal
 from knnx.tables.options import Options
 from knnx.tables.read.quantities import form_of, is_quantity, read_number
 from knnx.tables.read.source import HEAD_ROWS, Source, unique_names
@@ -28,30 +27,14 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-@dataclass(frozen=True)
-class Layout:
-    names: list[Name]
-    has_header: bool
-    n_titles: int
-    start: int  # the number of the first line of data
-    data: list[Record]
-
-    def source(self, name: str, form: str, chunks: Any) -> Source:
-        rows = [record.cells for record in self.data if len(record.cells) == len(self.names)]
-        head = list(zip(*rows, strict=True)) or [()] * len(self.names)
-        titles = f", below {counted(self.n_titles, 'title line')}" if self.n_titles else ""
-        note = Note(
-            "read", f"Read as {form} with {'a' if self.has_header else 'no'} header{titles}."
-        )
-        return Source(name, self.names, self.has_header, head, chunks, notes=[note])
-
-
 def head_size(options: Options) -> int:
     return HEAD_ROWS + (options.header or 0) + (options.skip or 0)
 
 
-def find_layout(rows: list[Record], name: str, options: Options, recognise: Recogniser) -> Layout:
-    """Split records, none of them blank, into titles, a header, skipped rows and data."""
+def find_layout(
+    rows: list[Record], name: str, form: str, options: Options, recognise: Recogniser
+) -> tuple[Source, int]:
+    """From records that are not blank: a source without its chunks, and its first line of data."""
     if not rows:
         raise TableError(f"{name} is empty.")
     header, judge = options.header, _Judge(rows, name, recognise)
@@ -67,7 +50,13 @@ def find_layout(rows: list[Record], name: str, options: Options, recognise: Reco
     data = rows[below:]
     names = _names(rows[top].cells, data) if has_header else list[Name](range(_usual_width(data)))
     start = rows[below - 1].number + 1 if has_header else data[0].number if below else 1
-    return Layout(names, has_header, top, start, data)
+    whole = [row.cells for row in data if len(row.cells) == len(names)]
+    source = Source(name, names, has_header, list(zip(*whole, strict=True)) or [()] * len(names))
+    titles = f", below {counted(top, 'title line')}" if top else ""
+    source.notes += [
+        Note("read", f"Read as {form} with {'a' if has_header else 'no'} header{titles}.")
+    ]
+    return source, start
 
 
 def _usual_width(rows: list[Record], on_a_tie: int = 0) -> int:
@@ -126,7 +115,7 @@ class _Judge:
         self.rows, self.name, self.recognise = rows, name, recognise
         self.cells = [row.cells for row in rows]
         self.width = _usual_width(rows[::-1])
-        self.form_of = cache(form_of)
+        self.form_of, self.evidence = cache(form_of), cache(self._evidence)
 
     def find_top(self, header: bool | None) -> tuple[int, bool]:
         """The first row of the table, and whether it is a header."""
@@ -155,7 +144,7 @@ class _Judge:
         """Refuse full rows of words, such as a survey's questions, between header and data."""
         n_details, header = 0, self.cells[top]
         for at, cells in enumerate(self.cells[top + 1 : -2], top + 1):
-            evidence = self._evidence(at)
+            evidence = self.evidence(at)
             is_odd = evidence.words or (evidence.novel > 1 and len(self.rows) > ENOUGH_ROWS)
             is_data = evidence.fits or self.recognise(cells) is False
             if is_data or not is_odd or _filled(cells) < _filled(header) or cells == header:
@@ -163,11 +152,10 @@ class _Judge:
             n_details += 1
         if n_details:
             advice = "Pass over details with {skip}; {skip:0} reads them as data."
-            fact = f": {counted(n_details, 'row')} below the header cannot be data."
-            raise self._error(top + 1, *advised(fact, advice, skip=n_details))
-
-    def _error(self, at: int, *parts: Any) -> TableError:
-        return TableError(f"{self.name}, ", Place(self.rows[at].number), *parts)
+            fact = f"{counted(n_details, 'row')} below the header cannot be data."
+            raise refusal(
+                fact, advice, (self.name, Place(self.rows[top + 1].number)), skip=n_details
+            )
 
     def _evidence(self, at: int) -> _Evidence:
         cells = self.cells[at]
@@ -190,13 +178,13 @@ class _Judge:
         return "novel" if column and 2 * len(set(column)) <= len(column) + 1 else "others"
 
     def _is_data(self, at: int) -> bool:
-        evidence = self._evidence(at)
+        evidence = self.evidence(at)
         return len(self.cells[at]) == self.width and evidence.fits > max(sum(evidence) / 2, 1)
 
     def _is_title(self, at: int) -> bool:
         """True for `Pets,,` or `# by, the, vet`; not for `,,cat` above other cats."""
         cells = self.cells[at]
-        if len(cells) == self.width and (self._evidence(at).fits or self.recognise(cells) is False):
+        if len(cells) == self.width and (self.evidence(at).fits or self.recognise(cells) is False):
             return False
         first = next(filter(None, cells))
         return first.startswith("#") or (_filled(cells) == 1 and not is_quantity(first))
@@ -209,14 +197,14 @@ class _Judge:
                 break
             after_gap = self.rows[at].number > self.rows[at - 1].number + 1
             is_full = _filled(self.cells[at]) >= _filled(self.cells[first])
-            if after_gap and is_full and not self._evidence(at).fits and self._is_data(at + 1):
+            if after_gap and is_full and not self.evidence(at).fits and self._is_data(at + 1):
                 yield at
         # `size,size,kind` or a comment, above `a,b,y`
         if first + 2 < len(self.rows):
             upper, lower = self.cells[first : first + 2]
             if len(set(upper) - {""}) < len(set(lower) - {""}) + upper[0].startswith("# "):
-                names = self._evidence(first + 1)
-                if names.words and not names.numbers and not self._evidence(first).numbers:
+                names = self.evidence(first + 1)
+                if names.words and not names.numbers and not self.evidence(first).numbers:
                     yield first + 1
 
     def _is_header(self, at: int, header: bool | None) -> bool:
@@ -225,7 +213,7 @@ class _Judge:
             return False
         if at + 1 == len(self.rows):
             return not any(map(is_quantity, self.cells[at]))
-        words, novel, numbers, repeats, _ = self._evidence(at)
+        words, novel, numbers, repeats, _ = self.evidence(at)
         if not numbers + repeats or (words > numbers and words >= repeats):
             return True
         if not repeats and self._names_a_series(at, beside_a_name=words + novel > 0):
@@ -233,7 +221,9 @@ class _Judge:
         is_novel = novel > repeats and (not numbers or len(self.rows) > ENOUGH_ROWS)
         if header is None and (is_novel or (words and not repeats)):
             advice = "Say which with {header:True} or {header:False}."
-            raise self._error(at, *advised(" could be a header or data.", advice))
+            raise refusal(
+                "it may be a header or data.", advice, (self.name, Place(self.rows[at].number))
+            )
         return False
 
     def _names_a_series(self, at: int, beside_a_name: bool) -> bool:

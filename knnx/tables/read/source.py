@@ -28,7 +28,7 @@ class Source:
     names: list[Name]
     has_header: bool
     head: Sequence[Any]  # for each column, at least its first cells
-    chunks: Callable[[Collection[int]], Iterator[Chunk]]
+    chunks: Callable[[Collection[int]], Iterator[Chunk]] = lambda as_written: iter(())
     kind: Literal["sheet", "parquet", "frame", "array"] = "sheet"  # delimited text is a sheet too
     notes: list[Note] = field(default_factory=list)
     points_may_group: bool = False  # where semicolons separate, 1.234 may well be 1234
@@ -53,6 +53,11 @@ class Source:
         arrays = (_joined([cells.array for cells in parts]) for parts in by_column)
         numbers = np.concatenate([chunk.places.numbers for chunk in chunks])
         return Chunk(self.names, arrays, replace(first.places, numbers=numbers))
+
+    def index_of(self, chunk: Chunk) -> pd.Index | None:
+        if self.index is None or len(self.index) == len(chunk):
+            return self.index
+        return self.index[chunk.places.numbers]
 
     @cached_property
     def proofs(self) -> dict[str, set[int]]:
@@ -84,6 +89,8 @@ class Source:
 def _joined(parts: list[Any]) -> Any:
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
+    if all(isinstance(part, pd.Categorical) for part in parts):
+        return pd.api.types.union_categoricals(parts, ignore_order=True)
     return array_of(pd.concat(map(pd.Series, parts)))
 
 

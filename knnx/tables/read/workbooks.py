@@ -1,6 +1,7 @@
 """One sheet of a workbook."""
 
 import warnings
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -31,11 +32,11 @@ def open_workbook(
             sheet = book.parse(title, header=None, dtype=object, na_filter=False)
     rows = (Record(at, list(map(text_of, cells))) for at, cells in enumerate(sheet.to_numpy(), 1))
     head = list(islice((row for row in rows if any(row.cells)), head_size(options)))
-    layout = find_layout(head, name, options, recognise)
-    data = sheet.iloc[layout.start - 1 :].infer_objects()
-    places = Places(name, "row", layout.start + np.arange(len(data)))
-    chunk = Chunk(layout.names, arrays_of(data), places)
-    return layout.source(name, f"sheet {quoted(title)} of a workbook", lambda _: iter([chunk]))
+    form = f"sheet {quoted(title)} of a workbook"
+    source, start = find_layout(head, name, form, options, recognise)
+    data = sheet.iloc[start - 1 :].infer_objects()
+    chunk = Chunk(source.names, arrays_of(data), Places(name, "row", start + np.arange(len(data))))
+    return replace(source, chunks=lambda as_written: iter([chunk]))
 
 
 def _open_book(stream: Any, engine: Any, name: str) -> pd.ExcelFile:

@@ -1,129 +1,100 @@
-"""Give each column of a training table its role, and read those that are features."""
+"""Read the features of a training table, and leave out the columns that would mislead."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from math import isnan
 
 import numpy as np
-from pandas.api.types import is_list_like
 
-from knnx.errors import Part
-from knnx.tables.infer.columns import Column, Quantity, read_values
+from knnx.tables.infer.columns import Column, read_values
 from knnx.tables.infer.kinds import FEW_ROWS, Inference
 from knnx.tables.notes import Note, advised, listed, quoted, refusal
-from knnx.tables.options import Options
 from knnx.tables.read.cells import Cells, Chunk
 from knnx.tables.read.source import Source
+from knnx.tables.roles import Roles
 from knnx.tables.screen import identifiers, leaks
 
 SENTINELS = (-99, -999, -9999, -99999)
-DISGUISE = "the label in disguise, since its values map one to one onto the label's"
+DISGUISE = "the label in disguise, since its values map one to one onto the labels"
 
 
-class Features:
-    """Positions of columns by role. `reasons` says why each of the others is no feature."""
+class FeatureScreen:
+    """`reasons` says why each column that is left out is. An array keeps every column."""
 
-    def __init__(self, source: Source, options: Options, label: int | None) -> None:
-        def named(option: str) -> list[int]:
-            names = getattr(options, option)
-            names = names if isinstance(names, tuple) else () if names is None else [names]
-            return [source.position(name, option) for name in names]
-
-        self.source, self.options = source, options
-        self.categorical, self.ids = set(named("categorical")), named("id")
-        self.groups = (
-            [] if options.groups is False or is_list_like(options.groups) else named("groups")
+    def __init__(self, source: Source, chunk: Chunk, roles: Roles, inference: Inference) -> None:
+        self.source, self.cells, self.roles, self.inference = (
+            source,
+            chunk.columns,
+            roles,
+            inference,
         )
-        self.asked_for = dict.fromkeys(named("features") + named("include"))
-        if label in self.asked_for:
-            fact = f"{quoted(source.names[label or 0])} is the label."
-            raise refusal(fact, "Leave it out of {features} and {include}.")
-        self.others = [at for at in range(len(source.names)) if at != label]
-        self.reasons = dict.fromkeys(named("drop"), "as asked")
+        self.reasons = dict.fromkeys(roles.dropped, "as asked")
+        self.exempt = set(roles.features if source.kind == "array" else roles.asked_for)
 
-    def find_groups(self, chunk: Chunk, targets: np.ndarray, notes: list[Note]) -> Cells | None:
-        """The column whose rows must stay together, as named or as found."""
-        found = []
-        if self.options.groups is not False and self.source.kind != "array":
-            in_index = range(len(self.source.names), len(self.source.finder.exact))
-            candidates = [*self.others, *in_index]
-            found = [at for at in candidates if leaks.holds_groups(chunk.columns[at], targets)]
-        if self.options.groups is None and len(found) > 1:
-            names = listed([chunk.columns[at].name for at in found])
-            fact = f"{self.source.name}: {names} each mark groups of rows with like labels."
+    def find_groups(self, targets: np.ndarray) -> list[Cells]:
+        """The column whose rows must stay together, as named or as found, if there is one."""
+        option, n_columns = self.inference.options.groups, len(self.source.finder.exact)
+        candidates = (
+            at for at in range(n_columns * (option is not False)) if at != self.roles.label
+        )
+        found = [at for at in candidates if leaks.holds_groups(self.cells[at], targets)]
+        for at in {*found, *self.roles.groups}.difference(self.roles.asked_for):
+            self.reasons.setdefault(at, "it marks groups of rows")
+        groups = [self.cells[at] for at in (found if option is None else self.roles.groups)]
+        if len(groups) > 1:
+            fact = (
+                f"{listed([it.name for it in groups])} each mark groups of rows with like labels."
+            )
             raise refusal(
                 fact, "Name the one to keep together with {groups}, or say {groups:False}."
             )
-        for at in {*found, *self.groups} - self.asked_for.keys():
-            self.reasons.setdefault(at, "it marks groups of rows")
-        self.groups = found if self.options.groups is None else self.groups
-        for cells in (chunk.columns[at] for at in self.groups):
+        for cells in groups:
             message = f"Rows with the same {quoted(cells.name)} stay on one side of every split."
-            notes.append(Note("groups", message, cells.name, cells.n_distinct))
-            return cells
-        return None
+            self.inference.notes.append(Note("groups", message, cells.name, cells.n_distinct))
+        return groups
 
-    def read(
-        self, chunk: Chunk, inference: Inference, targets: np.ndarray | None
-    ) -> tuple[dict[int, Column], np.ndarray]:
-        """The features by position, and their values. An array keeps every column."""
-        positions = list(self.asked_for)
-        if self.options.features is None:
-            positions = sorted({*self.others, *self.asked_for} - (set(self.ids) - set(positions)))
-        elif not self.source.has_header:
-            positions.sort()  # Later rows can only be matched by position.
-        described = (self._describe(at, chunk.columns[at], inference) for at in positions)
-        columns = {at: column for at, column in zip(positions, described, strict=True) if column}
-        cells = [chunk.columns[at] for at in columns]
-        values = read_values(list(columns.values()), cells, inference.conventions)
-        for at in columns if inference.conventions.settled else ():
-            columns[at] = inference.as_settled(columns[at], chunk.columns[at])
-        if self.source.kind != "array":
-            self._screen(columns, values, targets, inference.notes)
-        kept = [at not in self.reasons for at in columns]
-        self._note_left_out(chunk, inference.notes)
-        if not any(kept):
-            told = "".join(
-                f" {note.message}" for note in inference.notes if note.kind == "left out"
+    def read(self, targets: np.ndarray) -> tuple[dict[int, Column], np.ndarray]:
+        """The features by position, and their values."""
+        columns = {at: column for at in self.roles.features if (column := self._describe(at))}
+        cells, conventions = [self.cells[at] for at in columns], self.inference.conventions
+        values = read_values(list(columns.values()), cells, conventions)
+        for at in columns if conventions.settled else ():
+            columns[at] = conventions.recorded(columns[at], self.cells[at])
+        if columns and self.source.kind != "array":
+            self._judge_values(columns, values, targets)
+        self.inference.notes += (notes := list(self._left_out_notes()))
+        if not any(kept := [at not in self.reasons for at in columns]):
+            fact = " ".join(
+                [f"{self.source.name} has no feature columns.", *(it.message for it in notes[:5])]
             )
-            advice = "Name them with {features}, or set {sep} if the columns were not told apart."
-            raise refusal(f"{self.source.name} has no feature columns.{told[:400]}", advice)
-        columns = {at: column for at, column in columns.items() if at not in self.reasons}
+            raise refusal(fact, "Name them with {features}, or set {sep} if that was misjudged.")
+        columns = dict(compress(columns.items(), kept))
         return columns, values if all(kept) else values[:, kept]
 
-    def _describe(self, at: int, cells: Cells, inference: Inference) -> Column | None:
-        if at in self.reasons:
-            return None
-        if at in self.categorical:
-            return inference.category(cells)
-        is_screened = at not in self.asked_for and self.source.kind != "array"
-        reason = is_screened and identifiers.identifier(cells)
-        if not reason and (quantity := inference.quantity(cells, identifiers.holds_ids(cells))):
-            return quantity
-        if reason := reason or (is_screened and identifiers.free_text(cells)):
-            self.reasons[at] = reason
-            return None
-        return inference.category(cells)
+    def _describe(self, at: int) -> Column | None:
+        cells, is_screened = self.cells[at], at not in self.exempt
+        if at not in self.reasons and at not in self.roles.categorical:
+            holds_ids = identifiers.holds_ids(cells)
+            reason = is_screened and holds_ids and identifiers.identifier(cells)
+            if not reason and (quantity := self.inference.quantity(cells, holds_ids)):
+                return quantity
+            if reason := reason or (is_screened and identifiers.free_text(cells)):
+                self.reasons[at] = reason
+        return None if at in self.reasons else self.inference.category(cells)
 
-    def _screen(
-        self,
-        columns: dict[int, Column],
-        values: np.ndarray,
-        targets: np.ndarray | None,
-        notes: list[Note],
-    ) -> None:
-        """Judge the values. Each column's two ends clear nearly all of them at once."""
+    def _judge_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
+        """Each column's two ends clear nearly all of them at once."""
         lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
-        disguised = [] if targets is None else leaks.disguised_labels(values, targets)
-        disguises, counters, n_rows = {}, {}, len(values)
-        for place, (at, column) in enumerate(columns.items()):
-            if lows[place] in SENTINELS and isinstance(column, Quantity) and column.missing is None:
-                columns[at] = _without_sentinel(column, values[:, place], lows[place], notes)
-            may_count = FEW_ROWS <= n_rows <= highs[place] - lows[place] + 1 < 5 * n_rows
-            if at in self.asked_for:
+        disguised, disguises, counters = leaks.disguised_labels(values, targets), {}, {}
+        for place, (at, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
+            if low in SENTINELS and columns[at].missing is None:
+                columns[at] = self._without_sentinel(columns[at], values[:, place], low)
+            may_count = FEW_ROWS <= len(values) <= high - low + 1 < 5 * len(values)
+            if at in self.exempt:
                 continue
-            if isnan(lows[place]):
+            if isnan(low):
                 self.reasons[at] = "empty"
             elif place in disguised:
                 disguises[at] = DISGUISE
@@ -134,27 +105,24 @@ class Features:
         elif disguises:  # With nothing else, they are the features.
             self.reasons |= counters
 
-    def _note_left_out(self, chunk: Chunk, notes: list[Note]) -> None:
+    def _without_sentinel(self, column: Column, values: np.ndarray, low: float) -> Column:
+        """Make gaps of -999 beside 1.5 and -3, where it would squash the scale; not beside -800."""
+        if (is_low := values == low).all() or (values[~is_low] < low / 5).any():
+            return column
+        values[is_low] = np.nan
+        fact = f"Read {low:g}, far below the rest of {quoted(column.name)}, as a gap."
+        self.inference.notes.append(
+            Note("reading", advised(fact, "{missing:[]} keeps it."), column.name)
+        )
+        return replace(column, missing=(f"{low:g}",))
+
+    def _left_out_notes(self) -> Iterator[Note]:
         for at, reason in sorted(self.reasons.items()):
-            if at >= (self.source.used_width if reason == "empty" else len(self.source.names)):
-                continue  # a trailing separator, or a level of an index
-            name = chunk.columns[at].name
-            parts: Sequence[Part] = f"Left out {quoted(name)}: {reason}."
-            if reason == DISGUISE or "text" in reason:
-                parts = advised(str(parts), "Add it back with {include}.", include=name)
-            notes.append(Note("left out", parts, name))
+            name = self.cells[at].name
+            fact = f"Left out {quoted(name)}: {reason}."
             if reason == DISGUISE and self.source.kind == "frame":
-                warnings.warn(notes[-1].message, stacklevel=6)
-
-
-def _without_sentinel(
-    column: Quantity, values: np.ndarray, low: float, notes: list[Note]
-) -> Column:
-    """Make gaps of -999 beside 1.5 and -3, where it would squash the scale; not beside -800."""
-    is_low = values == low
-    if is_low.all() or (values[~is_low] < low / 5).any():
-        return column
-    values[is_low], count = np.nan, int(is_low.sum())
-    fact = f"Read {low:g}, far below the rest of {quoted(column.name)}, as a gap."
-    notes.append(Note("reading", advised(fact, "{missing:[]} keeps it."), column.name, count))
-    return replace(column, missing=(f"{low:g}",))
+                warnings.warn(fact, stacklevel=6)
+            if reason == DISGUISE or "text" in reason:
+                yield Note("left out", advised(fact, "{include} adds it back.", include=name), name)
+            elif at < (self.source.used_width if reason == "empty" else len(self.source.names)):
+                yield Note("left out", fact, name)  # It is no trailing separator or index level.

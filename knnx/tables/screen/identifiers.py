@@ -39,9 +39,8 @@ def holds_ids(cells: Cells) -> bool:
 
 
 def identifier(cells: Cells) -> str | None:
-    """True for a PatientID that differs in most rows; not for a store_id of 1 to 12."""
-    if not holds_ids(cells) or not (counts := cells.sample.text_counts):
-        return None
+    """Of columns that hold IDs: a PatientID that differs in most rows, not a store_id of 1 to 9."""
+    counts = cells.sample.text_counts
     if hint_of(cells.name) == "id":
         return "an identifier" if len(counts) > min(MAX_LEVELS, counts.total() / 2) else None
     return "a row number or identifier" if len(counts) > 0.95 * counts.total() else None

@@ -5,11 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice, product
 from math import isclose
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from knnx.tables.infer.kinds import Inference
+from knnx.tables.infer.labels import unlabelled
 from knnx.tables.notes import Note, refusal
-from knnx.tables.read.cells import Chunk
+from knnx.tables.read.cells import Cells, Chunk
+from knnx.tables.read.frames import append_column
 from knnx.tables.read.text import letters, text_of
 
 SUMMARIES: dict[str, Callable] = {
@@ -29,14 +34,25 @@ def data_rows(chunk: Chunk, notes: list[Note]) -> Chunk:
     return chunk
 
 
-def labelled_rows(chunk: Chunk, no_label: np.ndarray, notes: list[Note]) -> Chunk:
-    if no_label.all():
-        advice = "Name the label column with {label}."
-        raise refusal(f"{chunk.places.source} has no row with a label.", advice)
+def labelled_rows(
+    chunk: Chunk, label: int | None, given: Any, inference: Inference
+) -> tuple[Chunk, Cells]:
+    """The rows that have a label, and their labels: from a column, or else as given apart."""
+    if label is None:
+        cells = chunk.columns[label := append_column(chunk, given, "labels")]
+        no_label = pd.isna(cells.array) if cells.stores_numbers else cells.rows_with({""})
+    else:
+        chunk = data_rows(chunk, inference.notes)
+        no_label = unlabelled(chunk.columns[label], inference)
     if no_label.any():
+        if no_label.all():
+            raise refusal(
+                f"{chunk.places.source} has no labels.", "Name their column with {label}."
+            )
         is_blank = np.all([cells[no_label].rows_with({""}) for cells in chunk.columns], axis=0)
-        notes += chunk.places[no_label][~is_blank].left_out("with no label")
-    return chunk.without(no_label)
+        inference.notes += chunk.places[no_label][~is_blank].left_out("with no label")
+        chunk = chunk.without(no_label)
+    return chunk, chunk.columns[label]
 
 
 def _header_rows(chunk: Chunk) -> np.ndarray:

@@ -1,0 +1,57 @@
+"""What the options say that each column of a training table is for."""
+
+import re
+from typing import Any
+
+from pandas.api.types import is_list_like
+
+from knnx.tables.infer.labels import FEW_CLASSES
+from knnx.tables.notes import quoted, refusal
+from knnx.tables.options import Options
+from knnx.tables.read.source import Source
+from knnx.tables.screen.identifiers import hint_of
+
+is_label_name = re.compile("labels?|class|target", re.IGNORECASE).fullmatch
+
+
+class Roles:
+    """Lists of positions. `features` are the candidates, of which `asked_for` skip screening."""
+
+    def __init__(self, source: Source, options: Options, has_label: bool) -> None:
+        def named(option: str, names: Any) -> list[int]:
+            return [source.position(it, option) for it in names or () if it is not None]
+
+        self.dropped, self.id = named("drop", options.drop), named("id", [options.id])
+        is_column = options.groups is not False and not is_list_like(options.groups)
+        self.groups = named("groups", [options.groups] * is_column)
+        self.categorical = named("categorical", options.categorical)
+        self.asked_for = named("features", options.features) + named("include", options.include)
+        self.as_written = {*self.categorical, *self.id, *self.groups}
+        self.label = self._find_label(source, options) if has_label else None
+        if self.label in self.asked_for:
+            fact = f"{quoted(source.names[self.label or 0])} is the label."
+            raise refusal(fact, "Leave it out of {features} and {include}.")
+        self.features = list(dict.fromkeys(self.asked_for))
+        if options.features is None:
+            others = set(range(len(source.names))) - {self.label, *self.id}
+            self.features = sorted(others.union(self.asked_for))
+        elif not source.has_header:
+            self.features.sort()  # Later rows can only be matched by position.
+
+    def _find_label(self, source: Source, options: Options) -> int:
+        free = sorted(set(range(source.used_width)) - {*self.dropped, *self.id, *self.groups})
+        if not free or (source.used_width == 1 and source.kind == "sheet"):
+            advice = "Name the separator with {sep}, or remove quotes that enclose whole lines."
+            raise refusal(f"{source.name} has no feature columns.", advice)
+        label = free[-1] if options.label is None else source.position(options.label, "label")
+        # `label,px1,px2` and `id,class,age` put it first; `class,age,target` does not.
+        names = [str(source.names[at]) for at in free]
+        first, last = next((name for name in names if not hint_of(name)), ""), names[-1]
+        if options.label is None and is_label_name(first) and not is_label_name(last):
+            fact = f"{source.name}: the label may be {quoted(first)} or {quoted(last)}."
+            raise refusal(fact, "Say which with {label}.")
+        # Classes must stay as written, but measurements are far quicker to read as numbers.
+        is_varied = source.kind == "sheet" and len(set(source.head[label])) > FEW_CLASSES
+        if options.task == "classification" or not (options.task or is_varied):
+            self.as_written.add(label)
+        return label
