@@ -6,6 +6,7 @@
 The first byte of an input picks the options, and the rest is the file.
 """
 
+import csv
 import io
 import sys
 import warnings
@@ -17,10 +18,17 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["knnx.tables"]):
-    from knnx.search.metrics import Metric
-    from knnx.tables import TableError, delimited, read_rows, read_table, read_test_table
-    from knnx.tables.parser import Parser
-    from knnx.workflow.encoder import Encoder
+    from knnx.tables import (
+        Schema,
+        TableError,
+        leak_notes,
+        read_chunks,
+        read_features,
+        read_table,
+        read_test_table,
+    )
+    from knnx.tables.read import delimited
+    from knnx.tables.read.text import text_of
 
 delimited.HEAD_BYTES = delimited.PIECE_BYTES = 64  # so that short inputs come in several pieces
 
@@ -36,6 +44,9 @@ OPTIONS = [
     {"sep": ";", "decimal": ","},
     {"dayfirst": True, "categorical": [0]},
     {"features": [0], "encoding": "cp1252"},
+    {"quote": "'", "skip": 1},
+    {"quote": "none", "id": 0},
+    {"task": "regression", "groups": 0},
 ]
 SEEDS = [
     "a,b,y\n1.5,2,cat\n3,NA,dog\n5,6e2,cat\n",
@@ -47,6 +58,8 @@ SEEDS = [
     "# b\n|2:10|$ -|24-03-28|b|\n\nend\n",
     "n|size|kind|y\n"
     + "".join(f"{n}|{n % 4}{'+' * (n % 4 == 3)}|k{n % 3}|{n % 2}\n" for n in range(24)),
+    "patient_id,zip,y\n" + "".join(f"{n // 2},0213{n % 3},{n // 2 % 2}\n" for n in range(44)),
+    "born,kg,y\n03/25/58,1.5,10.5\n07/19/71,-999,2\n05/30/1984,3,4\nMean,2.25,5.5\n",
 ]
 
 
@@ -66,21 +79,30 @@ def check(data):
     if table is None:
         return
 
-    # The quick ways through the parser may accept only what the careful way accepts.
-    with patch.object(Parser, "_parse_even", return_value=None):
-        careful = read_table(io.BytesIO(data), **options)
-    assert np.array_equal(table.values, careful.values, equal_nan=True)
-    assert table.labels.tolist() == careful.labels.tolist()
-    assert table.places.numbers.tolist() == careful.places.numbers.tolist()
+    assert Schema.from_state(table.schema.to_state()) == table.schema
+    table.schema.check(table.values)
+    leak_notes(table)
 
-    outcome(read_rows, io.BytesIO(data), table.schema)
+    # Where the pieces end changes nothing.
+    with patch.object(delimited, "PIECE_BYTES", 1 << 20):
+        at_once = read_table(io.BytesIO(data), **options)
+    assert np.array_equal(table.values, at_once.values, equal_nan=True)
+    assert table.labels.tolist() == at_once.labels.tolist()
+    assert table.places.numbers.tolist() == at_once.places.numbers.tolist()
+
     outcome(read_test_table, PATH, table)
-    try:
-        encoder = Encoder(table.schema, table.values, Metric("euclidean"))
-    except TableError:
-        return
-    first_row = table.features.iloc[:1].to_dict("records")[0]
-    assert encoder.encode_one(first_row).tolist() == encoder.encode(table.values[:1]).tolist()
+    outcome(read_features, PATH, **options)
+    outcome(check_against_csv, data, table.schema)
+
+
+def check_against_csv(data, schema):
+    """Each row holds the cells that Python's own reader finds on its line."""
+    for rows in read_chunks(io.BytesIO(data), schema, keep=True, sep=","):
+        lines = io.StringIO(data.decode("utf-8-sig"), newline=None).readlines()
+        for at, number in enumerate(rows.places.numbers):
+            kept = [text_of(cells[at]) for cells in rows.kept.values()]
+            readers = (csv.reader(lines[number - 1 :], skipinitialspace=it) for it in (False, True))
+            assert kept in [[*map(text_of, next(each) or [""])][: len(kept)] for each in readers]
 
 
 if __name__ == "__main__":
