@@ -133,6 +133,7 @@ cdef class Scanner:
                 at += 1  # a doubled quote stands for one
             self.line += text[at] == c"\n"
             at += 1
+        self.line += text[at] != self.quote  # so that the caller looks at the record
         return at
 
 

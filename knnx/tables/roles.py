@@ -11,23 +11,25 @@ from knnx.tables.options import Options
 from knnx.tables.read.source import Source
 from knnx.tables.screen.identifiers import hint_of
 
+NO_LABELS = object()  # in place of given labels, for a table that needs none
 is_label_name = re.compile("labels?|class|target", re.IGNORECASE).fullmatch
 
 
 class Roles:
     """Lists of positions. `features` are the candidates, of which `asked_for` skip screening."""
 
-    def __init__(self, source: Source, options: Options, has_label: bool) -> None:
+    def __init__(self, source: Source, options: Options, given: Any) -> None:
         def named(option: str, names: Any) -> list[int]:
             return [source.position(it, option) for it in names or () if it is not None]
 
         self.dropped, self.id = named("drop", options.drop), named("id", [options.id])
+        self.dropped += named("label", [options.label] * (given is NO_LABELS))
         is_column = options.groups is not False and not is_list_like(options.groups)
         self.groups = named("groups", [options.groups] * is_column)
         self.categorical = named("categorical", options.categorical)
         self.asked_for = named("features", options.features) + named("include", options.include)
         self.as_written = {*self.categorical, *self.id, *self.groups}
-        self.label = self._find_label(source, options) if has_label else None
+        self.label = self._find_label(source, options) if given is None else None
         if self.label in self.asked_for:
             fact = f"{quoted(source.names[self.label or 0])} is the label."
             raise refusal(fact, "Leave it out of {features} and {include}.")

@@ -13,14 +13,13 @@ from knnx.tables.options import Options
 from knnx.tables.read.cells import Cells
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import append_column
-from knnx.tables.roles import Roles
+from knnx.tables.roles import NO_LABELS, Roles
 from knnx.tables.schema import Schema
 from knnx.tables.screen.features import FeatureScreen
 from knnx.tables.screen.leaks import group_codes
 from knnx.tables.screen.rows import data_rows, labelled_rows
+from knnx.tables.screen.sentinels import without_sentinels
 from knnx.tables.table import Rows, Table
-
-NO_LABELS = object()
 
 
 def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
@@ -39,12 +38,17 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     if table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all():
         y = y.astype(np.int64)
     # IDs and groups join the index, where `evaluate` and `tune` find them again.
-    if levels := {it.name: it.array for it in aside if it.name not in y.index.names}:
+    if levels := {it.name: it.array for it in aside.values() if it.name not in y.index.names}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
-    X = table.schema.frame(table.values, y.index)
-    X.attrs["notes"] = "\n".join(note.message for note in table.notes + table.gap_notes())
-    if settings.features or settings.include:
-        X.attrs["include"] = tuple(X)  # so that they are not left out after all
+    X = table.schema.frame(table.values.copy("F"), y.index)
+    gaps = table.gap_notes()
+    X.attrs["notes"] = "\n".join(note.message for note in without_sentinels(table).notes + gaps)
+    # What the options settled must not be judged afresh when `X` is read for a model.
+    settled: dict[str, Any] = {it: aside[it].name for it in aside if options.get(it) is not None}
+    settled |= {"groups": False} if settings.groups is False else {}
+    settled |= {} if settings.missing is None else {"missing": settings.missing}
+    settled |= {"include": tuple(X)} if settings.features or settings.include else {}
+    X.attrs |= {"knnx_options": settled} if settled else {}
     return X, y
 
 
@@ -53,24 +57,27 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
 
     With `labels`, every column of `source` may be a feature, and classes stay as given.
     """
-    if isinstance(source, pd.DataFrame) and "include" in source.attrs and "features" not in options:
-        options = {"include": [it for it in source.attrs["include"] if it in source]} | options
+    if isinstance(source, pd.DataFrame) and "knnx_options" in source.attrs:
+        settled = source.attrs["knnx_options"]
+        remaining = [name for name in settled.get("include", ()) if name in source]
+        given = {option: value for option, value in options.items() if value is not None}
+        options = settled | {"include": None if "features" in given else remaining} | given
     table, _ = _read(source, labels, Options.of(options))
-    return table.usable(table.notes)
+    return (table if isinstance(source, np.ndarray) else without_sentinels(table)).usable(
+        table.notes
+    )
 
 
 def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
     """As `read_table`, for a table that needs no label. One that `label` names is left out."""
-    settings = Options.of(options | {"task": None})
-    settings.drop = (*(settings.drop or ()), *([] if settings.label is None else [settings.label]))
-    table, _ = _read(source, NO_LABELS, settings)
-    return table.usable(table.notes), table.notes
+    table = read_table(source, NO_LABELS, **options | {"task": None})
+    return table, table.notes
 
 
-def _read(data: Any, given: Any, options: Options) -> tuple[Table, list[Cells]]:
-    """The table, and its columns of IDs and groups."""
+def _read(data: Any, given: Any, options: Options) -> tuple[Table, dict[str, Cells]]:
+    """The table, and by option its columns of IDs and groups."""
     with open_source(data, options) as source:
-        roles = Roles(source, options, has_label=given is None)
+        roles = Roles(source, options, given)
         chunk = source.whole(roles.as_written)
     if not len(chunk):
         raise TableError(f"{source.name} has no rows of data.")
@@ -93,15 +100,16 @@ def _read(data: Any, given: Any, options: Options) -> tuple[Table, list[Cells]]:
     if {*names, label_name} == set(range(len(names) + 1)):  # as `load_table` splits a bare file
         names = list(range(len(names) + 1))
     named = [label_name if is_usable else None, *(it.name for it in ids)]
+    dtype = object if labels.dtype == object else None  # which pandas would make its own
     table = Table(
         Schema(tuple(columns.values()), tuple(names), *named),
         values,
         chunk.places,
         {it.name: cells[at] for at, it in columns.items() if it.kind == "category"},
-        pd.Series(labels, source.index_of(chunk), labels.dtype, label_name, copy=False),
+        pd.Series(labels, source.index_of(chunk), dtype, label_name, copy=False),
         notes,
         task="regression" if labels is targets else "classification",
         groups=group_codes(groups[0]) if groups else None,
         ids=ids[0].array if ids else None,
     )
-    return table, ids + groups
+    return table, {option: it[0] for option, it in {"id": ids, "groups": groups}.items() if it}

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import knnx
-from knnx.tables import TableError, read_table
+from knnx.tables import TableError, read_rows, read_table
 
 
 @pytest.fixture
@@ -158,11 +158,14 @@ def test_durations_times_and_periods_in_a_dataframe():
     assert 'times in "took" as seconds' in X.attrs["notes"]
 
 
-def test_a_sentinel_far_below_the_rest_is_a_gap(column):
+def test_a_model_takes_a_sentinel_far_below_the_rest_as_a_gap(column):
     X = column([1.5, -999, -3])
-    np.testing.assert_array_equal(X["x"], [1.5, np.nan, -3])
-    assert "missing=[] keeps it" in X.attrs["notes"]
-    assert column([1.5, -999, -3], missing=[])["x"][1] == column([1.5, -999, -800])["x"][1] == -999
+    assert X["x"][1] == -999
+    assert 'missing=["-999"]' in X.attrs["notes"]
+    table = read_table(X, [0, 1, 0])
+    assert np.isnan([table.values[1, 1], read_rows(X, table.schema).values[1, 1]]).all()
+    for kept in (column([1.5, -999, -3], missing=[]), column([1.5, -999, -800]), X.to_numpy()):
+        assert read_table(kept, [0, 1, 0]).values[1, 1] == -999
 
 
 def test_a_class_of_one_row_is_pointed_out(labels):

@@ -151,7 +151,7 @@ def test_a_short_row_is_found_among_gaps_in_the_last_column(load):
 
 
 def test_a_stray_quote_swallows_no_rows(load):
-    with pytest.raises(TableError, match=r"line 3: a quote opens here and closes on line 5"):
+    with pytest.raises(TableError, match=r"line 3: a quote is not closed .* by line 5"):
         load('a,y\n1,p\n2,"q\n3,p\n4,"q"\n5,p\n')
 
 
@@ -347,6 +347,11 @@ def test_two_stray_quotes_swallow_no_rows(load, column, first, last):
         load(text)
     assert (caught.value.row, caught.value.option) == (first + 2, "quote")
     assert len(load(text, quote="none", features="x")[0]) == 1000
+
+
+def test_a_quote_that_is_open_at_the_end(load):
+    with pytest.raises(TableError, match="line 6: a quote is not closed"):
+        load(CLEAN + '1,2,"cat')
 
 
 def test_a_cell_of_two_lines_is_no_stray_quote(load):

@@ -60,6 +60,8 @@ def test_an_ordinary_column_is_no_group(frame):
 
 def test_the_option_names_the_groups():
     assert_by_patient(read_table(visits("ward"), groups="ward"))
+    assert_by_patient(read_table(*knnx.load_table(visits("ward"), groups="ward")))
+    assert read_table(*knnx.load_table(visits(), groups=False)).groups is None
     assert_by_patient(read_table(visits()[["x", "y"]], groups=PATIENTS))
     table = read_table(visits(), groups=False)
     assert (table.groups, table.schema.names) == (None, ["patient_id", "x"])

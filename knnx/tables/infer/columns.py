@@ -153,9 +153,8 @@ Column = Quantity | Category
 
 def read_values(columns: list[Any], cells: list[Cells], conventions: Conventions) -> np.ndarray:
     """A matrix with each column's values. A cell that cannot be read is an error."""
-    values = np.empty((len(cells[0]) if cells else 0, len(columns)), order="F")
-    for at, column in enumerate(columns):
-        values[:, at] = column.read(cells[at], conventions)
+    pairs = zip(columns, cells, strict=True)
+    values = np.array([column.read(each, conventions) for column, each in pairs], ndmin=2).T
     for at in np.flatnonzero(np.isinf(values).any(axis=0)).tolist():
         advice = "Mend it, or name it in {missing}."
         raise cells[at].error(np.isinf(values[:, at]), columns[at].complaint, advice)

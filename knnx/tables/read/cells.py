@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knnx.core.distinct import number_distinct
 from knnx.errors import Place
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted, refusal
 from knnx.tables.read.quantities import read_number
@@ -58,6 +59,8 @@ class Cells:
 
     @cached_property
     def _factorized(self) -> tuple[np.ndarray, Any]:
+        if isinstance(self.array, np.ndarray) and self.array.dtype.kind in "iu":
+            return number_distinct(self.array)[::-1]  # several times quicker on a small table
         try:
             return pd.factorize(self.array)
         except (TypeError, NotImplementedError):  # lists and the like, which have no hash

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -35,8 +34,8 @@ OTHER_FORMATS = {
 }
 REMARK = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")
 HEAD_BYTES = 1 << 16
-PIECE_BYTES = 1 << 21  # large enough to hide the cost of a call to pandas
-PIECES_AT_A_TIME = 8
+PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
+PIECES_AT_A_TIME = 4
 WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
 # From 3.1, pandas always rounds as float() does, and warns if it is asked to.
 EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision": "round_trip"}
@@ -104,13 +103,11 @@ class _Parser:
             with turn:
                 number, piece = next(pieces, (0, None))
             if piece:
-                parsed[number] = self._parse(*piece, as_written)
+                parsed[number] = self._parse(as_written, *piece)
 
-        n_pieces = 1  # A small file needs no thread.
         while not self.is_finished:
-            for_each_range(parse_next, n_pieces, 1, None)
+            for_each_range(parse_next, PIECES_AT_A_TIME, 1, 1 if len(head) < HEAD_BYTES else None)
             yield from (parsed.pop(number) for number in sorted(parsed))
-            n_pieces = PIECES_AT_A_TIME
         if self.skipped:
             where = f"line{'s' * (len(self.skipped) > 1)} {listed(self.skipped, 5)}"
             self.source.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
@@ -119,7 +116,7 @@ class _Parser:
         """Whole rows of the table's width, their lines, and what the scan found in each column."""
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
-        size = PIECE_BYTES * min(1 + self.width // 100, 16)  # pandas also pays by the column
+        size = PIECE_BYTES * min(1 + self.width // 100, 8)  # pandas also pays by the column
         text, line = head, 1
         while not self.is_finished:
             more = stream.read(size)
@@ -132,8 +129,13 @@ class _Parser:
             count = len(widths) if self.is_finished else max(len(widths) - 1, 1)
             text, line = data[starts[count] :].decode(), lines[count]
             is_row = (widths[:count] == self.width) & (lines[:count] >= self.start)
-            for at in np.flatnonzero(~is_row | (np.diff(lines[: count + 1]) > 1)):
-                self._inspect(data[starts[at] : starts[at + 1]].decode(), lines[at], widths[at])
+            spans_lines = np.diff(lines[: count + 1]) > 1
+            for at in np.flatnonzero(~is_row | spans_lines):
+                record = data[starts[at] : starts[at + 1]].decode()
+                if spans_lines[at]:
+                    self._require_sound_quotes(record.removesuffix("\n").split("\n"), lines[at])
+                if lines[at] >= self.start and not is_row[at]:
+                    self._pass_over(record, lines[at], widths[at])
             lines = lines[:count][is_row]
             if self.footer_fault and (lines > self.footer_fault.row).any():
                 raise self.footer_fault
@@ -141,12 +143,10 @@ class _Parser:
             rows = b"".join(data[start:stop] for start, stop in runs.reshape(-1, 2))
             yield rows, lines, scanner.contents.copy(), scanner.sizes.copy()
 
-    def _inspect(self, record: str, line: int, width: int) -> None:
-        """Pass over a blank line, a rule, a remark or a footer. Other odd records are faults."""
-        cells = self._cells(record.removesuffix("\n").split("\n"), line)
-        if width == self.width or line < self.start or DECORATION.fullmatch(record):
-            return
-        if not any(cells):
+    def _pass_over(self, record: str, line: int, width: int) -> None:
+        """Of the wrong width, only blank lines, rules, remarks and a footer are no fault."""
+        cells = [text_of(cell).strip('"') for cell in record.split(self.dialect.sep)]
+        if not any(cells) or DECORATION.fullmatch(record):
             self.last_blank_line = line
             return
         if not REMARK.fullmatch(record.strip()):
@@ -160,25 +160,26 @@ class _Parser:
             self.footer_fault = self.footer_fault or fault
         self.skipped.append(int(line))
 
-    def _cells(self, lines: list[str], line: int) -> list[str]:
-        """A record's cells, unless a stray quote has swallowed the rows below it."""
-        problem = "a quote is not closed, or a cell is too long."
-        if len(lines) > 1 and not self.trusts_quotes and self._look_like_rows(lines):
-            problem = f"a quote opens here and closes on line {line + len(lines) - 1}, across rows."
-        else:
-            with suppress(csv.Error):
-                return list(map(text_of, next(self.dialect.split(lines, strict=len(lines) > 1))))
-        advice = "Read quotes as text with {quote:'none'}, or as quotes with {quote:'\"'}."
-        raise refusal(problem, advice, _line(self.source.name, line))
-
-    def _look_like_rows(self, lines: list[str]) -> bool:
-        """True for `1,"a,x` above `2,b",y`; not for `1,2,"Main St` above `Leeds, Yorks, UK"`."""
-        rows = list(filter(None, replace(self.dialect, quote="").split(lines)))
-        first, last = (any(map(is_quantity, map(text_of, row))) for row in (rows[0], rows[-1]))
-        return last >= first and sum(len(row) == self.width for row in rows) > 0.9 * len(rows)
+    def _require_sound_quotes(self, lines: list[str], line: int) -> None:
+        """Refuse `1,"a,x` above `2,b",y`, but not `1,2,"Main St` above `Leeds, Yorks, UK"`."""
+        try:
+            next(self.dialect.split(lines, strict=True))
+            rows = list(filter(None, replace(self.dialect, quote="").split(lines)))
+            first, last = (any(map(is_quantity, map(text_of, rows[at]))) for at in (0, -1))
+            n_full = sum(len(row) == self.width for row in rows)
+            if self.trusts_quotes or first > last or n_full <= 0.9 * len(rows):
+                return
+            fact = f"a quote opens here and closes on line {line + len(lines) - 1}, across rows."
+            advice = "Read quotes as text with {quote:'none'}, or as quotes with {quote:'\"'}."
+        except csv.Error as error:
+            fact = (
+                f"a quote is not closed as it should be by line {line + len(lines) - 1} ({error})."
+            )
+            advice = "Mend it, or read quotes as text with {quote:'none'}."
+        raise refusal(fact, advice, _line(self.source.name, line))
 
     def _parse(
-        self, rows: bytes, lines: Any, contents: Any, sizes: Any, as_written: Collection[int]
+        self, as_written: Collection[int], rows: bytes, lines: Any, contents: Any, sizes: Any
     ) -> Chunk:
         head, is_text = self.source.head, contents & (NUMBERS | TEXT) != NUMBERS
         is_text[list(as_written)] = True
@@ -203,6 +204,6 @@ class _Parser:
         arrays = arrays_of(frame)
         for at, dtype in as_bytes.items():
             distinct, codes = number_distinct(np.asarray(arrays[at], dtype))
-            texts = pd.Index([cell.decode() for cell in distinct.tolist()], object)
+            texts = pd.Index([cell.decode() for cell in distinct.tolist()], dtype=object)
             arrays[at] = pd.Categorical.from_codes(codes, texts, validate=False)
         return Chunk(self.source.names, arrays, Places(self.source.name, "line", lines))

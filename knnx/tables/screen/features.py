@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import compress
 from math import isnan
 
@@ -16,7 +15,6 @@ from knnx.tables.read.source import Source
 from knnx.tables.roles import Roles
 from knnx.tables.screen import identifiers, leaks
 
-SENTINELS = (-99, -999, -9999, -99999)
 DISGUISE = "the label in disguise, since its values map one to one onto the labels"
 
 
@@ -89,8 +87,6 @@ class FeatureScreen:
         lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
         disguised, disguises, counters = leaks.disguised_labels(values, targets), {}, {}
         for place, (at, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
-            if low in SENTINELS and columns[at].missing is None:
-                columns[at] = self._without_sentinel(columns[at], values[:, place], low)
             may_count = FEW_ROWS <= len(values) <= high - low + 1 < 5 * len(values)
             if at in self.exempt:
                 continue
@@ -104,17 +100,6 @@ class FeatureScreen:
             self.reasons |= disguises | counters
         elif disguises:  # With nothing else, they are the features.
             self.reasons |= counters
-
-    def _without_sentinel(self, column: Column, values: np.ndarray, low: float) -> Column:
-        """Make gaps of -999 beside 1.5 and -3, where it would squash the scale; not beside -800."""
-        if (is_low := values == low).all() or (values[~is_low] < low / 5).any():
-            return column
-        values[is_low] = np.nan
-        fact = f"Read {low:g}, far below the rest of {quoted(column.name)}, as a gap."
-        self.inference.notes.append(
-            Note("reading", advised(fact, "{missing:[]} keeps it."), column.name)
-        )
-        return replace(column, missing=(f"{low:g}",))
 
     def _left_out_notes(self) -> Iterator[Note]:
         for at, reason in sorted(self.reasons.items()):
