@@ -13,7 +13,7 @@ from knnx.distributed.inputs import Rows, allowing_large_graphs, as_rows, is_laz
 from knnx.distributed.shards import finish_shards, start_shards
 from knnx.distributed.training import Held, hold
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import as_matrix, require_rows
+from knnx.estimators.checks import as_features, require_rows
 from knnx.estimators.columns import Columns
 from knnx.estimators.neighbors import WITH_SELF, FittedState, KSearch
 from knnx.estimators.targets import as_targets
@@ -57,7 +57,7 @@ class ShardedSearch(KSearch):
                 Option("metric_params"),
                 ".",
             )
-        tables = [as_rows(X, as_matrix), *([as_rows(y, as_targets)] if self._has_targets else [])]
+        tables = [as_rows(X, as_features), *([as_rows(y, as_targets)] if self._has_targets else [])]
         metric, columns = metric.fit(tables[0].sample), Columns.of(X, tables[0].sample)
         rows, *targets = hold(*tables)
         n_rows = rows.n_rows
@@ -93,7 +93,7 @@ class ShardedSearch(KSearch):
                 "rows, pass them, and ask for one more, since each row will find itself."
             )
         k = self._checked_k(state, X, k)
-        rows = as_rows(X, as_matrix, result_cells=3 * k)
+        rows = as_rows(X, as_features, result_cells=3 * k)
         state.columns.check(X, rows.sample, self)
         return rows, k
 

@@ -15,7 +15,7 @@ from knnx.distributed.places import counting_from, numbered_by
 from knnx.distributed.training import Held
 from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.errors import InputError
-from knnx.estimators.checks import as_matrix
+from knnx.estimators.checks import as_features
 from knnx.estimators.interop import is_sparse
 from knnx.estimators.intervals import column_extremes
 from knnx.predict import VoterSearch
@@ -160,7 +160,7 @@ def _joined(blocks: Sequence[Any], ranges: Sequence[range]) -> Any:
     parts = []
     for block, numbers in zip(blocks, ranges, strict=True):
         with counting_from(numbers.start):
-            parts.append(as_matrix(block))
+            parts.append(as_features(block))
     if len(parts) == 1:
         return parts[0]
     if any(map(is_sparse, parts)):

@@ -14,6 +14,7 @@ import numpy as np
 
 from knnx.errors import InputError, InputTypeError, OptionName, Place
 from knnx.estimators.interop import is_arrow, is_instance, is_missing, is_sparse
+from knnx.search import as_csr
 
 REAL_KINDS = "fiub"
 
@@ -22,20 +23,34 @@ REAL_KINDS = "fiub"
 FEW_CELLS = 4000
 
 
+def as_features(X: Any, name: str = "X") -> Any:
+    """As `as_matrix`, but a SciPy matrix or array of any format becomes a CSR matrix."""
+    if type(X) is np.ndarray or not is_sparse(X):
+        return as_matrix(X, name)
+    if X.ndim != 2 or not X.shape[1]:
+        raise _shape_error(X.shape, name)
+    if X.dtype.kind not in REAL_KINDS:
+        as_floats(np.empty(0, X.dtype), name)  # raises for complex numbers
+    return as_csr(X)
+
+
 def as_matrix(X: Any, name: str = "X") -> np.ndarray:
     """`X` as a 2-D array of a real dtype, copied only if it must be. Values are not looked at."""
     matrix = X if type(X) is np.ndarray else _as_array(X, name)
-    if matrix.ndim != 2:
-        raise ValueError(
-            f"{name} must be a table of rows and columns, but its shape is {matrix.shape}. "
-            f"Reshape your data: {name}.reshape(1, -1) is one row, {name}.reshape(-1, 1) one "
-            "column."
-        )
-    if not matrix.shape[1]:
-        raise ValueError(
-            f"{name} has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
-        )
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise _shape_error(matrix.shape, name)
     return matrix if matrix.dtype.kind in REAL_KINDS else as_floats(matrix, name)
+
+
+def _shape_error(shape: tuple[int, ...], name: str) -> ValueError:
+    if len(shape) == 2:
+        return ValueError(
+            f"{name} has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    return ValueError(
+        f"{name} must be a table of rows and columns, but its shape is {shape}. Reshape your data: "
+        f"{name}.reshape(1, -1) is one row, {name}.reshape(-1, 1) one column."
+    )
 
 
 def _as_array(X: Any, name: str) -> np.ndarray:
@@ -43,8 +58,8 @@ def _as_array(X: Any, name: str) -> np.ndarray:
         return _frame_values(X)
     if is_sparse(X):
         raise TypeError(
-            f"{name} is a sparse matrix, and knnx takes dense features. Pass {name}.toarray(), "
-            "after reducing the columns (with TruncatedSVD, say) if that would be too large."
+            f"{name} is a sparse matrix, but dense rows are needed here. Pass {name}.toarray(). "
+            "NearestNeighbors and the classifiers and regressors take sparse rows as they are."
         )
     if is_instance(X, "numpy.ma", "MaskedArray"):
         return np.asarray(X.astype(np.float64).filled(np.nan))

@@ -8,7 +8,7 @@ import numpy as np
 from knnx.errors import InputError, OptionName
 from knnx.estimators.base import Estimator
 from knnx.estimators.checks import (
-    as_matrix,
+    as_features,
     as_radius,
     is_whole,
     require_choice,
@@ -28,6 +28,7 @@ from knnx.search import (
     resolve_metric,
     thread_count,
 )
+from knnx.search.backends.sparse import KINDS
 from knnx.search.limits import require_size
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -86,7 +87,7 @@ class Search(Estimator):
             described = getattr(X, "effective_metric_", index.metric.name)
             effective = described, dict(getattr(X, "effective_metric_params_", {}))
         else:
-            rows = as_distances(X) if metric.is_precomputed else as_matrix(X)
+            rows = as_distances(X) if metric.is_precomputed else as_features(X)
             require_rows(rows.shape[0])
             require_size(*rows.shape)
             n_rows, columns = rows.shape[0], Columns.of(X, rows)
@@ -135,7 +136,7 @@ class Search(Estimator):
     def _queries(self, state: FittedState, X: Any) -> Any:
         if X is None or X is WITH_SELF:
             return None
-        queries = as_distances(X) if state.metric.is_precomputed else as_matrix(X)
+        queries = as_distances(X) if state.metric.is_precomputed else as_features(X)
         state.columns.check(X, queries, self)
         return queries
 
@@ -146,7 +147,8 @@ class Search(Estimator):
         except (TypeError, ValueError):
             return tags  # A bad setting is for `fit` to report.
         inputs = tags.input_tags
-        inputs.pairwise = inputs.positive_only = inputs.sparse = metric.is_precomputed
+        inputs.pairwise = inputs.positive_only = metric.is_precomputed
+        inputs.sparse = metric.is_precomputed or callable(self.metric) or metric.name in KINDS
         inputs.allow_nan = metric.allows_nan
         return tags
 

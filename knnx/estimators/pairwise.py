@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import as_matrix, column_labels
+from knnx.estimators.checks import as_features, as_matrix, column_labels
 from knnx.estimators.precomputed import as_distances
 from knnx.search import pairwise, resolve_metric
 
@@ -34,11 +34,11 @@ def pairwise_distances(
     resolved = resolve_metric(metric, 2 if p is None else p, params | (metric_params or {}))
     if resolved.is_precomputed:
         distances = as_distances(as_matrix(X)).astype(np.float64)
-        if Y is not None and len(Y) != distances.shape[1]:
-            raise InputError(f"X has distances to {distances.shape[1]} rows, but Y has {len(Y)}.")
+        if Y is not None and (n_rows := np.shape(Y)[0]) != distances.shape[1]:
+            raise InputError(f"X has distances to {distances.shape[1]} rows, but Y has {n_rows}.")
         return distances
-    queries = as_matrix(X)
-    rows = queries if Y is None else as_matrix(Y, "Y")
+    queries = as_features(X)
+    rows = queries if Y is None else as_features(Y, "Y")
     if queries.shape[1] != rows.shape[1]:
         raise InputError(
             f"X has {queries.shape[1]} columns and Y has {rows.shape[1]}; they need the same ones."

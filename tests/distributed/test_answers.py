@@ -71,6 +71,42 @@ def test_interleaved_shards_break_ties_by_global_row(client, settings):
     assert spread.effective_metric_ == local.effective_metric_
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"metric": "mahalanobis", "metric_params": {"VI": np.eye(3) + 0.5}},
+        {"metric": "jaccard"},
+        {"metric": "nan_euclidean"},
+        {"metric": "inner_product"},
+        {"metric": lambda a, b: abs(a - b).sum()},
+    ],
+    ids=["mahalanobis", "jaccard", "nan_euclidean", "inner_product", "function"],
+)
+def test_each_kind_of_metric(client, monkeypatch, settings):
+    monkeypatch.setattr(candidates, "MIN_LIMITED_QUERIES", 1)
+    spread, local = both("NearestNeighbors", deal(client, ROWS), **settings)
+    assert_same(spread.kneighbors(QUERIES[8:12]), local.kneighbors(QUERIES[8:12]))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_sparse_blocks(client, monkeypatch, metric):
+    sparse = pytest.importorskip("scipy.sparse")
+    monkeypatch.setattr(candidates, "MIN_LIMITED_QUERIES", 1)
+    rows, queries = (np.pad(each * (each > 0.5), [(0, 0), (0, 20)]) for each in (ROWS, QUERIES))
+    rows[:40] += np.random.default_rng(0).random((40, 23))  # A shard of these is nearly dense.
+    lazy = deal(client, rows, (40, 80, 0, 80), sorted(client.nthreads())[::-1])
+    spread, local = (
+        library.KNeighborsClassifier(metric=metric, include_ties=True).fit(X, LABELS)
+        for library, X in (
+            (knnx.distributed, lazy.map_blocks(sparse.coo_matrix)),
+            (knnx, sparse.csr_matrix(rows)),
+        )
+    )
+    for form in cut(queries, QUERY_CUTS).map_blocks(sparse.csc_array), sparse.csr_array(queries):
+        assert_same(spread.predict_proba(form), local.predict_proba(queries))
+    assert_same(spread.kneighbors(queries), local.kneighbors(queries))
+
+
 def test_sums_that_share_a_root_stay_in_order(client):
     rows = np.array([[1, 2.0**-26], [1, 0]])
     search = knnx.distributed.NearestNeighbors(2).fit(deal(client, rows, (1, 1)))
