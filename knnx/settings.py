@@ -6,13 +6,14 @@ setting, add a field whose default keeps today's answers: older files lack it, a
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
+from difflib import get_close_matches
 from math import inf
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, Option, OptionName
+from knnx.errors import InputError, InputTypeError, Option, OptionName
 
 LEARNED = "learned"
 METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", LEARNED)
@@ -50,6 +51,9 @@ class Settings:
     @staticmethod
     def pop_from(options: dict[str, Any]) -> dict[str, Any]:
         """Take the settings out of a function's keywords, which leaves the reading options."""
+        for name in options.keys() - SETTINGS.keys():
+            if meant := get_close_matches(name, SETTINGS, 1, cutoff=0.85):
+                raise InputTypeError(f"There is no option {name}=. Did you mean {meant[0]}=?")
         return {name: options.pop(name) for name in SETTINGS if name in options}
 
     @staticmethod

@@ -167,7 +167,7 @@ def _neighbors(commands: Any) -> None:
     add("-k", dest="n_neighbors", type=int, metavar="N", help="for each row (default: 5)")
     add("-o", "--output", metavar="OUT", help=OUTPUT_HELP)
     _add_settings(parser, "distance", DISTANCE_SETTINGS)
-    _add_reading(parser, training=True, label_help="a column to leave out")
+    _add_reading(parser, training=True, has_label=False)
 
 
 def _info(commands: Any) -> None:
@@ -193,7 +193,7 @@ def _add_trial(parser: Parser) -> Any:
     add("--test", metavar="FILE", help="a separate table to test on")
     add = group.add_argument
     add("--seed", dest="random_state", type=int, metavar="N", help="(default: 0)")
-    add("--shuffle", action=BooleanOptionalAction, help="no: the rows are in time order")
+    add("--shuffle", action=BooleanOptionalAction, help="--no-shuffle is for rows in time order")
     return group
 
 
@@ -223,21 +223,22 @@ def _add_threads(group: Any) -> None:
     )
 
 
-def _add_reading(
-    parser: Parser, training: bool, label_help: str = "the column to predict (default: the last)"
-) -> None:
+def _add_reading(parser: Parser, training: bool, has_label: bool = True) -> None:
     add = parser.add_argument_group(
         "reading", "Columns go by name, or by position from 0. Lists are separated by commas."
     ).add_argument
+    if training and has_label:
+        add("--label", metavar="COL", help="the column to predict (default: the last)")
+        add("--groups", metavar="COL", help="the subject of each row, whose rows are never split")
+        add("--no-groups", dest="groups", action="store_false", help="look for no such column")
+    elif training:
+        add("--label", metavar="COL", help="a label column, to leave out")
     if training:
-        add("--label", metavar="COL", help=label_help)
         add("--id", metavar="COL", help="the column that names each row; it is no feature")
         add("--features", **LIST, help="use only these columns, whatever they look like")
         add("--include", **LIST, help="use these columns too, although they would be left out")
         add("--drop", **LIST, help="columns to leave out")
         add("--categorical", **LIST, help="columns of categories, even if they hold numbers")
-        add("--groups", metavar="COL", help="the subject of each row, whose rows are never split")
-        add("--no-groups", dest="groups", action="store_false", help="look for no such column")
         add("--spellings", metavar="S", help="merge or keep values that differ only in case")
     add("--missing", **LIST, help='marks for a missing value; "" for none')
     add("--sep", metavar="C", help="the separator: one character, tab or space")

@@ -66,7 +66,7 @@ def evaluate(
     settings = Settings(**Settings.pop_from(options)).checked()
     require_one_of(test=test, test_size=test_size, cv=cv)
     table = read_table(X, y, task=settings.task, **options)
-    data = Splitter(table, Targets.of(table), shuffle, random_state)
+    data = Splitter(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen = choose_scoring(scoring, data.targets)
     _check_stratify(stratify, data)
     if cv is not None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.errors import InputError, Option
+from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.checks import is_whole
 from knnx.estimators.splitting import as_generator, split_rows
 from knnx.settings import LEARNED, Settings
@@ -62,6 +62,12 @@ class Splitter:
     def __post_init__(self) -> None:
         if not isinstance(self.shuffle, bool | np.bool_):
             raise InputError(Option("shuffle"), f" must be True or False, not {self.shuffle!r}.")
+
+    def following(self, cv: Any) -> "Splitter":
+        """A splitter that only ever tests on later rows shows that the rows are in time order."""
+        folds = self.folds(cv) if is_splitter(cv) else []
+        is_forward = [fold.training_rows(len(self.table)).max() < fold.test.min() for fold in folds]
+        return replace(self, shuffle=False) if folds and all(is_forward) else self
 
     def take(self, rows: np.ndarray) -> "Splitter":
         return replace(self, table=self.table.take(rows), targets=self.targets.take(rows))
@@ -122,13 +128,14 @@ class Splitter:
             return self._leave_one_out(settings)
         most = self._n_groups - (not self.shuffle)
         n_folds = min(DEFAULT_FOLDS, most) if cv is None else cv
+        units = counted(
+            self._n_groups, "training " + ("row" if self.table.groups is None else "group")
+        )
+        if most < 2:
+            raise InputError(f"Cross-validation needs more than {units}.")
         if not is_whole(n_folds) or not 2 <= n_folds <= most:
-            units = "training rows" if self.table.groups is None else "groups"
-            raise InputError(
-                Option("cv"),
-                f' must be "loo" or a number of folds, at least 2 and at most what the '
-                f"{self._n_groups:,} {units} allow, not {n_folds!r}.",
-            )
+            allowed = f'"loo" or a number of folds, from 2 to {most:,} for {units}'
+            raise InputError(OptionName("cv"), f" must be {allowed}, not {cv!r}.")
         if not self.shuffle:
             return self._forward_folds(n_folds)
         # Deal the groups out like cards, so that each fold gets its share of each class.

@@ -60,10 +60,10 @@ class Scorecard:
             cards.append(Scorecard(self.scoring, self.targets, self.truth, answers))
         return max(cards, key=lambda card: card.merit)
 
-    def leads(self, rival: "Scorecard") -> bool:
-        """Whether this is better on the same rows, by more than chance would explain."""
+    def leads(self, rival: "Scorecard", n_errors: float = CLEAR_LEAD) -> bool:
+        """Whether this is better on the same rows, by more than `n_errors` standard errors."""
         lead = self.merit - rival.merit
-        return lead > 0 and lead > CLEAR_LEAD * self._standard_error(rival)
+        return lead > 0 and lead > n_errors * self._standard_error(rival)
 
     def baseline_warning(self, spell: Spell, was_tuned: bool) -> list[str]:
         """Lines that say so, if the features did not help."""

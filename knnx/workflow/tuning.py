@@ -24,11 +24,12 @@ from knnx.workflow.folds import (
 from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, largest_k, score_grid
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
-from knnx.workflow.scorecard import choose_scoring
+from knnx.workflow.scorecard import CLEAR_LEAD, choose_scoring
 from knnx.workflow.targets import Targets
 from knnx.workflow.tuning_result import Tuning
 
 PLAIN_METRICS, PLAIN_WEIGHTINGS = ("euclidean", "manhattan"), ("uniform", "distance")
+WIDE_LEAD = 3.0  # standard errors
 CLASS_WEIGHTS = (None, "sqrt", "balanced")
 # While the distance is learned, these limits on test rows keep the time in step with the table.
 VALIDATION_ROWS, VALIDATION_ROWS_FOR_RARE_CLASSES, MAX_ROWS_SET_ASIDE = 2000, 6000, 10_000
@@ -71,7 +72,7 @@ def tune(
     require_one_of(test=test, test_size=test_size)
     candidates = Candidates.of(Settings.pop_from(options), n_neighbors, metric, weights, cv)
     table = read_table(X, y, task=candidates.by_metric[0].task, **options)
-    whole = Splitter(table, Targets.of(table), shuffle, random_state)
+    whole = Splitter(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen_scoring = choose_scoring(scoring, whole.targets)
     if (
         candidates.learns
@@ -188,11 +189,10 @@ def _set_aside(
 def _winner(scores: list[GridScores]) -> GridScores:
     """The best of many plain scores is partly luck, so it must have a clear lead.
 
-    It must lead the baseline too: with a rare class, never predicting it can beat a model that
-    ranks the rows far better.
+    If it is no better than the baseline, the lead must be wide: never predicting a rare class can
+    narrowly beat a model that ranks the rows far better.
     """
     best = max(scores, key=lambda each: each.card.merit)
     learned = next((each for each in scores if each.best.is_learned), best)
-    return (
-        best if best.card.leads(learned.card) and best.card.leads(best.card.baseline) else learned
-    )
+    needed = CLEAR_LEAD if best.card.leads(best.card.baseline) else WIDE_LEAD
+    return best if best.card.leads(learned.card, needed) else learned

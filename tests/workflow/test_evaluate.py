@@ -80,7 +80,12 @@ def test_test_labels_that_training_lacked():
 
 @pytest.mark.parametrize(
     ("options", "meant"),
-    [({"lable": 0}, "label="), ({"k": 5}, "n_neighbors="), ({"y": "class"}, 'label="class"')],
+    [
+        ({"lable": 0}, "label="),
+        ({"k": 5}, "n_neighbors="),
+        ({"scalling": "rank"}, "mean scaling="),
+        ({"y": "class"}, 'label="class"'),
+    ],
 )
 def test_a_slip_in_the_call_gets_a_hint(options, meant):
     with pytest.raises((TypeError, ValueError), match=meant):

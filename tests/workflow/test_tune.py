@@ -122,7 +122,7 @@ def test_a_scikit_learn_splitter():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cv": 1}, "cv= must be"),
+        ({"cv": 1}, "cv must be"),
         ({"cv": 500}, "143 training rows"),
         ({"n_neighbors": []}, "n_neighbors= is empty"),
         ({"n_neighbors": [1, 200]}, "k=200"),
@@ -162,7 +162,8 @@ def test_the_learned_row_of_the_table_equals_fitting_each_fold():
 
 def test_pure_noise_scores_chance_and_the_first_line_says_so():
     result = knnx.tune(*noise(300, 20), cv=3, test_size=0.4)
-    assert result.accuracy < 0.6 and result.table["accuracy"][0] < 0.6
+    for score, n_rows in (result.accuracy, 120), (result.table["accuracy"][0], 180):
+        assert abs(score - 0.5) < 3 * 0.5 / n_rows**0.5
     assert "better than the baseline" in str(result).splitlines()[0]
 
 
@@ -182,17 +183,22 @@ def test_a_named_grid_is_all_that_is_searched(options):
     assert "learned" not in knnx.tune(*noise(30, 2), **options).table["metric"].tolist()
 
 
-def test_a_plain_model_that_only_matches_the_baseline_is_not_kept(monkeypatch):
+@pytest.mark.parametrize(("n_false_alarms", "metric"), [(4, "learned"), (30, "euclidean")])
+def test_a_plain_model_that_only_matches_the_baseline_needs_a_wide_lead(
+    monkeypatch, n_false_alarms, metric
+):
     def score_with_false_alarms(data, folds, grid, *others):
         scores = score_grid(data, folds, grid, *others)
         if grid.settings.is_learned:
-            scores = replace(scores, card=replace(scores.card, answers=np.arange(100) % 4 // 3))
+            answers = np.zeros(100, int)
+            answers[np.flatnonzero(scores.card.truth == 0)[:n_false_alarms]] = 1
+            scores = replace(scores, card=replace(scores.card, answers=answers))
         return scores
 
     score_grid = tuning_module.score_grid
     monkeypatch.setattr(tuning_module, "score_grid", score_with_false_alarms)
     result = knnx.tune(noise(100, 2)[0], np.arange(100) % 20 == 0, test_size=0)
-    assert result.best_params["metric"] == "learned"
+    assert result.best_params["metric"] == metric
 
 
 def test_a_large_table_tests_a_limited_number_of_rows(monkeypatch):
