@@ -28,6 +28,7 @@ COMMAND = re.compile(r"^(?:\$ )?(?:\S*/|python3? -m )?knnx (?P<arguments>.*?)(?:
 PLACEHOLDER = re.compile(r"\b(?:FILE|MODEL|your\S*)\b|\.\.\.")
 NEEDS = {
     "dask": r"dask|knnx\.distributed",
+    "imblearn": r"(?m)^(?:from|import) imblearn",
     "matplotlib": r"matplotlib|\.plot\(|--plot",
     "openpyxl": r"\.xlsx",
     "polars": "polars",

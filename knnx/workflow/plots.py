@@ -94,6 +94,7 @@ def draw_k_curves(
     axes.set(title="Cross-validation on the training rows", xlabel="k")
     axes.set_ylabel(scoring.title + unit)
     if table["n_neighbors"].max() > 50:
+        axes.set_xlim(0.8, 1.3 * table["n_neighbors"].max())
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:,.0f}")
     else:
