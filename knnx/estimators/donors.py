@@ -89,11 +89,10 @@ class Donors:
         if len(rows) == 0:
             return np.full(len(receivers), self.means[column])
         if (sizes == sizes[0]).all():  # A weights function can then take them all in one call.
-            voters = Voters(
-                rows.reshape(-1, sizes[0]), distances.reshape(-1, sizes[0]), None, receivers
-            )
+            k = int(sizes[0])
+            voters = Voters(rows.reshape(-1, k), distances.reshape(-1, k), None, receivers, k)
         else:
-            voters = Voters(rows, distances, None, receivers, offsets=offsets)
+            voters = Voters(rows, distances, None, receivers, 0, offsets=offsets)
         means = Regress(self.values[column], weights).predict(voters)
         return np.where(sizes > 0, means, self.means[column])
 
