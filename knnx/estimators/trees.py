@@ -29,7 +29,7 @@ class BinaryTree:
 
     valid_metrics = sorted(name for name, family in FAMILIES.items() if not family.is_precomputed)
 
-    kernel_density = LeftOut("Use scikit-learn's KernelDensity.")
+    kernel_density, sum_weight = (LeftOut("Use scikit-learn's KernelDensity.") for _ in range(2))
     get_tree_stats, get_n_calls, reset_n_calls = (LeftOut(NO_NODES) for _ in range(3))
     idx_array, node_data, node_bounds = (LeftOut(NO_NODES) for _ in range(3))
 
