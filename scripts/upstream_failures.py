@@ -9,7 +9,8 @@ KNOWN_FAILURES = {
     "private: _fit_method and _fit_X": r"no attribute '(_fit_method|_fit_X)'",
     "wording: an error's cause": r"^test_novelty_errors: AssertionError",
     "differs: every metric works with every algorithm": (
-        r"^(test_neighbors_metrics|\w+_semimetric_algo_error)\[.*DID NOT RAISE"
+        r"^test_(neighbors_metrics|\w+_semimetric_algo_error|predict_sparse_ball_kd_tree)\["
+        r".*DID NOT RAISE"
     ),
     "differs: radius results are nearest first": (
         r"^test_k_and_radius_neighbors_(duplicates|train_is_not_query).*Arrays are not equal"

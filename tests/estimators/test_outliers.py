@@ -46,6 +46,13 @@ def test_precomputed_distances_give_the_same_scores():
     assert np.array_equal(scores, plain.score_samples(QUERIES))
 
 
+def test_sparse_rows_give_the_dense_scores():
+    sparse = pytest.importorskip("scipy.sparse")
+    rows = np.hstack([ROWS, np.zeros((len(ROWS), 30))])
+    dense, held_sparsely = (LocalOutlierFactor().fit(X) for X in (rows, sparse.coo_array(rows)))
+    assert np.array_equal(dense.negative_outlier_factor_, held_sparsely.negative_outlier_factor_)
+
+
 @pytest.mark.filterwarnings("ignore:Estimator .* does not inherit", "ignore:n_neighbors")
 @pytest.mark.parametrize("novelty", [False, True])
 def test_check_estimator(novelty):
