@@ -25,7 +25,7 @@ class Mahalanobis(Euclidean):
     def __init__(self, V: Any = None, VI: Any = None) -> None:
         super().__init__()
         self.needs_whole_table = V is None and VI is None
-        self._origin: np.ndarray | None = None
+        self._origin: Any = None  # what `fit` chose to subtract from each row
         self._whitening: Any = None  # W, such that VI = W @ W.T
         if VI is not None:
             scales, eigenvalues, axes = _decomposed(VI, "VI")

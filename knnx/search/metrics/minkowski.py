@@ -1,9 +1,9 @@
 """Norms of the difference between two rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class SquaredEuclidean(Metric):
 
 
 class Euclidean(Metric):
-    names = ("euclidean", "l2")
+    names: ClassVar[Sequence[str]] = ("euclidean", "l2")
     min_span = MIN_SQUARED_SPAN
     is_rooted = True
 
