@@ -5,7 +5,7 @@ from knnx.search.finite import require_finite, require_span
 from knnx.search.index import StaticIndex
 from knnx.search.metrics import Metric, effective_metric, metric_names, resolve_metric
 from knnx.search.pairwise import pairwise
-from knnx.search.results import Neighborhoods, merge_nearest
+from knnx.search.results import Neighborhoods
 from knnx.search.sparse import as_csr
 from knnx.search.threads import for_each_range, thread_count
 
@@ -17,7 +17,6 @@ __all__ = [
     "as_csr",
     "effective_metric",
     "for_each_range",
-    "merge_nearest",
     "metric_names",
     "pairwise",
     "require_finite",
