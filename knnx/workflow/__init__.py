@@ -5,7 +5,7 @@ The model
     pipeline          encode, search, predict: the path that every answer takes
     encoder           from a table's values to the matrix that is searched; see also scaling
     learned_encoder   the same, for the learned distance
-    row_reader        one row's cells to its values, without pandas
+    row_reader        one row, or plain numbers, read without the table reader
     targets           classes or measurements
     intervals         prediction intervals for regression
     explanation       why one row got its answer
@@ -14,8 +14,9 @@ The model
     model_file        what a saved model holds
 
 Measuring it
-    folds             the rows to train on and to test on
+    folds             the rows to train on and to test on; see also leave_one_out
     scorecard         answers against the truth, and against the baseline
+    holdout           a fitted model tested on other rows
     evaluation        `evaluate`
     report            its result, with class_report and regression_report
     grid              many settings scored on the same folds

@@ -1,34 +1,23 @@
-"""Hold rows out, fit on the rest, and report."""
+"""`evaluate`: score one model on a hold-out, a test table or some folds."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError, InputTypeError, Option
-from knnx.estimators.checks import is_whole
-from knnx.predict import Classify, Regress, Scoring
+from knnx.predict import Scoring
 from knnx.settings import Settings
-from knnx.tables import Note, Table, counted, leak_notes, read_table, read_test_table
-from knnx.workflow.class_report import ClassificationReport
-from knnx.workflow.folds import Fold, Splitter, describe_folds, is_splitter
-from knnx.workflow.matching import fingerprints, has_copy
-from knnx.workflow.model import Model, answer_labelled
-from knnx.workflow.pipeline import Answers, Pipeline, describe
+from knnx.tables import counted, leak_notes, read_table
+from knnx.workflow.folds import Splitter, describe_folds, is_splitter
+from knnx.workflow.holdout import REPORTS, Split, keeps_shares, seed_of
+from knnx.workflow.matching import has_copy, have_twins
+from knnx.workflow.model import Model
+from knnx.workflow.pipeline import Answers, describe
 from knnx.workflow.progress import Progress, Stages
-from knnx.workflow.regression_report import RegressionReport
 from knnx.workflow.report import Report, Trial
 from knnx.workflow.scorecard import choose_scoring
 from knnx.workflow.targets import Targets
-
-REPORTS: dict[str, type[Report]] = {
-    Classify.name: ClassificationReport,
-    Regress.name: RegressionReport,
-}
-MAX_SHARES = (
-    1 << 25
-)  # Beyond this many test rows times classes, AUC and log loss must be asked for.
 
 
 def evaluate(
@@ -93,118 +82,6 @@ def _check_stratify(stratify: Any, data: Splitter) -> None:
         raise InputError(Option("stratify", True), " needs classes, in rows that may be shuffled.")
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
-    """The rows of `whole` to train on, and the rows to test on."""
-
-    whole: Splitter
-    training: Splitter
-    test: Table
-    seed: int | None
-    origin: str  # of the test rows, as in "tested on 35, seed 0"
-    test_notes: list[Note]
-
-    @classmethod
-    def by_fold(cls, data: Splitter, fold: Fold, by_splitter: bool = False) -> "Split":
-        training = data.take(fold.training_rows(len(data.table)))
-        seed = None if by_splitter else seed_of(data)
-        origin = "" if seed is None else f"seed {seed}"
-        if by_splitter or not data.shuffle:
-            origin = "from the splitter's last folds" if by_splitter else "the last of the table"
-        return cls(data, training, data.table.take(fold.test), seed, origin, [])
-
-    @classmethod
-    def with_test_table(cls, data: Splitter, test: Any, options: dict[str, Any]) -> "Split":
-        source, labels = test if isinstance(test, tuple) else (test, None)
-        options = {name: value for name, value in options.items() if name != "groups"}
-        table = read_test_table(source, data.table, labels, **options)
-        notes = [note.prefixed(f"Test rows, from {table.places.source}:") for note in table.notes]
-        return cls(data, data, table, None, "", notes)
-
-    def report(
-        self,
-        pipeline: Pipeline,
-        scoring: Scoring,
-        progress: Progress | None,
-        was_tuned: bool = False,
-    ) -> Any:
-        table, origin = self.whole.table, f", {self.origin}" * bool(self.origin)
-        return REPORTS[pipeline.task.name](
-            model=Model.from_pipeline(pipeline),
-            scoring=scoring,
-            trial=_trial(pipeline, self.test, scoring, False, progress),
-            seed=self.seed,
-            heading=describe(table, self.whole.targets),
-            setup=f"Trained on {counted(len(pipeline.table), 'row')}, "
-            f"tested on {len(self.test):,}{origin}.",
-            notes=[
-                *table.notes,
-                *self.test_notes,
-                *pipeline.encoder.unseen(self.test),
-                *leak_notes(table),
-            ],
-            was_tuned=was_tuned,
-        )
-
-
-def report_on(
-    model: Model,
-    source: Any,
-    *,
-    scoring: str | None = None,
-    leave_one_out: bool = False,
-    progress: Progress | None = None,
-    **options: Any,
-) -> Report:
-    """How a fitted model does on a table that has its label column."""
-    pipeline = model.pipeline
-    chosen = choose_scoring(scoring, pipeline.targets)
-    test = read_test_table(source, pipeline.table, **options)
-    trial = _trial(pipeline, test, chosen, leave_one_out, progress)
-    notes = [*test.notes, *pipeline.encoder.unseen(test)]
-    if not leave_one_out and len(test) == len(pipeline.table) and trial.is_duplicate.all():
-        advice = "These are the training rows, and each votes on itself. Prevent that with "
-        notes.append(Note("leak", (advice, Option("leave_one_out", True), ".")))
-    return REPORTS[pipeline.task.name](
-        model=model,
-        scoring=chosen,
-        trial=trial,
-        seed=None,
-        heading=f"{test.places.source}: {counted(len(test), 'row')} to score.",
-        setup=f"Trained on {describe(pipeline.table, pipeline.targets)}",
-        notes=notes,
-        was_tuned=pipeline.settings.is_learned,
-    )
-
-
-def seed_of(data: Splitter) -> int | None:
-    return int(data.random_state) if data.shuffle and is_whole(data.random_state) else None
-
-
-def _trial(
-    pipeline: Pipeline,
-    test: Table,
-    scoring: Scoring,
-    leave_one_out: bool,
-    progress: Progress | None,
-) -> Trial:
-    with_shares = _keeps_shares(pipeline.targets, len(test), scoring)
-    answers = answer_labelled(pipeline, test, with_shares, leave_one_out, progress)
-    index = pd.Index(test.places.numbers, name=test.places.unit)
-    if leave_one_out:
-        return Trial(index, test.labels, answers, _has_twin(test.values), None)
-    is_duplicate = has_copy(test.values, pipeline.table.values)
-    return Trial(index, test.labels, answers, is_duplicate, test.values)
-
-
-def _keeps_shares(targets: Targets, n_rows: int, scoring: Scoring) -> bool:
-    return scoring.needs_shares or 0 < n_rows * (targets.n_classes or 0) <= MAX_SHARES
-
-
-def _has_twin(values: np.ndarray) -> np.ndarray:
-    return pd.Index(fingerprints(values)).duplicated(keep=False)
-
-
 def _cross_validate(
     data: Splitter,
     settings: Settings,
@@ -218,9 +95,9 @@ def _cross_validate(
     rows = np.concatenate([fold.test for fold in folds])
     stages, with_shares = (
         Stages(progress, len(rows)),
-        _keeps_shares(data.targets, len(rows), scoring),
+        keeps_shares(data.targets, len(rows), scoring),
     )
-    has_twin = _has_twin(table.values)
+    has_twin = have_twins(table.values)
     answers, is_duplicate = [], []
     for fold in folds:
         pipeline, values = data.fit(settings, n_jobs, fold), table.values[fold.test]

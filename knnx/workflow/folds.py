@@ -19,13 +19,13 @@ from knnx.estimators.splitting import as_generator, split_rows
 from knnx.settings import LEARNED, Settings
 from knnx.tables import Table, counted
 from knnx.workflow.encoder import ScalingEncoder
+from knnx.workflow.leave_one_out import RANGE_SCALINGS, effects_on_encoder
 from knnx.workflow.pipeline import Pipeline
 from knnx.workflow.progress import Progress
 from knnx.workflow.targets import Targets
 
 DEFAULT_FOLDS = 5
 LEAVE_ONE_OUT = "loo"
-RANGE_SCALINGS = ("minmax", "none")  # these learn at most the extremes of a column
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +208,10 @@ class Splitter:
             learned = Option("metric", LEARNED)
             raise InputError(option, " would repeat ", learned, " for every row. Use some folds.")
         if self.table.groups is None and all(each.scaling in RANGE_SCALINGS for each in settings):
-            return [Fold(rows, one_by_one=True) for rows in _rows_with_one_encoder(self.table)]
+            return [
+                Fold(rows, one_by_one=True)
+                for rows in _rows_by_code(effects_on_encoder(self.table))
+            ]
         return list(map(Fold, _rows_by_code(self._groups)))
 
 
@@ -258,28 +261,6 @@ def describe_folds(folds: list[Fold], data: Splitter) -> str:
     if folds[0].one_by_one:
         return "leave-one-out"
     return counted(len(folds), "fold") + " in the table's order" * (not data.shuffle)
-
-
-def _rows_with_one_encoder(table: Table) -> list[np.ndarray]:
-    """Sets of rows whose absence changes the encoder alike, so that they can share one index.
-
-    A row changes the encoder only by being the sole holder of a category, a minimum or a maximum,
-    or by moving a median that fills gaps; which way depends only on its side of that median.
-    """
-    codes = np.zeros(len(table), np.intp)
-    for column, values in zip(table.schema.columns, table.values.T, strict=True):
-        gaps = np.isnan(values)
-        distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-        is_sole = counts[places] == 1
-        effect = np.zeros(len(table), np.intp)
-        if column.kind != "category" and not gaps.all():
-            is_sole &= (values == distinct[0]) | (values == np.nanmax(distinct))
-            if gaps.any():
-                middle = np.sort(values)[np.count_nonzero(~gaps) // 2]
-                effect = 1 * (values < middle) + 2 * (values == middle) + 3 * (values > middle)
-        effect[is_sole] = 4 + np.flatnonzero(is_sole)
-        codes, _ = pd.factorize(codes * (4 + len(table)) + effect)
-    return _rows_by_code(codes)
 
 
 def _rows_by_code(codes: np.ndarray) -> list[np.ndarray]:

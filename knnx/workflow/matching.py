@@ -39,3 +39,8 @@ class OwnRowFinder:
         own_rows = np.full(len(prints), -1)
         own_rows[known[is_paired]] = self.rows[places[is_paired]]
         return own_rows
+
+
+def have_twins(values: np.ndarray) -> np.ndarray:
+    """Which rows have the same values as another."""
+    return pd.Index(fingerprints(values)).duplicated(keep=False)

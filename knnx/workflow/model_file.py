@@ -67,7 +67,8 @@ def read_pipeline(path: FilePath, n_jobs: int | None) -> Pipeline:
     try:
         if saved.format == 1:
             saved = _from_format_1(saved)
-        return _pipeline(saved.description, saved.arrays, n_jobs)
+        with np.errstate(over="ignore", invalid="ignore"):  # what overflows is refused
+            return _pipeline(saved.description, saved.arrays, n_jobs)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ContainerError(f"{Path(path).name} does not hold a valid model. {error}") from None
     except KeyError as key:
@@ -118,6 +119,7 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
         encoder = LearnedEncoder.restore(table, targets, learned)
     pipeline = Pipeline(table, targets, settings, n_jobs, encoder=encoder)
     if isinstance(targets, Measurements):
+        require(bool(np.isfinite(pipeline.task.targets).all()), "learned distance")
         pipeline.calibration = _calibration(arrays["errors"], arrays["spreads"])
     return pipeline
 

@@ -12,7 +12,7 @@ from knnx.learning import N_NEIGHBORS
 from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
 from knnx.tables import leak_notes, read_table
-from knnx.workflow.evaluation import Split, require_one_of
+from knnx.workflow.evaluation import require_one_of
 from knnx.workflow.folds import (
     LEAVE_ONE_OUT,
     Fold,
@@ -22,6 +22,7 @@ from knnx.workflow.folds import (
     set_last_folds_aside,
 )
 from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, largest_k, score_grid
+from knnx.workflow.holdout import Split
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.scorecard import CLEAR_LEAD, choose_scoring
