@@ -201,7 +201,7 @@ def test_the_examples_in_the_help_parse(knnx, command):
         ("evaluate --seed -1", 1, "--seed must be"),
         ("evaluate --metric near", 1, "'euclidean'"),
         ("evaluate --label size", 1, 'no column "size", which --label names'),
-        ("evaluate --threads 0", 1, "other than 0"),
+        ("evaluate --threads 0", 1, "--threads must be"),
         ("evaluate --plot plot.txt", 1, "must end in .png"),
         ("tune --cv some", 1, "--cv must be"),
         ("tune -o same.png --plot same.png", 1, "two outputs"),
