@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 from timing import THREADS, best_time, wait_for_spinning_workers
 
-BUDGET = 0.1  # seconds of repeats in one turn
+BUDGET = 0.05  # seconds of repeats in one turn
 SLOW = 0.4  # seconds; a run this long evens out the noise by itself
 FAR_BEHIND = 2  # A peer that takes this many times the leader's best gets no more runs.
 TRIAL_SHARE = 24
