@@ -37,6 +37,8 @@ cdef extern from * nogil:
     Words repeat4(uint32_t codes)
     Words repeat8(uint64_t codes)
     Words code_gaps(Words low, Words high, Words codes)  # how far each code is outside its range
+    Words low_nibbles(Words codes)
+    Words high_nibbles(Words codes)  # moved down
     Words larger_codes(Words a, Words b)
     Words largest_code(Words codes)             # of each word's four
     Words add_codes(Words sums, Words codes)    # each word's four

@@ -1,6 +1,7 @@
 """What is particular to the tree: its three paths, its cell types and its size."""
 
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import oracle
 import strategies
 from knnx.errors import NotFiniteError
 from knnx.search import StaticIndex, resolve_metric
+from knnx.search.backends import row_sharing
 from strategies import problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -100,3 +102,31 @@ def test_codes_are_chosen_only_where_boxes_rule_out_little(n_columns, n_free_col
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(5000, n_free_columns)) @ rng.normal(size=(n_free_columns, n_columns))
     assert StaticIndex(rows.astype(dtype), resolve_metric("euclidean")).path == path
+
+
+@given(
+    problem=problems(columns=st.sampled_from([128, 131, 300])),
+    metric=st.sampled_from(["euclidean", "cosine"]),
+    share_allowed=st.sampled_from([1, 0.5]),
+    n_jobs=st.sampled_from([1, 3]),
+)
+def test_one_query_at_a_time_has_the_bits_of_a_batch(problem, metric, share_allowed, n_jobs):
+    """Single queries alone use the coarse codes, and here their threads share out the rows."""
+    rows, queries, k, weights = problem
+    allowed = np.random.default_rng(0).random(len(rows)) < share_allowed
+    resolved = resolve_metric(metric, params={"w": weights})
+    expected = StaticIndex(rows, resolved, path="exact").nearest(queries[:4], k, allowed=allowed)
+    with mock.patch.object(row_sharing, "MIN_SHARED_WORK", 1):
+        index = StaticIndex(rows, resolved, path="coded")
+        found = [index.nearest(query[None], k, n_jobs, allowed=allowed) for query in queries[:4]]
+    assert_same(map(np.vstack, zip(*found, strict=True)), expected)
+
+
+def test_coarse_codes_rule_out_no_row_on_the_radius():
+    """On a line the triangle inequality is tight."""
+    rows = np.outer(np.arange(600.0), np.ones(128))
+    index = StaticIndex(rows, resolve_metric("euclidean"), path="coded")
+    for query in rows[[0, 300, 599], None] + 0.45:
+        distances = np.sort(oracle.distances(query, rows)[0])
+        counts = [index.count_within(query, radius)[0] for radius in distances]
+        assert counts == list(range(1, len(rows) + 1))

@@ -65,6 +65,8 @@ static inline Words repeat8(uint64_t codes) { return _mm256_set1_epi64x((int64_t
 static inline Words code_gaps(Words low, Words high, Words codes) {
     return _mm256_or_si256(_mm256_subs_epu8(low, codes), _mm256_subs_epu8(codes, high));
 }
+static inline Words low_nibbles(Words a) { return _mm256_and_si256(a, _mm256_set1_epi8(15)); }
+static inline Words high_nibbles(Words a) { return low_nibbles(_mm256_srli_epi16(a, 4)); }
 static inline Words larger_codes(Words a, Words b) { return _mm256_max_epu8(a, b); }
 static inline Words largest_code(Words a) {
     a = larger_codes(a, _mm256_slli_epi32(a, 16));

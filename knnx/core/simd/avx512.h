@@ -69,6 +69,8 @@ static inline Words repeat8(uint64_t codes) { return _mm512_set1_epi64((int64_t)
 static inline Words code_gaps(Words low, Words high, Words codes) {
     return _mm512_or_si512(_mm512_subs_epu8(low, codes), _mm512_subs_epu8(codes, high));
 }
+static inline Words low_nibbles(Words a) { return _mm512_and_si512(a, _mm512_set1_epi8(15)); }
+static inline Words high_nibbles(Words a) { return low_nibbles(_mm512_srli_epi32(a, 4)); }
 static inline Words larger_codes(Words a, Words b) { return _mm512_max_epu8(a, b); }
 static inline Words largest_code(Words a) {
     a = larger_codes(a, _mm512_slli_epi32(a, 16));

@@ -79,6 +79,8 @@ static inline Words repeat8(uint64_t codes) { EACH(Words, (uint32_t)(codes >> i 
 static inline Words code_gaps(Words low, Words high, Words codes) {
     WORDS(code, larger(low.code[i], codes.code[i]) - smaller(high.code[i], codes.code[i]));
 }
+static inline Words low_nibbles(Words a) { WORDS(code, a.code[i] & 15); }
+static inline Words high_nibbles(Words a) { return low_nibbles(shifted(a, 4)); }
 static inline Words larger_codes(Words a, Words b) { WORDS(code, larger(a.code[i], b.code[i])); }
 static inline Words largest_code(Words a) {
     a = larger_codes(a, shifted(a, 16));

@@ -57,6 +57,8 @@ static inline Words repeat8(uint64_t codes) { return vreinterpretq_u8_u64(vdupq_
 static inline Words code_gaps(Words low, Words high, Words codes) {
     return vorrq_u8(vqsubq_u8(low, codes), vqsubq_u8(codes, high));
 }
+static inline Words low_nibbles(Words a) { return vandq_u8(a, vdupq_n_u8(15)); }
+static inline Words high_nibbles(Words a) { return vshrq_n_u8(a, 4); }
 static inline Words larger_codes(Words a, Words b) { return vmaxq_u8(a, b); }
 static inline Words largest_code(Words a) {
     a = larger_codes(a, as_words(vshlq_n_u32(as_sums(a), 16)));

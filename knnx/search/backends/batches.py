@@ -67,7 +67,7 @@ class BatchedBackend(Backend):
         if keys.size == 0:
             return keys, indices
         if n_queries == 1 and queries is not None:
-            self.searcher.nearest(self._read(queries), keys, indices, checkpoint, allowed, max_keys)
+            self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)
             return keys, indices
         _, batch, row_numbers = self.own_queries() if queries is None else self._batches(queries)
 
@@ -157,13 +157,14 @@ class BatchedBackend(Backend):
             for_each_range(count, n_queries, *self._plan(n_queries, 0, n_jobs))
         return counts
 
-    def _read(self, queries: Any) -> Any:
+    def read(self, queries: Any) -> Any:
+        """Queries as the caller gave them, in the searcher's form."""
         is_transformed = type(queries) is OwnRows
         return self.convert(queries.values if is_transformed else self.metric.transform(queries))
 
     def _batches(self, queries: Any) -> Queries:
         source = OwnRows(self.rows()) if queries is None else queries
-        return Queries(source.shape[0], lambda start, stop: self._read(source[start:stop]))
+        return Queries(source.shape[0], lambda start, stop: self.read(source[start:stop]))
 
     def _plan(self, n_queries: int, k: int, n_jobs: int | None) -> tuple[int, int]:
         """The size of a batch and the number of threads. Each thread gets as many batches."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from knnx.search.backends.batches import BatchedBackend, Queries
 from knnx.search.backends.pairwise import pairwise_distances
+from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.backends.tree_building import build_tree
 from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.metrics import Metric
@@ -31,6 +32,7 @@ class TreeBackend(BatchedBackend):
         may_keep = may_keep or cells is not rows
         self._tree, self._order, self.span = build_tree(cells, formula, n_jobs, path, may_keep)
         self.searcher, self.path, self.nbytes = self._tree, self._tree.path, self._tree.nbytes
+        self._row_sharing = RowSharing(self._tree) if RowSharing.may_pay(cells) else None
         self._row_type = np.dtype((cells.dtype, cells.shape[1:]))
         self._has_unit_rows = formula.unit_rows
         # The exact path stores unit rows, from which the rows as given cannot be had back.
@@ -38,6 +40,19 @@ class TreeBackend(BatchedBackend):
         if formula.unit_rows and self.path == "exact":
             self._given_rows = cells if may_keep else cells.copy()
             self.nbytes += cells.nbytes
+
+    def nearest(
+        self,
+        queries: Any,
+        k: int,
+        n_jobs: int | None,
+        keep_self: bool,
+        allowed: np.ndarray | None,
+        max_keys: np.ndarray | None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if self._row_sharing and queries is not None and self._row_sharing.suits(queries, k):
+            return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
+        return super().nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
 
     def convert(self, batch: np.ndarray) -> np.ndarray:
         return unit_rows(batch) if self._has_unit_rows else row_major(batch)

@@ -27,7 +27,7 @@ cdef class Scanner(Searcher):
     def __init__(self, array, term, weights, checkpoint, bint searchable=True):
         cdef Matrix rows = view_of(array)
         cdef Blocks* blocks = &self.blocks
-        cdef Checkpoint progress = Checkpoint(<PyObject*>checkpoint, 0)
+        cdef Checkpoint progress = Checkpoint(<PyObject*>checkpoint, 0, 0)
         cdef Py_ssize_t block
         self.memory = Memory()
         self.weights = ones(rows.n_columns) if weights is None else weights
@@ -97,7 +97,7 @@ cdef class Scanner(Searcher):
         """A float64 copy of the rows, in the order in which they came."""
         cdef const Blocks* blocks = &self.blocks
         cdef double[:, ::1] rows = empty((blocks.levels[0].n_entries, blocks.n_columns))
-        cdef Checkpoint progress = Checkpoint(<PyObject*>checkpoint, 0)
+        cdef Checkpoint progress = Checkpoint(<PyObject*>checkpoint, 0, 0)
         cdef const double* cells
         cdef Py_ssize_t entry, column
         with nogil:

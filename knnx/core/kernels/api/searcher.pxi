@@ -46,7 +46,10 @@ cdef class Searcher:
         const int32_t[::1] places=None, bint without_self=False, Py_ssize_t part=0,
         Py_ssize_t n_parts=1,
     ):
-        """Fill in each query's nearest rows, and where they run out, row -1 at infinity."""
+        """Fill in each query's nearest rows, and where they run out, row -1 at infinity.
+
+        Returns the work that it took, in terms.
+        """
         cdef Batch batch = new_batch(len(queries), allowed, checkpoint)
         cdef Output output = Output(&keys[0, 0], &indices[0, 0], keys.shape[1], NULL, without_self)
         cdef const double* limits = NULL
@@ -61,8 +64,9 @@ cdef class Searcher:
         ordered.k = pool.k = output.width + without_self
         if ordered.k <= MAX_ORDERED:
             find_nearest(&ordered, self, queries, limits, &output)
-        else:
-            find_nearest(&pool, self, queries, limits, &output)
+            return ordered.batch.checkpoint.work
+        find_nearest(&pool, self, queries, limits, &output)
+        return pool.batch.checkpoint.work
 
     def within(
         self, queries, const double[::1] max_keys, Py_ssize_t[::1] counts, Py_ssize_t max_found,
@@ -96,7 +100,7 @@ cdef class Searcher:
 
 
 cdef Batch new_batch(Py_ssize_t n_queries, const uint8_t[::1] allowed, checkpoint) noexcept:
-    cdef Batch batch = Batch(n_queries, NULL, NULL, 0, 0, 1, Checkpoint(<PyObject*>checkpoint, 0))
+    cdef Batch batch = Batch(n_queries, NULL, NULL, 0, 0, 1, Checkpoint(<PyObject*>checkpoint, 0, 0))
     if allowed is not None:
         batch.allowed = &allowed[0]
     return batch

@@ -2,11 +2,11 @@
 #
 # Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
 # collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes,
-# scan/exact/float_filter, scan/coded/grid_fitting, scan/coded/boxes, tree/choice, tree/packing,
-# tree/search, api/searcher, api/partition
+# scan/exact/float_filter, scan/coded/grid_fitting, scan/coded/packing, scan/coded/boxes,
+# scan/coded/coarse, tree/choice, tree/packing, tree/search, api/searcher, api/partition
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport uint8_t
 
 from knnx.core.simd cimport LANES, WORD_LANES
 
@@ -42,6 +42,9 @@ cdef class Tree(Searcher):
         if (path is None or path == "coded") and can_code(tree) and n_rows > 0:
             fit_grid(&tree.codes.grid, &tree.formula, rows, partition.bands, self.memory)
             tree.coded = path == "coded" or codes_pay(tree, rows, n_rows)
+        tree.has_coarse = tree.coded and wants_coarse_codes(tree, rows, path == "coded")
+        if tree.has_coarse:
+            fit_coarse_grid(&tree.coarse.grid, &tree.codes.grid, rows, self.memory)
         cdef bint by_rows = tree.coded or can_filter_by_floats(tree) and (
             path == "float32" or path != "exact" and keeps_own_type(rows)
         )
@@ -135,13 +138,11 @@ cdef class Tree(Searcher):
 cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept nogil:
     """Point the tree's arrays at `cursor` and on, and return where they end."""
     cdef Py_ssize_t n_slots = tree.shape.n_slots, n_nodes = tree.shape.n_nodes
-    cdef Py_ssize_t n_offsets = tree.codes.grid.n_stages if tree.codes.grid.by_products else 0
+    cdef Py_ssize_t n_codes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)
+    if tree.has_coarse:
+        lay_out_codes(&tree.coarse, n_slots, tree.coarse.grid.width // 2, &cursor)
     if tree.coded:
-        tree.codes.n_slots = n_slots
-        tree.codes.row_bytes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)
-        tree.codes.blocks = <uint8_t*>carve(&cursor, n_slots * tree.codes.row_bytes)
-        tree.codes.errors = <float*>carve(&cursor, n_slots * sizeof(float))
-        tree.codes.offsets = <float*>carve(&cursor, n_offsets * n_slots * sizeof(float))
+        lay_out_codes(&tree.codes, n_slots, n_codes, &cursor)
         tree.code_boxes = <uint8_t*>carve(&cursor, n_nodes * code_box_bytes(tree))
     else:
         tree.boxes = <double*>carve(&cursor, n_nodes * box_cells(tree) * sizeof(double))

@@ -11,13 +11,13 @@ cdef enum:
 
 cdef struct Checkpoint:
     PyObject* callback  # It takes no argument, and may raise.
-    Py_ssize_t work  # since it was last called
+    Py_ssize_t work, work_at_last_call
 
 
 cdef inline int add_work(Checkpoint* checkpoint, Py_ssize_t work) except -1 nogil:
     checkpoint.work += work
-    if checkpoint.work > WORK_BETWEEN_CHECKPOINTS:
-        checkpoint.work = 0
+    if checkpoint.work - checkpoint.work_at_last_call > WORK_BETWEEN_CHECKPOINTS:
+        checkpoint.work_at_last_call = checkpoint.work
         with gil:
             (<object>checkpoint.callback)()
     return 0

@@ -1,15 +1,16 @@
 # Moving rows into the tree's leaves and out again, and setting the boxes.
 #
 # Uses: base/matrix, metric/terms, tree/extents, tree/nodes, scan/coded/grid, tree/storage,
-# scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/packing, scan/coded/boxes
+# scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/packing, scan/coded/boxes,
+# scan/coded/coarse
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 
 cdef inline Py_ssize_t packing_rows(const Storage* tree) noexcept nogil:
     """The rows of scratch that `pack_node` needs."""
-    return 2 + (CODE_BLOCK if tree.coded else 0)
+    return 2 + CODE_BLOCK * tree.coded + CODE_BLOCK // 4 * tree.has_coarse
 
 
 cdef void pack_node(
@@ -63,6 +64,11 @@ cdef inline void pack_leaf(
             encode_block(<Largest*>NULL, &tree.codes, scratch, count, leaf.slot + first)
         else:
             encode_block(<Product*>NULL, &tree.codes, scratch, count, leaf.slot + first)
+        if tree.has_coarse:
+            encode_coarse_block(
+                &tree.coarse, scratch, count, leaf.slot + first,
+                <uint8_t*>(scratch + CODE_BLOCK * n_columns),
+            )
         first += CODE_BLOCK
 
 

@@ -2,7 +2,8 @@
 #
 # Uses: base/numbers, base/memory, metric/terms, collect/collector, tree/storage, scan/exact/state,
 # scan/exact/float_filter, scan/coded/state, scan/coded/queries, scan/coded/products,
-# scan/coded/bounds, scan/coded/candidates, tree/walk, tree/zero_rows
+# scan/coded/bounds, scan/coded/candidates, scan/coded/coarse, scan/coded/filter, tree/walk,
+# tree/zero_rows
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
@@ -136,9 +137,13 @@ cdef int walk_coded(Term* term, Collector* collector, TreeSearch* search) except
         follow_exact_limit(term, scan, query)
     for at in range(collector.batch.n_queries * k if scan.upper_bounds != NULL else 0):
         scan.upper_bounds[at] = INFINITY
+    if scan.coarse.codes != NULL:
+        encode_coarse_query(scan)
     memcpy(scan.query_order, search.active, search.n_active * sizeof(int32_t))
     walk_node(
         term, collector, scan, &search.walk, scan.tree.shape.n_nodes - 1, search.active,
         search.n_active, k > 0,
     )
+    if Term is Square and scan.coarse.n_deferred > 0:
+        scan_deferred_blocks(collector, scan)
     return verify_batch(term, collector, scan, search.n_active)

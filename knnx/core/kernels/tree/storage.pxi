@@ -28,8 +28,8 @@ cdef struct Storage:
     double* float_scales
     double float_steps  # The scales are the columns' own, times this.
 
-    bint coded
-    Codes codes
+    bint coded, has_coarse
+    Codes codes, coarse
     uint8_t* code_boxes  # [node][word][low, high][child][4 columns]
 
 

@@ -13,14 +13,27 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from knnx.core.simd cimport *
 
 cdef enum:
-    # On some wide data boxes rule out nothing, and cost a tenth of the time. After a node where
-    # they did not help, they are skipped at this many.
-    SKIPPED_BOX_TESTS = 8
+    # On some wide data boxes rule out nothing, and cost a tenth of the time. After tests that
+    # did not help, those of this many nodes are skipped.
+    SKIPPED_BOX_TESTS = 12
+    SHARED_LEAVES = 4  # Threads that share out the rows take turns with runs of this many.
 
 
 cdef struct Walk:
     char* stack  # scratch for the node in hand and those below it
+    Py_ssize_t n_tested, n_passed  # leaves' boxes, counted for each query
     Py_ssize_t box_tests_to_skip
+
+
+cdef inline void weigh_box_tests(
+    Walk* walk, Py_ssize_t n_tested, Py_ssize_t n_passed
+) noexcept nogil:
+    walk.n_tested += n_tested
+    walk.n_passed += n_passed
+    if walk.n_tested >= 32:
+        if walk.n_passed > walk.n_tested * 15 // 16:
+            walk.box_tests_to_skip = SKIPPED_BOX_TESTS
+        walk.n_tested = walk.n_passed = 0
 
 
 cdef inline Py_ssize_t level_bytes(Py_ssize_t n_queries) noexcept nogil:
@@ -52,8 +65,8 @@ cdef int walk_node(
     n_visits = visit_wanted_children(term, collector, scan, walk, node, active, n_active, bounds)
     walk.stack -= level_bytes(n_active)
 
-    if node.height == 1 and n_visits > 32 + n_active * node.count * 7 // 8:
-        walk.box_tests_to_skip = SKIPPED_BOX_TESTS
+    if node.height == 1:
+        weigh_box_tests(walk, n_active * node.count, n_visits + n_active * first_descent)
     if Collector is PoolCollector and first_descent:
         for at in range(n_active):
             tighten_box_limit(term, collector, scan, active[at])
@@ -116,7 +129,8 @@ cdef int visit(
     cdef const Leaf* leaf = scan.tree.shape.leaves + ~child
     if first_descent:
         note_first_leaf(scan, active, n_active)
-    if collector.batch.n_parts > 1 and ~child % collector.batch.n_parts != collector.batch.part:
+    cdef Py_ssize_t n_parts = collector.batch.n_parts
+    if n_parts > 1 and ~child // SHARED_LEAVES % n_parts != collector.batch.part:
         return 0
     scan_leaf(term, collector, scan, leaf, active, n_active)
     return add_work(&collector.batch.checkpoint, n_active * leaf.size * (scan.tree.n_columns + 8))

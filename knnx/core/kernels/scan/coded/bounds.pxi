@@ -63,6 +63,29 @@ cdef inline Floats code_sums(Term* term, Words running) noexcept nogil:
     return to_floats(running)
 
 
+cdef inline bint any_row_wanted(
+    Term* term, const CodedQuery* coded, Py_ssize_t stage, const float* offsets,
+    const float* errors, Py_ssize_t n_vectors, const Words* sums,
+) noexcept nogil:
+    cdef Floats lowest = splat_float(INFINITY), scores
+    cdef Floats offset_factor = splat_float(coded.offset_factor)
+    cdef Py_ssize_t vector, at
+    for vector in range(n_vectors):
+        at = vector * WORD_LANES
+        scores = code_sums(term, sums[vector])
+        if Term is Square:
+            scores = multiply_add(scores, splat_float(coded.sum_factor), load_floats(offsets + at))
+        elif Term is Product:
+            scores = subtract_floats(splat_float(0), scores)
+            scores = multiply_add(load_floats(offsets + at), offset_factor, scores)
+        scores = multiply_add(load_floats(errors + at), splat_float(coded.error_factor), scores)
+        lowest = lower_floats(scores, lowest) if vector > 0 else scores
+    cdef float limit = coded.score_limit
+    if by_products(term):
+        limit -= coded.constants[stage]
+    return not_above(lowest, splat_float(limit)) != 0
+
+
 cdef inline void bound_distances(
     Term* term, const Codes* codes, const CodedQuery* query, Py_ssize_t slot, Words running,
     float* lowers, float* uppers,

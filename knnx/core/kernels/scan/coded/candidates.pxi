@@ -13,12 +13,7 @@ from libc.stdint cimport int32_t, uint64_t
 from knnx.core.simd cimport *
 
 cdef enum:
-    PREFETCHED_LINES = 4  # of a row; by then the hardware has seen the pattern
-
-
-cdef struct CodedBlock:
-    Py_ssize_t slot, position, size
-    uint64_t allowed
+    PREFETCHED_LINES = 8  # of a row; by then the hardware has seen the pattern
 
 
 cdef int add_candidates(
@@ -52,7 +47,9 @@ cdef int add_candidates(
         if count == scan.candidate_capacity:
             prune_candidates(term, scan, query, n_nearest(collector))
             if coded.n_candidates > scan.candidate_capacity * 3 // 4:
-                verify_candidates(term, collector, scan, query)
+                verify_likeliest(term, collector, scan, query)
+            if coded.n_candidates > scan.candidate_capacity * 3 // 4:
+                verify_remaining(term, collector, scan, query)
             rows &= rows_within(lowers, size, float_radius(coded))
     return 0
 
@@ -136,28 +133,34 @@ cdef int verify_batch(
             prune_candidates(term, scan, queries[at + 1], k)
             prefetch_collected(collector, queries[at + 1])
             prefetch_candidates(scan, queries[at + 1])
-        verify_candidates(term, collector, scan, queries[at])
+        verify_likeliest(term, collector, scan, queries[at])
+        verify_remaining(term, collector, scan, queries[at])
     return 0
 
 
 cdef inline void prefetch_candidates(const CodedScan* scan, Py_ssize_t query) noexcept nogil:
-    cdef const Matrix* rows = &scan.tree.rows
     cdef Candidate* candidates = candidates_of(scan, query)
-    cdef Py_ssize_t n_lines = min(row_bytes(rows) // CACHE_LINE + 1, PREFETCHED_LINES), at, line
-    cdef const char* row
+    cdef Py_ssize_t at
     prefetch(scan.exact.limits + query)
-    for line in range(n_lines):
-        prefetch(<char*>query_at(&scan.exact, query) + line * CACHE_LINE)
+    prefetch_bytes(query_at(&scan.exact, query), scan.tree.n_columns * sizeof(double))
     for at in range(min(scan.queries[query].n_candidates, 2 * LANES)):
-        row = row_address(rows, stored_number(scan.tree, candidates[at].position))
-        for line in range(n_lines):
-            prefetch(row + line * CACHE_LINE)
+        prefetch_stored_row(scan.tree, candidates[at].position)
 
 
-cdef int verify_candidates(
+cdef inline void prefetch_stored_row(const Storage* tree, Py_ssize_t position) noexcept nogil:
+    prefetch_bytes(row_address(&tree.rows, stored_number(tree, position)), row_bytes(&tree.rows))
+
+
+cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range(min(size // CACHE_LINE + 1, PREFETCHED_LINES)):
+        prefetch(<const char*>start + line * CACHE_LINE)
+
+
+cdef int verify_likeliest(
     Term* term, Collector* collector, CodedScan* scan, int32_t query
 ) except -1 nogil:
-    """The likeliest first: their true distances rule most of the others out."""
+    """Those whose upper bounds are within the radius. Their distances rule out most others."""
     cdef CodedQuery* coded = scan.queries + query
     cdef Candidate* candidates = candidates_of(scan, query)
     cdef Py_ssize_t count = coded.n_candidates, n_doubtful = 0, at
@@ -173,9 +176,15 @@ cdef int verify_candidates(
     verify_list(term, collector, scan, query, candidates + n_doubtful, count - n_doubtful)
     coded.n_candidates = n_doubtful
     drop_beyond_radius(coded, candidates)
-    verify_list(term, collector, scan, query, candidates, coded.n_candidates)
-    coded.n_candidates = 0
     return 0
+
+
+cdef inline int verify_remaining(
+    Term* term, Collector* collector, CodedScan* scan, int32_t query
+) except -1 nogil:
+    cdef Py_ssize_t count = scan.queries[query].n_candidates
+    scan.queries[query].n_candidates = 0
+    return verify_list(term, collector, scan, query, candidates_of(scan, query), count)
 
 
 cdef int verify_list(
@@ -190,6 +199,8 @@ cdef int verify_list(
         size = min(count, LANES)
         for at in range(size):
             positions[at] = candidates[at].position
+        for at in range(size, min(count, 2 * LANES)):
+            prefetch_stored_row(scan.tree, candidates[at].position)
         verify_rows(term, collector, &scan.exact, query, positions, size, 1)
         candidates += size
         count -= size

@@ -3,10 +3,10 @@
 # A block of rows is compared in stages of columns. A sum only grows, so a query that is too far
 # from all of the block after one stage can skip the rest.
 #
-# Uses: base/numbers, metric/terms, metric/sums, collect/collector, tree/nodes, scan/coded/grid,
-# scan/exact/rows, scan/coded/state, scan/coded/bounds, scan/coded/candidates
+# Uses: base/numbers, base/memory, metric/terms, metric/sums, collect/neighbors, collect/buckets,
+# collect/collector, tree/nodes, scan/coded/grid, scan/exact/rows, scan/coded/state,
+# scan/coded/bounds, scan/coded/candidates, scan/coded/coarse
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
@@ -82,29 +82,6 @@ cdef inline const uint8_t* take_step(
     return block
 
 
-cdef inline bint any_row_wanted(
-    Term* term, const CodedQuery* coded, Py_ssize_t stage, const float* offsets,
-    const float* errors, Py_ssize_t n_vectors, const Words* sums,
-) noexcept nogil:
-    cdef Floats lowest = splat_float(INFINITY), scores
-    cdef Floats offset_factor = splat_float(coded.offset_factor)
-    cdef Py_ssize_t vector, at
-    for vector in range(n_vectors):
-        at = vector * WORD_LANES
-        scores = code_sums(term, sums[vector])
-        if Term is Square:
-            scores = multiply_add(scores, splat_float(coded.sum_factor), load_floats(offsets + at))
-        elif Term is Product:
-            scores = subtract_floats(splat_float(0), scores)
-            scores = multiply_add(load_floats(offsets + at), offset_factor, scores)
-        scores = multiply_add(load_floats(errors + at), splat_float(coded.error_factor), scores)
-        lowest = lower_floats(scores, lowest) if vector > 0 else scores
-    cdef float limit = coded.score_limit
-    if by_products(term):
-        limit -= coded.constants[stage]
-    return not_above(lowest, splat_float(limit)) != 0
-
-
 cdef inline Py_ssize_t run_stages(
     Term* term, const CodedScan* scan, Py_ssize_t slot, Py_ssize_t n_vectors,
     Py_ssize_t first_stage, Py_ssize_t stage, int32_t* active, Py_ssize_t n_active,
@@ -125,11 +102,20 @@ cdef inline Py_ssize_t run_stages(
     cdef int32_t group[GROUP]
     cdef Words sums[GROUP * TILE]
     cdef const Words* earlier
-    cdef Py_ssize_t done = 0, kept = 0, member, vector
+    cdef Py_ssize_t done = 0, kept = 0, member, vector, _
     block += start * n_vectors * WORD_LANES
+    # Between groups, fetch the same stages of the next block, unless many queries share the wait.
+    cdef const uint8_t* upcoming = block + n_vectors * WORD_LANES * codes.row_bytes
+    cdef Py_ssize_t n_lines = (stop - start) * n_vectors * WORD_LANES // CACHE_LINE
+    n_lines = n_lines * GROUP // n_active + 1 if 4 * GROUP <= n_active < MAX_ACTIVE else 0
+    if n_lines > 0:
+        prefetch_row_terms(codes, stage, slot + n_vectors * WORD_LANES)
     for member in range(GROUP - 1):
         active[n_active + member] = active[n_active - 1]  # The last query fills its group.
     while done < n_active:
+        for _ in range(n_lines):
+            prefetch(upcoming)
+            upcoming += CACHE_LINE
         for member in range(GROUP):
             group[member] = active[done + member]
             group_codes[member] = batch_codes + group[member] * width
@@ -184,14 +170,62 @@ cdef Py_ssize_t filter_block(
     return count
 
 
+cdef int scan_coded_block(
+    Term* term, Collector* collector, CodedScan* scan, const CodedBlock* block,
+    const int32_t* active, Py_ssize_t n_active,
+) except -1 nogil:
+    cdef int32_t kept[MAX_ACTIVE + GROUP]
+    cdef Words sums[(MAX_ACTIVE + GROUP) * TILE]
+    cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), done = 0, count, at
+    while done < n_active:
+        count = min(n_active - done, MAX_ACTIVE)
+        memcpy(kept, active + done, count * sizeof(int32_t))
+        done += count
+        for at in range(filter_block(term, scan, block, kept, count, sums)):
+            add_candidates(term, collector, scan, kept[at], block, sums + at * n_vectors)
+    return 0
+
+
+cdef int scan_deferred_blocks(Collector* collector, CodedScan* scan) except -1 nogil:
+    """Nearest first, until the radius rules the rest out."""
+    cdef Square* term = NULL
+    cdef CoarseScan* state = &scan.coarse
+    cdef Neighbor* ranked = state.ranking + MAX_DEFERRED
+    cdef int32_t query = 0
+    cdef Py_ssize_t k = n_nearest(collector), at
+    bucket_sort(state.ranking, state.n_deferred, ranked)
+    for at in range(state.n_deferred):
+        if at == 2 * k:  # The neighbours have probably been seen, and true distances prune best.
+            prune_candidates(term, scan, query, k)
+            verify_likeliest(term, collector, scan, query)
+        if key_in(ranked[at]) > coarse_radius(scan):
+            break
+        if at + 1 < state.n_deferred:
+            prefetch_block(&scan.tree.codes, state.deferred[ranked[at + 1].row].slot)
+        state.n_read += 1
+        scan_coded_block(term, collector, scan, state.deferred + ranked[at].row, &query, 1)
+    state.n_deferred = 0
+    return 0
+
+
+cdef inline void prefetch_block(const Codes* codes, Py_ssize_t slot) noexcept nogil:
+    prefetch_bytes(codes.blocks + slot * codes.row_bytes, CODE_BLOCK * codes.row_bytes)
+    prefetch_row_terms(codes, codes.grid.n_stages - 1, slot)
+
+
+cdef inline void prefetch_row_terms(
+    const Codes* codes, Py_ssize_t stage, Py_ssize_t slot
+) noexcept nogil:
+    prefetch_bytes(codes.errors + slot, CODE_BLOCK * sizeof(float))
+    prefetch_bytes(codes.offsets + stage * codes.n_slots + slot, CODE_BLOCK * sizeof(float))
+
+
 cdef int scan_coded_leaf(
     Term* term, Collector* collector, CodedScan* scan, const Leaf* leaf, const int32_t* active,
     Py_ssize_t n_active,
 ) except -1 nogil:
-    cdef int32_t kept[MAX_ACTIVE + GROUP]
-    cdef Words sums[(MAX_ACTIVE + GROUP) * TILE]
     cdef CodedBlock block
-    cdef Py_ssize_t first = 0, n_vectors, done, count, at
+    cdef Py_ssize_t first = 0, at
     if leaf.copies > 1:
         for at in range(n_active):
             verify_copies(term, collector, &scan.exact, leaf, active[at])
@@ -202,12 +236,12 @@ cdef int scan_coded_leaf(
             leaf.slot + first, leaf.start + first, min(leaf.size - first, CODE_BLOCK), 0
         )
         block.allowed = allowed_rows(collector, scan.tree.order + block.position, block.size)
-        n_vectors, done = ceil_divide(block.size, WORD_LANES), 0
-        while block.allowed and done < n_active:
-            count = min(n_active - done, MAX_ACTIVE)
-            memcpy(kept, active + done, count * sizeof(int32_t))
-            done += count
-            for at in range(filter_block(term, scan, &block, kept, count, sums)):
-                add_candidates(term, collector, scan, kept[at], &block, sums + at * n_vectors)
         first += CODE_BLOCK
+        if not block.allowed:
+            continue
+        if Term is Square and coarse_codes_pay(scan) and not is_needed_now(scan, &block):
+            if scan.coarse.n_deferred == MAX_DEFERRED:
+                scan_deferred_blocks(collector, scan)
+            continue
+        scan_coded_block(term, collector, scan, &block, active, n_active)
     return 0

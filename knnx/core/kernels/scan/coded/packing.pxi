@@ -1,12 +1,22 @@
 # Encoding a leaf's rows.
 #
-# Uses: base/numbers, metric/terms, scan/coded/grid
+# Uses: base/numbers, base/memory, metric/terms, scan/coded/grid
 
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
 from knnx.core.simd cimport *
+
+
+cdef void lay_out_codes(
+    Codes* codes, Py_ssize_t n_slots, Py_ssize_t row_bytes, char** cursor
+) noexcept nogil:
+    cdef Py_ssize_t n_offsets = codes.grid.n_stages if codes.grid.by_products else 0
+    codes.n_slots, codes.row_bytes = n_slots, row_bytes
+    codes.blocks = <uint8_t*>carve(cursor, n_slots * row_bytes)
+    codes.errors = <float*>carve(cursor, n_slots * sizeof(float))
+    codes.offsets = <float*>carve(cursor, n_offsets * n_slots * sizeof(float))
 
 
 cdef void encode_block(

@@ -3,9 +3,12 @@
 # Uses: base/memory, metric/formula, collect/neighbors, collect/ordered, scan/coded/grid,
 # tree/storage, scan/exact/state
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from knnx.core.simd cimport LANES
+
+cdef enum:
+    MAX_DEFERRED = 4096  # blocks
 
 
 cdef struct CodedQuery:
@@ -29,6 +32,21 @@ cdef struct Candidate:
     int32_t position
 
 
+cdef struct CodedBlock:
+    Py_ssize_t slot, position, size
+    uint64_t allowed
+
+
+cdef struct CoarseScan:
+    # For a batch of one query, on a tree with coarse codes. Otherwise `codes` is NULL.
+    CodedQuery query
+    uint8_t* codes
+    CodedBlock* deferred
+    Neighbor* ranking  # of the deferred blocks, by a lower bound on their rows in coarse steps
+    Py_ssize_t n_deferred
+    Py_ssize_t n_tested, n_read  # blocks
+
+
 ctypedef struct CodedScan:
     ExactScan exact  # for verifying
     const Storage* tree
@@ -46,6 +64,7 @@ ctypedef struct CodedScan:
     int32_t* query_order  # by first leaf, so that queries that share rows are verified together
     Py_ssize_t n_ordered
     double pass_rates[MAX_STAGES]  # the share of queries that each stage has lately kept
+    CoarseScan coarse
 
 
 cdef inline void lay_out_coded(
@@ -55,7 +74,7 @@ cdef inline void lay_out_coded(
     scan.uses_upper_bounds = k > 0 and key_follows_sum(&scan.tree.formula)
     scan.candidate_capacity = 3 * LANES if k > 0 else 2 * LANES
     if scan.uses_upper_bounds:
-        scan.candidate_capacity += 2 * k + min(scan.tree.n_columns, 256) // 8
+        scan.candidate_capacity += 2 * k + min(scan.tree.n_columns, 512) // 2
     scan.box_limits = <double*>carve(cursor, n_queries * sizeof(double))
     scan.queries = <CodedQuery*>carve(cursor, n_queries * sizeof(CodedQuery))
     scan.row_codes = <uint8_t*>carve(cursor, n_queries * width)
@@ -65,6 +84,10 @@ cdef inline void lay_out_coded(
     scan.candidates = <Candidate*>carve(
         cursor, n_queries * scan.candidate_capacity * sizeof(Candidate)
     )
+    if scan.tree.has_coarse and n_queries == 1:
+        scan.coarse.codes = <uint8_t*>carve(cursor, width)
+        scan.coarse.deferred = <CodedBlock*>carve(cursor, MAX_DEFERRED * sizeof(CodedBlock))
+        scan.coarse.ranking = <Neighbor*>carve(cursor, 2 * MAX_DEFERRED * sizeof(Neighbor))
     if scan.uses_upper_bounds and k <= MAX_ORDERED:
         scan.upper_bounds = <float*>carve(cursor, n_queries * k * sizeof(float))
     elif scan.uses_upper_bounds:

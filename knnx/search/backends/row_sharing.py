@@ -1,0 +1,64 @@
+"""A few queries on a large index: the threads share out the rows, not the queries.
+
+Each row is then read from memory once, and even a single query uses every core.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.search.threads import checkpoint, for_each_range, thread_count
+
+if TYPE_CHECKING:
+    from knnx.core.tree_search import Searcher
+
+MAX_QUERIES = 32  # Every thread verifies candidates for every query, which adds up.
+MAX_K = 200
+MIN_SHARED_WORK = 1 << 22  # terms for one query; about as long as it takes to wake a thread
+
+
+class RowSharing:
+    def __init__(self, searcher: "Searcher") -> None:
+        self.searcher = searcher
+        # Only a search can tell how many rows the boxes rule out, so each informs the next.
+        self.work_per_query = 0
+
+    @staticmethod
+    def may_pay(rows: np.ndarray) -> bool:
+        return rows.size >= MIN_SHARED_WORK
+
+    def suits(self, queries: Any, k: int) -> bool:
+        return 0 < queries.shape[0] <= MAX_QUERIES and 0 < k <= MAX_K
+
+    def nearest(
+        self,
+        queries: Any,
+        k: int,
+        n_jobs: int | None,
+        allowed: np.ndarray | None,
+        max_keys: np.ndarray | None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        n_queries = len(queries)
+        n_parts = n_queries * self.work_per_query // MIN_SHARED_WORK + 1
+        if n_parts > 1:
+            n_parts = min(n_parts, thread_count(n_jobs))
+        shape = n_parts, n_queries, k
+        keys, indices, work = np.empty(shape), np.empty(shape, np.intp), [0] * n_parts
+
+        def search(part: int, _: int) -> None:
+            work[part] = self.searcher.nearest(
+                queries,
+                keys[part],
+                indices[part],
+                checkpoint,
+                allowed,
+                max_keys,
+                part=part,
+                n_parts=n_parts,
+            )
+
+        for_each_range(search, n_parts, 1, n_parts)
+        self.work_per_query = sum(work) // n_queries
+        kernels().merge_parts(keys, indices)
+        return keys[0], indices[0]
