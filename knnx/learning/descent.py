@@ -7,12 +7,11 @@ import numpy as np
 
 from knnx.learning.loss import Batch, Loss
 from knnx.learning.sampling import Fold
-from knnx.learning.scales import Scales
+from knnx.learning.scales import Parameters, Scales, learning_rates, prior_gradient
 from knnx.search import StaticIndex, resolve_metric
 
 N_NEIGHBORS = 100
 N_SEARCHES, STEPS_PER_SEARCH, BATCH_ROWS = 20, 3, 400
-LEARNING_RATE = 0.15
 
 
 def descend(
@@ -22,23 +21,28 @@ def descend(
     features_by_fold: Sequence[np.ndarray],
     n_jobs: int | None,
     progress: Callable[[int, int], object] | None,
-) -> np.ndarray:
-    """The parameters of `scales`. The folds take turns to give a batch of queries."""
+) -> Parameters:
+    """Fit `scales`. The folds take turns to give a batch of queries."""
+    parameters, random = scales.start(), np.random.RandomState(0)
+    if not folds:
+        return parameters
+    n_rows = len(features_by_fold[0])
+    optimizers = [Adam(rate, N_SEARCHES * STEPS_PER_SEARCH) for rate in learning_rates(n_rows)]
     positions_by_fold = [scales.locate(features) for features in features_by_fold]
     turns = cycle(zip(folds, positions_by_fold, features_by_fold, strict=True))
-    optimizer = Adam(N_SEARCHES * STEPS_PER_SEARCH)
-    parameters, random = np.zeros(scales.n_parameters), np.random.RandomState(0)
     usual_error = RunningMean(0.8)
     for n_done, (fold, positions, features) in enumerate(islice(turns, N_SEARCHES), 1):
         queries = random.permutation(fold.held_out)[:BATCH_ROWS]
-        batch = _search(scales.curves(parameters).at(positions), queries, fold.training, n_jobs)
+        batch = _search(scales.points(parameters, positions), queries, fold.training, n_jobs)
         scores = np.ascontiguousarray(features[:, -1])
         for _ in range(STEPS_PER_SEARCH):
-            error, gradient = scales.error(parameters, loss, batch, positions, scores)
-            # If errors are normal, this is the gradient of one row's negative log-likelihood.
-            gradient /= 2 * usual_error.update(error) + 1e-9
-            gradient += scales.prior_gradient(parameters) / len(positions)
-            parameters -= optimizer.step(gradient)
+            error, gradients = scales.error(parameters, loss, batch, positions, scores)
+            # If errors are normal, this turns their gradient into that of a row's log-likelihood.
+            twice_variance = 2 * usual_error.update(error) + 1e-9
+            for values, optimizer, gradient, prior in zip(
+                parameters, optimizers, gradients, prior_gradient(parameters), strict=True
+            ):
+                values -= optimizer.step(gradient / twice_variance + prior / n_rows)
         if progress:
             progress(n_done, N_SEARCHES)
     return parameters
@@ -68,8 +72,8 @@ class RunningMean:
 class Adam:
     """Kingma and Ba's optimiser, with a rate that falls to 0 over the second half of the steps."""
 
-    def __init__(self, n_steps: int) -> None:
-        self._rates = iter(LEARNING_RATE * np.linspace(2, 0, n_steps, endpoint=False).clip(max=1))
+    def __init__(self, rate: float, n_steps: int) -> None:
+        self._rates = iter(rate * np.linspace(2, 0, n_steps, endpoint=False).clip(max=1))
         self._mean, self._mean_square = RunningMean(0.8), RunningMean(0.95)
 
     def step(self, gradient: np.ndarray) -> np.ndarray:

@@ -93,16 +93,22 @@ class LearnedDistance:
 def distance_terms(
     features: Curves, scales: Curves, rows: np.ndarray, others: np.ndarray
 ) -> np.ndarray:
-    """Each column's part of the distance between each row and its counterpart in `others`.
+    """Each column's part of the distance between each row and its counterpart in `others`."""
+    row_features, other_features = features(rows), features(others)
+    by_axis = np.abs(scales(row_features) - scales(other_features))
+    by_feature = _traced_back(scales, row_features, other_features, by_axis)
+    return _traced_back(features, rows, others, by_feature)
 
-    A linear score's part is shared among the columns, by how far each of them moves the score.
-    """
-    by_feature = np.abs(scales(features(rows)) - scales(features(others)))
-    each_curve = features.separated()
+
+def _traced_back(
+    curves: Curves, rows: np.ndarray, others: np.ndarray, by_output: np.ndarray
+) -> np.ndarray:
+    """Share each output's amount among the inputs, by how far each of them moves that output."""
+    each_curve = curves.separated()
     moves = np.abs(each_curve(rows) - each_curve(others))
-    totals = _sums_by(moves, features.outputs, features.n_outputs)
-    per_move = np.divide(by_feature, totals, out=np.zeros_like(totals), where=totals > 0)
-    return _sums_by(moves * per_move[:, features.outputs], features.inputs, features.n_inputs)
+    totals = _sums_by(moves, curves.outputs, curves.n_outputs)[:, curves.outputs]
+    shares = np.divide(moves, totals, out=np.zeros_like(moves), where=totals > 0)
+    return _sums_by(shares * by_output[:, curves.outputs], curves.inputs, curves.n_inputs)
 
 
 def _sums_by(columns: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from knnx.learning.features import fit_features
 from knnx.learning.loss import BrierLoss, Loss, SquaredLoss
 from knnx.learning.moments import relevance
 from knnx.learning.sampling import Fold, deal_folds, sample_rows
-from knnx.learning.scales import Scales
+from knnx.learning.scales import Scales, trend_slope
 
 # The Euclidean lengths of the first weights, of the columns' codes and of the linear scores.
 CODES_WEIGHT, SCORES_WEIGHT = 1.4, 0.6
@@ -50,8 +50,8 @@ def learn_distance(
     scales = Scales(final, _first_weights(final, features_by_fold, folds, loss.outcomes))
     parameters = descend(scales, loss, folds, features_by_fold, n_jobs, progress)
 
-    curves, trend_slope = scales.curves(parameters), scales.trend(parameters) * loss.trend_unit
-    return LearnedDistance(features, curves, trend_slope, _column_weights(features, curves, values))
+    curves, slope = scales.curves(parameters), trend_slope(parameters) * loss.trend_unit
+    return LearnedDistance(features, curves, slope, _column_weights(features, curves, values))
 
 
 def _first_weights(

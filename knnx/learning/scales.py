@@ -1,10 +1,11 @@
-"""What the descent fits: a weight and a rising curve for each feature, and the trend's slope.
+"""From features to points: what the descent fits, and its gradient.
 
-The parameters are one vector of logarithms, all 0 at the start: a factor on the trend, one on
-each feature's weight, and one on the slope of each segment of each curve.
+Each feature goes through a rising curve, whose height is its weight. The most relevant features
+may then add a part of themselves to each other, which turns the axes.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,67 +15,106 @@ from knnx.learning.loss import Batch, Loss, vote_shares
 from knnx.learning.moments import spread
 
 FIRST_TREND = 0.7
-# The precisions of normal priors on the logarithms. They matter less as the rows grow in number.
-WEIGHT_PRECISION, SLOPE_PRECISION = 3.0, 10.0
+MAX_MIXED = 16
+# The precisions of normal priors. They matter less as the rows grow in number.
+WEIGHT_PRECISION, SLOPE_PRECISION, MIXING_PRECISION = 3.0, 10.0, 100.0
+RATE = 0.15
+# Mixing has the most parameters, so a table with fewer rows learns it more slowly, in proportion.
+MIXING_RATE, FULL_RATE_ROWS = 0.01, 5_000
+
+
+class Parameters(NamedTuple):
+    """All are 0 at the start. All but `mixing` are the logarithms of factors."""
+
+    trend: np.ndarray  # one, for the trend's slope
+    weights: np.ndarray  # one for each feature
+    slopes: np.ndarray  # one for each segment of each feature's curve
+    mixing: np.ndarray  # the part of each mixed feature that is added to each one
 
 
 class Scales:
     """Starts from straight lines, on which one standard deviation of a feature is its weight."""
 
     def __init__(self, features: np.ndarray, weights: np.ndarray) -> None:
-        knots = [choose_knots(feature)[0] for feature in features.T]
-        self._first_rises = np.zeros((len(knots), MAX_KNOTS + 1))
-        for rises, own, slope in zip(
-            self._first_rises, knots, weights / spread(features), strict=True
-        ):
-            rises[1 : len(own)] = slope * np.diff(own)
-        lines = self._first_rises.cumsum(axis=1)
-        self._lines = Curves.of(knots, ((at, at, line) for at, line in enumerate(lines)))
-        self.n_parameters = 1 + len(knots) + lines.size
+        self._knots = [choose_knots(feature)[0] for feature in features.T]
+        self._first_rises = np.zeros((len(weights), MAX_KNOTS + 1))
+        for feature, slope in enumerate(weights / spread(features)):
+            knots = self._knots[feature]
+            self._first_rises[feature, 1 : len(knots)] = slope * np.diff(knots)
+        lines = enumerate(self._first_rises.cumsum(axis=1))
+        self._lines = Curves.of(self._knots, ((at, at, line) for at, line in lines))
+        self._mixed = np.argsort(-weights, kind="stable")[:MAX_MIXED]
+
+    def start(self) -> Parameters:
+        shapes = 1, len(self._knots), self._first_rises.shape, (len(self._mixed),) * 2
+        return Parameters(*map(np.zeros, shapes))
 
     def locate(self, features: np.ndarray) -> np.ndarray:
         return self._lines.locate(features)
 
-    def curves(self, parameters: np.ndarray) -> Curves:
-        return replace(self._lines, heights=self._rises(parameters).cumsum(axis=1).ravel())
+    def points(self, parameters: Parameters, positions: np.ndarray) -> np.ndarray:
+        return self._mix(self._unmixed(parameters, positions), parameters.mixing)
 
-    def trend(self, parameters: np.ndarray) -> float:
-        return float(FIRST_TREND * np.exp(parameters[0]))
+    def curves(self, parameters: Parameters) -> Curves:
+        """`points` as one map of the features."""
+        heights = self._rises(parameters).cumsum(axis=1)
+        curves = [(at, at, own) for at, own in enumerate(heights)]
+        for source, parts in zip(self._mixed, parameters.mixing, strict=True):
+            for output, part in zip(self._mixed, parts, strict=True):
+                curves.append((source, output, part * heights[source]))
+        return Curves.of(self._knots, curves)
 
     def error(
         self,
-        parameters: np.ndarray,
+        parameters: Parameters,
         loss: Loss,
         batch: Batch,
         positions: np.ndarray,
         scores: np.ndarray,
-    ) -> tuple[float, np.ndarray]:
+    ) -> tuple[float, Parameters]:
         """The error of the batch's votes, and its gradient by the parameters."""
-        curves, trend = self.curves(parameters), self.trend(parameters)
-        points, distances = curves.at(positions), np.empty(batch.neighbors.shape)
+        unmixed, trend = self._unmixed(parameters, positions), trend_slope(parameters)
+        points, distances = self._mix(unmixed, parameters.mixing), np.empty(batch.neighbors.shape)
         pair_distances(points, batch.queries, batch.neighbors, distances)
         error = loss.error(batch, vote_shares(distances), scores, trend)
 
         by_point = np.zeros_like(points)
         add_point_gradient(points, batch.queries, batch.neighbors, error.by_distance, by_point)
-        by_height = curves.height_gradient(positions, by_point).reshape(self._first_rises.shape)
+        by_mixing = unmixed[:, self._mixed].T @ by_point[:, self._mixed]
+        by_unmixed = self._mix(by_point, parameters.mixing.T)
+        by_height = self._lines.height_gradient(positions, by_unmixed).reshape(len(self._knots), -1)
         by_rise = by_height[:, ::-1].cumsum(axis=1)[:, ::-1]  # A rise lifts every later knot.
         by_slope = by_rise * self._rises(parameters)
-        return error.value, _joined(error.by_trend * trend, by_slope.sum(axis=1), by_slope)
+        by_trend = np.array([error.by_trend * trend])
+        return error.value, Parameters(by_trend, by_slope.sum(axis=1), by_slope, by_mixing)
 
-    def prior_gradient(self, parameters: np.ndarray) -> np.ndarray:
-        """It keeps the curves straight and the weights in proportion, whatever their size."""
-        weights, slopes = self._split(parameters)
-        return _joined(0, WEIGHT_PRECISION * (weights - weights.mean()), SLOPE_PRECISION * slopes)
+    def _rises(self, parameters: Parameters) -> np.ndarray:
+        return self._first_rises * np.exp(parameters.weights[:, None] + parameters.slopes)
 
-    def _rises(self, parameters: np.ndarray) -> np.ndarray:
-        weights, slopes = self._split(parameters)
-        return self._first_rises * np.exp(weights[:, None] + slopes)
+    def _unmixed(self, parameters: Parameters, positions: np.ndarray) -> np.ndarray:
+        heights = self._rises(parameters).cumsum(axis=1)
+        return replace(self._lines, heights=heights.ravel()).at(positions)
 
-    def _split(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        weights, slopes = np.split(parameters[1:], [len(self._first_rises)])
-        return weights, slopes.reshape(self._first_rises.shape)
+    def _mix(self, columns: np.ndarray, mixing: np.ndarray) -> np.ndarray:
+        mixed = columns.copy()
+        mixed[:, self._mixed] += columns[:, self._mixed] @ mixing
+        return mixed
 
 
-def _joined(trend: float, weights: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    return np.concatenate([[trend], weights, slopes.ravel()])
+def trend_slope(parameters: Parameters) -> float:
+    return float(FIRST_TREND * np.exp(parameters.trend[0]))
+
+
+def prior_gradient(parameters: Parameters) -> Parameters:
+    """It keeps the curves straight and unmixed, and the weights in proportion at any size."""
+    return Parameters(
+        np.zeros(1),
+        WEIGHT_PRECISION * (parameters.weights - parameters.weights.mean()),
+        SLOPE_PRECISION * parameters.slopes,
+        MIXING_PRECISION * parameters.mixing,
+    )
+
+
+def learning_rates(n_rows: int) -> list[float]:
+    """One for each field of `Parameters`."""
+    return [RATE, RATE, RATE, MIXING_RATE * min(1, n_rows / FULL_RATE_ROWS)]
