@@ -20,7 +20,7 @@ from knnx.workflow.matching import OwnRowFinder, fingerprints
 from knnx.workflow.model import require_classes
 from knnx.workflow.pipeline import Pipeline
 
-OUTPUT_CELLS = 1 << 18  # formatted at a time, as Python objects
+OUTPUT_CELLS = 1 << 18  # predicted at a time
 
 
 def predict(

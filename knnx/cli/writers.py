@@ -31,6 +31,7 @@ from knnx.workflow.display import json_values
 
 Column: TypeAlias = Any  # an array of NumPy or of pandas
 
+CELLS_AT_A_TIME = 1 << 16  # as Python objects, these stay in the cache
 FORMULA = re.compile(r"\s*[-+=@]")
 HARMLESS = re.compile(r"[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]")
 ORDINARY_TEXT = re.compile(r"\w[\w .:/-]*")  # needs neither quotes nor an apostrophe
@@ -49,9 +50,11 @@ class Writer:
         return column
 
     def write(self, columns: list[Column]) -> None:
-        if len(columns[0]):
-            self._write(columns)
-            self.n_rows += len(columns[0])
+        step = max(1, CELLS_AT_A_TIME // len(columns))
+        for start in range(0, len(columns[0]), step):
+            batch = [column[start : start + step] for column in columns]
+            self._write(batch)
+            self.n_rows += len(batch[0])
 
     def _write(self, columns: list[Column]) -> None:
         raise NotImplementedError
@@ -96,7 +99,7 @@ class DelimitedWriter(Writer):
             # Or 1, 1.0 and True would be one value.
             column = np.where(pd.isna(column), np.array(None), np.frompyfunc(str, 1, 1)(column))
         codes, distinct = pd.factorize(column)
-        spell: Callable[[Any], str] = str if distinct.dtype.kind in "biuf" else self._field
+        spell: Callable[[Any], str] = repr if distinct.dtype.kind in "biuf" else self._field
         gap = '""' if len(self.header) == 1 else ""  # a blank line would be no row
         return np.array([*map(spell, distinct.tolist()), gap], object).take(codes).view(Fields)
 
