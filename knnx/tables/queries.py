@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from knnx.tables.infer.columns import read_values
@@ -14,7 +13,7 @@ from knnx.tables.infer.kinds import Inference
 from knnx.tables.infer.labels import read_measurements, spelled_like
 from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.options import Options
-from knnx.tables.read.cells import Chunk, Places
+from knnx.tables.read.cells import Chunk
 from knnx.tables.read.files import open_source
 from knnx.tables.read.source import Source
 from knnx.tables.schema import Schema
@@ -34,11 +33,6 @@ def read_chunks(
 
 def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     """Every row of `source` at once."""
-    if not options and isinstance(source, pd.DataFrame) and schema.is_plain:
-        # The commonest call, on a frame with just the features, needs no look at single columns.
-        values = source.to_numpy() if source.columns.tolist() == schema.names else None
-        if values is not None and values.dtype == np.float64 and not np.isinf(values).any():
-            return Rows(schema, values, Places("the table", "row", np.arange(len(values))), {})
     with open_source(source, settings := Options.of(options), schema.recognise) as opened:
         match = _Match(opened, schema, settings)
         chunk = opened.whole(match.as_written)

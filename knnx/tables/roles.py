@@ -19,15 +19,19 @@ class Roles:
     """Lists of positions. `features` are the candidates, of which `asked_for` skip screening."""
 
     def __init__(self, source: Source, options: Options, given: Any) -> None:
-        def named(option: str, names: Any) -> list[int]:
-            return [source.position(it, option) for it in names or () if it is not None]
+        def named(option: str) -> list[int]:
+            value = getattr(options, option)
+            if value is None or value is False or (option == "groups" and is_list_like(value)):
+                return []
+            names = value if isinstance(value, tuple) else [value]
+            return [source.position(name, option) for name in names]
 
-        self.dropped, self.id = named("drop", options.drop), named("id", [options.id])
-        self.dropped += named("label", [options.label] * (given is NO_LABELS))
-        is_column = options.groups is not False and not is_list_like(options.groups)
-        self.groups = named("groups", [options.groups] * is_column)
-        self.categorical = named("categorical", options.categorical)
-        self.asked_for = named("features", options.features) + named("include", options.include)
+        if options.label is not None and given is not None and given is not NO_LABELS:
+            raise refusal("The labels were given apart.", "Give them or {label}, not both.")
+        self.dropped = named("drop") + (named("label") if given is NO_LABELS else [])
+        self.id, self.groups = named("id"), named("groups")
+        self.categorical = named("categorical")
+        self.asked_for = named("features") + named("include")
         self.as_written = {*self.categorical, *self.id, *self.groups}
         self.label = self._find_label(source, options) if given is None else None
         if self.label in self.asked_for:

@@ -24,10 +24,6 @@ class Schema:
     def names(self) -> list[Name]:
         return [column.name for column in self.columns]
 
-    @cached_property
-    def is_plain(self) -> bool:
-        return self.id is None and all(column.is_plain for column in self.columns)
-
     def frame(self, values: np.ndarray, index: Any = None) -> pd.DataFrame:
         """Values in the table's own units: numbers, dates and categories."""
         if all(column.kind == "number" for column in self.columns):

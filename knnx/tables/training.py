@@ -1,5 +1,6 @@
 """Read a table to learn from: open it, set aside what is not data, read labels, then features."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,17 +39,18 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     if table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all():
         y = y.astype(np.int64)
     # IDs and groups join the index, where `evaluate` and `tune` find them again.
-    if levels := {it.name: it.array for it in aside.values() if it.name not in y.index.names}:
+    if levels := {it.name: it.array for it in aside if it.name not in y.index.names}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
-    X = table.schema.frame(table.values.copy("F"), y.index)
-    gaps = table.gap_notes()
+    X, gaps = table.schema.frame(table.values.copy("F"), y.index), table.gap_notes()
     X.attrs["notes"] = "\n".join(note.message for note in without_sentinels(table).notes + gaps)
-    # What the options settled must not be judged afresh when `X` is read for a model.
-    settled: dict[str, Any] = {it: aside[it].name for it in aside if options.get(it) is not None}
-    settled |= {"groups": False} if settings.groups is False else {}
-    settled |= {} if settings.missing is None else {"missing": settings.missing}
-    settled |= {"include": tuple(X)} if settings.features or settings.include else {}
-    X.attrs |= {"knnx_options": settled} if settled else {}
+    # What the user settled must not be judged afresh when `X` is read for a model.
+    settled: dict = {"missing": settings.missing, "groups": settings.groups, "id": table.schema.id}
+    if settings.groups is not None and table.groups is not None:
+        settled["groups"] = aside[-1].name
+    if settings.features or settings.include:
+        settled["include"] = tuple(X)
+    if any(value is not None for value in settled.values()):
+        X.attrs["knnx_options"] = settled
     return X, y
 
 
@@ -63,9 +65,8 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
         given = {option: value for option, value in options.items() if value is not None}
         options = settled | {"include": None if "features" in given else remaining} | given
     table, _ = _read(source, labels, Options.of(options))
-    return (table if isinstance(source, np.ndarray) else without_sentinels(table)).usable(
-        table.notes
-    )
+    table = table if isinstance(source, np.ndarray) else without_sentinels(table)
+    return table.usable(table.notes)
 
 
 def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
@@ -74,8 +75,8 @@ def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
     return table, table.notes
 
 
-def _read(data: Any, given: Any, options: Options) -> tuple[Table, dict[str, Cells]]:
-    """The table, and by option its columns of IDs and groups."""
+def _read(data: Any, given: Any, options: Options) -> tuple[Table, list[Cells]]:
+    """The table, and its columns of IDs and groups."""
     with open_source(data, options) as source:
         roles = Roles(source, options, given)
         chunk = source.whole(roles.as_written)
@@ -96,13 +97,10 @@ def _read(data: Any, given: Any, options: Options) -> tuple[Table, dict[str, Cel
     cells, ids = chunk.columns, [chunk.columns[at] for at in roles.id]
     names = [it.name for it in cells[: max(source.used_width, max(columns) + 1)]]
     label_name = label.name if given is None else getattr(given, "name", None)
-    is_usable = given is None or (isinstance(label_name, Name) and label_name not in names)
-    if {*names, label_name} == set(range(len(names) + 1)):  # as `load_table` splits a bare file
-        names = list(range(len(names) + 1))
-    named = [label_name if is_usable else None, *(it.name for it in ids)]
+    schema = Schema(tuple(columns.values()), tuple(names), label.name, *(it.name for it in ids))
     dtype = object if labels.dtype == object else None  # which pandas would make its own
     table = Table(
-        Schema(tuple(columns.values()), tuple(names), *named),
+        schema if given is None else _with_label_apart(schema, label_name),
         values,
         chunk.places,
         {it.name: cells[at] for at, it in columns.items() if it.kind == "category"},
@@ -112,4 +110,14 @@ def _read(data: Any, given: Any, options: Options) -> tuple[Table, dict[str, Cel
         groups=group_codes(groups[0]) if groups else None,
         ids=ids[0].array if ids else None,
     )
-    return table, {option: it[0] for option, it in {"id": ids, "groups": groups}.items() if it}
+    return table, ids + groups
+
+
+def _with_label_apart(schema: Schema, name: Any) -> Schema:
+    """The name of `y` finds the label in a test file, even one without a header."""
+    names = schema.source_names
+    if not isinstance(name, Name) or name in names:
+        name = None
+    elif {*names, name} == set(range(len(names) + 1)):
+        names = tuple(range(len(names) + 1))
+    return replace(schema, source_names=names, label=name)

@@ -346,6 +346,11 @@ def test_limits_among_measurements_are_errors(column, words):
         column(cells)
 
 
+def test_three_limits_are_no_scale(column):
+    with pytest.raises(TableError, match='"<5" is not a number'):
+        column([12, 15, 20, 25, "<5", "<10", ">900"] * 9)
+
+
 def test_a_word_among_ids_is_one_more_id(load):
     cells = [str(at % 12 + 1) for at in range(60)] + ["NORTH"]
     text = "LOCATION_ID,y\n" + "".join(f"{cell},{at // 5 % 2}\n" for at, cell in enumerate(cells))

@@ -63,6 +63,7 @@ SAVED = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "details that fill a row": "Report,Q1,2024\nRows,4,\n\n" + CLEAN,
     "joined files": CLEAN.replace("dog\n", "dog\na,b,y\n"),
+    "joined files with marks": CLEAN.replace("dog\n", 'dog\n\ufeff"a","b","y"\n'),
     "group names": "size,size,kind\n" + CLEAN,
     "units": CLEAN.replace("y\n", "y\nkg,cm,\n"),
     "totals": CLEAN + "7.75,,Total\n",

@@ -53,6 +53,11 @@ def test_the_option_overrules():
         read_table(saved(table_of(["cat", "dog"])), task="regression")
 
 
+def test_infinity_is_no_class():
+    with pytest.raises(TableError, match=r'row 1, .*"inf" is no class'):
+        read_table([[1], [2]], [1, np.inf])
+
+
 def test_formatted_prices_are_measurements_and_padded_codes_are_not():
     written = [f"${price:,}" for price in PRICES]
     table = read_table(saved(table_of([*written, "n/a"])), label="y")

@@ -58,6 +58,12 @@ def test_an_ordinary_column_is_no_group(frame):
     assert (table.groups, len(table.schema.names)) == (None, 2)
 
 
+def test_an_id_for_each_class_is_a_disguise_and_no_group():
+    frame = visits("species_id", labels=[f"species {at}" for at in PATIENTS])
+    table = read_table(io.StringIO(frame.to_csv(index=False)))
+    assert (table.groups, table.schema.names) == (None, ["x"])
+
+
 def test_the_option_names_the_groups():
     assert_by_patient(read_table(visits("ward"), groups="ward"))
     assert_by_patient(read_table(*knnx.load_table(visits("ward"), groups="ward")))

@@ -51,6 +51,7 @@ def test_a_misleading_column_is_left_out_until_asked_for(name, cells, reason):
         ("acid", RANDOM.randint(10**6, size=N)),
         ("index", RANDOM.rand(N)),
         ("year", np.arange(N) + 1700),
+        ("$", RANDOM.permutation(N) * 31),
         ("constant", 1),
         ("town", [f"town {at % 100}" for at in range(N)]),
         ("telling", BASE["y"].map({"a": 0, "b": 0, "c": 1})),
@@ -96,6 +97,8 @@ def test_labels_given_apart_are_checked():
     assert read_table([[1], [2], [4]], ["a", None, "b"]).places.numbers.tolist() == [0, 2]
     with pytest.raises(TableError, match="3 rows"):
         read_table([[1], [2], [4]], ["a", "b"])
+    with pytest.raises(TableError, match="label=, not both"):
+        read_table([[1], [2]], ["a", "b"], label=0)
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,10 @@ FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive o
 MAX_LEVELS = 100
 MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
 CLOCK_STEPS = {quantities.SHORT_CLOCK: "numbers: 1:30 is 90", quantities.LONG_CLOCK: "seconds"}
-UNITS = re.compile(  # any other letters after a few whole numbers make codes, as in 7A
-    rf"(?:{quantities.CURRENCY_WORDS}|[kmcnμ]?[mgls][23]?|[kMGT]?(?:B|W|Wh|Hz|Pa)(?<!^.)|[khd]"
-    r"|in|ft|mi|lb|oz|cc|hp|mph|rpm|min|sec|hr|hour|day|week|month|year|yr|kcal|.*[\W].*|)"
+UNITS = re.compile(  # Other letters after a few whole numbers make codes, as in 7A.
+    r"|.*\W.*"  # none, or one with a sign or a space in it
+    rf"|{quantities.CURRENCY_WORDS}|[kmcnμ]?[mgls][23]?|[kMGT](?:B|W|Wh|Hz|Pa)|Hz|Pa|[khd]"
+    r"|in|ft|mi|lb|oz|cc|hp|mph|rpm|min|sec|hr|hour|day|week|month|year|yr|kcal"
 )
 PADDED_CODE = re.compile(r"0\d\d+")  # 02139, but not the hour 07
 SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
@@ -58,10 +59,9 @@ class Inference:
 
     def _number(self, cells: Cells, tally: "_Tally", holds_codes: bool) -> Quantity | None:
         name, unit = cells.name, tally.unit
-        if tally.are_codes or (tally.words and tally.is_text(holds_codes)):
-            odd = listed([*(tally.words or filter(PADDED_CODE.fullmatch, cells.texts))], 3)
-            message = f"Read {quoted(name)} as text: beside numbers, it holds {odd}."
-            self.notes += [Note("reading", message, name, tally.words.total())] * bool(odd)
+        if tally.are_whole and (odd := tally.codes(cells) or tally.own_values(holds_codes)):
+            message = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
+            self.notes.append(Note("reading", message, name))
             return None
         if tally.words:
             faulty, like = cells.rows_with(tally.words), f" in {unit}" if unit else ""
@@ -117,10 +117,8 @@ def _require_years_last(cells: Cells) -> None:
     dates = [match for text in cells.text_counts if (match := SHORT_DATE.match(text))]
     firsts, lasts = ({int(match[part]) for match in dates} for part in (1, 2))
     if len(firsts) < len(lasts) and lasts <= set(range(1, 32)):
-        problem = (
-            "may start or end with its year. Write years in four digits or, if they come last,"
-        )
-        advice = "say so with {dayfirst:True} or {dayfirst:False}."
+        problem = "may start or end with its year. Write years in four digits,"
+        advice = "or say that they come last with {dayfirst:True} or {dayfirst:False}."
         raise cells.error(cells.rows_with({dates[0].string}), problem, advice)
 
 
@@ -128,8 +126,8 @@ def _first_year(cells: Cells) -> int:
     """The first of the 100 years that pack the dates closest: 58 is 1958 beside 71, not 41."""
     for part in (cells.sample, cells):
         written = {quantities.date_parts(cell).get("year", "") for cell in part.distinct} - {""}
-        if min(map(len, written), default=4) > 2:
-            break
+        if all(len(year) == 4 for year in written):
+            break  # The sample will do.
 
     def packing(first_year: int) -> tuple[int, int, int]:
         years = [quantities.full_year(year, first_year) for year in written] or [2000]
@@ -157,10 +155,6 @@ class _Tally:
             elif not isnan(reading.us):
                 self.words[text_of(cell)] += count
         self.are_whole = all(number.is_integer() for number in self.numbers)
-        is_suffix = not UNITS.fullmatch(self.unit) and len(self.numbers) <= MAX_LEVELS
-        self.are_codes = self.are_whole and (
-            is_suffix or any(map(PADDED_CODE.fullmatch, cells.texts))
-        )
 
     @property
     def is_mostly_words(self) -> bool:
@@ -168,15 +162,22 @@ class _Tally:
         few_kinds = len(self.numbers) <= 3 * len(self.words)
         return not self.numbers or (few_kinds and self.numbers.total() < self.words.total())
 
-    def is_text(self, holds_codes: bool) -> bool:
-        """True for 0, 1, 2, 3+, or for 113803, PC 17599, A/5 21171; not for 12, 70, <5, >900."""
-        n_cells, repeats = self.numbers.total() + self.words.total(), max(self.words.values())
+    def codes(self, cells: Cells) -> list[str]:
+        """Cells such as 02139 or 7A, which only look like amounts."""
+        if not UNITS.fullmatch(self.unit) and len(self.numbers) <= MAX_LEVELS:
+            return list(cells.text_counts)
+        return list(filter(PADDED_CODE.fullmatch, cells.texts))
+
+    def own_values(self, among_ids: bool) -> list[str]:
+        """The words, if they are values: 3+ beside 0, 1, 2, or PC 17599; not <5 beside 12, 70."""
+        n_cells = self.numbers.total() + self.words.total()
+        repeats = max(self.words.values(), default=0)
         is_common = repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
         is_scale = is_common and len(self.numbers) <= min(MAX_STEPS, self.numbers.total() / 2)
-        codes = [word for word in self.words if not _is_measurement(word)]
-        are_varied = len(codes) >= max(3, len(self.numbers) / 10)
+        n_limits = sum(map(_is_measurement, self.words))  # A scale has at most one at each end.
+        are_varied = len(self.words) - n_limits >= max(3, len(self.numbers) / 10)
         are_tickets = are_varied and 10 * self.words.total() >= n_cells
-        return self.are_whole and (holds_codes or is_scale or are_tickets)
+        return list(self.words) if among_ids or are_tickets or (is_scale and n_limits <= 2) else []
 
 
 def _is_measurement(word: str) -> bool:

@@ -10,8 +10,7 @@ import pandas as pd
 from knnx.tables.infer.columns import Category, Quantity, read_values
 from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS, Inference
 from knnx.tables.notes import Note, TableError, advised, counted, listed, quoted, refusal
-from knnx.tables.read.cells import Cells
-from knnx.tables.read.quantities import is_quantity
+from knnx.tables.read.cells import Cells, array_of, as_floats
 from knnx.tables.read.text import is_mark, marks_among_text, text_of
 
 FEW_CLASSES = 20  # half-star ratings are classes; prices are not
@@ -28,6 +27,8 @@ def read_labels(cells: Cells, is_given: bool, inference: Inference) -> tuple[Any
     task = options.task or ("classification" if is_text else None)
     if (measurements := read_measurements(cells, inference, task)) is not None:
         return measurements, measurements
+    if cells.array.dtype.kind == "f" and (faulty := np.isinf(as_floats(cells.array))).any():
+        raise cells.error(faulty, "is no class.", "Mend it, or drop the row.")
     notes += _class_notes(cells)
     if is_given:
         return cells.array, cells.codes
@@ -41,10 +42,10 @@ def unlabelled(cells: Cells, inference: Inference) -> np.ndarray:
     column = Quantity(cells.name, "number", missing)
     if cells.stores_numbers:
         return np.isnan(column.read(cells, inference.conventions))
-    marks = set(filter(is_mark, texts := cells.text_counts.keys()))
-    if (values := texts - marks - set(missing or ())) and all(map(is_quantity, values)):
-        is_named = np.isin(cells.numbers, column.missing_numbers)
-        return is_named | cells.rows_with({"", *(texts - values)})
+    texts, is_word = cells.text_counts.keys(), np.isnan(cells.numbers)
+    words = texts if is_word.all() else cells[is_word].text_counts.keys() - set(missing or ())
+    if not is_word.all() and all(map(is_mark, words)):  # Among numbers, a mark is always a gap.
+        return is_word | np.isin(cells.numbers, column.missing_numbers)
     if missing is None and (in_doubt := marks_among_text(texts)):
         faulty, problem = cells.rows_with(in_doubt), "may be a class or a missing label."
         advice = "Say which: {missing} leaves such rows out, and {missing:[]} keeps them."
@@ -106,7 +107,7 @@ def _classes(cells: Cells, inference: Inference) -> Any:
     if cells.array.dtype.kind in "fiub":
         return np.array(distinct)
     classes = Category(cells.name, inference.levels(cells, set()), missing=())
-    return pd.Series([classes.levels[int(classes.read_one(cell))] for cell in distinct]).array
+    return array_of(pd.Series([classes.levels[int(classes.read_one(it))] for it in distinct]))
 
 
 def _class_notes(cells: Cells) -> list[Note]:

@@ -82,7 +82,7 @@ class Cells:
 
     @cached_property
     def counts(self) -> list[int]:
-        n_nulls, *others = np.bincount(self.codes + 1, minlength=len(self.distinct)).tolist()
+        n_nulls, *others = np.bincount(self.codes + 1, minlength=1).tolist()
         return [*others, n_nulls]
 
     @cached_property
@@ -145,8 +145,8 @@ class Chunk:
 
 def array_of(column: pd.Series) -> Any:
     """NumPy's array where that says all, and otherwise pandas', which knows nulls and zones."""
-    is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubOS"
-    return np.asarray(column.values) if is_plain else column.array
+    is_plain = isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "fiubOS"
+    return column.values if is_plain else column.array
 
 
 def as_floats(array: Any) -> np.ndarray:

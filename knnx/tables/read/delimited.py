@@ -33,6 +33,7 @@ OTHER_FORMATS = {
     "HTML or XML": re.compile(r"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE),
 }
 REMARK = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")
+BOM = "\ufeff"  # Joined files have one at each join.
 HEAD_BYTES = 1 << 16
 PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
 PIECES_AT_A_TIME = 4
@@ -44,7 +45,7 @@ EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision
 def open_delimited(stream: TextIO, name: str, options: Options, recognise: Recogniser) -> Source:
     lines = stream.readlines(HEAD_BYTES)
     lines += islice(stream, max(head_size(options) - HEAD_ROWS + 20 - len(lines), 0))
-    lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+    lines = [line.replace(BOM, "") for line in lines]
     head = "".join(lines)
     _require_text(head, name, 1)
     for form, pattern in OTHER_FORMATS.items():
@@ -122,7 +123,7 @@ class _Parser:
             more = stream.read(size)
             text, self.is_finished = "".join([text, more, stream.readline()]), len(more) < size
             _require_text(text, self.source.name, line)
-            data = text.replace(self.written_sep, sep).encode()
+            data = text.replace(self.written_sep, sep).replace(BOM, "").encode()
             data = data if data.endswith(b"\n") else data + b"\n"
             starts, lines, widths = scanner.scan(data, line)
             # The last record may stop inside quotes, so it waits for the next piece.

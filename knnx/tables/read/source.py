@@ -10,7 +10,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted, refusal
+from knnx.errors import Option
+from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.read.cells import Chunk, array_of
 from knnx.tables.read.quantities import read_date, read_number
 from knnx.tables.read.text import letters, text_of
@@ -81,9 +82,8 @@ class Source:
             return position
         if str(wanted).removeprefix("-").isdecimal() and -width <= int(wanted) < width:
             return int(wanted) % width
-        fact = f"{self.name} has no column {quoted(wanted)},"
-        error = refusal(fact, f"which {{{option}}} names.")
-        raise TableError(*error.args, f" Its columns are {listed(self.names, 30)}.")
+        fact = f"{self.name} has no column {quoted(wanted)}, which "
+        raise TableError(fact, Option(option), f" names. It has {listed(self.names, 30)}.")
 
 
 def _joined(parts: list[Any]) -> Any:

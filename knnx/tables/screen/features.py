@@ -13,7 +13,8 @@ from knnx.tables.notes import Note, advised, listed, quoted, refusal
 from knnx.tables.read.cells import Cells, Chunk
 from knnx.tables.read.source import Source
 from knnx.tables.roles import Roles
-from knnx.tables.screen import identifiers, leaks
+from knnx.tables.screen.identifiers import free_text, hint_of, holds_ids, identifier, is_row_number
+from knnx.tables.screen.leaks import disguised_labels, holds_groups
 
 DISGUISE = "the label in disguise, since its values map one to one onto the labels"
 
@@ -22,32 +23,23 @@ class FeatureScreen:
     """`reasons` says why each column that is left out is. An array keeps every column."""
 
     def __init__(self, source: Source, chunk: Chunk, roles: Roles, inference: Inference) -> None:
-        self.source, self.cells, self.roles, self.inference = (
-            source,
-            chunk.columns,
-            roles,
-            inference,
-        )
-        self.reasons = dict.fromkeys(roles.dropped, "as asked")
+        self.source, self.roles, self.inference = source, roles, inference
+        self.cells, self.reasons = chunk.columns, dict.fromkeys(roles.dropped, "as asked")
         self.exempt = set(roles.features if source.kind == "array" else roles.asked_for)
 
     def find_groups(self, targets: np.ndarray) -> list[Cells]:
         """The column whose rows must stay together, as named or as found, if there is one."""
-        option, n_columns = self.inference.options.groups, len(self.source.finder.exact)
-        candidates = (
-            at for at in range(n_columns * (option is not False)) if at != self.roles.label
-        )
-        found = [at for at in candidates if leaks.holds_groups(self.cells[at], targets)]
+        if (option := self.inference.options.groups) is False:
+            return []
+        named_as_ids = (at for name, at in self.source.finder.exact.items() if hint_of(name))
+        candidates = (at for at in named_as_ids if at != self.roles.label)
+        found = [at for at in candidates if holds_groups(self.cells[at], targets)]
         for at in {*found, *self.roles.groups}.difference(self.roles.asked_for):
             self.reasons.setdefault(at, "it marks groups of rows")
         groups = [self.cells[at] for at in (found if option is None else self.roles.groups)]
         if len(groups) > 1:
-            fact = (
-                f"{listed([it.name for it in groups])} each mark groups of rows with like labels."
-            )
-            raise refusal(
-                fact, "Name the one to keep together with {groups}, or say {groups:False}."
-            )
+            advice = "Name the one to keep together with {groups}, or say {groups:False}."
+            raise refusal(f"{listed([it.name for it in groups])} each mark groups of rows.", advice)
         for cells in groups:
             message = f"Rows with the same {quoted(cells.name)} stay on one side of every split."
             self.inference.notes.append(Note("groups", message, cells.name, cells.n_distinct))
@@ -64,9 +56,8 @@ class FeatureScreen:
             self._judge_values(columns, values, targets)
         self.inference.notes += (notes := list(self._left_out_notes()))
         if not any(kept := [at not in self.reasons for at in columns]):
-            fact = " ".join(
-                [f"{self.source.name} has no feature columns.", *(it.message for it in notes[:5])]
-            )
+            why = "".join(f" {note.message}" for note in notes[:5])
+            fact = f"{self.source.name} has no feature columns.{why}"
             raise refusal(fact, "Name them with {features}, or set {sep} if that was misjudged.")
         columns = dict(compress(columns.items(), kept))
         return columns, values if all(kept) else values[:, kept]
@@ -74,27 +65,27 @@ class FeatureScreen:
     def _describe(self, at: int) -> Column | None:
         cells, is_screened = self.cells[at], at not in self.exempt
         if at not in self.reasons and at not in self.roles.categorical:
-            holds_ids = identifiers.holds_ids(cells)
-            reason = is_screened and holds_ids and identifiers.identifier(cells)
-            if not reason and (quantity := self.inference.quantity(cells, holds_ids)):
+            are_ids = holds_ids(cells)
+            reason = is_screened and are_ids and identifier(cells)
+            if not reason and (quantity := self.inference.quantity(cells, are_ids)):
                 return quantity
-            if reason := reason or (is_screened and identifiers.free_text(cells)):
+            if reason := reason or (is_screened and free_text(cells)):
                 self.reasons[at] = reason
         return None if at in self.reasons else self.inference.category(cells)
 
     def _judge_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
         """Each column's two ends clear nearly all of them at once."""
         lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
-        disguised, disguises, counters = leaks.disguised_labels(values, targets), {}, {}
+        disguised, disguises, counters = disguised_labels(values, targets), {}, {}
         for place, (at, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
-            may_count = FEW_ROWS <= len(values) <= high - low + 1 < 5 * len(values)
             if at in self.exempt:
                 continue
+            may_count = FEW_ROWS <= len(values) <= high - low + 1 < 5 * len(values)
             if isnan(low):
                 self.reasons[at] = "empty"
             elif place in disguised:
                 disguises[at] = DISGUISE
-            elif may_count and identifiers.is_row_number(values[:, place], is_first=at == 0):
+            elif may_count and is_row_number(values[:, place], is_first=at == 0):
                 counters[at] = "a row number"
         if columns.keys() - {*self.reasons, *disguises, *counters}:
             self.reasons |= disguises | counters

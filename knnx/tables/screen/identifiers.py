@@ -15,15 +15,15 @@ NAME_HINTS = re.compile(
     rf"(?P<id>{ID_WORD}(?: .*)?|.* {ID_WORD}|(?:account|case|client|cust|customer|emp|employee|item"
     "|loan|member|order|passenger|patient|person|player|product|record|sample|session|student"
     "|subject|transaction|user)id)"
-    r"|(?P<index>index|idx|unnamed 0|row ?names?|)"  # the last is what remains of "#"
+    r"|(?P<index>index|idx|unnamed 0|row ?names?|#)"
     r"|(?P<counter>(?:.* )?(?:no|nr|num|number|code|key|serial)|sno|row(?:num|number)?|unnamed \d+)"
 )
 
 
-@lru_cache(1000)
+@lru_cache(1 << 16)
 def hint_of(name: Name) -> str | None:
     """What a name suggests: "id" for PatientID, "counter" for Invoice No, nothing for acid."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", str(name)).lower())
+    words = re.findall(r"[^\W_]+|^#$", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", str(name)).lower())
     match = NAME_HINTS.fullmatch(" ".join(words))
     return match.lastgroup if match else None
 
@@ -43,7 +43,8 @@ def identifier(cells: Cells) -> str | None:
     counts = cells.sample.text_counts
     if hint_of(cells.name) == "id":
         return "an identifier" if len(counts) > min(MAX_LEVELS, counts.total() / 2) else None
-    return "a row number or identifier" if len(counts) > 0.95 * counts.total() else None
+    is_long = len(cells) >= FEW_ROWS or hint_of(cells.name) == "index" or "1" in counts
+    return "a row number or identifier" if is_long and len(counts) > 0.95 * counts.total() else None
 
 
 def free_text(cells: Cells) -> str | None:

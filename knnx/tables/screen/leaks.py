@@ -30,7 +30,8 @@ def holds_groups(cells: Cells, targets: np.ndarray) -> bool:
     if not holds_ids(cells) or not MIN_GROUPS <= cells.n_distinct <= 0.95 * len(cells):
         return False
     groups = group_codes(cells)
-    if np.count_nonzero(np.bincount(groups) > 1) < MIN_GROUPS:
+    names_classes = targets.dtype.kind != "f" and cells.n_distinct <= targets.max() + 1
+    if names_classes or np.count_nonzero(np.bincount(groups) > 1) < MIN_GROUPS:
         return False
     return _spread(targets, groups) < WITHIN_A_GROUP * _spread(targets, np.zeros_like(groups))
 
