@@ -42,7 +42,7 @@ class ShardedPredictor(ShardedSearch, KPredictor):
         (rows, k), tasks = self._query_rows(state, X), self._tasks(state)
         # The answer to no queries gives the shapes and dtypes.
         nobody = Voters(np.empty((0, k), np.intp), np.empty((0, k)), None, slice(0, 0), k)
-        sample = question([replace(task, weights=None) for task in tasks], nobody, 1)
+        sample = question([replace(task, weights=None) for task in tasks], 1, nobody)
         blocks = answers(
             state.search,
             as_queries(rows),
@@ -61,7 +61,7 @@ def _answerer(
 ) -> Callable[[Voters], tuple]:
     """The second axis of `targets` has one place for each task."""
     tasks = [replace(task, targets=targets[:, at]) for at, task in enumerate(tasks)]
-    return lambda voters: _as_tuple(question(tasks, voters, 1))
+    return lambda voters: _as_tuple(question(tasks, 1, voters))
 
 
 def _as_tuple(answer: Any) -> tuple:

@@ -115,7 +115,7 @@ def _with_ties(voters: Voters, parts: Sequence[TiedRows]) -> Iterator[Voters]:
     owners = np.concatenate([part.queries for part in parts])
     members = np.concatenate([part.groups + at for part, at in zip(parts, firsts, strict=False)])
     members = members[owners.argsort(kind="stable")]
-    counts = np.bincount(owners, minlength=len(voters))
+    counts = np.bincount(owners, minlength=len(voters.rows))
     bit_lengths = np.frexp(counts)[1]
     for bit_length in np.unique(bit_lengths):
         in_batch = bit_lengths == bit_length

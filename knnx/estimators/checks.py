@@ -25,7 +25,9 @@ FEW_CELLS = 4000
 
 def as_features(X: Any, name: str = "X") -> Any:
     """As `as_matrix`, but a SciPy matrix or array of any format becomes a CSR matrix."""
-    if type(X) is np.ndarray or not is_sparse(X):
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
+        return X  # the usual case, kept short for calls with one row
+    if not is_sparse(X):
         return as_matrix(X, name)
     if X.ndim != 2 or not X.shape[1]:
         raise _shape_error(X.shape, name)
@@ -144,7 +146,7 @@ def is_whole(value: Any) -> bool:
 
 def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
     """Check that `n_rows` training rows can give k neighbours."""
-    if not is_whole(k) or not 0 < k <= n_rows - without_self:
+    if not (type(k) is int or is_whole(k)) or not 0 < k <= n_rows - without_self:
         raise InputError(
             OptionName("n_neighbors"),
             f" must be a whole number from 1 to {n_rows - without_self}, not k={k!r}: "

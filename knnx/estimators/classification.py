@@ -57,18 +57,18 @@ class Classifier(Predictor):
         return super()._public_attributes(state) | own
 
 
-def _labels(classes: Any, tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> np.ndarray:
+def _labels(classes: Any, tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> np.ndarray:
     if len(tasks) == 1:
         return classes[tasks[0].predict(voters, n_jobs)]
     outputs = zip(classes, tasks, strict=True)
     return np.stack([own[task.predict(voters, n_jobs)] for own, task in outputs], axis=1)
 
 
-def _codes(tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> tuple[np.ndarray, ...]:
+def _codes(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> tuple[np.ndarray, ...]:
     return tuple(task.predict(voters, n_jobs) for task in tasks)
 
 
-def _shares(tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> tuple[np.ndarray, ...]:
+def _shares(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> tuple[np.ndarray, ...]:
     return tuple(task.estimate(voters, n_jobs) for task in tasks)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from knnx.errors import InputError, Option
@@ -12,8 +13,8 @@ from knnx.search import Metric
 
 PredictorT = TypeVar("PredictorT", bound="Predictor")
 
-# From the tasks, some voters and `n_jobs` to an array, or a tuple of them, with one row a query.
-Question: TypeAlias = Callable[[Sequence[Task], Voters, int | None], Any]
+# From the tasks, `n_jobs` and some voters to an array, or a tuple of them, with one row a query.
+Question: TypeAlias = Callable[[Sequence[Task], int | None, Voters], Any]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -96,14 +97,8 @@ class KPredictor(Predictor, KSearch):
 
     def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
         queries, k = self._queries(state, X), self._checked_k(state, X)
-        tasks, n_jobs = self._tasks(state), self.n_jobs
-        return state.search.answer(
-            lambda voters: question(tasks, voters, n_jobs),
-            queries,
-            k,
-            n_jobs,
-            include_ties=bool(self.include_ties),
-        )
+        ask = partial(question, self._tasks(state), self.n_jobs)
+        return state.search.answer(ask, queries, k, self.n_jobs, include_ties=self.include_ties)
 
 
 @dataclass(eq=False, repr=False)
@@ -112,4 +107,4 @@ class RadiusPredictor(Predictor, RadiusSearch):
 
     def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
         voters = Voters.within_radius(self._within(state, X, None))
-        return question(self._tasks(state), voters, self.n_jobs)
+        return question(self._tasks(state), self.n_jobs, voters)

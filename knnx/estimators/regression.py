@@ -29,7 +29,7 @@ class Regressor(Predictor):
         return {"tasks": (Regress(as_numbers(y, n_rows), self.weights),)}
 
 
-def _means(tasks: Sequence[Task], voters: Voters, n_jobs: int | None) -> np.ndarray:
+def _means(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> np.ndarray:
     return tasks[0].predict(voters, n_jobs)
 
 

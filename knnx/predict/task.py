@@ -109,7 +109,8 @@ class Task(ABC):
     def _answer(
         self, voters: Voters, ks: np.ndarray | None, allocate: Allocate, n_jobs: int | None
     ) -> np.ndarray:
-        weighting, n_queries = self.weights, len(voters)
+        weighting = self.weights
+        n_queries = len(voters.rows) if voters.offsets is None else len(voters.offsets) - 1
         if callable(weighting):  # It gets all the queries at once, on the caller's thread.
             voters = weighted_by_function(voters, weighting, None if ks is None else ks.item())
             weighting = None

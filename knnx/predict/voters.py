@@ -33,9 +33,6 @@ class Voters:
         queries = slice(0, len(found.offsets) - 1)
         return cls(found.indices, found.distances, None, queries, 0, offsets=found.offsets)
 
-    def __len__(self) -> int:
-        return len(self.rows) if self.offsets is None else len(self.offsets) - 1
-
     @property
     def distances(self) -> np.ndarray:
         """A new array."""
