@@ -52,7 +52,7 @@ def nearest(
     shards: Shards, queries: Blocks, n_queries: float, k: int, n_jobs: int | None
 ) -> Blocks:
     """The lazy `Candidates` of each block of queries. `n_queries` is NaN if it is not known."""
-    n_shards, n_blocks = len(shards.fingerprints), len(queries.keys)
+    n_shards, n_blocks = len(shards.checksums), len(queries.keys)
     homes, sources = homes_of(shards.blocks) * n_blocks, [queries, shards.blocks]
     calls: list[tuple] = [
         (block, shard, k, n_jobs) for block in queries.refs for shard in shards.refs

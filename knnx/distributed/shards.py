@@ -1,5 +1,6 @@
 """Shards: each is one index over blocks that a worker already holds, with their targets."""
 
+import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from operator import attrgetter, getitem
 from typing import Any
 
 import numpy as np
-from dask.base import tokenize
 from dask.task_spec import List, Task, TaskRef
 
 from knnx.distributed.blocks import Blocks, call_each
@@ -32,7 +32,7 @@ class Shard:
     search: VoterSearch
     row_numbers: np.ndarray  # They rise, so the index breaks ties as the whole table would.
     targets: np.ndarray
-    fingerprint: str  # of the rows and the targets
+    checksum: int  # of the rows and the targets
 
     @property
     def index(self) -> StaticIndex:
@@ -48,18 +48,18 @@ class Shards:
     """The shards of one `fit`. If a worker dies, Dask builds its shards again from their source."""
 
     blocks: Blocks
-    fingerprints: Sequence[str]
+    checksums: Sequence[int]
     metric: Metric
 
     @property
     def refs(self) -> list[Task]:
         """Each shard as an argument for a task, which fails unless it is as `fit` left it."""
-        pairs = zip(self.blocks.refs, self.fingerprints, strict=True)
+        pairs = zip(self.blocks.refs, self.checksums, strict=True)
         return [Task(None, _unchanged, *pair) for pair in pairs]
 
 
-def _unchanged(shard: Shard, fingerprint: str) -> Shard:
-    if shard.fingerprint != fingerprint:
+def _unchanged(shard: Shard, checksum: int) -> Shard:
+    if shard.checksum != checksum:
         raise source_changed()
     return shard
 
@@ -88,22 +88,22 @@ def start_shards(rows: Held, targets: Held | None, metric: Metric, n_jobs: int |
 
 def finish_shards(shards: Blocks, metric: Metric) -> Shards:
     """Wait for the shards, raise their errors, and check the span of the table as a whole."""
-    fingerprints, extremes = zip(*ask_each(shards, _summary), strict=True)
+    checksums, extremes = zip(*ask_each(shards, _summary), strict=True)
     if all(ends is not None for ends in extremes):
         with np.errstate(over="ignore"):
             require_span(np.ptp(np.vstack(extremes), axis=0).max(), metric)
-    return Shards(shards, fingerprints, metric)
+    return Shards(shards, checksums, metric)
 
 
-def _summary(shard: Shard) -> tuple[str, np.ndarray | None]:
-    """The fingerprint and, if the shard alone is too narrow to measure, its columns' extremes."""
+def _summary(shard: Shard) -> tuple[int, np.ndarray | None]:
+    """The checksum and, if the shard alone is too narrow to measure, its columns' extremes."""
     index = shard.index
     if index.span >= index.metric.min_span:
-        return shard.fingerprint, None
+        return shard.checksum, None
     rows = index.own_rows().values
     if is_sparse(rows):
         rows = np.vstack([rows.min(axis=0).toarray(), rows.max(axis=0).toarray()])
-    return shard.fingerprint, column_extremes(rows)
+    return shard.checksum, column_extremes(rows)
 
 
 def group_blocks(rows: Held, max_cells: int) -> list[list[int]]:
@@ -152,8 +152,14 @@ def _build(
             raise source_changed()
         with numbered_by(numbers):
             index = StaticIndex(rows, metric, n_threads, is_shard=True)
-        cells = (rows.indptr, rows.indices, rows.data) if is_sparse(rows) else rows
-        return Shard(VoterSearch(index), numbers, stored, tokenize(cells, stored))
+        return Shard(VoterSearch(index), numbers, stored, _checksum(rows, stored))
+
+
+def _checksum(rows: Any, targets: np.ndarray) -> int:
+    checksum = 0
+    for array in targets, *((rows.indptr, rows.indices, rows.data) if is_sparse(rows) else [rows]):
+        checksum = zlib.crc32(array.ravel("K"), checksum)
+    return checksum
 
 
 def _joined(blocks: Sequence[Any], ranges: Sequence[range]) -> Any:

@@ -14,6 +14,9 @@ from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
 from knnx.estimators.scores import accuracy
 from knnx.estimators.targets import as_targets, encode_outputs, label_family, warn_of_column_vector
 from knnx.predict import Classify, Task, Voters
+from knnx.search import for_each_range
+
+LABELS_PER_STEP = 1 << 15  # Copying so many labels is worth a thread.
 
 Outputs = Sequence[tuple[np.ndarray, np.ndarray]]  # the classes and the codes of each
 
@@ -58,10 +61,19 @@ class Classifier(Predictor):
 
 
 def _labels(classes: Any, tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> np.ndarray:
-    if len(tasks) == 1:
-        return classes[tasks[0].predict(voters, n_jobs)]
-    outputs = zip(classes, tasks, strict=True)
-    return np.stack([own[task.predict(voters, n_jobs)] for own, task in outputs], axis=1)
+    if len(tasks) > 1:
+        outputs = zip(classes, tasks, strict=True)
+        return np.stack([_labels(own, [task], n_jobs, voters) for own, task in outputs], axis=1)
+    codes = tasks[0].predict(voters, n_jobs)
+    if len(codes) <= LABELS_PER_STEP or type(classes) is not np.ndarray or classes.dtype.hasobject:
+        return classes[codes]
+    labels = np.empty(len(codes), classes.dtype)
+
+    def look_up(start: int, stop: int) -> None:
+        labels[start:stop] = classes.take(codes[start:stop])
+
+    for_each_range(look_up, len(codes), LABELS_PER_STEP, n_jobs)
+    return labels
 
 
 def _codes(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> tuple[np.ndarray, ...]:

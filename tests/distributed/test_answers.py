@@ -50,7 +50,7 @@ def both(name, X, y=None, lazy_y=None, **settings):
 @pytest.mark.parametrize("k", [1, 7, N_ROWS])
 def test_uneven_empty_and_small_shards_match_the_oracle(k):
     search = knnx.distributed.NearestNeighbors(k).fit(cut(ROWS))
-    assert len(search._state.search.fingerprints) == 6
+    assert len(search._state.search.checksums) == 6
     assert_same(search.kneighbors(QUERIES), oracle.nearest(QUERIES, ROWS, k, "euclidean"))
 
 

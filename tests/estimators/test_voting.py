@@ -130,6 +130,12 @@ def test_each_output_is_predicted_as_if_alone(model):
     assert_same_bits(model.fit(rows, outputs).predict(queries), np.transpose(alone))
 
 
+def test_the_labels_of_many_queries():
+    queries = np.random.default_rng(0).random((70_000, 1))
+    model = knnx.KNeighborsClassifier(1).fit([[0], [1]], ["low", "high"])
+    assert_same_bits(model.predict(queries), np.where(queries[:, 0] > 0.5, "high", "low"))
+
+
 def test_an_exact_match_votes_alone():
     model = knnx.KNeighborsClassifier(3, weights="distance").fit([[2], [3], [3]], [1, 0, 0])
     assert model.predict_proba([[2]]).tolist() == [[0, 1]]
