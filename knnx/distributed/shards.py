@@ -158,7 +158,7 @@ def _build(
 def _checksum(rows: Any, targets: np.ndarray) -> int:
     checksum = 0
     for array in targets, *((rows.indptr, rows.indices, rows.data) if is_sparse(rows) else [rows]):
-        checksum = zlib.crc32(array.ravel("K"), checksum)
+        checksum = zlib.crc32(array.ravel("K").data, checksum)
     return checksum
 
 
