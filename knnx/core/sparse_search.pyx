@@ -6,7 +6,6 @@ setup.py compiles this source once for each instruction set. Each part uses only
 include "kernels/base/numbers.pxi"
 include "kernels/base/memory.pxi"
 include "kernels/base/checkpoint.pxi"
-include "kernels/base/cells.pxi"
 
 include "kernels/collect/neighbors.pxi"
 include "kernels/collect/buckets.pxi"
@@ -21,6 +20,7 @@ include "kernels/scan/sparse/keys.pxi"
 include "kernels/scan/sparse/bounds.pxi"
 include "kernels/scan/sparse/postings.pxi"
 include "kernels/scan/sparse/queries.pxi"
+include "kernels/scan/sparse/scores.pxi"
 include "kernels/scan/sparse/candidates.pxi"
 include "kernels/scan/sparse/search.pxi"
 

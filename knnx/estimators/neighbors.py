@@ -28,7 +28,7 @@ from knnx.search import (
     resolve_metric,
     thread_count,
 )
-from knnx.search.backends.sparse import KINDS
+from knnx.search.backends.inverted import KINDS
 from knnx.search.limits import require_size
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")

@@ -37,7 +37,7 @@ def _is_clean(rows: Any) -> bool:
         rows.has_canonical_format
         and len(rows.data) == len(rows.indices) == rows.indptr[-1]
         and rows.dtype.itemsize <= DOUBLE.itemsize
-        and np.count_nonzero(rows.data) == len(rows.data)
+        and not (rows.data == 0).any()
     )
 
 

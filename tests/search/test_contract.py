@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oracle
 import strategies
 from knnx.search import StaticIndex, metric_names, pairwise, resolve_metric
-from knnx.search.backends import BACKENDS, sparse
+from knnx.search.backends import BACKENDS, inverted
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -85,7 +85,7 @@ CASES = {
     ],
     "inverted": [
         Case(metric, is_rounded=metric == "cosine", cells=mostly_zeros)
-        for metric in sparse.KINDS
+        for metric in inverted.KINDS
         if metric in metric_names()
     ],
     "precomputed": [Case("precomputed")],

@@ -58,7 +58,7 @@ cdef inline double posted_value(const Formula* formula, int32_t column, double c
     """The x that the index holds for a cell."""
     if formula.kind in (DIFFERENT, JACCARD, LARGEST):
         return 1
-    if formula.weights == NULL or formula.kind == PRODUCT:
+    if formula.weights == NULL:
         return cell
     cdef double weight = formula.weights[column]
     return cell * (sqrt(weight) if formula.kind == SQUARE else weight)
@@ -70,9 +70,9 @@ cdef inline double size_of(const Formula* formula, SparseRow row) noexcept nogil
     if formula.kind == COSINE:
         return 0
     if formula.kind == PRODUCT:
-        return sqrt(sum_of_squares(row.cells, row.count))
+        return sqrt(sum_of_squares(row))
     for at in range(row.count):
-        term = term_of(formula.kind, row.cells[at], 0) * weight_of(formula, row.columns[at])
+        term = term_of(formula.kind, cell_at(row, at), 0) * weight_of(formula, row.columns[at])
         total = add_term(formula.kind, total, term)
     return total
 
@@ -93,7 +93,6 @@ cdef Bounds bounds_for(
         bounds.low, bounds.high = 1 - error, 1 + error
     elif formula.kind == PRODUCT:
         # Likewise, to at most the product of the lengths.
-        size *= largest_weight(formula, query)
         magnitude = (1 + size) * (1 + rows.max_size)
         bounds.high, bounds.high_slope = slack * (1 + size), error * size + slack
         bounds.low, bounds.low_slope = -bounds.high, -bounds.high_slope
@@ -111,20 +110,12 @@ cdef Bounds bounds_for(
     return bounds
 
 
-cdef inline double largest_weight(const Formula* formula, SparseRow row) noexcept nogil:
-    cdef double largest = 0
-    cdef Py_ssize_t at
-    for at in range(row.count):
-        largest = max(largest, weight_of(formula, row.columns[at]))
-    return largest
-
-
 cdef inline KeyRange key_range(
     const Formula* formula, const Bounds* bounds, double score, double size
 ) noexcept nogil:
     cdef double key
     if formula.kind == JACCARD:  # The counts are exact.
-        key = key_of(formula, bounds.query_size + size - 2 * score, <Py_ssize_t>score)
+        key = key_of(formula, bounds.query_size + size - 2 * score, bounds.query_size + size)
         return KeyRange(key, key)
     cdef double low = bounds.low + bounds.low_slope * size - score
     cdef double high = bounds.high + bounds.high_slope * size - bounds.sure_share * score
@@ -157,9 +148,9 @@ cdef inline double disjoint_bound(
     cdef double total = bounds.query_size + size
     if formula.kind == LARGEST:
         return max(bounds.query_size, size)
-    if formula.kind == PRODUCT:
-        return 0
-    if bounds.sum_error and formula.kind in (SQUARE, ABSOLUTE, DIFFERENT):
+    if sums_products(formula.kind):
+        return key_of(formula, 0, 0)
+    if bounds.sum_error and formula.kind != JACCARD:
         # The key adds the same terms as the two sizes, in another order.
         total = total * (1 - bounds.sum_error) - DOUBLE_UNDERFLOW
-    return key_of(formula, total, 0)
+    return key_of(formula, total, total)

@@ -4,6 +4,7 @@
 # Uses: base/checkpoint, collect/neighbors, collect/collector, scan/sparse/rows, scan/sparse/keys,
 # scan/sparse/bounds, scan/sparse/postings, scan/sparse/queries
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 cdef enum:
@@ -21,48 +22,36 @@ cdef inline void lower_cutoff(const Index* index, Query* query, Neighbor cutoff)
 
 
 cdef inline int consider(
-    Collector* collector, const Index* index, Query* query, Py_ssize_t row, float score,
-    double* buffer,
+    Collector* collector, const Index* index, Query* query, Py_ssize_t row, float score
 ) except -1 nogil:
-    cdef KeyRange keys = key_range(&index.formula, &query.bounds, score, index.float_sizes[row])
+    """Rows come in rising order."""
+    cdef double size = index.float_sizes[row] if index.formula.kind != COSINE else 0
+    cdef KeyRange keys = key_range(&index.formula, &query.bounds, score, size)
     cdef Neighbor candidate = ranked(collector, keys.low, row)
     if not (precedes(candidate, query.cutoff) and is_allowed(collector, row)):
         return 0
     query.candidates[query.n_candidates] = candidate
     query.n_candidates += 1
-    if n_nearest(collector):
-        add_upper_bound(index, query, ranked(collector, keys.high, row), n_nearest(collector))
+    if query.n_upper_bounds:
+        # k rows up to this one are within the k-th upper bound, so a later row must be below it.
+        keys.high = add_upper_bound(query, keys.high)
+        if keys.high < INFINITY:
+            lower_cutoff(index, query, ranked(collector, keys.high, row + 1))
     if query.n_candidates == query.max_candidates:
         drop_overtaken(query)
         if query.n_candidates > query.max_candidates // 2:
-            verify_candidates(collector, index, query, buffer)
+            verify_candidates(collector, index, query)
     return 0
 
 
-cdef inline void add_upper_bound(
-    const Index* index, Query* query, Neighbor bound, Py_ssize_t k
-) noexcept nogil:
-    cdef Neighbor* heap = query.upper_bounds
-    cdef Py_ssize_t at = query.n_upper_bounds, child = 1
-    if at < k:
-        query.n_upper_bounds += 1
-        while at > 0 and precedes(heap[(at - 1) // 2], bound):
-            heap[at] = heap[(at - 1) // 2]
-            at = (at - 1) // 2
-    elif precedes(bound, heap[0]):
-        at = 0
-        while child < k:
-            child += precedes(heap[child], heap[min(child + 1, k - 1)])
-            if not precedes(bound, heap[child]):
-                break
-            heap[at] = heap[child]
-            at, child = child, 2 * child + 1
-    else:
-        return
-    heap[at] = bound
-    if query.n_upper_bounds == k:
-        # k rows come no later than the top of the heap, so no row after it is a neighbour.
-        lower_cutoff(index, query, Neighbor(heap[0].ordinal, heap[0].row + 1, 0))
+cdef inline double add_upper_bound(Query* query, double bound) noexcept nogil:
+    """An insertion without a branch to mispredict. Returns the k-th lowest."""
+    cdef double* lowest = query.upper_bounds
+    cdef Py_ssize_t at
+    for at in range(query.n_upper_bounds - 1, 0, -1):
+        lowest[at] = min(lowest[at], max(lowest[at - 1], bound))
+    lowest[0] = min(lowest[0], bound)
+    return lowest[query.n_upper_bounds - 1]
 
 
 cdef inline void drop_overtaken(Query* query) noexcept nogil:
@@ -77,26 +66,23 @@ cdef enum Pairs:
     ALL_PAIRS, SHARING_PAIRS, DISJOINT_PAIRS  # by whether the query and the row share a column
 
 
-cdef int verify_candidates(
-    Collector* collector, const Index* index, Query* query, double* buffer
-) except -1 nogil:
+cdef int verify_candidates(Collector* collector, const Index* index, Query* query) except -1 nogil:
     cdef Pairs wanted = ALL_PAIRS if query.scores_every_row else SHARING_PAIRS
     cdef Py_ssize_t first_row = collector.batch.first_row, at
     for at in range(query.n_candidates):
         prefetch_row(&index.rows, query.candidates[at].row - first_row)
     for at in range(query.n_candidates):
         if precedes(query.candidates[at], query.cutoff):
-            verify(collector, index, query, query.candidates[at].row - first_row, wanted, buffer)
+            verify(collector, index, query, query.candidates[at].row - first_row, wanted)
     query.n_candidates = 0
     return 0
 
 
 cdef int verify(
-    Collector* collector, const Index* index, Query* query, Py_ssize_t row, Pairs wanted,
-    double* buffer,
+    Collector* collector, const Index* index, Query* query, Py_ssize_t row, Pairs wanted
 ) except -1 nogil:
     """Offer the row at its exact key, if the pair is of the wanted kind."""
-    cdef SparseRow stored = stored_row(index, row, buffer)
+    cdef SparseRow stored = stored_row(index, row)
     cdef Comparison found = compare_rows(&index.formula, query.row, stored)
     if wanted == ALL_PAIRS or (wanted == SHARING_PAIRS) == (found.n_shared > 0):
         if offer(collector, query.number, found.key, <int32_t>row):

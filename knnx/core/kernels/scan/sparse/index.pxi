@@ -14,7 +14,7 @@ from numpy import int64, zeros
 cdef class InvertedIndex(Searcher):
     """To build one, call `count` on each band, `allocate`, `post` on each band, and `finish`.
 
-    Different bands may go to different threads. `origin` is one row of float64 cells, and
+    Different bands may go to different threads. `origin` is one row, and
     `slot_columns` is None or lists every column in use.
     """
     cdef Index index
@@ -31,9 +31,7 @@ cdef class InvertedIndex(Searcher):
         self.memory = Memory()
         self.parts = rows, measure, origin, slot_columns
         index.rows, index.formula = rows.matrix, measure.formula
-        index.origin = SparseRow(
-            origin.matrix.longest, origin.matrix.columns, <const double*>origin.matrix.cells
-        )
+        index.origin = read_row(&origin.matrix, 0, False)
         index.n_slots = rows.matrix.n_columns
         if slot_columns is not None:
             index.slot_columns = &slot_columns[0]
@@ -56,6 +54,7 @@ cdef class InvertedIndex(Searcher):
         index.heads = <int64_t*>self.memory.take(index.n_slots * sizeof(int64_t))
         cdef Py_ssize_t n_postings = place_lists(index, &self.cursors[0, 0], len(self.cursors))
         index.postings = <Posting*>self.memory.take(n_postings * sizeof(Posting))
+        index.dense_lengths = <float*>self.memory.take(index.n_tiles * sizeof(float))
         index.dense = <float*>self.memory.take(index.n_dense * n_places * sizeof(float))
         index.sizes = <double*>self.memory.take(n_places * sizeof(double))
         index.float_sizes = <float*>self.memory.take(n_places * sizeof(float))

@@ -16,10 +16,13 @@ KINDS = {
     "cosine": COSINE, "product": PRODUCT, "jaccard": JACCARD,
 }
 
+# A cosine distance is 1 minus the sum of products, unless it is below this and so loses digits.
+cdef const double NEARLY_PARALLEL = 0.01
+
 
 cdef struct Formula:
     Kind kind
-    const double* weights  # of the terms; NULL for none
+    const double* weights  # of the terms; NULL for none, as always for products
     double divisor  # of the sum of different cells; otherwise 1
 
 
@@ -45,33 +48,48 @@ cdef inline double weight_of(const Formula* formula, Py_ssize_t column) noexcept
     return 1 if formula.weights == NULL else formula.weights[column]
 
 
+cdef inline bint sums_products(Kind kind) noexcept nogil:
+    return kind in (COSINE, PRODUCT)
+
+
 cdef inline double term_of(Kind kind, double left, double right) noexcept nogil:
     """Before its weight."""
-    if kind in (SQUARE, COSINE):
+    if kind == SQUARE:
         return (left - right) * (left - right)
     if kind in (ABSOLUTE, LARGEST):
         return fabs(left - right)
-    return left * right if kind == PRODUCT else left != right
+    return left * right if sums_products(kind) else left != right
 
 
 cdef inline double add_term(Kind kind, double total, double term) noexcept nogil:
     return max(total, term) if kind == LARGEST else total + term
 
 
-cdef inline double key_of(const Formula* formula, double total, Py_ssize_t n_shared) noexcept nogil:
-    if formula.kind == COSINE:
-        return total / 2 if n_shared else 1
+cdef inline double key_of(const Formula* formula, double total, double n_stored) noexcept nogil:
+    """`n_stored` counts the cells of both rows."""
     if formula.kind == JACCARD:
-        return total / (total + n_shared) if total else 0
-    return 0 - total if formula.kind == PRODUCT else total / formula.divisor
+        return total / max((total + n_stored) / 2, 1)
+    if formula.kind == DIFFERENT:
+        return total / formula.divisor
+    return (formula.kind == COSINE) - total if sums_products(formula.kind) else total
 
 
 cdef Comparison compare_rows(const Formula* formula, SparseRow query, SparseRow row) noexcept nogil:
+    cdef Comparison found = sum_terms(formula, formula.kind, query, row)
+    found.key = key_of(formula, found.key, query.count + row.count)
+    if formula.kind == COSINE and found.key < NEARLY_PARALLEL:
+        found.key = sum_terms(formula, SQUARE, query, row).key / 2
+    return found
+
+
+cdef inline Comparison sum_terms(
+    const Formula* formula, Kind kind, SparseRow query, SparseRow row
+) noexcept nogil:
     cdef Merge merge = Merge(0, 0, 0, 0, 0, False)
     cdef double total = 0, term
     cdef Py_ssize_t n_shared = 0
     while next_column(&merge, query, row):
-        term = term_of(formula.kind, merge.left, merge.right) * weight_of(formula, merge.column)
-        total = add_term(formula.kind, total, term)
+        term = term_of(kind, merge.left, merge.right) * weight_of(formula, merge.column)
+        total = add_term(kind, total, term)
         n_shared += merge.is_shared
-    return Comparison(key_of(formula, total, n_shared), n_shared)
+    return Comparison(total, n_shared)

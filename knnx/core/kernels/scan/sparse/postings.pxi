@@ -4,9 +4,11 @@
 #
 # Uses: base/memory, scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds
 
-from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint32_t
 from libc.string cimport memset
+
+from knnx.core.simd cimport prefetch
 
 cdef enum:
     TILE = 64  # rows whose scores are filtered together
@@ -14,12 +16,14 @@ cdef enum:
     # this many cells of a dense column.
     DENSE_RATIO = 10
     NO_POSTINGS = 0  # where every empty column's list starts
-    END_OF_LIST = 0x7FFFFFFF  # the row of the posting that follows each list
 
 
 cdef struct Posting:
-    int32_t row
+    uint32_t row
     float value
+
+
+cdef Posting END_OF_LIST = Posting(UINT32_MAX, 0)
 
 
 cdef struct Index:
@@ -36,36 +40,34 @@ cdef struct Index:
     Posting* postings
     Py_ssize_t n_dense, n_tiles
     float* dense  # by tile, then column, then row
+    float* dense_lengths  # for each tile, at least the length of any row in the dense columns
     double* sizes
     float* float_sizes  # the same, in whole tiles
     double* min_sizes  # of each tile
 
 
 cdef struct RowBuffers:
+    # Room for a row that is shifted by the origin.
+    int32_t* columns
     double* cells
-    int32_t* shifted_columns
-    double* shifted_cells
 
 
 cdef inline void lay_out_row(
     RowBuffers* buffers, const Index* index, Py_ssize_t longest, char** cursor
 ) noexcept nogil:
-    cdef Py_ssize_t n_shifted = longest + index.origin.count if index.origin.count else 0
-    buffers.cells = <double*>carve(cursor, longest * sizeof(double))
-    buffers.shifted_columns = <int32_t*>carve(cursor, n_shifted * sizeof(int32_t))
-    buffers.shifted_cells = <double*>carve(cursor, n_shifted * sizeof(double))
+    cdef Py_ssize_t count = longest + index.origin.count if index.origin.count else 0
+    buffers.columns = <int32_t*>carve(cursor, count * sizeof(int32_t))
+    buffers.cells = <double*>carve(cursor, count * sizeof(double))
 
 
-cdef inline SparseRow stored_row(
-    const Index* index, Py_ssize_t number, double* buffer
-) noexcept nogil:
-    return read_row(&index.rows, number, index.formula.kind == COSINE, buffer)
+cdef inline SparseRow stored_row(const Index* index, Py_ssize_t number) noexcept nogil:
+    return read_row(&index.rows, number, index.formula.kind == COSINE)
 
 
 cdef inline SparseRow shifted(const Index* index, SparseRow row, RowBuffers buffers) noexcept nogil:
     if index.origin.count == 0:
         return row
-    return subtract_rows(row, index.origin, buffers.shifted_columns, buffers.shifted_cells)
+    return subtract_rows(row, index.origin, buffers.columns, buffers.cells)
 
 
 cdef inline Py_ssize_t slot_of(const Index* index, int32_t column) noexcept nogil:
@@ -96,7 +98,7 @@ cdef void count_cells(
             counts[slot_of(index, index.rows.columns[at])] += 1
         return
     for number in range(start, stop):
-        row = shifted(index, stored_row(index, number, buffers.cells), buffers)
+        row = shifted(index, stored_row(index, number), buffers)
         for at in range(row.count):
             counts[slot_of(index, row.columns[at])] += 1
 
@@ -138,18 +140,38 @@ cdef void post_tile(
     memset(index.float_sizes + first, 0, TILE * sizeof(float))
     index.min_sizes[tile] = INFINITY
     for number in range(first, min(first + TILE, index.rows.n_rows)):
-        row = shifted(index, stored_row(index, number, buffers.cells), buffers)
+        row = shifted(index, stored_row(index, number), buffers)
         size = index.sizes[number] = size_of(&index.formula, row)
         index.float_sizes[number] = <float>size
         index.min_sizes[tile] = min(index.min_sizes[tile], size)
         for at in range(row.count):
-            value = <float>posted_value(&index.formula, row.columns[at], row.cells[at])
+            value = <float>posted_value(&index.formula, row.columns[at], cell_at(row, at))
             cursor = cursors + slot_of(index, row.columns[at])
             if cursor[0] < 0:
                 dense[~cursor[0] * TILE + number - first] = value
             else:
-                index.postings[cursor[0]] = Posting(<int32_t>number, value)
+                index.postings[cursor[0]] = Posting(<uint32_t>number, value)
+                prefetch(index.postings + cursor[0] + 8)
                 cursor[0] += 1
+    index.dense_lengths[tile] = longest_length(dense, index.n_dense)
+
+
+cdef inline float longest_length(const float* tile, Py_ssize_t n_columns) noexcept nogil:
+    cdef double squares[TILE]
+    cdef double largest = 0
+    cdef Py_ssize_t column, row
+    memset(squares, 0, sizeof(squares))
+    for column in range(n_columns):
+        for row in range(TILE):
+            squares[row] += <double>tile[column * TILE + row] * tile[column * TILE + row]
+    for row in range(TILE if n_columns else 0):
+        largest = max(largest, squares[row])
+    return root_rounded_up(largest)
+
+
+cdef inline float root_rounded_up(double squares) noexcept nogil:
+    """With room for rounding its product with another."""
+    return <float>(sqrt(squares) * (1 + 4 * FLOAT_ROUNDING))
 
 
 cdef void finish_index(Index* index, const int64_t* last_cursors) noexcept nogil:
@@ -158,10 +180,10 @@ cdef void finish_index(Index* index, const int64_t* last_cursors) noexcept nogil
         INFINITY, 0, rows.longest + index.origin.count, rows.all_whole, rows.all_ones
     )
     cdef Py_ssize_t at
-    index.postings[NO_POSTINGS].row = END_OF_LIST
+    index.postings[NO_POSTINGS] = END_OF_LIST
     for at in range(index.n_slots):
         if index.heads[at] > NO_POSTINGS:
-            index.postings[last_cursors[at]].row = END_OF_LIST
+            index.postings[last_cursors[at]] = END_OF_LIST
     for at in range(rows.n_rows):
         population.min_size = min(population.min_size, index.sizes[at])
         population.max_size = max(population.max_size, index.sizes[at])

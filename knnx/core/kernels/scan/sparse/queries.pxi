@@ -3,13 +3,14 @@
 # Uses: base/memory, collect/neighbors, scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds,
 # scan/sparse/postings
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from knnx.core.simd cimport prefetch
 
 cdef enum:
     SPARE_CANDIDATES = 256  # A query verifies early if it has this many more than 2 k.
+    MAX_UPPER_BOUNDS = 512  # Keeping more in order takes longer than verifying the candidates.
 
 
 cdef struct Scoring:
@@ -37,6 +38,7 @@ cdef struct Query:
     ListTerm* list_terms
     DenseTerm* dense_terms
     Py_ssize_t n_list_terms, n_dense_terms
+    float dense_length  # at least that of the dense terms' factors
     # If not, rows that share no column are left to a second pass.
     bint scores_every_row
 
@@ -44,8 +46,8 @@ cdef struct Query:
     Filter filter  # for that cutoff
     Neighbor* candidates  # with their lower bounds
     Py_ssize_t n_candidates, max_candidates
-    Neighbor* upper_bounds  # a heap of the k lowest, with the highest on top
-    Py_ssize_t n_upper_bounds
+    double* upper_bounds  # the k lowest so far, in order
+    Py_ssize_t n_upper_bounds  # k, or 0 if none are kept
 
 
 cdef inline void lay_out_query(
@@ -57,15 +59,19 @@ cdef inline void lay_out_query(
     query.dense_terms = <DenseTerm*>carve(cursor, min(n_terms, index.n_dense) * sizeof(DenseTerm))
     query.max_candidates = 2 * k + SPARE_CANDIDATES
     query.candidates = <Neighbor*>carve(cursor, query.max_candidates * sizeof(Neighbor))
-    query.upper_bounds = <Neighbor*>carve(cursor, k * sizeof(Neighbor))
+    query.n_upper_bounds = k if k <= MAX_UPPER_BOUNDS else 0
+    query.upper_bounds = <double*>carve(cursor, query.n_upper_bounds * sizeof(double))
 
 
 cdef void start_query(
     Query* query, const Index* index, const SparseMatrix* queries, int32_t number, Neighbor cutoff
 ) noexcept nogil:
+    cdef Py_ssize_t at
     query.number, query.cutoff = number, cutoff
-    query.n_list_terms = query.n_dense_terms = query.n_candidates = query.n_upper_bounds = 0
-    query.row = read_row(queries, number, index.formula.kind == COSINE, query.buffers.cells)
+    query.n_list_terms = query.n_dense_terms = query.n_candidates = 0
+    for at in range(query.n_upper_bounds):
+        query.upper_bounds[at] = INFINITY
+    query.row = read_row(queries, number, index.formula.kind == COSINE)
     cdef SparseRow row = shifted(index, query.row, query.buffers)
     query.bounds = bounds_for(&index.formula, &index.population, queries, row)
     if query.bounds.hold:
@@ -79,17 +85,20 @@ cdef inline void add_terms(Query* query, const Index* index, SparseRow row) noex
     cdef Py_ssize_t at, slot
     cdef int64_t head
     cdef Scoring scoring
+    cdef double squares = 0
     for at in range(row.count):
         slot = slot_of(index, row.columns[at])
         head = index.heads[slot] if slot >= 0 else NO_POSTINGS
-        scoring = scoring_for(&index.formula, &query.bounds, row.columns[at], row.cells[at])
+        scoring = scoring_for(&index.formula, &query.bounds, row.columns[at], cell_at(row, at))
         if head < 0:
             query.dense_terms[query.n_dense_terms] = DenseTerm(scoring, ~head * TILE)
             query.n_dense_terms += 1
+            squares += <double>scoring.factor * scoring.factor
         elif head != NO_POSTINGS:
             query.list_terms[query.n_list_terms] = ListTerm(scoring, NULL, index.postings + head)
             query.n_list_terms += 1
             prefetch(index.postings + head)
+    query.dense_length = root_rounded_up(squares)
 
 
 cdef inline Scoring scoring_for(
@@ -104,8 +113,6 @@ cdef inline Scoring scoring_for(
         factor = 2 * value
     elif formula.kind == DIFFERENT:
         factor = 2 * weight
-    elif formula.kind == PRODUCT:
-        factor = value * weight
     elif formula.kind == LARGEST:
         value = fabs(cell) * weight
         factor = 2 * (value + FLOAT_UNDERFLOW) if value == bounds.query_size else 0

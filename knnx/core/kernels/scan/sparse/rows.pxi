@@ -1,6 +1,6 @@
 # Rows in compressed sparse row form: each lists the columns that are not 0, in rising order.
 #
-# Uses: base/numbers, base/cells
+# Uses: base/numbers
 
 cimport cython
 from libc.math cimport floor, ldexp, sqrt
@@ -14,8 +14,7 @@ from knnx.core.errors import CellNotFinite
 cdef struct SparseMatrix:
     const int64_t* starts  # of each row among the stored cells, and then their number
     const int32_t* columns
-    const char* cells
-    CellType cell_type
+    const char* cells  # float32 or float64
     Py_ssize_t cell_bytes, n_rows, n_columns
     Py_ssize_t longest  # the most cells in one row
     bint all_whole, all_ones  # what the stored cells are
@@ -24,7 +23,10 @@ cdef struct SparseMatrix:
 cdef struct SparseRow:
     Py_ssize_t count
     const int32_t* columns
-    const double* cells
+    const char* cells
+    Py_ssize_t cell_bytes
+    # A unit row's cells are multiplied and divided by these as they are read. Others have length 0.
+    double scale, length
 
 
 @cython.final
@@ -42,14 +44,13 @@ cdef class SparseRows:
         cdef bint is_valid, is_finite
         self.arrays = starts, columns, cell_bytes
         self.matrix = SparseMatrix(
-            &starts[0], NULL, NULL, CELL_TYPES[cells.dtype.char], cells.itemsize, len(starts) - 1,
-            n_columns, 0, True, True,
+            &starts[0], NULL, NULL, cells.itemsize, len(starts) - 1, n_columns, 0, True, True
         )
         if n_cells:
             matrix.columns, matrix.cells = &columns[0], <const char*>&cell_bytes[0]
         with nogil:
             is_valid = survey_columns(matrix, n_cells)
-            if matrix.cell_type == FLOAT32:
+            if matrix.cell_bytes == sizeof(float):
                 is_finite = survey_cells(matrix, <const float*>matrix.cells, n_cells)
             else:
                 is_finite = survey_cells(matrix, <const double*>matrix.cells, n_cells)
@@ -103,35 +104,38 @@ cdef bint survey_cells(
 
 
 cdef inline SparseRow read_row(
-    const SparseMatrix* matrix, Py_ssize_t number, bint as_unit_row, double* buffer
+    const SparseMatrix* matrix, Py_ssize_t number, bint as_unit_row
 ) noexcept nogil:
-    """The row as float64. `buffer` has room for the longest."""
-    cdef Py_ssize_t start = matrix.starts[number], count = matrix.starts[number + 1] - start
-    widen_cells(matrix.cell_type, matrix.cells + start * matrix.cell_bytes, NULL, count, buffer)
+    cdef Py_ssize_t start = matrix.starts[number]
+    cdef SparseRow row = SparseRow(
+        matrix.starts[number + 1] - start, matrix.columns + start,
+        matrix.cells + start * matrix.cell_bytes, matrix.cell_bytes, 1, 0,
+    )
+    cdef double squares
     if as_unit_row:
-        normalize(buffer, count)
-    return SparseRow(count, matrix.columns + start, buffer)
+        squares = sum_of_squares(row)
+        if not 1e-200 < squares < 1e200:
+            # A power of two brings the squares into range, and rounds nothing that matters.
+            row.scale, row.length = ldexp(1, -580 if squares > 1 else 700), 1
+            squares = sum_of_squares(row)
+        row.length = sqrt(squares)
+    return row
 
 
-cdef inline void normalize(double* cells, Py_ssize_t count) noexcept nogil:
-    cdef double squares = sum_of_squares(cells, count), scale
-    cdef Py_ssize_t at
-    if not 1e-200 < squares < 1e200:
-        # A power of two brings the squares into range, and rounds nothing that matters.
-        scale = ldexp(1, -580 if squares > 1 else 700)
-        for at in range(count):
-            cells[at] *= scale
-        squares = sum_of_squares(cells, count)
-    cdef double length = sqrt(squares)
-    for at in range(count):
-        cells[at] /= length
+cdef inline double cell_at(SparseRow row, Py_ssize_t at) noexcept nogil:
+    cdef double cell
+    if row.cell_bytes == sizeof(float):
+        cell = (<const float*>row.cells)[at]
+    else:
+        cell = (<const double*>row.cells)[at]
+    return cell * row.scale / row.length if row.length else cell
 
 
-cdef inline double sum_of_squares(const double* cells, Py_ssize_t count) noexcept nogil:
+cdef inline double sum_of_squares(SparseRow row) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t at
-    for at in range(count):
-        total += cells[at] * cells[at]
+    for at in range(row.count):
+        total += cell_at(row, at) * cell_at(row, at)
     return total
 
 
@@ -159,14 +163,14 @@ cdef inline bint next_column(Merge* merge, SparseRow left, SparseRow right) noex
         left_column, right_column = left.columns[merge.n_left], right.columns[merge.n_right]
         from_left, from_right = left_column <= right_column, right_column <= left_column
         merge.column = min(left_column, right_column)
-        merge.left = from_bits(bits_of(left.cells[merge.n_left]) & -<int64_t>from_left)
-        merge.right = from_bits(bits_of(right.cells[merge.n_right]) & -<int64_t>from_right)
+        merge.left = from_bits(bits_of(cell_at(left, merge.n_left)) & -<int64_t>from_left)
+        merge.right = from_bits(bits_of(cell_at(right, merge.n_right)) & -<int64_t>from_right)
     elif from_left:
         merge.column = left.columns[merge.n_left]
-        merge.left, merge.right = left.cells[merge.n_left], 0
+        merge.left, merge.right = cell_at(left, merge.n_left), 0
     elif from_right:
         merge.column = right.columns[merge.n_right]
-        merge.left, merge.right = 0, right.cells[merge.n_right]
+        merge.left, merge.right = 0, cell_at(right, merge.n_right)
     else:
         return False
     merge.is_shared = from_left & from_right
@@ -184,4 +188,4 @@ cdef SparseRow subtract_rows(
     while next_column(&merge, left, right):
         columns[count], cells[count] = merge.column, merge.left - merge.right
         count += cells[count] != 0
-    return SparseRow(count, columns, cells)
+    return SparseRow(count, columns, <char*>cells, sizeof(double), 1, 0)

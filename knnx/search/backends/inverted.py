@@ -1,0 +1,67 @@
+"""Building the inverted index of compressed rows."""
+
+from typing import Any
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.search.backends.compressed import Compressed
+from knnx.search.metrics import Metric
+from knnx.search.threads import for_each_range, thread_count
+
+# The metrics that have a sparse form, and what the kernel calls each.
+KINDS = {
+    "euclidean": "square",
+    "sqeuclidean": "square",
+    "manhattan": "absolute",
+    "chebyshev": "largest",
+    "hamming": "different",
+    "cosine": "cosine",
+    "inner_product": "product",
+    "jaccard": "jaccard",
+}
+SHIFTABLE = "square", "absolute"  # Adding one row to all the others changes none of their keys.
+ORIGIN_SAMPLE = 9  # Odd, so that a median is one of the cells.
+MAX_COLUMNS_PER_STORED = 4  # Above this, only the columns in use get a place in the index.
+MIN_BAND_CELLS = 50_000  # Below this, waking a thread costs more than it saves.
+MAX_BAND_CELLS = 1 << 23  # Some tens of milliseconds, so that Ctrl-C gets through.
+
+
+def build_index(rows: Compressed, metric: Metric, n_jobs: int | None) -> Any:
+    checked, n_cells = rows.compiled(), len(rows.cells)
+    slot_columns, n_slots = None, rows.n_columns
+    if n_slots > MAX_COLUMNS_PER_STORED * n_cells:
+        slot_columns = np.union1d(rows.columns, np.zeros(1, np.int32))  # never empty
+        n_slots = len(slot_columns)
+    n_bands = max(thread_count(n_jobs), n_cells // MAX_BAND_CELLS)
+    # Each band counts every slot, and all of those counts should not outnumber the cells.
+    n_bands = max(min(n_bands, n_cells // max(MIN_BAND_CELLS, n_slots)), 1)
+    origin = _origin(rows, metric).compiled()
+    measure = sparse_measure(metric, rows.n_columns)
+    index = kernels("sparse").InvertedIndex(checked, measure, origin, slot_columns, n_bands)
+    for_each_range(lambda band, _: index.count(band), n_bands, 1, n_jobs)
+    index.allocate()
+    for_each_range(lambda band, _: index.post(band), n_bands, 1, n_jobs)
+    index.finish()
+    return index
+
+
+def sparse_measure(metric: Metric, n_columns: int) -> Any:
+    formula = metric.formula(n_columns)
+    return kernels("sparse").Measure(KINDS[metric.name], formula.weights, formula.divisor)
+
+
+def _origin(rows: Compressed, metric: Metric) -> Compressed:
+    """One row to subtract from all: the median of each column that every sampled row stores."""
+    starts, columns, cells, n_columns = rows
+    n_rows = len(starts) - 1
+    full, medians = columns[:0], cells[:0]
+    if KINDS[metric.name] in SHIFTABLE and n_rows >= ORIGIN_SAMPLE:
+        sample = np.arange(ORIGIN_SAMPLE) * n_rows // ORIGIN_SAMPLE
+        places = np.concatenate([np.arange(starts[row], starts[row + 1]) for row in sample])
+        used, counts = np.unique(columns[places], return_counts=True)
+        # A sample may mislead, and the origin's columns will be in every row.
+        full = used[counts == ORIGIN_SAMPLE][: len(cells) // n_rows]
+        table = cells[places[np.isin(columns[places], full)]].reshape(ORIGIN_SAMPLE, -1)
+        medians = np.sort(table, axis=0)[ORIGIN_SAMPLE // 2]
+    return Compressed(np.array([0, len(full)], np.int64), full, medians, n_columns)
