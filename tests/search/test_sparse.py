@@ -12,14 +12,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
-from knnx.errors import InputTypeError, MagnitudeError, NotFiniteError
+from knnx.errors import InputError, MagnitudeError, NotFiniteError
 from knnx.search import StaticIndex, as_csr, metric_names, pairwise, resolve_metric
-from knnx.search.backends import dense_queries
-from knnx.search.backends import sparse as backend
+from knnx.search.backends import dense_queries, inverted
 
 sparse = pytest.importorskip("scipy.sparse")
 
-METRICS = [name for name in backend.KINDS if name in metric_names()]
+METRICS = [name for name in inverted.KINDS if name in metric_names()]
 EUCLIDEAN, COSINE = resolve_metric("euclidean"), resolve_metric("cosine")
 
 
@@ -60,8 +59,8 @@ CELLS = [
     seed=st.integers(0, 2**32),
     name=st.sampled_from(METRICS),
     cells=st.sampled_from(CELLS),
-    n_rows=st.sampled_from([600, 65, 4097, 8300]),
-    k=st.sampled_from([3, 1, 30, 200]),
+    n_rows=st.sampled_from([600, 65, 8193, 17_000]),
+    k=st.sampled_from([3, 1, 30, 550]),
 )
 def test_no_bound_rules_out_a_neighbour(seed, name, cells, n_rows, k):
     rng = np.random.default_rng(seed)
@@ -70,7 +69,7 @@ def test_no_bound_rules_out_a_neighbour(seed, name, cells, n_rows, k):
     shares[: rng.choice([0, 0, 5])] = rng.choice([0.5, 1])
     table = cells(rng, shape) * (rng.random(shape) < shares)
     rows, queries = sparse.csr_array(table[6:]), table[:6]
-    is_weighted = name != "jaccard" and rng.random() < 0.3
+    is_weighted = "w" in resolve_metric(name).options and rng.random() < 0.3
     options = {"w": 10 ** rng.uniform(-2, 2, shape[1])} if is_weighted else {}
     metric = resolve_metric(name, 2, options)
     index = StaticIndex(rows, metric, path="inverted")
@@ -79,6 +78,8 @@ def test_no_bound_rules_out_a_neighbour(seed, name, cells, n_rows, k):
     keys, order = index.nearest_keys(queries, n_rows)
     expected = np.take_along_axis(oracle.keys(queries, table[6:], name, **options), order, 1)
     assert_allclose(keys, expected, rtol=0, atol=1e-12 if name == "cosine" else 0)
+    distances = np.take_along_axis(pairwise(queries, rows, metric), order, 1)
+    assert_array_equal(distances, metric.distances(keys.copy()))
     k = min(k, n_rows)
     assert_same(index.nearest_keys(queries, k), (keys[:, :k], order[:, :k]))
     found = index.within_keys(queries, keys[:, k - 1])
@@ -86,7 +87,7 @@ def test_no_bound_rules_out_a_neighbour(seed, name, cells, n_rows, k):
 
 
 def test_threads_build_the_same_index(monkeypatch):
-    monkeypatch.setattr(backend, "MIN_BAND_CELLS", 1)
+    monkeypatch.setattr(inverted, "MIN_BAND_CELLS", 1)
     rows = scattered(700)
     rows[:, 3] = 2000 + np.arange(700) % 7
     expected = oracle.nearest(rows[:50], rows, 4)
@@ -169,6 +170,26 @@ def test_rows_with_few_zeros_are_searched_densely():
     assert StaticIndex(sparse.csr_array(scattered(50, 3, 1)), EUCLIDEAN).path != "inverted"
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.uint8, np.int64])
+def test_an_array_of_mostly_zeros_is_searched_as_sparse_rows(dtype):
+    rng = np.random.default_rng(0)
+    rows = np.eye(200, dtype=dtype)[rng.integers(200, size=500)]
+    index = StaticIndex(rows, EUCLIDEAN)
+    assert index.path == "inverted"
+    assert index.nbytes < rows.size / 2
+    assert_array_equal(index.own_rows().values, rows)
+    for queries in rows[:40], rng.random((40, 200)):
+        assert_same(index.nearest(queries, 10), oracle.nearest(queries, rows, 10))
+        distances = oracle.distances(queries, rows)
+        counts = (distances <= distances[0, 0]).sum(axis=1)
+        assert_array_equal(index.count_within(queries, distances[0, 0]), counts)
+        assert_array_equal(np.diff(index.within(queries, distances[0, 0]).offsets), counts)
+        assert_array_equal(pairwise(queries, rows, EUCLIDEAN), distances)
+    # Cosine's bits would change, and the tree can split on a full column.
+    assert StaticIndex(rows, COSINE).path != "inverted"
+    assert StaticIndex(np.column_stack([rows, rng.random(500)]), EUCLIDEAN).path != "inverted"
+
+
 def test_cosine_puts_rows_that_share_no_column_at_exactly_1_in_row_order():
     rows = np.zeros((300, 9))
     rows[5:, :7] = np.random.default_rng(0).random((295, 7))
@@ -237,7 +258,7 @@ def test_extreme_magnitudes_are_refused(scale, message):
 @pytest.mark.parametrize("share", [0.1, 1])
 def test_a_metric_without_a_sparse_form_is_refused(name, share):
     rows = sparse.csr_array(scattered(20, share=share))
-    with pytest.raises(InputTypeError, match=r"toarray\(\)"):
+    with pytest.raises(InputError, match=r"toarray\(\)"):
         StaticIndex(rows, resolve_metric(name, 3))
 
 

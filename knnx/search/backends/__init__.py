@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from knnx.errors import InputTypeError, Option
+from knnx.errors import InputError, Option
 from knnx.search.backends.bits import BitsBackend
 from knnx.search.backends.function import FunctionBackend
+from knnx.search.backends.mostly_zeros import MostlyZerosBackend
 from knnx.search.backends.precomputed import PrecomputedBackend
 from knnx.search.backends.protocol import Backend
 from knnx.search.backends.scan import ScanBackend
@@ -21,6 +22,7 @@ BACKENDS: list[type[Backend]] = [
     ScanBackend,
     BitsBackend,
     SparseBackend,
+    MostlyZerosBackend,
     TreeBackend,
 ]
 
@@ -29,7 +31,7 @@ def choose_backend(rows: Any, metric: Metric, path: str | None = None) -> type[B
     for backend in BACKENDS:
         if (path is None or path in backend.paths) and backend.accepts(rows, metric):
             return backend
-    raise InputTypeError(
+    raise InputError(
         f"knnx cannot search a {type(rows).__name__} with ",
         Option("metric", metric.name),
         ". Pass dense rows, as from X.toarray()." if path is None else f" on the {path} path.",

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from knnx.errors import InputError, InputTypeError, Option
+from knnx.errors import InputError, Option
 from knnx.search.finite import require_finite
 
 # The kernels' bounds allow for underflow and overflow with weights in this range.
@@ -126,9 +126,7 @@ class Metric:
     def dense(self, rows: Any) -> np.ndarray:
         """For a `transform` that would fill in a sparse matrix's zeros."""
         if not isinstance(rows, np.ndarray):
-            raise InputTypeError(
-                Option("metric", self.name), " needs dense rows. Pass X.toarray()."
-            )
+            raise InputError(Option("metric", self.name), " needs dense rows. Pass X.toarray().")
         return rows
 
     def overflow_remedy(self, magnitude: float) -> str:
