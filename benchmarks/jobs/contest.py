@@ -44,7 +44,9 @@ def contest(ours: Entry, peers: Sequence[Entry], n_calls: int = 1) -> Outcome:
     """The best times of knnx and of the fastest peer, divided by `n_calls`."""
     rival, theirs = _fastest(peers)
     # One turn on each side of the rival's last, so that a busy spell slows neither alone.
-    before, again, after = _best(ours), _best(rival) if theirs < SLOW else theirs, _best(ours)
+    before = _best(ours)
+    again = _best(rival) if theirs < SLOW else theirs
+    after = _best(ours) if before < SLOW else before
     return Outcome(rival.name, min(before, after) / n_calls, min(theirs, again) / n_calls)
 
 
