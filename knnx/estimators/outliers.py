@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from knnx.errors import InputError, Option, OptionName, Place
+from knnx.errors import InputError, OptionName, Place
 from knnx.estimators.checks import require_flag, require_k
 from knnx.estimators.neighbors import FittedState, KSearch
-from knnx.search import Metric
+from knnx.search import Metric, for_each_range
 
+CHUNK_CELLS = 1 << 16  # Worth a thread, and small enough for the cache.
 # The next three are scikit-learn's.
 AUTO_OFFSET = -1.5
 MIN_REACHABILITY = 1e-10  # Added to each mean, so that duplicate rows have a finite density.
@@ -82,8 +83,8 @@ class LocalOutlierFactor(KSearch):
         k = min(int(self.n_neighbors), state.n_rows - 1)
         distances, indices = self._nearest(state, None, k, True)
         k_distances = distances[:, -1].copy()
-        densities = _densities(distances, indices, k_distances)
-        scores = _scores(densities, indices, densities)
+        densities = _densities(distances, indices, k_distances, self.n_jobs)
+        scores = _scores(densities, indices, densities, self.n_jobs)
         self._warn(state.n_rows, scores)
         share = self.contamination
         self._set_fitted(
@@ -118,8 +119,8 @@ class LocalOutlierFactor(KSearch):
         self._require_fitted()
         training = self._training
         distances, indices = self._nearest(training.state, X, training.k, True)
-        densities = _densities(distances, indices, training.k_distances)
-        return _scores(densities, indices, training.densities)
+        densities = _densities(distances, indices, training.k_distances, self.n_jobs)
+        return _scores(densities, indices, training.densities, self.n_jobs)
 
     def _predict(self, X: Any = None) -> np.ndarray:
         self._require_fitted()
@@ -134,7 +135,8 @@ class LocalOutlierFactor(KSearch):
             require_k(self.n_neighbors, n_rows, without_self=True)
         require_flag("novelty", self.novelty)
         share = self.contamination
-        if not (0 < float(share) <= 0.5 if isinstance(share, Real) else share == "auto"):
+        is_auto = isinstance(share, str) and share == "auto"
+        if not is_auto and not (isinstance(share, Real) and 0 < float(share) <= 0.5):
             raise InputError(
                 OptionName("contamination"),
                 f' must be "auto", or above 0 and at most 0.5, not {share!r}.',
@@ -161,22 +163,43 @@ class LocalOutlierFactor(KSearch):
         return tags
 
 
-def _densities(distances: np.ndarray, indices: np.ndarray, k_distances: np.ndarray) -> np.ndarray:
+def _densities(
+    distances: np.ndarray, indices: np.ndarray, k_distances: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
     """One over the mean reachability distance, which is at least the neighbour's k-distance."""
-    reachabilities = np.maximum(distances, k_distances.take(indices), out=distances)
-    means = reachabilities.mean(axis=1) + MIN_REACHABILITY
+
+    def reachabilities(rows: slice) -> np.ndarray:
+        return np.maximum(distances[rows], k_distances.take(indices[rows]))
+
+    means = _row_means(reachabilities, len(indices), indices.shape[1], n_jobs) + MIN_REACHABILITY
     if not (valid := means > 0).all():
         raise InputError(
             "The neighbours of ",
             Place(int(valid.argmin())),
             " are at negative or NaN distances, which give no density. Choose another ",
-            Option("metric"),
+            OptionName("metric"),
             ".",
         )
     return 1 / means
 
 
-def _scores(densities: np.ndarray, indices: np.ndarray, of_training: np.ndarray) -> np.ndarray:
-    ratios = of_training.take(indices)
-    ratios /= densities[:, None]
-    return -ratios.mean(axis=1)
+def _scores(
+    densities: np.ndarray, indices: np.ndarray, training_densities: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    def ratios(rows: slice) -> np.ndarray:
+        return training_densities.take(indices[rows]) / densities[rows, None]
+
+    return -_row_means(ratios, len(indices), indices.shape[1], n_jobs)
+
+
+def _row_means(
+    cells_of: Callable[[slice], np.ndarray], n_rows: int, k: int, n_jobs: int | None
+) -> np.ndarray:
+    """The means of a matrix's rows, which are made a chunk at a time, on several threads."""
+    means = np.empty(n_rows)
+
+    def average(start: int, stop: int) -> None:
+        means[start:stop] = cells_of(slice(start, stop)).mean(axis=1)
+
+    for_each_range(average, n_rows, CHUNK_CELLS // k + 1, n_jobs)
+    return means

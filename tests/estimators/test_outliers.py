@@ -7,6 +7,7 @@ import pytest
 
 import oracle
 from knnx import LocalOutlierFactor
+from knnx.estimators import outliers
 
 random = np.random.default_rng(0)
 ROWS, QUERIES = random.standard_t(3, (120, 3)), random.standard_t(3, (30, 3))
@@ -26,7 +27,8 @@ def test_a_small_case_worked_by_hand():
     "settings",
     [{}, {"n_neighbors": 3, "contamination": 0.1}, {"p": 1}, {"metric": "cosine"}],
 )
-def test_results_are_scikit_learns(settings):
+def test_results_are_scikit_learns(settings, monkeypatch):
+    monkeypatch.setattr(outliers, "CHUNK_CELLS", 100)
     theirs = pytest.importorskip("sklearn.neighbors").LocalOutlierFactor(**settings)
     ours = LocalOutlierFactor(**settings)
     assert np.array_equal(ours.fit_predict(ROWS), theirs.fit_predict(ROWS))
