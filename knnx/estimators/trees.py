@@ -1,6 +1,8 @@
 """scikit-learn's `KDTree` and `BallTree`."""
 
+import math
 from functools import cached_property
+from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
@@ -45,8 +47,7 @@ class BinaryTree:
     ) -> None:
         self._rows = as_matrix(data).copy()
         require_rows(len(self._rows))
-        if not leaf_size >= 1:
-            raise InputError(Option("leaf_size"), f" must be at least 1, not {leaf_size!r}.")
+        require_leaf_size("leaf_size", leaf_size)
         thread_count(n_jobs)
         self._metric = resolve_metric(metric, 2, options)
         if self._metric.is_precomputed:
@@ -104,7 +105,7 @@ class BinaryTree:
             raise InputError(
                 Option("count_only", True), " excludes ", Option("return_distance", True), "."
             )
-        queries, radii = self._queries(X), as_radius(r)
+        queries, radii = self._queries(X), self._radii(r)
         if radii.size not in (1, len(queries)):
             raise InputError(
                 Option("r"), f" has {radii.size} values, but there are {len(queries)} queries."
@@ -122,7 +123,10 @@ class BinaryTree:
         """For each radius of `r`, the number of (query, row) pairs at most that far apart."""
         queries = self._queries(X)
         self._metric.check_cells(queries)  # Here, while the rows still have the caller's numbers.
-        return count_pairs(self._index, queries, as_radius(r).ravel(), self.n_jobs)
+        return count_pairs(self._index, queries, self._radii(r).ravel(), self.n_jobs)
+
+    def _radii(self, r: Any) -> np.ndarray:
+        return as_radius(r, -math.inf if self._metric.allows_negative_keys else 0)
 
     def _queries(self, X: Any) -> np.ndarray:
         queries = as_matrix(X)
@@ -147,6 +151,11 @@ class KDTree(BinaryTree):
 
 class BallTree(BinaryTree):
     """scikit-learn's `BallTree`. It searches just as `KDTree` does."""
+
+
+def require_leaf_size(name: str, size: Any) -> None:
+    if not isinstance(size, Real) or not 1 <= float(size) < math.inf:
+        raise InputError(Option(name), f" must be a number from 1, not {size!r}.")
 
 
 class _NoNodes:

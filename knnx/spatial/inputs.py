@@ -22,11 +22,11 @@ def as_rows(points: Any, name: str) -> np.ndarray:
 def as_queries(x: Any, n_columns: int) -> tuple[np.ndarray, tuple[int, ...]]:
     """Points along the last axis of `x`, as rows, and the shape of its other axes."""
     points = np.asanyarray(x)
-    shape = points.shape
-    if not shape or shape[-1] != n_columns:
+    shape = points.shape or (1,)  # A number is a point on a line.
+    if shape[-1] != n_columns:
         raise InputError(
             f"x must hold points of {n_columns} coordinates along its last axis, like the tree's, "
-            f"but its shape is {shape}."
+            f"but its shape is {points.shape}."
         )
     rows = points.reshape(-1, n_columns)
     is_plain = type(rows) is np.ndarray and rows.dtype.kind in REAL_KINDS

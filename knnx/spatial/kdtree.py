@@ -11,6 +11,7 @@ from knnx.estimators.checks import as_radius, require_choice
 from knnx.estimators.interop import is_instance
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.pair_counts import count_pairs, weigh_pairs
+from knnx.estimators.trees import require_leaf_size
 from knnx.search import StaticIndex, resolve_metric
 from knnx.spatial.empty import EmptyIndex
 from knnx.spatial.inputs import (
@@ -53,8 +54,7 @@ class cKDTree:
                 Option("boxsize"),
                 ". Use SciPy's class for periodic boundaries.",
             )
-        if not leafsize >= 1:
-            raise InputError(Option("leafsize"), f" must be at least 1, not {leafsize!r}.")
+        require_leaf_size("leafsize", leafsize)
         rows = as_rows(data, "data")
         self.n, self.m = rows.shape
         self.leafsize = int(leafsize)
@@ -159,11 +159,11 @@ class cKDTree:
         With `weights`, a tuple of an array or None for each tree, a pair counts the product of
         its two weights. One array will do if `other` is this tree.
         """
-        if weights is not None and not isinstance(weights, tuple):
-            if other is not self:
-                raise InputError("Two trees need a tuple of two arrays as ", Option("weights"), ".")
+        if not isinstance(weights, tuple) and (weights is None or other is self):
             weights = weights, weights
-        ours, theirs = weights or (None, None)
+        if not isinstance(weights, tuple) or len(weights) != 2:
+            raise InputError(Option("weights"), " needs a tuple of an array or None for each tree.")
+        ours, theirs = weights
         other, radii = self._comparable(other), as_radius(r)
         edges, bins = np.unique(radii.ravel(), return_inverse=True)
         if not cumulative and (np.diff(bins) < 0).any():
@@ -211,6 +211,7 @@ class cKDTree:
         return distances, indices
 
     def _index(self, p: float) -> StaticIndex:
+        p = p.item() if isinstance(p, np.ndarray) else p
         if p not in self._indexes:
             self._indexes[p] = _build_index(self._points(), p)
         return self._indexes[p]

@@ -53,6 +53,11 @@ def test_ties_come_in_training_order_and_the_radius_is_inclusive():
     assert tree.two_point_correlation(GRID, [2, 0, 1]).tolist() == expected
 
 
+def test_an_inner_product_takes_a_negative_radius():
+    tree = knnx.BallTree([[1], [2], [3]], metric="inner_product")
+    assert tree.query_radius([[1]], -2)[0].tolist() == [2, 1]
+
+
 def test_the_rows_are_copied():
     rows = ROWS.copy()
     tree = knnx.BallTree(rows)

@@ -47,6 +47,12 @@ def test_query_is_exact_whatever_eps_says(p):
     assert np.array_equal(indices, expected[1])
 
 
+def test_a_number_is_a_point_on_a_line():
+    tree = KDTree([[0], [1]])
+    assert tree.query(0.75, p=np.array(1)) == (0.25, 1)
+    assert tree.query_ball_point(0.75, 0.5) == [1]
+
+
 def test_the_upper_bound_is_exclusive():
     tree = KDTree([[0], [1]])
     assert tree.query([0], 2, distance_upper_bound=1)[1].tolist() == [0, 2]
@@ -169,7 +175,7 @@ def test_a_bad_cell_is_named(value):
     ("call", "message"),
     [
         (lambda tree: KDTree(POINTS, boxsize=1), "does not support boxsize="),
-        (lambda tree: KDTree(POINTS, 0), "leafsize="),
+        (lambda tree: KDTree(POINTS, None), "leafsize="),
         (lambda tree: tree.query([0, 0]), r"3 coordinates .* \(2,\)"),
         (lambda tree: tree.query(OTHERS, 0), "k="),
         (lambda tree: tree.query(OTHERS, [1, 2.5]), "k="),
