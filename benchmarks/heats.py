@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -17,6 +18,7 @@ from timing import best_time, wait_for_spinning_workers
 K = 5
 METRICS = "euclidean", "manhattan"
 BUDGET = 0.3  # seconds of repeats, beyond three runs
+LONG_RUN = 5  # seconds; knnx does not repeat a run this long
 TRIAL_SHARES = 256, 16
 
 
@@ -66,8 +68,11 @@ def checked_heat(cell: Cell) -> float:
     """knnx's seconds, once its answers have matched the oracle's."""
     rows, queries = cell.load()
     work = cell.task.prepare(KNNX, rows, queries, cell.metric)
-    cell.task.check(work(1), rows, queries, cell.metric)
-    return best_time(partial(work, 1), BUDGET)
+    start = time.perf_counter()
+    answer = work(1)
+    seconds = time.perf_counter() - start
+    cell.task.check(answer, rows, queries, cell.metric)
+    return seconds if seconds > LONG_RUN else best_time(partial(work, 1), BUDGET)
 
 
 def capped_heat(cell: Cell, instruction_set: str) -> float:
