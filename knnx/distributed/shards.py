@@ -150,9 +150,10 @@ def _build(
         rows = _joined(blocks, ranges)
         if not rows.shape[0] == len(stored) == len(numbers):
             raise source_changed()
+        checksum = _checksum(rows, stored)
         with numbered_by(numbers):
-            index = StaticIndex(rows, metric, n_threads, is_shard=True)
-        return Shard(VoterSearch(index), numbers, stored, _checksum(rows, stored))
+            index = StaticIndex(rows, metric, n_threads, is_shard=True, may_keep=len(blocks) > 1)
+    return Shard(VoterSearch(index), numbers, stored, checksum)
 
 
 def _checksum(rows: Any, targets: np.ndarray) -> int:

@@ -53,6 +53,7 @@ class DistinctRows:
 
     def search(self, asked: Round, k: int, n_jobs: int | None) -> Steps:
         index, leave_out = self.index, asked.leave_out
+        # Twice the groups that k rows usually take, and one more to show that a tie has ended.
         enough = min(k, 2 * k // self._usual_size + 1) + 1
         width = min((asked.width or enough) + (leave_out is not None), index.n_rows)
         found = Found(
@@ -86,12 +87,10 @@ class DistinctRows:
             keys, rows = self._listed(found.chosen(places), lengths[places].max())
             steps.append(Voters(rows, keys, index.metric, asked.numbers_at(places), k, True))
         if counts[UNION]:
-            for places in np.array_split(
-                np.flatnonzero(kinds == UNION), counts[UNION] // UNION_QUERIES + 1
-            ):
-                steps.append(
-                    voters.chosen(places, self._unions(found.chosen(places), kth_keys[places]))
-                )
+            n_batches = counts[UNION] // UNION_QUERIES + 1
+            for places in np.array_split(np.flatnonzero(kinds == UNION), n_batches):
+                ties = self._unions(found.chosen(places), kth_keys[places])
+                steps.append(voters.chosen(places, ties))
         if counts[OPEN]:
             steps += asked.widened(np.flatnonzero(kinds == OPEN), k, kth_keys)
         return steps

@@ -28,7 +28,8 @@ class StaticIndex:
     inclusive, and is one number or one for each query.
 
     `path` lets tests and benchmarks ask for a way to search; it changes no result. With
-    `is_shard`, the caller applies `require_span` to the whole table instead.
+    `is_shard`, the caller applies `require_span` to the whole table instead. With `may_keep`,
+    nobody else holds `rows`, so they need not be copied.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class StaticIndex:
         n_jobs: int | None = None,
         path: str | None = None,
         is_shard: bool = False,
+        may_keep: bool = False,
     ) -> None:
         require_size(*rows.shape)
         if is_shard and metric.needs_whole_table:
@@ -49,7 +51,7 @@ class StaticIndex:
         self.n_columns: int = rows.shape[1]
         try:
             transformed = prepare(rows, metric, n_jobs)
-            self._build(transformed, n_jobs, path, may_keep=transformed is not given)
+            self._build(transformed, n_jobs, path, may_keep or transformed is not given)
         except NOT_FINITE:
             metric.check_cells(rows)
             raise overflow_error(metric, rows) from None
