@@ -69,6 +69,7 @@ SAVED = {
     "totals": CLEAN + "7.75,,Total\n",
     "means and spreads": CLEAN + "1.94,,Mean\n1.2,,SD\n",
     "footer": CLEAN + "\nSource: the vet\n",
+    "footer below bare separators": CLEAN + ",,\nSource: the vet\n",
     "comments among the rows": CLEAN.replace("dog\n", "dog\n# next, the others\n"),
     "end-of-file mark": CLEAN + "\x1a",
     "Markdown": "|a|b|y|\n|--:|---|:-:|\n|" + BODY.replace(",", "|").replace("\n", "|\n|")[:-1],

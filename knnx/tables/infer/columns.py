@@ -67,12 +67,13 @@ class Quantity:
 
     def read_one(self, cell: Any) -> float:
         reading = self._fitting(cell)
-        is_european = Conventions().decide(self, [reading], [1])
-        if is_european is None or isinf(value := reading[is_european]):  # type: ignore[arg-type]
+        is_european = reading.differs and Conventions().decide(self, [reading], [1])
+        value = reading.european if is_european else reading.us
+        if is_european is None or isinf(value):
             doubt = "can be read in two ways. Write it as in 1234.5 or 2024-12-31."
             problem = doubt if is_european is None else self.complaint
             raise TableError(f"Column {quoted(self.name)}: {quoted(text_of(cell))} {problem}")
-        return nan if value in self.missing_numbers else float(value)
+        return nan if value in self.missing_numbers else value
 
     def reading(self, cell: Any) -> Reading:
         """One cell under both conventions, in whatever unit it has."""

@@ -55,7 +55,7 @@ class Conventions:
 
     def settle(self, column: Any, cells: Cells, readings: list[Reading]) -> bool:
         """As `decide`, once for each column. `readings` are those of its distinct cells."""
-        if column.name in self.settled or not any(it.proof or it.is_ambiguous for it in readings):
+        if column.name in self.settled or not any(each.differs for each in readings):
             return self.settled.get(column.name, False)
         verdict = self.decide(column, readings, cells.counts)
         if verdict is None:

@@ -85,7 +85,7 @@ class _Parser:
         self.decimal = self.decimal.replace(dialect.sep, "")
         self.trusts_quotes = options.quote is not None
         self.skipped: list[int] = []  # the lines of remarks and footers
-        self.last_blank_line, self.is_finished = -1, False
+        self.is_finished = False
         self.footer_fault: TableError | None = None  # to raise if a row follows the footer
 
     def _proven_decimal_mark(self) -> str:
@@ -118,7 +118,7 @@ class _Parser:
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
         size = PIECE_BYTES * min(1 + self.width // 100, 8)  # pandas also pays by the column
-        text, line = head, 1
+        text, line, above = head, 1, b""
         while not self.is_finished:
             more = stream.read(size)
             text, self.is_finished = "".join([text, more, stream.readline()]), len(more) < size
@@ -136,7 +136,9 @@ class _Parser:
                 if spans_lines[at]:
                     self._require_sound_quotes(record.removesuffix("\n").split("\n"), lines[at])
                 if lines[at] >= self.start and not is_row[at]:
-                    self._pass_over(record, lines[at], widths[at])
+                    above = data[starts[at - 1] : starts[at]] if at else above
+                    self._pass_over(record, lines[at], widths[at], above.decode())
+            above = data[starts[count - 1] : starts[count]]
             lines = lines[:count][is_row]
             if self.footer_fault and (lines > self.footer_fault.row).any():
                 raise self.footer_fault
@@ -144,11 +146,10 @@ class _Parser:
             rows = b"".join(data[start:stop] for start, stop in runs.reshape(-1, 2))
             yield rows, lines, scanner.contents.copy(), scanner.sizes.copy()
 
-    def _pass_over(self, record: str, line: int, width: int) -> None:
+    def _pass_over(self, record: str, line: int, width: int, above: str) -> None:
         """Of the wrong width, only blank lines, rules, remarks and a footer are no fault."""
         cells = [text_of(cell).strip('"') for cell in record.split(self.dialect.sep)]
         if not any(cells) or DECORATION.fullmatch(record):
-            self.last_blank_line = line
             return
         if not REMARK.fullmatch(record.strip()):
             fact = f"{counted(width, 'field')}, where the table has {self.width}."
@@ -156,7 +157,9 @@ class _Parser:
             quote = {"quote": "'"} if self.dialect.has_single_quotes([record]) else {}
             fault = refusal(fact, advice, _line(self.source.name, line), **quote)
             is_prose = width < self.width / 2 and not any(map(is_quantity, cells))
-            if not (is_prose and (self.footer_fault or line == self.last_blank_line + 1)):
+            if not (
+                is_prose and (self.footer_fault or not above.strip(f'{self.dialect.sep}" \t\n'))
+            ):
                 raise fault
             self.footer_fault = self.footer_fault or fault
         self.skipped.append(int(line))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import chain, pairwise, starmap
+from itertools import pairwise, starmap
 from math import isfinite
 from statistics import median_high
 from typing import NamedTuple
@@ -53,9 +53,8 @@ def find_layout(
     whole = [row.cells for row in data if len(row.cells) == len(names)]
     source = Source(name, names, has_header, list(zip(*whole, strict=True)) or [()] * len(names))
     titles = f", below {counted(top, 'title line')}" if top else ""
-    source.notes += [
-        Note("read", f"Read as {form} with {'a' if has_header else 'no'} header{titles}.")
-    ]
+    message = f"Read as {form} with {'a' if has_header else 'no'} header{titles}."
+    source.notes.append(Note("read", message))
     return source, start
 
 
@@ -125,10 +124,7 @@ class _Judge:
         while first and self._is_data(first - 1):  # with gaps in it
             first -= 1
         if header is not False:
-            known = (
-                at for at, cells in enumerate(self.cells[: first + 2]) if self.recognise(cells)
-            )
-            for at in chain(known, self._headers_below(first)):
+            for at in self._clear_headers(first):
                 return at, True
             if self._is_header(first, header):
                 return first, True
@@ -153,9 +149,10 @@ class _Judge:
         if n_details:
             advice = "Pass over details with {skip}; {skip:0} reads them as data."
             fact = f"{counted(n_details, 'row')} below the header cannot be data."
-            raise refusal(
-                fact, advice, (self.name, Place(self.rows[top + 1].number)), skip=n_details
-            )
+            raise refusal(fact, advice, self._place(top + 1), skip=n_details)
+
+    def _place(self, at: int) -> tuple[str, Place]:
+        return self.name, Place(self.rows[at].number)
 
     def _evidence(self, at: int) -> _Evidence:
         cells = self.cells[at]
@@ -189,8 +186,9 @@ class _Judge:
         first = next(filter(None, cells))
         return first.startswith("#") or (_filled(cells) == 1 and not is_quantity(first))
 
-    def _headers_below(self, first: int) -> Iterator[int]:
-        """A header may lie below full rows that hold no data."""
+    def _clear_headers(self, first: int) -> Iterator[int]:
+        """The training table's header, or one that lies below full rows that hold no data."""
+        yield from (at for at, cells in enumerate(self.cells[: first + 2]) if self.recognise(cells))
         # `Report,Q1,2024` and a blank line, above `a,b,y`
         for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
             if self._is_data(at - 1):
@@ -221,9 +219,7 @@ class _Judge:
         is_novel = novel > repeats and (not numbers or len(self.rows) > ENOUGH_ROWS)
         if header is None and (is_novel or (words and not repeats)):
             advice = "Say which with {header:True} or {header:False}."
-            raise refusal(
-                "it may be a header or data.", advice, (self.name, Place(self.rows[at].number))
-            )
+            raise refusal("it may be a header or data.", advice, self._place(at))
         return False
 
     def _names_a_series(self, at: int, beside_a_name: bool) -> bool:

@@ -34,8 +34,12 @@ class Reading(NamedTuple):
         return isfinite(self.european) - isfinite(self.us)
 
     @property
+    def differs(self) -> bool:
+        return self.us < self.european or self.us > self.european
+
+    @property
     def is_ambiguous(self) -> bool:
-        return self.us != self.european and isfinite(self.us + self.european)
+        return self.differs and isfinite(self.us + self.european)
 
 
 UNREADABLE = Reading(inf, inf)
