@@ -52,7 +52,7 @@ cdef class Scanner:
         self.longest = self.sizes = np.zeros(width, np.intp)
         self.record_bits = np.zeros(width, np.uint8)
         self.quote = ord(quote) if quote else -1
-        self.padded, self.in_runs, self.first_line = padded, sep == " ", first_line
+        self.padded, self.in_runs, self.first_line = padded or sep == " ", sep == " ", first_line
         bits = dict.fromkeys("+-eE ", 0) | dict.fromkeys("0123456789", NUMBERS)
         bits[decimal] = DECIMAL_MARK
         bits |= dict.fromkeys(" \t\n" if self.in_runs else sep + "\n", CELL_END)
@@ -87,10 +87,11 @@ cdef class Scanner:
         cdef bint is_data = self.line >= self.first_line
         cdef unsigned char bits
         while True:
-            while (self.padded and text[at] == c" ") or (self.in_runs and text[at] == c"\t"):
-                at += 1
-            if self.in_runs and column and text[at] == c"\n":
-                break
+            if self.padded:
+                while text[at] == c" " or (self.in_runs and text[at] == c"\t"):
+                    at += 1
+                if self.in_runs and column and text[at] == c"\n":
+                    break
             start, length, bits = at, 0, 0
             if text[at] == self.quote:
                 start, at = at + 1, self.closing_quote(text, at + 1, size)
@@ -101,7 +102,8 @@ cdef class Scanner:
                 at += 1
             length = max(length + at - start, 0)
             if column < n_columns:
-                self.longest[column] = max(self.longest[column], length)
+                if length > self.longest[column]:
+                    self.longest[column] = length
                 if not self.column_bits[column] & TEXT:
                     self.record_bits[column] = cell_contents(text + start, length, bits)
             column += 1

@@ -41,8 +41,8 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     # IDs and groups join the index, where `evaluate` and `tune` find them again.
     if levels := {it.name: it.array for it in aside if it.name not in y.index.names}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
-    X, gaps = table.schema.frame(table.values.copy("F"), y.index), table.gap_notes()
-    X.attrs["notes"] = "\n".join(note.message for note in without_sentinels(table).notes + gaps)
+    X, notes = table.schema.frame(table.values, y.index), without_sentinels(table).notes
+    X.attrs["notes"] = "\n".join(note.message for note in notes + table.gap_notes())
     # What the user settled must not be judged afresh when `X` is read for a model.
     settled: dict = {"missing": settings.missing, "groups": settings.groups, "id": table.schema.id}
     if settings.groups is not None and table.groups is not None:

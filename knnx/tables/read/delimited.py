@@ -36,7 +36,7 @@ REMARK = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")
 BOM = "\ufeff"  # Joined files have one at each join.
 HEAD_BYTES = 1 << 16
 PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
-PIECES_AT_A_TIME = 4
+PIECES_AT_A_TIME = 8
 WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
 # From 3.1, pandas always rounds as float() does, and warns if it is asked to.
 EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision": "round_trip"}
@@ -117,7 +117,7 @@ class _Parser:
         """Whole rows of the table's width, their lines, and what the scan found in each column."""
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
-        size = PIECE_BYTES * min(1 + self.width // 100, 8)  # pandas also pays by the column
+        size = PIECE_BYTES * min(1 + self.width // 200, 4)  # pandas also pays by the column
         text, line, above = head, 1, b""
         while not self.is_finished:
             more = stream.read(size)
