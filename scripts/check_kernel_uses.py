@@ -11,8 +11,8 @@ from pathlib import Path
 
 CORE = Path(__file__).parents[1] / "knnx" / "core"
 KERNELS = CORE / "kernels"
-# The module that includes api/searcher.pxi supplies this.
-CALLBACKS = {"search_batch"}
+# The module that includes api/searcher.pxi supplies these.
+CALLBACKS = {"search_batch", "search_segments"}
 
 COMMENT = re.compile(r'""".*?"""|"[^"\n]*"|#[^\n]*', re.DOTALL)
 USES = re.compile(r"^#\n# Uses:((?:.*,\n#)*.*)\n", re.MULTILINE)

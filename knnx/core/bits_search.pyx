@@ -24,5 +24,6 @@ include "kernels/scan/bits/scan.pxi"
 
 # What Python calls
 include "kernels/api/searcher.pxi"
+include "kernels/api/segments.pxi"
 include "kernels/api/packed_rows.pxi"
 include "kernels/api/bit_index.pxi"

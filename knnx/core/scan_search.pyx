@@ -26,5 +26,6 @@ include "kernels/scan/blocks/packing.pxi"
 include "kernels/scan/blocks/search.pxi"
 
 include "kernels/api/searcher.pxi"
+include "kernels/api/segments.pxi"
 include "kernels/api/scanner.pxi"
 include "kernels/api/projection.pxi"

@@ -26,5 +26,6 @@ include "kernels/scan/sparse/search.pxi"
 
 # What Python calls
 include "kernels/api/searcher.pxi"
+include "kernels/api/segments.pxi"
 include "kernels/scan/sparse/index.pxi"
 include "kernels/scan/sparse/pairwise.pxi"

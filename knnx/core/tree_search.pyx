@@ -58,6 +58,8 @@ include "kernels/tree/search.pxi"
 
 # What Python calls
 include "kernels/api/searcher.pxi"
+include "kernels/api/segments.pxi"
+include "kernels/api/tail.pxi"
 include "kernels/api/partition.pxi"
 include "kernels/api/tree.pxi"
 include "kernels/api/merging.pxi"

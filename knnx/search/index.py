@@ -9,10 +9,11 @@ from knnx.search.backends import Backend, choose_backend
 from knnx.search.backends.dense_queries import DenseQueries
 from knnx.search.backends.sparse import fastest_form
 from knnx.search.finite import NOT_FINITE, overflow_error, require_span
+from knnx.search.growth import grown
 from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
 from knnx.search.prepare import OwnRows, prepare
-from knnx.search.results import Neighborhoods
+from knnx.search.results import Neighborhoods, to_distances
 from knnx.search.sparse import as_csr, is_sparse
 
 
@@ -70,10 +71,32 @@ class StaticIndex:
 
     def _build(self, rows: Any, n_jobs: int | None, path: str | None, may_keep: bool) -> None:
         chosen = choose_backend(rows, self.metric, path)
-        self.backend: Backend = chosen(rows, self.metric, n_jobs, path, may_keep)
-        self.n_rows: int = rows.shape[0]
-        self.path, self.span = self.backend.path, self.backend.span
-        self.nbytes = self.backend.nbytes
+        self._set_backend(chosen(rows, self.metric, n_jobs, path, may_keep), rows.shape[0])
+
+    def _set_backend(self, backend: Backend, n_rows: int) -> None:
+        self.backend, self.n_rows = backend, n_rows
+        self.path, self.span, self.nbytes = backend.path, backend.span, backend.nbytes
+
+    def extended(self, rows: Any, n_jobs: int | None = None) -> "StaticIndex":
+        """A new index of these rows after its own, with the same fitted metric.
+
+        Dense rows take amortised logarithmic time each. Sparse rows are all indexed again.
+        """
+        metric, n_rows = self.metric, self.n_rows + rows.shape[0]
+        if metric.is_precomputed:
+            raise InputError("Rows cannot be added with ", Option("metric", metric.name), ".")
+        require_size(n_rows, self.n_columns)
+        rows = fastest_form(rows, metric)
+        try:
+            backend = grown(self.backend, prepare(rows, metric, n_jobs), metric, n_jobs)
+        except NOT_FINITE:
+            metric.check_cells(rows)
+            raise overflow_error(metric, rows) from None
+        require_span(backend.span, metric)
+        index = StaticIndex.__new__(StaticIndex)
+        index.metric, index.n_columns = metric, self.n_columns
+        index._set_backend(backend, n_rows)
+        return index
 
     def nearest(
         self,
@@ -89,7 +112,7 @@ class StaticIndex:
         keys, indices = self.nearest_keys(
             queries, k, n_jobs, keep_self, allowed=allowed, max_keys=max_keys
         )
-        return self.metric.distances(keys), indices
+        return to_distances(keys, self.metric, n_jobs), indices
 
     def nearest_keys(
         self,
@@ -128,7 +151,7 @@ class StaticIndex:
         found = self.within_keys(
             queries, self._max_keys(radius), n_jobs, keep_self, allowed=allowed
         )
-        self.metric.distances(found.distances)
+        to_distances(found.distances, self.metric, n_jobs)
         return found
 
     def within_keys(

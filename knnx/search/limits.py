@@ -17,6 +17,11 @@ def require_size(n_rows: int, n_columns: int) -> None:
         raise InputError(f"knnx takes at most {MAX_COLUMNS:,} columns, not {n_columns:,}.")
 
 
+def require_results(n_queries: int, k: int) -> None:
+    if n_queries * k > MAX_RESULTS:
+        raise too_many_results(f"{k:,} neighbours for each of {n_queries:,} queries")
+
+
 def too_many_results(asked: str) -> InputError:
     return InputError(
         f"One call returns at most {MAX_RESULTS:,} results, and {asked} would be more. "

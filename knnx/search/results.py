@@ -1,9 +1,14 @@
-"""Neighbourhoods of different sizes, held in flat arrays."""
+"""What searches return: distances, and neighbourhoods of different sizes in flat arrays."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from knnx.search.metrics import Metric
+from knnx.search.threads import for_each_range
+
+TASK_KEYS = 1 << 18
 
 
 class Neighborhoods(NamedTuple):
@@ -15,6 +20,17 @@ class Neighborhoods(NamedTuple):
     distances: np.ndarray
     indices: np.ndarray
     offsets: np.ndarray
+
+
+def to_distances(keys: np.ndarray, metric: Metric, n_jobs: int | None) -> np.ndarray:
+    """Turn keys into distances, in place."""
+    if keys.size <= TASK_KEYS or not metric.is_rooted:
+        return metric.distances(keys)
+    height = TASK_KEYS * len(keys) // keys.size + 1
+    for_each_range(
+        lambda start, stop: metric.distances(keys[start:stop]), len(keys), height, n_jobs
+    )
+    return keys
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:

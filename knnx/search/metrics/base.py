@@ -75,6 +75,10 @@ class Metric:
             require_width("w", len(self.weights), "weights", rows)
         return self
 
+    def fit_first(self, rows: Any) -> "Metric":
+        """As `fit`, for rows that may all be replaced: the result must suit later ones too."""
+        return self.fit(rows)
+
     def transform(self, rows: Any) -> Any:
         """The rows as the kernel reads them: `rows` themselves, or a new array.
 

@@ -14,6 +14,7 @@ from knnx.search.metrics.seuclidean import dense_training_rows, require_variance
 ZERO_EIGENVALUE = 1e-13  # as a share of the largest; about the rounding of their computation
 NEGATIVE_EIGENVALUE = -1e-6  # A matrix that was computed in float32 may have smaller ones.
 FAR_FROM_ZERO = 100  # times a column's range
+ORIGIN_STEP_BITS = 14  # An origin for changing rows is a multiple of about 2**14 deviations.
 
 
 class Mahalanobis(Euclidean):
@@ -53,6 +54,15 @@ class Mahalanobis(Euclidean):
         lows, highs = rows.min(axis=0).astype(np.float64), rows.max(axis=0).astype(np.float64)
         fitted = copy(self)
         fitted._origin = np.where(np.abs(lows) / FAR_FROM_ZERO / 2 > highs / 2 - lows / 2, lows, 0)
+        return fitted
+
+    def fit_first(self, rows: Any) -> Metric:
+        """The range is not known yet, so the matrix's own scale says what is far from zero."""
+        require_width("The matrix V or VI", len(self._whitening), "columns", rows)
+        self.check_cells(self.dense(rows[:1]))
+        exponents = ORIGIN_STEP_BITS - np.frexp(np.abs(self._whitening).max(axis=1))[1]
+        fitted, first = copy(self), rows[0].astype(np.float64)
+        fitted._origin = first - np.fmod(first, np.ldexp(1.0, exponents))
         return fitted
 
     def transform(self, rows: Any) -> Any:

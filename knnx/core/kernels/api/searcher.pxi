@@ -5,6 +5,8 @@
 #
 #     cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1
 #
+# It also includes api/segments, through which they call it.
+#
 # Uses: base/numbers, base/memory, base/checkpoint, collect/neighbors, collect/batch,
 # collect/ordered, collect/pool, collect/radius
 
@@ -82,7 +84,7 @@ cdef class Searcher:
         )
         start_counting(&radius.batch, scratch, &max_keys[0], radius.counts)
         try:
-            search_batch(&radius, self, queries)
+            search_segments(&radius, self, queries)
             return radius_arrays(&radius, scratch)
         finally:
             free(radius.found)
@@ -96,7 +98,7 @@ cdef class Searcher:
             new_batch(len(queries), allowed, checkpoint), &counts[0]
         )
         start_counting(&counter.batch, scratch, &max_keys[0], counter.counts)
-        search_batch(&counter, self, queries)
+        search_segments(&counter, self, queries)
 
 
 cdef Batch new_batch(Py_ssize_t n_queries, const uint8_t[::1] allowed, checkpoint) noexcept:
@@ -130,7 +132,7 @@ cdef int find_nearest(
                 start_ordered(collector)
             else:
                 memset(collector.sizes, 0, collector.batch.n_queries * sizeof(Py_ssize_t))
-        search_batch(collector, searcher, queries)
+        search_segments(collector, searcher, queries)
         with nogil:
             for query in range(collector.batch.n_queries):
                 if NearestCollector is OrderedCollector:

@@ -3,7 +3,7 @@
 # Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
 # collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes,
 # scan/exact/float_filter, scan/coded/grid_fitting, scan/coded/packing, scan/coded/boxes,
-# scan/coded/coarse, tree/choice, tree/packing, tree/search, api/searcher, api/partition
+# scan/coded/coarse, tree/choice, tree/packing, tree/search, api/searcher, api/tail, api/partition
 
 cimport cython
 from libc.stdint cimport uint8_t
@@ -158,6 +158,8 @@ cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept 
 
 cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
     cdef const double[:, ::1] cells = queries
+    if isinstance(searcher, Tail):
+        return search_tail(collector, <Tail>searcher, &cells[0, 0])
     cdef const Storage* tree = &(<Tree>searcher).storage
     with nogil:
         return search_tree(collector, tree, &cells[0, 0])

@@ -1,0 +1,44 @@
+# Several searchers of one kind, searched as one. They share a collector, so the limit that a query
+# reaches in one holds in the next, and there is nothing to merge.
+#
+# Uses: collect/collector, api/searcher
+
+cimport cython
+from libc.stdint cimport int32_t, uint8_t
+
+
+@cython.final
+cdef class Segments(Searcher):
+    """Takes (searcher, its first row's number) for each, in the order in which to search them."""
+    cdef tuple searchers, first_rows
+
+    def __init__(self, placed_searchers):
+        self.searchers, self.first_rows = zip(*placed_searchers)
+
+    def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
+        return max([searcher.scratch_bytes(n_queries, k) for searcher in self.searchers])
+
+    def nanoseconds_per_query(self, Py_ssize_t k):
+        """The later ones start with a limit, so few of their rows enter the k nearest."""
+        total = self.searchers[0].nanoseconds_per_query(k)
+        for searcher in self.searchers[1:]:
+            total += searcher.nanoseconds_per_query(0)
+        return total
+
+
+cdef int search_segments(Collector* collector, Searcher searcher, queries) except -1:
+    """`search_batch` on each of the segments, or on a searcher that is not divided."""
+    if not isinstance(searcher, Segments):
+        return search_batch(collector, searcher, queries)
+    cdef Segments segments = <Segments>searcher
+    cdef const uint8_t* allowed = collector.batch.allowed
+    cdef Py_ssize_t at
+    cdef int32_t query
+    for at in range(len(segments.searchers)):
+        collector.batch.first_row = segments.first_rows[at]
+        if allowed != NULL:
+            collector.batch.allowed = allowed + collector.batch.first_row
+        search_batch(collector, <Searcher>segments.searchers[at], queries)
+        for query in range(collector.batch.n_queries):
+            tighten_limit(collector, query)
+    return 0

@@ -1,0 +1,95 @@
+# The newest rows of a changing index, too few to repay a tree. Each gets the contract's sum.
+#
+# A tail is searched after a tree, which has checked the queries, and always with a mask. Rows that
+# are being written are not yet in any mask, so a search may run meanwhile.
+#
+# Uses: base/numbers, base/checkpoint, metric/terms, metric/formula, metric/keys, metric/sums,
+# collect/collector, scan/exact/columns, tree/zero_rows, api/searcher
+
+cimport cython
+from libc.stdint cimport int32_t, uint64_t
+
+from knnx.core.simd cimport lowest_bit
+
+from numpy import arange, int32, uint64, zeros
+
+from knnx.core.errors import CellNotFinite, KeyOverflow
+
+cdef enum:
+    TAIL_BLOCK = 64  # rows: one bit each in a mask
+
+
+@cython.final
+cdef class Tail(Searcher):
+    """Room for `capacity` rows. Rows and queries both come in the form of a tree's queries."""
+    cdef Measure measure
+    cdef Py_ssize_t n_columns, n_written
+    cdef double[:, :, ::1] blocks  # [block][column][row]
+    cdef uint64_t[::1] zero_rows  # of each block, under the cosine distance
+    cdef int32_t[::1] numbers
+
+    def __init__(self, Measure measure, Py_ssize_t capacity, Py_ssize_t n_columns):
+        cdef Py_ssize_t n_blocks = ceil_divide(capacity, TAIL_BLOCK)
+        self.measure, self.n_columns = measure, n_columns
+        self.blocks = zeros((n_blocks, n_columns, TAIL_BLOCK))
+        self.zero_rows = zeros(n_blocks, uint64)
+        self.numbers = arange(capacity, dtype=int32)
+
+    def write(self, Py_ssize_t first, const double[:, ::1] rows):
+        """Store `rows`, which must fit, from row number `first` on."""
+        cdef Py_ssize_t at, block, place, column
+        if not all_finite(&rows[0, 0], rows.shape[0] * self.n_columns):
+            raise CellNotFinite
+        for at in range(rows.shape[0]):
+            block, place = (first + at) // TAIL_BLOCK, (first + at) % TAIL_BLOCK
+            for column in range(self.n_columns):
+                self.blocks[block, column, place] = rows[at, column]
+            self.zero_rows[block] &= ~(<uint64_t>1 << place)
+            if self.measure.formula.unit_rows and is_zero_row(&rows[at, 0], self.n_columns):
+                self.zero_rows[block] |= <uint64_t>1 << place
+        self.n_written = first + rows.shape[0]
+
+    def nanoseconds_per_query(self, Py_ssize_t k):
+        return self.n_written * self.n_columns / 6.0
+
+
+cdef int search_tail(Collector* collector, Tail tail, const double* queries) except -1:
+    cdef Py_ssize_t n_rows = tail.n_written if collector.batch.part == 0 else 0, block, size
+    cdef uint64_t allowed
+    cdef int32_t query
+    with nogil:
+        for block in range(ceil_divide(n_rows, TAIL_BLOCK)):
+            size = min(n_rows - block * TAIL_BLOCK, <Py_ssize_t>TAIL_BLOCK)
+            allowed = allowed_rows(collector, &tail.numbers[block * TAIL_BLOCK], size)
+            for query in range(collector.batch.n_queries if allowed else 0):
+                scan_tail_block(
+                    collector, tail, block, size, allowed, query, queries + query * tail.n_columns
+                )
+                add_work(&collector.batch.checkpoint, size * tail.n_columns)
+    return 0
+
+
+cdef inline int scan_tail_block(
+    Collector* collector, Tail tail, Py_ssize_t block, Py_ssize_t size, uint64_t allowed,
+    int32_t query, const double* cells,
+) except -1 nogil:
+    cdef const Formula* formula = &tail.measure.formula
+    cdef const double* columns = &tail.blocks[block, 0, 0]
+    cdef double sums[TAIL_BLOCK]
+    cdef double key
+    cdef Py_ssize_t row
+    cdef uint64_t at_one = tail.zero_rows[block]
+    if formula.unit_rows and is_zero_row(cells, tail.n_columns):
+        at_one = allowed
+    sum_columns(formula, cells, columns, TAIL_BLOCK, size, tail.n_columns, sums)
+    if formula.term == PRODUCT and not all_finite(sums, size):  # NaN is within no limit.
+        with gil:
+            raise KeyOverflow
+    cdef uint64_t near = sums_within(sums, size, sum_limit(formula, key_limit(collector, query)))
+    near = (near | at_one) & allowed
+    while near:
+        row = lowest_bit(near)
+        near &= near - 1
+        key = key_of(formula, sums[row], cells, columns + row, TAIL_BLOCK, tail.n_columns)
+        offer(collector, query, 1 if at_one >> row & 1 else key, block * TAIL_BLOCK + row)
+    return 0

@@ -1,0 +1,86 @@
+"""Rows that arrive over time, held in several backends that never change, and searched as one."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from knnx.core.dispatch import kernels
+from knnx.search.backends.batches import BatchedBackend
+from knnx.search.backends.bits import BitsBackend
+from knnx.search.backends.row_sharing import MIN_SHARED_WORK, RowSharing
+from knnx.search.backends.scan import ScanBackend
+from knnx.search.backends.tree import TreeBackend
+from knnx.search.metrics import Metric
+
+if TYPE_CHECKING:
+    from knnx.core.tree_search import Searcher
+
+# The backends whose queries have one form, whatever their rows, and the kernel module of each.
+MODULES: dict[type, str] = {TreeBackend: "tree", ScanBackend: "scan", BitsBackend: "bits"}
+
+
+def first_to_merge(sizes: Sequence[int], n_new: int) -> int:
+    """Where the segments start that are rebuilt together with `n_new` rows.
+
+    A segment stays if it is twice the size of what follows. So there are at most log n of them,
+    and a row is rebuilt about log n times.
+    """
+    start = len(sizes)
+    while start and sizes[start - 1] < 2 * n_new:
+        start -= 1
+        n_new += sizes[start]
+    return start
+
+
+class SegmentedBackend(BatchedBackend):
+    """Rows are numbered through the `parts`, which are of one class, and then through the tail."""
+
+    paths = ()
+
+    def __init__(
+        self, parts: Sequence[Any], n_columns: int, tail: "Searcher | None" = None
+    ) -> None:
+        *first_rows, self.n_rows = accumulate((part.n_rows for part in parts), initial=0)
+        # The largest goes first, since its rows bring the limits down the most.
+        order = sorted(range(len(parts)), key=lambda at: -parts[at].n_rows)
+        placed = [(parts[at].searcher, first_rows[at]) for at in order]
+        if tail is not None:
+            placed.append((tail, self.n_rows))
+        self.parts, self._largest = parts, parts[order[0]]
+        self.searcher = kernels(MODULES[type(self._largest)]).Segments(placed)
+        self.metric, self.path = self._largest.metric, self._largest.path
+        self.nbytes = sum(part.nbytes for part in parts)
+        self.span = max(part.span for part in parts)  # The whole table's is no narrower.
+        is_large = self.n_rows * n_columns >= MIN_SHARED_WORK
+        is_tree = isinstance(self._largest, TreeBackend)
+        self._row_sharing = RowSharing(self.searcher) if is_large and is_tree else None
+
+    @staticmethod
+    def accepts(rows: Any, metric: Metric) -> bool:
+        return False  # It is made from other backends, not from rows.
+
+    @staticmethod
+    def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
+        raise NotImplementedError
+
+    def nearest(
+        self,
+        queries: Any,
+        k: int,
+        n_jobs: int | None,
+        keep_self: bool,
+        allowed: np.ndarray | None,
+        max_keys: np.ndarray | None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if self._row_sharing and queries is not None and self._row_sharing.suits(queries, k):
+            return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
+        return super().nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
+
+    def convert(self, batch: Any) -> Any:
+        return self._largest.convert(batch)
+
+    def rows(self) -> np.ndarray:
+        """Without the tail's."""
+        return np.concatenate([part.rows() for part in self.parts])
