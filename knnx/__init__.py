@@ -6,6 +6,7 @@ The layers, each using only those before it:
     search       metrics, threads and the `StaticIndex` that every estimator queries
     estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
     spatial      SciPy's k-d tree
+    dynamic      `Index`, whose rows come and go
     tables       files to DataFrames to matrices
     workflow     `Model`, `evaluate`, `tune` and `neighbors`
     cli          the `knnx` command; the only layer that prints
@@ -22,6 +23,7 @@ from knnx import cores as cores  # Now, while the environment is as the program 
 if TYPE_CHECKING:
     from knnx import distributed as distributed
     from knnx import spatial as spatial
+    from knnx.dynamic import Index, load_index
     from knnx.estimators import (
         BallTree,
         KDTree,
@@ -48,6 +50,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BallTree",
+    "Index",
     "KDTree",
     "KNNImputer",
     "KNeighborsClassifier",
@@ -63,6 +66,7 @@ __all__ = [
     "accuracy",
     "evaluate",
     "kneighbors_graph",
+    "load_index",
     "load_model",
     "load_red_wine_quality",
     "load_table",
@@ -75,6 +79,8 @@ __all__ = [
 ]
 
 _LAZY_NAMES: dict[str, str] = dict.fromkeys(__all__, "knnx.estimators") | {
+    "Index": "knnx.dynamic",
+    "load_index": "knnx.dynamic",
     "load_red_wine_quality": "knnx.tables",
     "load_table": "knnx.tables",
     "load_wine": "knnx.tables",

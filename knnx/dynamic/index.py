@@ -1,0 +1,256 @@
+"""`Index`: exact search among rows that are added and removed by ID."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from knnx.dynamic.costs import overdue_segment, subset_pays
+from knnx.dynamic.file import Contents, invalid_file, read_contents, write_contents
+from knnx.dynamic.inputs import (
+    INT64,
+    MAX_ID,
+    MetricChoice,
+    as_ids,
+    column_names,
+    require_distinct,
+    require_not_negative,
+)
+from knnx.dynamic.layout import Layout
+from knnx.dynamic.segments import Settings
+from knnx.errors import InputError, Option, OptionName
+from knnx.estimators.checks import as_floats, as_matrix, as_radius, is_whole
+from knnx.estimators.ragged import split_by_query
+from knnx.search import resolve_metric, thread_count
+from knnx.search.finite import NOT_FINITE, overflow_error
+from knnx.search.limits import require_size
+from knnx.search.results import to_distances
+from knnx.storage import FilePath
+
+QUERIES_BETWEEN_REVIEWS = 128  # of whether segments should be merged
+
+
+class Index:
+    """Exact search among dense rows that come and go. docs/index.md is the guide.
+
+    After any history, a search gives the bits of a fresh fit on the rows that remain, in the order
+    in which they were added. A change happens whole or not at all, and threads may share an index.
+
+    Parameters
+    ----------
+    metric : a name from docs/metrics.md, such as "cosine" or "inner_product"; not "precomputed".
+    p, metric_params, n_jobs : as in `NearestNeighbors`. "seuclidean" and "mahalanobis" need their
+        variances or their matrix in `metric_params`.
+    """
+
+    def __init__(
+        self,
+        metric: str = "euclidean",
+        *,
+        p: float = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        thread_count(n_jobs)
+        self._choice = MetricChoice.of(metric, p, metric_params)
+        self._metric = resolve_metric(self._choice.name, params=self._choice.options)
+        self._layout = Layout(Settings(self._metric, n_jobs), 0)
+        self._changing = threading.Lock()  # Searches never wait for it.
+        self._n_unreviewed_queries = 0
+
+    def __len__(self) -> int:
+        return self._layout.row_ids.n_rows
+
+    def __contains__(self, id: object) -> bool:
+        value: Any = id
+        if not is_whole(value) or not 0 <= value <= MAX_ID:
+            return False
+        return self._layout.row_ids.first_present(np.array([value], INT64)) == 0
+
+    def __repr__(self) -> str:
+        return f'<knnx.Index of {len(self):,} rows, metric="{self._choice.name}">'
+
+    @property
+    def ids(self) -> np.ndarray:
+        """The IDs of the rows that remain, in the order in which they were added."""
+        layout = self._layout
+        return layout.ids(layout.row_ids.remaining())
+
+    def add(self, rows: Any, ids: Any = None) -> np.ndarray:
+        """Copy in a table of rows, and return their IDs.
+
+        `ids` are integers from 0 that no remaining row has. By default they count on from the
+        highest that the index has ever held.
+        """
+        with self._changing:
+            layout = self._layout
+            cells = _as_rows(rows, "rows", layout.settings)
+            ids = _new_ids(layout, ids, len(cells))
+            if not len(cells):
+                return ids
+            try:
+                if not layout.segments:
+                    layout = self._started(cells, column_names(rows))
+                self._layout = layout.with_rows(cells, ids)
+            except NOT_FINITE as error:
+                raise self._cell_error(error, cells) from None
+        return ids
+
+    def remove(self, ids: Any) -> None:
+        """Remove the rows with these IDs, or with this one."""
+        ids = as_ids(ids, "ids")
+        with self._changing:
+            row_ids = self._layout.row_ids
+            if (place := row_ids.remove(ids)) >= 0:
+                require_distinct(ids[: place + 1])
+                raise InputError(f"No row has the ID {ids[place]}, so none was removed.")
+            if row_ids.first_half_removed() >= 0:
+                with suppress(MemoryError):  # The rows are gone. A later call frees their memory.
+                    self._layout = self._layout.compacted()
+
+    def search(self, queries: Any, k: int, *, allowed: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """The (distances, IDs) of each query's k nearest rows, nearest first.
+
+        Equally near rows come in the order in which they were added. `allowed` limits the search
+        to the rows with these IDs. Where fewer than k qualify, the rest is ID -1 at infinity.
+        """
+        if not is_whole(k) or k < 1:
+            raise InputError(OptionName("k"), f" must be a whole number from 1, not {k!r}.")
+        layout, queries, mask = self._begin_search(queries, int(k), allowed)
+        keys, ids = layout.nearest(queries, int(k), mask)
+        return to_distances(keys, self._metric, layout.settings.n_jobs), ids
+
+    def within(
+        self, queries: Any, radius: Any, *, allowed: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The (distances, IDs) of the rows at most `radius` from each query.
+
+        Both hold one array a query, nearest first. `radius` is a number, or one a query.
+        """
+        metric = self._metric
+        radii = as_radius(radius, -np.inf if metric.allows_negative_keys else 0)
+        layout, queries, mask = self._begin_search(queries, 0, allowed)
+        if radii.size == 1:
+            max_keys = float(metric.max_keys(radii.item()))
+        elif len(radii) == len(queries):
+            max_keys = metric.max_keys(radii)
+        else:
+            raise InputError(
+                OptionName("radius"),
+                f" has {len(radii)} values, but there are {len(queries)} queries.",
+            )
+        keys, ids, offsets = layout.within(queries, max_keys, mask)
+        distances = to_distances(keys, metric, layout.settings.n_jobs)
+        return split_by_query(distances, offsets), split_by_query(ids, offsets)
+
+    def save(self, path: FilePath) -> None:
+        """Write the rows, their IDs and the metric to one file, for `knnx.load_index`."""
+        write_contents(path, self._contents())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self._contents(), self._layout.settings.n_jobs)
+
+    def _contents(self) -> Contents:
+        layout = self._layout
+        rows, ids = layout.read(layout.row_ids.remaining())
+        names = layout.settings.column_names
+        return Contents(self._choice, rows, ids, layout.row_ids.next_id, names)
+
+    def _started(self, rows: np.ndarray, names: list[str] | None) -> Layout:
+        """An empty layout, set up for these first rows."""
+        require_size(*rows.shape)
+        settings = self._layout.settings
+        settings = replace(
+            settings,
+            metric=self._metric.fit_first(rows),
+            n_columns=rows.shape[1],
+            column_names=settings.column_names or names,
+        )
+        return Layout(settings, self._layout.row_ids.next_id)
+
+    def _cell_error(self, error: Exception, rows: np.ndarray) -> Exception:
+        """Kernels and transforms do not know the place of a bad cell in the caller's rows."""
+        self._metric.check_cells(rows)
+        is_explained = isinstance(error, InputError) and error.args
+        return error if is_explained else overflow_error(self._metric, rows)
+
+    def _begin_search(self, queries: Any, k: int, allowed: Any) -> tuple[Layout, np.ndarray, Any]:
+        """The layout to search, the checked queries, and a mask of the rows that count or None."""
+        layout = self._layout
+        cells = _as_rows(queries, "queries", layout.settings)
+        if allowed is None:
+            self._n_unreviewed_queries += len(cells)
+            if self._n_unreviewed_queries >= QUERIES_BETWEEN_REVIEWS and layout.segments:
+                layout = self._reviewed(layout)
+            return layout, cells, layout.row_ids.mask()
+        allowed = as_ids(allowed, "allowed")
+        require_not_negative(allowed, "allowed")
+        mask = layout.row_ids.mask_of(allowed)
+        if subset_pays(layout, mask, cells, k):
+            return layout.only(mask), cells, None
+        return layout, cells, mask
+
+    def _reviewed(self, layout: Layout) -> Layout:
+        """Merge segments where that is due, unless another thread is making a change."""
+        if self._changing.locked():
+            return layout
+        with self._changing, suppress(MemoryError):
+            n_queries, self._n_unreviewed_queries = self._n_unreviewed_queries, 0
+            if (start := overdue_segment(self._layout, n_queries)) is not None:
+                self._layout = self._layout.rebuilt(start)
+        return self._layout
+
+
+def load_index(path: FilePath, *, n_jobs: int | None = None) -> Index:
+    """Read a file that `Index.save` wrote. Nothing in it is run, and damage is a `ValueError`."""
+    thread_count(n_jobs)
+    contents = read_contents(path)
+    try:
+        return _restored(contents, n_jobs)
+    except InputError as error:
+        raise invalid_file(path, str(error)) from None
+
+
+def _restored(contents: Contents, n_jobs: int | None) -> Index:
+    choice, rows, ids, next_id, names = contents
+    index = Index(choice.name, metric_params=choice.options, n_jobs=n_jobs)
+    settings = Settings(index._metric, n_jobs, rows.shape[1] or None, names)
+    try:
+        if len(rows):
+            settings = index._started(rows, names).settings
+        index._layout = Layout.of(settings, next_id, rows, ids)
+    except NOT_FINITE as error:
+        raise index._cell_error(error, rows) from None
+    return index
+
+
+def _as_rows(given: Any, name: str, settings: Settings) -> np.ndarray:
+    rows = as_matrix(given, name)
+    if rows.shape[1] != settings.n_columns and settings.n_columns is not None:
+        raise InputError(
+            f"The {name} have {rows.shape[1]} columns, but the index has {settings.n_columns}."
+        )
+    if settings.column_names and column_names(given) not in (None, settings.column_names):
+        raise InputError(
+            f"The {name} must have the index's columns, in its order: {settings.column_names}."
+        )
+    return rows if rows.itemsize <= 8 else as_floats(rows, name)
+
+
+def _new_ids(layout: Layout, given: Any, n_rows: int) -> np.ndarray:
+    if given is None:
+        first = layout.row_ids.next_id
+        if first + n_rows > MAX_ID:
+            raise InputError("The counted IDs have run out. Pass ", Option("ids"), ".")
+        return np.arange(first, first + n_rows, dtype=INT64)
+    ids = as_ids(given, "ids")
+    if len(ids) != n_rows:
+        raise InputError(OptionName("ids"), f" has {len(ids)} IDs, but there are {n_rows} rows.")
+    require_not_negative(ids, "ids")
+    require_distinct(ids)
+    if (place := layout.row_ids.first_present(ids)) >= 0:
+        raise InputError(f"A row with the ID {ids[place]} is in the index. Remove it first.")
+    return ids

@@ -1,0 +1,243 @@
+"""`Index`: IDs, bad input, threads, interruptions and memory."""
+
+import itertools
+import sys
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import oracle
+from knnx import Index, NearestNeighbors
+from knnx.dynamic import layout
+from knnx.errors import MagnitudeError
+
+ROWS = np.random.default_rng(0).random((3000, 3))
+
+
+def in_pieces(rows=ROWS, **options):
+    """Two segments and a tail."""
+    index = Index(**options)
+    for piece in np.split(rows, [len(rows) - 500, len(rows) - 20]):
+        index.add(piece)
+    assert len(index._layout.segments) == 2 and index._layout.tail
+    return index
+
+
+def state(index):
+    return index.ids, index.search(ROWS[::300], 4)
+
+
+def test_a_counted_id_is_never_used_twice():
+    index = Index()
+    assert index.add(ROWS[:3]).tolist() == [0, 1, 2]
+    index.remove({0, 1, 2})
+    assert index.add(ROWS[:1]).tolist() == [3]
+    assert index.add(ROWS[:2], ids=(50, 1)).tolist() == [50, 1]
+    index.remove(50)
+    assert index.add(ROWS[:1]).tolist() == [51]
+    assert [each in index for each in (1, 50, -1, 2**70, "1")] == [True] + [False] * 4
+    index.add(ROWS[:1], 2**63 - 1)
+    with pytest.raises(ValueError, match="run out"):
+        index.add(ROWS[:1])
+    assert index.ids.tolist() == [3, 1, 51, 2**63 - 1]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda index: index.add(ROWS[:2], [7000, 7000]), "ID 7000 twice"),
+        (lambda index: index.add(ROWS[:2], [7000, 2999]), "ID 2999 is in the index"),
+        (lambda index: index.add(ROWS[:2], [7000, -1]), "holds -1"),
+        (lambda index: index.add(ROWS[:2], [7000, 2**63]), f"holds {2**63}"),
+        (lambda index: index.add(ROWS[:2], [7000, 2**70]), f"holds {2**70}"),
+        (lambda index: index.add(ROWS[:2], [7000, 7001.5]), "integers, not 7001.5"),
+        (lambda index: index.add(ROWS[:2], [7000]), "1 IDs, but there are 2 rows"),
+        (lambda index: index.add(ROWS[:2, :2]), "2 columns, but the index has 3"),
+        (lambda index: index.add(ROWS[0]), "Reshape"),
+        (lambda index: index.add([[0, 0, 0], [0, np.nan, 0]]), "NaN at row 1, column 1"),
+        (lambda index: index.remove([1, 2999, 1]), "ID 1 twice"),
+        (lambda index: index.remove([1, 3000]), "No row has the ID 3000"),
+        (lambda index: index.remove([[1, 2]]), "shape"),
+        (lambda index: index.search(ROWS[:1], 0), "k must be"),
+        (lambda index: index.search(ROWS[:1], 2**40), "at most"),
+        (lambda index: index.search([[0, 0, np.nan]], 1), "NaN at row 0, column 2"),
+        (lambda index: index.search([[0, 0, np.nan]], 1, allowed=[]), "NaN at row 0, column 2"),
+        (lambda index: index.search([[0, 0, 1e200]], 1), "overflows"),
+        (lambda index: index.search(ROWS[:1], 1, allowed=ROWS[:, 0] > 0.5), "integers, not"),
+        (lambda index: index.within(ROWS[:3], -1), "radius must be"),
+        (lambda index: index.within(ROWS[:3], [1, 2]), "2 values, but there are 3"),
+    ],
+)
+def test_bad_input_changes_nothing(call, message):
+    index = in_pieces()
+    before = state(index)
+    with pytest.raises((ValueError, TypeError), match=message):
+        call(index)
+    np.testing.assert_equal(state(index), before)
+    assert index.add(ROWS[:1]).tolist() == [3000]
+
+
+@pytest.mark.parametrize("metric", ["precomputed", "seuclidean", "mahalanobis", "nearest", min])
+def test_metrics_that_cannot_keep_the_promise_are_refused(metric):
+    with pytest.raises(ValueError, match="metric="):
+        Index(metric)
+
+
+def test_a_failed_first_addition_does_not_set_the_width():
+    index = Index()
+    with pytest.raises(ValueError, match="NaN"):
+        index.add([[np.nan]])
+    index.add(np.empty((0, 5)))
+    assert index.add(ROWS[:1]).tolist() == [0]
+
+
+def test_named_columns_must_keep_their_order():
+    frame = pytest.importorskip("pandas").DataFrame(ROWS, columns=["x", "y", "z"])
+    index = Index()
+    index.add(frame)
+    assert index.search(frame[5:6], 1)[1] == index.search(ROWS[5:6], 1)[1] == 5
+    with pytest.raises(ValueError, match="in its order"):
+        index.search(frame[["y", "x", "z"]], 1)
+
+
+def test_too_narrow_a_span_is_refused_as_in_a_fresh_fit():
+    index = Index()
+    for _ in range(5):
+        index.add([[0.0]])
+    with pytest.raises(MagnitudeError, match="1e-200"):
+        index.add([[1e-200]])
+    index.add([[1.0]])
+    assert index.add([[1e-200]]).tolist() == [6]
+
+
+@pytest.mark.parametrize("n_before", [10, 2999])
+def test_a_removed_row_cannot_overflow(n_before):
+    rows = ROWS.copy()
+    rows[n_before] = 1e308
+    index = in_pieces(rows, metric="inner_product")
+    with pytest.raises(MagnitudeError, match="1e\\+308"):
+        index.search([[3, -3, 1]], 2)
+    index.remove(n_before)
+    rest = np.delete(rows, n_before, axis=0)
+    wanted = oracle.nearest([[3, -3, 1]], rest, 2, "inner_product")[0]
+    np.testing.assert_array_equal(index.search([[3, -3, 1]], 2)[0], wanted)
+
+
+def test_mahalanobis_keeps_the_digits_of_columns_far_from_zero():
+    rows, options = ROWS[:50] + 1e12, {"VI": np.eye(3) + 0.5}
+    index = Index("mahalanobis", metric_params=options)
+    for row in rows:
+        index.add([row])
+    wanted = oracle.nearest(rows[:5], rows, 3, "mahalanobis", **options)[0]
+    np.testing.assert_allclose(index.search(rows[:5], 3)[0], wanted, atol=1e-11)
+
+
+def test_few_queries_share_the_rows_of_large_segments_among_threads():
+    rows = np.random.default_rng(0).standard_normal((17_000, 256), np.float32)
+    index, fresh = in_pieces(rows, metric="cosine", n_jobs=2), NearestNeighbors(metric="cosine")
+    wanted = fresh.fit(rows).kneighbors(rows[-30::5], 3)
+    for _ in range(2):  # The first search shows how much work there is to share.
+        np.testing.assert_equal(index.search(rows[-30::5], 3), wanted)
+
+
+def test_an_index_that_is_only_searched_becomes_one_segment():
+    index = in_pieces()
+    index.remove(range(0, 3000, 9))
+    for _ in range(10):
+        index.search(ROWS[:200], 1)
+    assert len(index._layout.parts) == 1 and index._layout.row_ids.mask() is None
+
+
+def test_a_search_in_progress_sees_no_change(monkeypatch):
+    index = in_pieces()
+    before, search = index.search(ROWS[-3:], 2), layout.Layout.nearest
+
+    def change_then_search(*arguments):
+        index.remove([2999, *before[1][0, 1:]])
+        index.add(ROWS[-3:])
+        return search(*arguments)
+
+    monkeypatch.setattr(layout.Layout, "nearest", change_then_search)
+    np.testing.assert_equal(index.search(ROWS[-3:], 2), before)
+
+
+def test_threads_see_whole_changes():
+    """Rows come and go in tens, so any other count is a change seen halfway."""
+    index, counts, is_done = in_pieces(), [], threading.Event()
+
+    def change():
+        for _ in range(150):
+            first, second = index.add(ROWS[:10]), index.add(ROWS[:10])
+            index.remove(first)
+        index.remove(second)
+
+    def search():
+        while not is_done.is_set():
+            counts.append(len(index.within(ROWS[:1], 9)[1][0]))
+
+    reader, *writers = threads = [threading.Thread(target=f) for f in (search, change, change)]
+    for thread in threads:
+        thread.start()
+    for thread in writers:
+        thread.join()
+    is_done.set()
+    reader.join()
+    assert counts and not any(count % 10 for count in counts)
+    assert len(index) == len(set(index.ids)) == 3000 + 2 * 1490
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda index: index.add(ROWS[:2]),
+        lambda index: index.add(ROWS[:600]),
+        lambda index: index.remove(np.arange(1000, 2990)),
+    ],
+)
+def test_a_change_that_fails_at_any_call_is_whole_or_undone(change, error):
+    index = in_pieces()
+    before = state(index)
+    change(index)
+    after = state(index)
+    for n_calls in itertools.count():
+        index, calls = in_pieces(), itertools.count()
+
+        def fail(frame, event, _, calls=calls, n_calls=n_calls):
+            if "dynamic" in frame.f_code.co_filename and next(calls) == n_calls:
+                raise error
+
+        traced = sys.gettrace()
+        try:
+            sys.settrace(fail)
+            change(index)
+        except error:
+            pass
+        finally:
+            sys.settrace(traced)
+        np.testing.assert_equal(state(index), before if len(index) == 3000 else after)
+        assert index.add(ROWS[:1])[0] >= 3000
+        if next(calls) <= n_calls:
+            break
+    assert n_calls > 4
+
+
+def test_memory_follows_the_rows_that_remain():
+    rows = np.random.default_rng(0).random((2000, 64), np.float32)
+    Index().add(rows)  # Modules load.
+    tracemalloc.start()
+    try:
+        index = Index()
+        ids = index.add(rows)
+        for _ in range(5):
+            for piece in np.split(rows, 20):
+                ids = np.append(ids, index.add(piece))
+                index.remove(ids[:100])
+                ids = ids[100:]
+                assert tracemalloc.get_traced_memory()[0] < 4 * rows.nbytes
+        index.remove(ids[20:])
+        assert tracemalloc.get_traced_memory()[0] < rows.nbytes / 5
+    finally:
+        tracemalloc.stop()
