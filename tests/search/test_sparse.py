@@ -68,6 +68,7 @@ def test_no_bound_rules_out_a_neighbour(seed, name, cells, n_rows, k):
     shares = rng.choice([0.001, 0.07], shape[1], p=[0.2, 0.8])
     shares[: rng.choice([0, 0, 5])] = rng.choice([0.5, 1])
     table = cells(rng, shape) * (rng.random(shape) < shares)
+    table[[0, 7]] *= rng.random() < 0.5  # An empty query and an empty row.
     rows, queries = sparse.csr_array(table[6:]), table[:6]
     is_weighted = "w" in resolve_metric(name).options and rng.random() < 0.3
     options = {"w": 10 ** rng.uniform(-2, 2, shape[1])} if is_weighted else {}
@@ -84,6 +85,17 @@ def test_no_bound_rules_out_a_neighbour(seed, name, cells, n_rows, k):
     assert_same(index.nearest_keys(queries, k), (keys[:, :k], order[:, :k]))
     found = index.within_keys(queries, keys[:, k - 1])
     assert_array_equal(found.indices, order[keys <= keys[:, [k - 1]]])
+
+
+@pytest.mark.parametrize("name", ["euclidean", "manhattan", "cosine"])
+def test_a_column_far_from_zero_and_rows_without_it(name):
+    rows = np.abs(scattered(400))
+    rows[:, 5] = 2000 + np.arange(400) % 11 / 7
+    rows[1:4, 5] = rows[3] = rows[6:9] = 0
+    index = StaticIndex(sparse.csr_array(rows), resolve_metric(name), path="inverted")
+    keys, order = index.nearest_keys(rows[:30], 400)
+    assert_allclose(keys, np.sort(oracle.keys(rows[:30], rows, name)), rtol=1e-9)
+    assert_same(index.nearest_keys(rows[:30], 4), (keys[:, :4], order[:, :4]))
 
 
 def test_threads_build_the_same_index(monkeypatch):

@@ -20,7 +20,8 @@ KINDS = {
     "inner_product": "product",
     "jaccard": "jaccard",
 }
-SHIFTABLE = "square", "absolute"  # Adding one row to all the others changes none of their keys.
+SHIFTABLE = "square", "absolute", "cosine"  # Their keys follow from differences between cells.
+MIN_COSINE_ORIGIN = 0.9  # squared length. Only nearly parallel rows need an origin.
 ORIGIN_SAMPLE = 9  # Odd, so that a median is one of the cells.
 MAX_COLUMNS_PER_STORED = 4  # Above this, only the columns in use get a place in the index.
 MIN_BAND_CELLS = 50_000  # Below this, waking a thread costs more than it saves.
@@ -52,16 +53,29 @@ def sparse_measure(metric: Metric, n_columns: int) -> Any:
 
 
 def _origin(rows: Compressed, metric: Metric) -> Compressed:
-    """One row to subtract from all: the median of each column that every sampled row stores."""
-    starts, columns, cells, n_columns = rows
+    """One row to subtract from all the others. Any gives the same answers, and most are empty."""
+    kind = KINDS[metric.name]
+    columns, medians = np.empty(0, np.int32), np.empty(0)
+    if kind in SHIFTABLE:
+        columns, medians = _full_columns(rows, as_unit_rows=kind == "cosine")
+    if kind == "cosine" and medians @ medians < MIN_COSINE_ORIGIN:
+        columns, medians = columns[:0], medians[:0]
+    return Compressed(np.array([0, len(columns)], np.int64), columns, medians, rows.n_columns)
+
+
+def _full_columns(rows: Compressed, as_unit_rows: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that every row of a sample stores, and their medians."""
+    starts, columns, cells, _ = rows
     n_rows = len(starts) - 1
-    full, medians = columns[:0], cells[:0]
-    if KINDS[metric.name] in SHIFTABLE and n_rows >= ORIGIN_SAMPLE:
-        sample = np.arange(ORIGIN_SAMPLE) * n_rows // ORIGIN_SAMPLE
-        places = np.concatenate([np.arange(starts[row], starts[row + 1]) for row in sample])
-        used, counts = np.unique(columns[places], return_counts=True)
-        # A sample may mislead, and the origin's columns will be in every row.
-        full = used[counts == ORIGIN_SAMPLE][: len(cells) // n_rows]
-        table = cells[places[np.isin(columns[places], full)]].reshape(ORIGIN_SAMPLE, -1)
-        medians = np.sort(table, axis=0)[ORIGIN_SAMPLE // 2]
-    return Compressed(np.array([0, len(full)], np.int64), full, medians, n_columns)
+    numbers = (at * n_rows // ORIGIN_SAMPLE for at in range(ORIGIN_SAMPLE))
+    sample = [slice(starts[number], starts[number + 1]) for number in numbers]
+    shared = set.intersection(*(set(columns[row].tolist()) for row in sample))
+    # A sample may mislead, and the origin's columns will be in every row.
+    full = np.array(sorted(shared)[: len(cells) // n_rows], np.int32)
+    if len(full) == 0:
+        return full, np.empty(0)
+    table = np.array([cells[row][columns[row].searchsorted(full)] for row in sample], float)
+    if as_unit_rows:
+        with np.errstate(over="ignore"):
+            table /= [[np.hypot.reduce(cells[row], dtype=float, initial=0)] for row in sample]
+    return full, np.sort(table, axis=0)[ORIGIN_SAMPLE // 2]

@@ -15,7 +15,7 @@ from knnx.search.metrics import Metric
 from knnx.search.sparse import as_csr, is_sparse
 
 # With at most this many cells for each stored one, rows are searched faster held densely.
-DENSE_CELLS_PER_STORED = 4
+DENSE_CELLS_PER_STORED = 10
 PAIRWISE_QUERIES = 512  # enough to repay sorting a block of rows by column
 FEW_QUERIES = 64
 CELLS_PER_TERM = 8  # stored in a row, for each term that the tasks are sized by

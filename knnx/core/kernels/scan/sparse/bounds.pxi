@@ -78,15 +78,18 @@ cdef inline double size_of(const Formula* formula, SparseRow row) noexcept nogil
 
 
 cdef Bounds bounds_for(
-    const Formula* formula, const Population* rows, const SparseMatrix* queries, SparseRow query
+    const Formula* formula, const Population* rows, const SparseMatrix* queries, SparseRow query,
+    double size,
 ) noexcept nogil:
     # A score has at most n terms. Each is rounded 3 times and their sum n - 1 times; the size and
     # the filter are rounded 4 times more. So the score is off by under (n + 6) FLOAT_ROUNDING
     # times its terms' total magnitude. Twice that also covers the float64 key's own rounding.
     cdef Py_ssize_t n_shared = min(query.count, rows.longest)
     cdef double error = 2 * (n_shared + 6) * FLOAT_ROUNDING, slack = FLOAT_UNDERFLOW
-    cdef double size = size_of(formula, query), magnitude = size + rows.max_size
+    cdef double magnitude = size + rows.max_size
     cdef double sum_error = 4 * (query.count + rows.longest + 6) * DOUBLE_ROUNDING
+    if query.count == 0:  # The key adds a row's terms just as its size does.
+        sum_error = 0
     cdef Bounds bounds = Bounds(size, 0, INFINITY, 0, 1, size, sum_error, True)
     if formula.kind == COSINE:
         # By Cauchy-Schwarz, the magnitudes add up to at most 1.
@@ -119,7 +122,7 @@ cdef inline KeyRange key_range(
         return KeyRange(key, key)
     cdef double low = bounds.low + bounds.low_slope * size - score
     cdef double high = bounds.high + bounds.high_slope * size - bounds.sure_share * score
-    if formula.kind == DIFFERENT:
+    if formula.divisor != 1:
         return KeyRange(low / formula.divisor, high / formula.divisor)
     return KeyRange(low, high)
 

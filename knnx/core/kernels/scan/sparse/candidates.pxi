@@ -7,6 +7,8 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
+from knnx.core.simd cimport *
+
 cdef enum:
     MERGE_WORK = 8  # one stored cell of a verified pair
 
@@ -47,10 +49,10 @@ cdef inline int consider(
 cdef inline double add_upper_bound(Query* query, double bound) noexcept nogil:
     """An insertion without a branch to mispredict. Returns the k-th lowest."""
     cdef double* lowest = query.upper_bounds
-    cdef Py_ssize_t at
-    for at in range(query.n_upper_bounds - 1, 0, -1):
-        lowest[at] = min(lowest[at], max(lowest[at - 1], bound))
-    lowest[0] = min(lowest[0], bound)
+    cdef Py_ssize_t at = round_up(query.n_upper_bounds, LANES)
+    while at:
+        at -= LANES
+        store(lowest + at, minimum(load(lowest + at), maximum(load(lowest + at - 1), splat(bound))))
     return lowest[query.n_upper_bounds - 1]
 
 
@@ -83,7 +85,7 @@ cdef int verify(
 ) except -1 nogil:
     """Offer the row at its exact key, if the pair is of the wanted kind."""
     cdef SparseRow stored = stored_row(index, row)
-    cdef Comparison found = compare_rows(&index.formula, query.row, stored)
+    cdef Comparison found = compare_rows(&index.key_formula, query.row, stored)
     if wanted == ALL_PAIRS or (wanted == SHARING_PAIRS) == (found.n_shared > 0):
         if offer(collector, query.number, found.key, <int32_t>row):
             lower_cutoff(index, query, collector.batch.cutoffs[query.number])

@@ -30,8 +30,11 @@ cdef class InvertedIndex(Searcher):
         cdef Index* index = &self.index
         self.memory = Memory()
         self.parts = rows, measure, origin, slot_columns
-        index.rows, index.formula = rows.matrix, measure.formula
+        index.rows = rows.matrix
+        index.formula = index.key_formula = measure.formula
         index.origin = read_row(&origin.matrix, 0, False)
+        if index.origin.count and index.formula.kind == COSINE:
+            index.formula = Formula(SQUARE, NULL, 2)
         index.n_slots = rows.matrix.n_columns
         if slot_columns is not None:
             index.slot_columns = &slot_columns[0]

@@ -23,7 +23,7 @@ cdef const double NEARLY_PARALLEL = 0.01
 cdef struct Formula:
     Kind kind
     const double* weights  # of the terms; NULL for none, as always for products
-    double divisor  # of the sum of different cells; otherwise 1
+    double divisor  # of a sum that is not of products
 
 
 @cython.final
@@ -34,7 +34,7 @@ cdef class Measure:
 
     def __init__(self, kind, weights, double divisor):
         self.weights = weights
-        self.formula = Formula(KINDS[kind], NULL, divisor if KINDS[kind] == DIFFERENT else 1)
+        self.formula = Formula(KINDS[kind], NULL, 1 if KINDS[kind] == COSINE else divisor)
         if weights is not None:
             self.formula.weights = &self.weights[0]
 

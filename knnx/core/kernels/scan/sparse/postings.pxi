@@ -28,7 +28,8 @@ cdef Posting END_OF_LIST = Posting(UINT32_MAX, 0)
 
 cdef struct Index:
     SparseMatrix rows
-    Formula formula
+    Formula key_formula
+    Formula formula  # of the bounds. With an origin, cosine is bounded as half a sum of squares.
     Population population
     # Subtracted from rows and queries before they are bounded. That changes no difference, and
     # keeps a column such as a year from using up float32's digits.
@@ -61,13 +62,21 @@ cdef inline void lay_out_row(
 
 
 cdef inline SparseRow stored_row(const Index* index, Py_ssize_t number) noexcept nogil:
-    return read_row(&index.rows, number, index.formula.kind == COSINE)
+    return read_row(&index.rows, number, index.key_formula.kind == COSINE)
 
 
 cdef inline SparseRow shifted(const Index* index, SparseRow row, RowBuffers buffers) noexcept nogil:
     if index.origin.count == 0:
         return row
     return subtract_rows(row, index.origin, buffers.columns, buffers.cells)
+
+
+cdef inline double bounding_size(
+    const Index* index, SparseRow row, SparseRow shifted_row
+) noexcept nogil:
+    cdef double size = size_of(&index.formula, shifted_row)
+    # By squares alone, an empty row would be at 1/2 from a unit row and at 0 from another.
+    return size + (row.count == 0 and index.formula.kind != index.key_formula.kind)
 
 
 cdef inline Py_ssize_t slot_of(const Index* index, int32_t column) noexcept nogil:
@@ -132,7 +141,7 @@ cdef void post_tile(
 ) noexcept nogil:
     cdef float* dense = dense_tile(index, tile)
     cdef Py_ssize_t first = tile * TILE, number, at
-    cdef SparseRow row
+    cdef SparseRow stored, row
     cdef int64_t* cursor
     cdef double size
     cdef float value
@@ -140,8 +149,9 @@ cdef void post_tile(
     memset(index.float_sizes + first, 0, TILE * sizeof(float))
     index.min_sizes[tile] = INFINITY
     for number in range(first, min(first + TILE, index.rows.n_rows)):
-        row = shifted(index, stored_row(index, number), buffers)
-        size = index.sizes[number] = size_of(&index.formula, row)
+        stored = stored_row(index, number)
+        row = shifted(index, stored, buffers)
+        size = index.sizes[number] = bounding_size(index, stored, row)
         index.float_sizes[number] = <float>size
         index.min_sizes[tile] = min(index.min_sizes[tile], size)
         for at in range(row.count):
@@ -176,8 +186,9 @@ cdef inline float root_rounded_up(double squares) noexcept nogil:
 
 cdef void finish_index(Index* index, const int64_t* last_cursors) noexcept nogil:
     cdef const SparseMatrix* rows = &index.rows
+    cdef bint all_whole = rows.all_whole and index.key_formula.kind != COSINE
     cdef Population population = Population(
-        INFINITY, 0, rows.longest + index.origin.count, rows.all_whole, rows.all_ones
+        INFINITY, 0, rows.longest + index.origin.count, all_whole, rows.all_ones
     )
     cdef Py_ssize_t at
     index.postings[NO_POSTINGS] = END_OF_LIST

@@ -6,7 +6,7 @@
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
-from knnx.core.simd cimport prefetch
+from knnx.core.simd cimport LANES, prefetch
 
 cdef enum:
     SPARE_CANDIDATES = 256  # A query verifies early if it has this many more than 2 k.
@@ -46,7 +46,7 @@ cdef struct Query:
     Filter filter  # for that cutoff
     Neighbor* candidates  # with their lower bounds
     Py_ssize_t n_candidates, max_candidates
-    double* upper_bounds  # the k lowest so far, in order
+    double* upper_bounds  # the k lowest so far, in order, after -inf and before a spare vector
     Py_ssize_t n_upper_bounds  # k, or 0 if none are kept
 
 
@@ -60,7 +60,8 @@ cdef inline void lay_out_query(
     query.max_candidates = 2 * k + SPARE_CANDIDATES
     query.candidates = <Neighbor*>carve(cursor, query.max_candidates * sizeof(Neighbor))
     query.n_upper_bounds = k if k <= MAX_UPPER_BOUNDS else 0
-    query.upper_bounds = <double*>carve(cursor, query.n_upper_bounds * sizeof(double))
+    query.upper_bounds = <double*>carve(cursor, (1 + query.n_upper_bounds + LANES) * sizeof(double))
+    query.upper_bounds += 1
 
 
 cdef void start_query(
@@ -69,11 +70,13 @@ cdef void start_query(
     cdef Py_ssize_t at
     query.number, query.cutoff = number, cutoff
     query.n_list_terms = query.n_dense_terms = query.n_candidates = 0
-    for at in range(query.n_upper_bounds):
+    query.upper_bounds[-1] = -INFINITY
+    for at in range(query.n_upper_bounds + LANES):
         query.upper_bounds[at] = INFINITY
-    query.row = read_row(queries, number, index.formula.kind == COSINE)
+    query.row = read_row(queries, number, index.key_formula.kind == COSINE)
     cdef SparseRow row = shifted(index, query.row, query.buffers)
-    query.bounds = bounds_for(&index.formula, &index.population, queries, row)
+    cdef double size = bounding_size(index, query.row, row)
+    query.bounds = bounds_for(&index.formula, &index.population, queries, row, size)
     if query.bounds.hold:
         query.filter = filter_for(&index.formula, &query.bounds, key_in(cutoff))
         add_terms(query, index, row)
