@@ -1,8 +1,8 @@
 # Rows that pass the filter wait as candidates, and their upper bounds set the query's cutoff.
 # Most are overtaken while they wait, so little more than k rows are read and verified.
 #
-# Uses: base/checkpoint, collect/neighbors, collect/collector, scan/sparse/rows, scan/sparse/keys,
-# scan/sparse/bounds, scan/sparse/postings, scan/sparse/queries
+# Uses: base/numbers, base/checkpoint, collect/neighbors, collect/collector, scan/sparse/rows,
+# scan/sparse/keys, scan/sparse/bounds, scan/sparse/postings, scan/sparse/queries
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -48,7 +48,7 @@ cdef inline int consider(
 
 cdef inline double add_upper_bound(Query* query, double bound) noexcept nogil:
     """An insertion without a branch to mispredict. Returns the k-th lowest."""
-    cdef double* lowest = query.upper_bounds
+    cdef double* lowest = query.upper_bounds + 1
     cdef Py_ssize_t at = round_up(query.n_upper_bounds, LANES)
     while at:
         at -= LANES

@@ -46,7 +46,7 @@ cdef struct Query:
     Filter filter  # for that cutoff
     Neighbor* candidates  # with their lower bounds
     Py_ssize_t n_candidates, max_candidates
-    double* upper_bounds  # the k lowest so far, in order, after -inf and before a spare vector
+    double* upper_bounds  # -inf, the k lowest so far in order, and a spare vector
     Py_ssize_t n_upper_bounds  # k, or 0 if none are kept
 
 
@@ -60,8 +60,7 @@ cdef inline void lay_out_query(
     query.max_candidates = 2 * k + SPARE_CANDIDATES
     query.candidates = <Neighbor*>carve(cursor, query.max_candidates * sizeof(Neighbor))
     query.n_upper_bounds = k if k <= MAX_UPPER_BOUNDS else 0
-    query.upper_bounds = <double*>carve(cursor, (1 + query.n_upper_bounds + LANES) * sizeof(double))
-    query.upper_bounds += 1
+    query.upper_bounds = <double*>carve(cursor, (1 + k + LANES) * sizeof(double))
 
 
 cdef void start_query(
@@ -70,9 +69,9 @@ cdef void start_query(
     cdef Py_ssize_t at
     query.number, query.cutoff = number, cutoff
     query.n_list_terms = query.n_dense_terms = query.n_candidates = 0
-    query.upper_bounds[-1] = -INFINITY
+    query.upper_bounds[0] = -INFINITY
     for at in range(query.n_upper_bounds + LANES):
-        query.upper_bounds[at] = INFINITY
+        query.upper_bounds[1 + at] = INFINITY
     query.row = read_row(queries, number, index.key_formula.kind == COSINE)
     cdef SparseRow row = shifted(index, query.row, query.buffers)
     cdef double size = bounding_size(index, query.row, row)
