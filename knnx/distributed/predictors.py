@@ -15,6 +15,7 @@ from knnx.distributed.places import counting_from
 from knnx.distributed.shards import source_changed
 from knnx.distributed.training import Held
 from knnx.distributed.voters import answers
+from knnx.estimators.left_out import LeftOut
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor, Question
 from knnx.estimators.targets import (
@@ -31,6 +32,7 @@ class ShardedPredictor(ShardedSearch, KPredictor):
     """Its tasks hold no targets until they meet the candidates on a worker."""
 
     _has_targets = True
+    partial_fit: Any = LeftOut("On Dask, call fit on the whole table.")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy or the R² of `predict(X)`. The predictions and `y` come to the client."""

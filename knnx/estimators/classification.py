@@ -12,7 +12,14 @@ from knnx.errors import InputError, InputTypeError, OptionName, Place
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
 from knnx.estimators.scores import accuracy
-from knnx.estimators.targets import as_targets, encode_outputs, label_family, warn_of_column_vector
+from knnx.estimators.targets import (
+    as_targets,
+    encode_outputs,
+    label_family,
+    merge_classes,
+    require_outputs,
+    warn_of_column_vector,
+)
 from knnx.predict import Classify, Task, Voters
 from knnx.search import for_each_range
 
@@ -108,6 +115,49 @@ class KNeighborsClassifier(Classifier, KPredictor):
         the order of the training rows does not matter. By default the earliest of them vote.
     metric, p, metric_params, n_jobs, algorithm, leaf_size : as in `NearestNeighbors`.
     """
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> "KNeighborsClassifier":
+        """Add rows. The answers are then those of one `fit` on all the rows, in the same order.
+
+        New labels may come at any time. `classes` adds some to `classes_` before they have rows;
+        with several outputs it is a list for each.
+        """
+        return self._partial_fit(X, y, classes)
+
+    def _with_classes(self, state: FittedState, classes: Any) -> FittedState:
+        if classes is None:
+            return state
+        by_output = classes if len(state.tasks) > 1 else [classes]
+        if len(by_output) != len(state.tasks):
+            raise InputError(
+                OptionName("classes"), f" needs a list for each of the {len(state.tasks)} outputs."
+            )
+        labels = [as_targets(own, name="classes").ravel() for own in by_output]
+        return _merged(state, [encode_outputs(own)[0] for own in labels])[0]
+
+    def _more_targets(
+        self, state: FittedState, y: Any, n_rows: int
+    ) -> tuple[FittedState, Sequence[np.ndarray]]:
+        labels = as_targets(y, n_rows)
+        warn_of_column_vector(labels)
+        require_outputs(labels, len(state.tasks))
+        return _merged(state, encode_outputs(labels))
+
+
+def _merged(state: FittedState, outputs: Outputs) -> tuple[FittedState, list[np.ndarray]]:
+    """The state with these classes too, and the outputs' codes among them all."""
+    tasks, all_classes, added = [], [], []
+    task: Any
+    for task, known, (more, codes) in zip(
+        state.tasks, _classes_by_output(state), outputs, strict=True
+    ):
+        classes, known_codes, more_codes = merge_classes(known, more)
+        if not np.array_equal(classes, known):
+            task = replace(task, targets=known_codes[task.targets], n_classes=len(classes))
+        tasks.append(task)
+        all_classes.append(classes)
+        added.append(more_codes[codes])
+    return replace(state, tasks=tuple(tasks), classes=_one_or_all(all_classes)), added
 
 
 @dataclass(eq=False, repr=False)

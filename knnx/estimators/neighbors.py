@@ -16,6 +16,7 @@ from knnx.estimators.checks import (
     require_rows,
 )
 from knnx.estimators.columns import Columns
+from knnx.estimators.growing import Appender
 from knnx.estimators.precomputed import as_distances
 from knnx.estimators.ragged import as_graph, split_by_query
 from knnx.estimators.sources import index_of
@@ -51,6 +52,7 @@ class FittedState:
     tasks: tuple[Task, ...] = ()  # A classifier has one for each output.
     classes: Any = None  # as in `classes_`
     outlier_labels: list | None = None
+    appenders: tuple[Appender, ...] = ()  # after `partial_fit`, one for each task's targets
 
     @property
     def index(self) -> StaticIndex:

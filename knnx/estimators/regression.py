@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
 from knnx.estimators.scores import r_squared
-from knnx.estimators.targets import as_numbers
+from knnx.estimators.targets import as_numbers, require_outputs
 from knnx.predict import Regress, Task, Voters
 
 
@@ -39,6 +40,17 @@ class KNeighborsRegressor(Regressor, KPredictor):
 
     The parameters are those of `KNeighborsClassifier`, without `ties`.
     """
+
+    def partial_fit(self, X: Any, y: Any) -> "KNeighborsRegressor":
+        """Add rows. The answers are then those of one `fit` on all the rows, in the same order."""
+        return self._partial_fit(X, y)
+
+    def _more_targets(
+        self, state: FittedState, y: Any, n_rows: int
+    ) -> tuple[FittedState, Sequence[np.ndarray]]:
+        added, shape = as_numbers(y, n_rows), state.tasks[0].targets.shape[1:]
+        require_outputs(added, shape[0] if shape else 1)
+        return state, [added.reshape(n_rows, *shape)]
 
 
 @dataclass(eq=False, repr=False)

@@ -83,10 +83,28 @@ def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.n
 
 def encode_outputs(labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The (classes, codes) of each output of a classifier's `y`."""
-    outputs = [encode_labels(column) for column in labels.reshape(len(labels), -1).T]
+    outputs = [encode_labels(column) for column in np.atleast_2d(labels.T)]
     for classes, _ in outputs:
         require_discrete(classes)
     return outputs
+
+
+def require_outputs(targets: np.ndarray, n_outputs: int) -> None:
+    if (given := targets.shape[1] if targets.ndim == 2 else 1) != n_outputs:
+        raise ValueError(f"y has {given} outputs, but the model was fitted on {n_outputs}.")
+
+
+def merge_classes(known: np.ndarray, more: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sorted classes of both, and the codes among them of `known` and of `more`."""
+    if not len(more):
+        more = known[:0]
+    elif label_family(more[0]) != label_family(known[0]):
+        raise TypeError(
+            f"The new labels are {label_family(more[0])}, but the model's classes are "
+            f"{label_family(known[0])}. Use one type."
+        )
+    classes, codes = encode_labels(np.concatenate([known, more]))
+    return classes, codes[: len(known)], codes[len(known) :]
 
 
 def warn_of_column_vector(labels: np.ndarray) -> None:

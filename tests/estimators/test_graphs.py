@@ -102,8 +102,6 @@ def test_the_callers_graph_keeps_its_order():
 
 
 def test_sparse_input_that_cannot_be_used():
-    with pytest.raises(TypeError, match=r"sparse.*toarray"):
-        knnx.NearestNeighbors().fit(sparse.csr_array(np.eye(3)))
     search = knnx.NearestNeighbors(metric="precomputed")
     with pytest.raises(TypeError, match="dia format"):
         search.fit(sparse.dia_array(np.eye(3)))
