@@ -182,24 +182,50 @@ def test_rows_with_few_zeros_are_searched_densely():
     assert StaticIndex(sparse.csr_array(scattered(50, 3, 1)), EUCLIDEAN).path != "inverted"
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.uint8, np.int64])
-def test_an_array_of_mostly_zeros_is_searched_as_sparse_rows(dtype):
-    rng = np.random.default_rng(0)
-    rows = np.eye(200, dtype=dtype)[rng.integers(200, size=500)]
-    index = StaticIndex(rows, EUCLIDEAN)
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+@pytest.mark.parametrize("name", ["euclidean", "manhattan", "cosine", "inner_product"])
+def test_an_array_of_mostly_zeros_gets_the_bits_of_the_tree(name, dtype):
+    rows, metric = (scattered(400, 300, 0.015) * 100).astype(dtype), resolve_metric(name)
+    rows[3] = 0
+    index, tree = StaticIndex(rows, metric), StaticIndex(rows, metric, path="exact")
     assert index.path == "inverted"
-    assert index.nbytes < rows.size / 2
+    assert index.nbytes < rows.nbytes / 2
     assert_array_equal(index.own_rows().values, rows)
-    for queries in rows[:40], rng.random((40, 200)):
-        assert_same(index.nearest(queries, 10), oracle.nearest(queries, rows, 10))
-        distances = oracle.distances(queries, rows)
-        counts = (distances <= distances[0, 0]).sum(axis=1)
-        assert_array_equal(index.count_within(queries, distances[0, 0]), counts)
-        assert_array_equal(np.diff(index.within(queries, distances[0, 0]).offsets), counts)
-        assert_array_equal(pairwise(queries, rows, EUCLIDEAN), distances)
-    # Cosine's bits would change, and the tree can split on a full column.
-    assert StaticIndex(rows, COSINE).path != "inverted"
-    assert StaticIndex(np.column_stack([rows, rng.random(500)]), EUCLIDEAN).path != "inverted"
+    for queries in rows[:20], scattered(10, 300, 1):
+        assert_same(index.nearest(queries, 30), tree.nearest(queries, 30))
+        distances = np.sort(pairwise(queries, rows, metric))
+        assert_array_equal(distances, tree.nearest(queries, 400)[0])
+        assert_same(
+            index.within(queries, distances[:, 300]), tree.within(queries, distances[:, 300])
+        )
+
+
+@pytest.mark.parametrize("name", ["euclidean", "cosine"])
+def test_ties_between_one_hot_rows_go_to_the_first(name):
+    rng = np.random.default_rng(0)
+    rows = np.eye(200)[rng.integers(200, size=500)] * rng.integers(-1, 4, (500, 1))
+    found = StaticIndex(rows, resolve_metric(name)).nearest(rows[:40], 10)
+    assert_same(found, oracle.nearest(rows[:40], rows, 10, name))
+    assert_array_equal(np.sort(pairwise(rows[:40], rows, resolve_metric(name)))[:, :10], found[0])
+
+
+def test_a_full_column_keeps_an_array_in_the_tree():
+    rows = scattered(400, 300, 0.015)
+    rows[:, 7] = np.arange(400) + 1
+    assert StaticIndex(rows, EUCLIDEAN).path != "inverted"
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_queries_with_far_more_cells_than_the_rows(name):
+    rows, queries = np.eye(90)[np.arange(700) % 90] * 0.3, np.full((3, 90), 0.1)
+    queries[1:] += scattered(2, 90)
+    metric = resolve_metric(name)
+    found = StaticIndex(sparse.csr_array(rows), metric).nearest(queries, 20)
+    distances = pairwise(queries, sparse.csr_array(rows), metric)
+    assert_allclose(distances, oracle.distances(queries, rows, name), atol=1e-12)
+    assert_array_equal(found[0], np.sort(distances)[:, :20])
+    assert_array_equal(found[0], np.take_along_axis(distances, found[1], 1))
 
 
 def test_cosine_puts_rows_that_share_no_column_at_exactly_1_in_row_order():

@@ -28,7 +28,7 @@ MIN_BAND_CELLS = 50_000  # Below this, waking a thread costs more than it saves.
 MAX_BAND_CELLS = 1 << 23  # Some tens of milliseconds, so that Ctrl-C gets through.
 
 
-def build_index(rows: Compressed, metric: Metric, n_jobs: int | None) -> Any:
+def build_index(rows: Compressed, metric: Metric, measure: Any, n_jobs: int | None) -> Any:
     checked, n_cells = rows.compiled(), len(rows.cells)
     slot_columns, n_slots = None, rows.n_columns
     if n_slots > MAX_COLUMNS_PER_STORED * n_cells:
@@ -38,7 +38,6 @@ def build_index(rows: Compressed, metric: Metric, n_jobs: int | None) -> Any:
     # Each band counts every slot, and all of those counts should not outnumber the cells.
     n_bands = max(min(n_bands, n_cells // max(MIN_BAND_CELLS, n_slots)), 1)
     origin = _origin(rows, metric).compiled()
-    measure = sparse_measure(metric, rows.n_columns)
     index = kernels("sparse").InvertedIndex(checked, measure, origin, slot_columns, n_bands)
     for_each_range(lambda band, _: index.count(band), n_bands, 1, n_jobs)
     index.allocate()
@@ -47,9 +46,11 @@ def build_index(rows: Compressed, metric: Metric, n_jobs: int | None) -> Any:
     return index
 
 
-def sparse_measure(metric: Metric, n_columns: int) -> Any:
+def sparse_measure(metric: Metric, n_columns: int, dense_bits: bool) -> Any:
+    """With `dense_bits`, even cosine's keys have the bits that the tree gives."""
     formula = metric.formula(n_columns)
-    return kernels("sparse").Measure(KINDS[metric.name], formula.weights, formula.divisor)
+    kind = formula.term if dense_bits else KINDS[metric.name]
+    return kernels("sparse").Measure(kind, formula.weights, formula.divisor, formula.unit_rows)
 
 
 def _origin(rows: Compressed, metric: Metric) -> Compressed:

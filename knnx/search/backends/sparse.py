@@ -35,7 +35,8 @@ class SparseBackend(BatchedBackend):
     ) -> None:
         self.metric, self.n_rows, self.row_type = metric, rows.shape[0], type(rows)
         self.stored = stored = compress(rows, n_jobs)
-        self.searcher = build_index(stored, metric, n_jobs)
+        measure = sparse_measure(metric, rows.shape[1], dense_bits=not is_sparse(rows))
+        self.searcher = build_index(stored, metric, measure, n_jobs)
         self.nbytes = self.searcher.nbytes + sum(part.nbytes for part in stored[:3])
         if metric.min_span:
             self.span = widest_span(stored)
@@ -53,7 +54,7 @@ class SparseBackend(BatchedBackend):
         left, right = (side.compiled() for side in sides)
         if metric.min_span:
             require_span(widest_span(*sides), metric)
-        measure = sparse_measure(metric, rows.shape[1])
+        measure = sparse_measure(metric, rows.shape[1], not (is_sparse(rows) or is_sparse(queries)))
         pairwise_keys = kernels("sparse").pairwise_keys
         distances = blocks = np.empty((len(left), len(right)))
         if len(left) < min(len(right), FEW_QUERIES):  # Sorting the queries is cheaper.
@@ -77,9 +78,6 @@ def fastest_form(rows: Any, metric: Metric, may_densify: bool = True) -> Any:
         return rows
     rows = as_csr(rows)
     is_filled = rows.shape[0] * rows.shape[1] <= DENSE_CELLS_PER_STORED * rows.nnz
-    return rows.toarray() if may_densify and is_filled and has_dense_bits(metric) else rows
-
-
-def has_dense_bits(metric: Metric) -> bool:
-    """Whether sparse and dense rows get the same keys. Only sparse cosine is ever exactly 1."""
-    return KINDS.get(metric.name, "cosine") != "cosine"
+    # Cosine stays sparse, since only then are rows that share no column at exactly 1.
+    has_dense_bits = KINDS.get(metric.name, "cosine") != "cosine"
+    return rows.toarray() if may_densify and is_filled and has_dense_bits else rows

@@ -77,6 +77,14 @@ cdef inline double size_of(const Formula* formula, SparseRow row) noexcept nogil
     return total
 
 
+cdef inline double bounding_size(
+    const Formula* formula, SparseRow row, SparseRow shifted_row
+) noexcept nogil:
+    # By squares alone, an empty row would be at 1/2 from a unit row and at 0 from another.
+    cdef bint is_exception = formula.unit_rows and formula.kind == SQUARE and row.count == 0
+    return size_of(formula, shifted_row) + is_exception
+
+
 cdef Bounds bounds_for(
     const Formula* formula, const Population* rows, const SparseMatrix* queries, SparseRow query,
     double size,
@@ -88,8 +96,9 @@ cdef Bounds bounds_for(
     cdef double error = 2 * (n_shared + 6) * FLOAT_ROUNDING, slack = FLOAT_UNDERFLOW
     cdef double magnitude = size + rows.max_size
     cdef double sum_error = 4 * (query.count + rows.longest + 6) * DOUBLE_ROUNDING
-    if query.count == 0:  # The key adds a row's terms just as its size does.
+    if size == 0:  # The key adds a row's terms just as its size does.
         sum_error = 0
+    cdef bint all_whole = rows.all_whole and reads_whole(queries, formula.unit_rows)
     cdef Bounds bounds = Bounds(size, 0, INFINITY, 0, 1, size, sum_error, True)
     if formula.kind == COSINE:
         # By Cauchy-Schwarz, the magnitudes add up to at most 1.
@@ -101,9 +110,8 @@ cdef Bounds bounds_for(
         bounds.low, bounds.low_slope = -bounds.high, -bounds.high_slope
     elif formula.kind in (SQUARE, ABSOLUTE, DIFFERENT):
         # To at most both sizes, since 2 |q x| <= q * q + x * x and 2 min(|q|, |x|) <= |q| + |x|.
-        if formula.weights == NULL and magnitude < MAX_WHOLE and (
-            formula.kind == DIFFERENT or (rows.all_whole and queries.all_whole)
-        ):  # Nothing is rounded, so a tie can be settled without verifying it.
+        if magnitude < MAX_WHOLE and has_whole_terms(formula, all_whole):
+            # Nothing is rounded, so a tie can be settled without verifying it.
             error = slack = bounds.sum_error = 0
         bounds.low, bounds.low_slope = size * (1 - error) - slack, 1 - error
         bounds.high, bounds.high_slope = size * (1 + error) + slack, 1 + error

@@ -1,11 +1,13 @@
 # Rows that pass the filter wait as candidates, and their upper bounds set the query's cutoff.
 # Most are overtaken while they wait, so little more than k rows are read and verified.
 #
-# Uses: base/numbers, base/checkpoint, collect/neighbors, collect/collector, scan/sparse/rows,
-# scan/sparse/keys, scan/sparse/bounds, scan/sparse/postings, scan/sparse/queries
+# Uses: base/numbers, base/memory, base/checkpoint, collect/neighbors, collect/collector,
+# scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds, scan/sparse/columns, scan/sparse/postings,
+# scan/sparse/queries
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
+from libc.stdlib cimport free
 
 from knnx.core.simd cimport *
 
@@ -71,6 +73,8 @@ cdef enum Pairs:
 cdef int verify_candidates(Collector* collector, const Index* index, Query* query) except -1 nogil:
     cdef Pairs wanted = ALL_PAIRS if query.scores_every_row else SHARING_PAIRS
     cdef Py_ssize_t first_row = collector.batch.first_row, at
+    if query.is_long:
+        return verify_together(collector, index, query)
     for at in range(query.n_candidates):
         prefetch_row(&index.rows, query.candidates[at].row - first_row)
     for at in range(query.n_candidates):
@@ -80,6 +84,30 @@ cdef int verify_candidates(Collector* collector, const Index* index, Query* quer
     return 0
 
 
+cdef int verify_together(Collector* collector, const Index* index, Query* query) except -1 nogil:
+    """With one pass through the query's cells for all of its candidates."""
+    cdef Py_ssize_t first_row = collector.batch.first_row, row, at
+    cdef Columns columns
+    columns.n_rows, columns.n_entries = query.n_candidates, 0
+    for at in range(columns.n_rows):
+        row = query.candidates[at].row - first_row
+        columns.n_entries += index.rows.starts[row + 1] - index.rows.starts[row]
+    cdef char* scratch = allocate_scratch(lay_out_columns(&columns, NULL))
+    try:
+        lay_out_columns(&columns, aligned(scratch))
+        for at in range(columns.n_rows):
+            columns.rows[at] = stored_row(index, query.candidates[at].row - first_row)
+        sort_by_column(&index.key_formula, &columns)
+        find_keys(index.key_formula, query.row, False, &columns)
+        for at in range(columns.n_rows):
+            row = query.candidates[at].row - first_row
+            offer_verified(collector, index, query, columns.totals[at], row)
+    finally:
+        free(scratch)
+    query.n_candidates = 0
+    return add_work(&collector.batch.checkpoint, query.row.count * columns.n_rows)
+
+
 cdef int verify(
     Collector* collector, const Index* index, Query* query, Py_ssize_t row, Pairs wanted
 ) except -1 nogil:
@@ -87,6 +115,13 @@ cdef int verify(
     cdef SparseRow stored = stored_row(index, row)
     cdef Comparison found = compare_rows(&index.key_formula, query.row, stored)
     if wanted == ALL_PAIRS or (wanted == SHARING_PAIRS) == (found.n_shared > 0):
-        if offer(collector, query.number, found.key, <int32_t>row):
-            lower_cutoff(index, query, collector.batch.cutoffs[query.number])
+        offer_verified(collector, index, query, found.key, row)
     return add_work(&collector.batch.checkpoint, MERGE_WORK * (query.row.count + stored.count + 1))
+
+
+cdef inline int offer_verified(
+    Collector* collector, const Index* index, Query* query, double key, Py_ssize_t row
+) except -1 nogil:
+    if offer(collector, query.number, key, <int32_t>row):
+        lower_cutoff(index, query, collector.batch.cutoffs[query.number])
+    return 0

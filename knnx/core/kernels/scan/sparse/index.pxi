@@ -34,7 +34,7 @@ cdef class InvertedIndex(Searcher):
         index.formula = index.key_formula = measure.formula
         index.origin = read_row(&origin.matrix, 0, False)
         if index.origin.count and index.formula.kind == COSINE:
-            index.formula = Formula(SQUARE, NULL, 2)
+            index.formula = Formula(SQUARE, NULL, 2, True)
         index.n_slots = rows.matrix.n_columns
         if slot_columns is not None:
             index.slot_columns = &slot_columns[0]

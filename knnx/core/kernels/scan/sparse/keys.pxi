@@ -24,6 +24,8 @@ cdef struct Formula:
     Kind kind
     const double* weights  # of the terms; NULL for none, as always for products
     double divisor  # of a sum that is not of products
+    # COSINE has unit rows. So may SQUARE: that is the cosine distance with the bits of dense rows.
+    bint unit_rows
 
 
 @cython.final
@@ -32,9 +34,9 @@ cdef class Measure:
     cdef Formula formula
     cdef const double[::1] weights
 
-    def __init__(self, kind, weights, double divisor):
+    def __init__(self, kind, weights, double divisor, bint unit_rows):
         self.weights = weights
-        self.formula = Formula(KINDS[kind], NULL, 1 if KINDS[kind] == COSINE else divisor)
+        self.formula = Formula(KINDS[kind], NULL, 1 if kind == "cosine" else divisor, unit_rows)
         if weights is not None:
             self.formula.weights = &self.weights[0]
 
@@ -50,6 +52,13 @@ cdef inline double weight_of(const Formula* formula, Py_ssize_t column) noexcept
 
 cdef inline bint sums_products(Kind kind) noexcept nogil:
     return kind in (COSINE, PRODUCT)
+
+
+cdef inline bint has_whole_terms(const Formula* formula, bint all_whole) noexcept nogil:
+    """Whether the key comes from a sum of whole numbers. `all_whole` says that the cells are."""
+    if formula.weights != NULL or formula.kind == LARGEST:
+        return False
+    return all_whole or formula.kind in (DIFFERENT, JACCARD)
 
 
 cdef inline double term_of(Kind kind, double left, double right) noexcept nogil:
@@ -69,9 +78,9 @@ cdef inline double key_of(const Formula* formula, double total, double n_stored)
     """`n_stored` counts the cells of both rows."""
     if formula.kind == JACCARD:
         return total / max((total + n_stored) / 2, 1)
-    if formula.kind == DIFFERENT:
-        return total / formula.divisor
-    return (formula.kind == COSINE) - total if sums_products(formula.kind) else total
+    if sums_products(formula.kind):
+        return (formula.kind == COSINE) - total
+    return total if formula.divisor == 1 else total / formula.divisor
 
 
 cdef Comparison compare_rows(const Formula* formula, SparseRow query, SparseRow row) noexcept nogil:
@@ -79,6 +88,8 @@ cdef Comparison compare_rows(const Formula* formula, SparseRow query, SparseRow 
     found.key = key_of(formula, found.key, query.count + row.count)
     if formula.kind == COSINE and found.key < NEARLY_PARALLEL:
         found.key = sum_terms(formula, SQUARE, query, row).key / 2
+    elif formula.unit_rows and (query.count == 0 or row.count == 0):
+        found.key = 1
     return found
 
 

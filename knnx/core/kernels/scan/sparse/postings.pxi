@@ -62,21 +62,13 @@ cdef inline void lay_out_row(
 
 
 cdef inline SparseRow stored_row(const Index* index, Py_ssize_t number) noexcept nogil:
-    return read_row(&index.rows, number, index.key_formula.kind == COSINE)
+    return read_row(&index.rows, number, index.formula.unit_rows)
 
 
 cdef inline SparseRow shifted(const Index* index, SparseRow row, RowBuffers buffers) noexcept nogil:
     if index.origin.count == 0:
         return row
     return subtract_rows(row, index.origin, buffers.columns, buffers.cells)
-
-
-cdef inline double bounding_size(
-    const Index* index, SparseRow row, SparseRow shifted_row
-) noexcept nogil:
-    cdef double size = size_of(&index.formula, shifted_row)
-    # By squares alone, an empty row would be at 1/2 from a unit row and at 0 from another.
-    return size + (row.count == 0 and index.formula.kind != index.key_formula.kind)
 
 
 cdef inline Py_ssize_t slot_of(const Index* index, int32_t column) noexcept nogil:
@@ -151,7 +143,7 @@ cdef void post_tile(
     for number in range(first, min(first + TILE, index.rows.n_rows)):
         stored = stored_row(index, number)
         row = shifted(index, stored, buffers)
-        size = index.sizes[number] = bounding_size(index, stored, row)
+        size = index.sizes[number] = bounding_size(&index.formula, stored, row)
         index.float_sizes[number] = <float>size
         index.min_sizes[tile] = min(index.min_sizes[tile], size)
         for at in range(row.count):
@@ -186,7 +178,7 @@ cdef inline float root_rounded_up(double squares) noexcept nogil:
 
 cdef void finish_index(Index* index, const int64_t* last_cursors) noexcept nogil:
     cdef const SparseMatrix* rows = &index.rows
-    cdef bint all_whole = rows.all_whole and index.key_formula.kind != COSINE
+    cdef bint all_whole = reads_whole(rows, index.formula.unit_rows)
     cdef Population population = Population(
         INFINITY, 0, rows.longest + index.origin.count, all_whole, rows.all_ones
     )

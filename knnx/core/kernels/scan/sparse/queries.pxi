@@ -11,6 +11,8 @@ from knnx.core.simd cimport LANES, prefetch
 cdef enum:
     SPARE_CANDIDATES = 256  # A query verifies early if it has this many more than 2 k.
     MAX_UPPER_BOUNDS = 512  # Keeping more in order takes longer than verifying the candidates.
+    LONG_RATIO = 10  # Sorting a cell by column takes about as long as merging this many.
+    MIN_LONG = 32
 
 
 cdef struct Scoring:
@@ -34,6 +36,7 @@ cdef struct Query:
     int32_t number
     RowBuffers buffers
     SparseRow row
+    bint is_long  # It has far more cells than a row, so its candidates are verified together.
     Bounds bounds
     ListTerm* list_terms
     DenseTerm* dense_terms
@@ -72,15 +75,17 @@ cdef void start_query(
     query.upper_bounds[0] = -INFINITY
     for at in range(query.n_upper_bounds + LANES):
         query.upper_bounds[1 + at] = INFINITY
-    query.row = read_row(queries, number, index.key_formula.kind == COSINE)
+    query.row = read_row(queries, number, index.formula.unit_rows)
     cdef SparseRow row = shifted(index, query.row, query.buffers)
-    cdef double size = bounding_size(index, query.row, row)
+    cdef double size = bounding_size(&index.formula, query.row, row)
     query.bounds = bounds_for(&index.formula, &index.population, queries, row, size)
     if query.bounds.hold:
         query.filter = filter_for(&index.formula, &query.bounds, key_in(cutoff))
         add_terms(query, index, row)
-    # Verification tells whether the rows share a column as they are stored, not as shifted.
-    query.scores_every_row = query.n_dense_terms or index.origin.count or not query.bounds.hold
+    cdef Py_ssize_t mean_count = index.rows.starts[index.rows.n_rows] // index.rows.n_rows
+    query.is_long = query.row.count > LONG_RATIO * mean_count + MIN_LONG
+    # Only `compare_rows` tells whether two rows share a column, and it reads them unshifted.
+    query.scores_every_row = query.n_dense_terms or query.is_long or index.origin.count
 
 
 cdef inline void add_terms(Query* query, const Index* index, SparseRow row) noexcept nogil:

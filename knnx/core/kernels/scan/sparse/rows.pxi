@@ -10,6 +10,9 @@ from knnx.core.simd cimport prefetch
 
 from knnx.core.errors import CellNotFinite
 
+cdef enum:
+    LENGTH_SUMS = 8  # partial sums of a row's squares, as in base/matrix.pxi, for the same bits
+
 
 cdef struct SparseMatrix:
     const int64_t* starts  # of each row among the stored cells, and then their number
@@ -122,6 +125,11 @@ cdef inline SparseRow read_row(
     return row
 
 
+cdef inline bint reads_whole(const SparseMatrix* matrix, bint as_unit_rows) noexcept nogil:
+    """Whether every cell is read as a whole number."""
+    return matrix.longest <= 1 if as_unit_rows else matrix.all_whole
+
+
 cdef inline double cell_at(SparseRow row, Py_ssize_t at) noexcept nogil:
     cdef double cell
     if row.cell_bytes == sizeof(float):
@@ -132,11 +140,15 @@ cdef inline double cell_at(SparseRow row, Py_ssize_t at) noexcept nogil:
 
 
 cdef inline double sum_of_squares(SparseRow row) noexcept nogil:
-    cdef double total = 0
+    cdef double sums[LENGTH_SUMS]
     cdef Py_ssize_t at
+    for at in range(LENGTH_SUMS):
+        sums[at] = 0
     for at in range(row.count):
-        total += cell_at(row, at) * cell_at(row, at)
-    return total
+        sums[<size_t>row.columns[at] % LENGTH_SUMS] += cell_at(row, at) * cell_at(row, at)
+    for at in range(1, LENGTH_SUMS):
+        sums[0] += sums[at]
+    return sums[0]
 
 
 cdef inline void prefetch_row(const SparseMatrix* matrix, Py_ssize_t number) noexcept nogil:
