@@ -33,7 +33,21 @@ def as_features(X: Any, name: str = "X") -> Any:
         raise _shape_error(X.shape, name)
     if X.dtype.kind not in REAL_KINDS:
         as_floats(np.empty(0, X.dtype), name)  # raises for complex numbers
+    if X.format in ("csr", "csc"):
+        _require_intact(X, name)
     return as_csr(X)
+
+
+def _require_intact(X: Any, name: str) -> None:
+    """SciPy builds such a matrix without a look at its indices, and then follows them blindly."""
+    starts, places = X.indptr, X.indices[: X.indptr[-1]]
+    n_places = X.shape[1] if X.format == "csr" else X.shape[0]
+    in_range = places.min(initial=0) >= 0 and places.max(initial=-1) < n_places
+    if not in_range or (starts[1:] < starts[:-1]).any():
+        raise ValueError(
+            f"{name} is a damaged sparse matrix: its indices are out of range for the shape "
+            f"{X.shape}, or out of order."
+        )
 
 
 def as_matrix(X: Any, name: str = "X") -> np.ndarray:

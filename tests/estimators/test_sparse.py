@@ -57,6 +57,8 @@ def test_pairwise_distances():
         (sparse.csr_matrix((3, 0)), "0 feature"),
         (sparse.csr_matrix((0, 2)), "no rows"),
         (sparse.csr_matrix(([1.0], [70], [0, 1, 1, 1]), (3, 2)), "out of range"),
+        (sparse.csc_matrix(([1.0], [-1], [0, 1, 1]), (3, 2)), "out of range"),
+        (sparse.csr_matrix(([1.0, 1], [0, 1], [0, 9, 2]), (2, 2)), "out of order"),
     ],
 )
 def test_bad_sparse_rows(rows, message):
