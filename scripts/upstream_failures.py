@@ -20,6 +20,7 @@ KNOWN_FAILURES = {
         r"^test_precomputed_sparse_invalid.*DID NOT RAISE"
     ),
     "differs: VI may have no negative eigenvalue": r"_brute_backend.*mahalanobis.*eigenvalue",
+    "differs: fit checks haversine's columns": r"_validate_parameters.*haversine needs 2 columns",
     "left out: kernel_density": r"has no kernel_density",
     # SciPy
     "left out: boxsize": r"does not support boxsize=",
