@@ -102,7 +102,8 @@ cdef class Searcher:
 
 
 cdef Batch new_batch(Py_ssize_t n_queries, const uint8_t[::1] allowed, checkpoint) noexcept:
-    cdef Batch batch = Batch(n_queries, NULL, NULL, 0, 0, 1, Checkpoint(<PyObject*>checkpoint, 0, 0))
+    cdef Checkpoint progress = Checkpoint(<PyObject*>checkpoint, 0, 0)
+    cdef Batch batch = Batch(n_queries, NULL, NULL, 0, 0, 1, progress)
     if allowed is not None:
         batch.allowed = &allowed[0]
     return batch

@@ -134,13 +134,13 @@ cdef inline Py_ssize_t run_stages(
     return kept
 
 
-cdef inline bint worth_checking(CodedScan* scan, Py_ssize_t stage) noexcept nogil:
+cdef inline bint worth_checking(CodedScan* scan, Py_ssize_t stage, double weight) noexcept nogil:
     """Whether checks after this stage have been ruling enough queries out to pay their way."""
     cdef const Codes* codes = &scan.tree.codes
     cdef Py_ssize_t columns_left = codes.row_bytes - (stage + 1) * codes.grid.stage_width
     if columns_left <= 0 or (1 - scan.pass_rates[stage]) * columns_left > CHECK_COLUMNS:
         return True
-    scan.pass_rates[stage] -= 0.002  # so that it gets another try
+    scan.pass_rates[stage] -= weight / 200  # so that it gets another try, in some tens of blocks
     return False
 
 
@@ -151,8 +151,9 @@ cdef Py_ssize_t filter_block(
     """Keep, and count, the queries that may want some row of the block, with their code sums."""
     cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), slot = block.slot
     cdef Py_ssize_t first_stage = 0, stage, kept
+    cdef double weight = max(count, 24) * (0.125 / MAX_ACTIVE)  # of this block in the pass rates
     for stage in range(scan.tree.codes.grid.n_stages):
-        if not worth_checking(scan, stage):
+        if not worth_checking(scan, stage, weight):
             continue
         # A constant count of vectors lets the compiler keep the sums in registers.
         if n_vectors == 4:
@@ -163,7 +164,7 @@ cdef Py_ssize_t filter_block(
             kept = run_stages(term, scan, slot, 2, first_stage, stage, active, count, sums)
         else:
             kept = run_stages(term, scan, slot, 1, first_stage, stage, active, count, sums)
-        scan.pass_rates[stage] += (kept - count * scan.pass_rates[stage]) * (0.125 / MAX_ACTIVE)
+        scan.pass_rates[stage] += (<double>kept / count - scan.pass_rates[stage]) * weight
         if kept == 0:
             return 0
         first_stage, count = stage + 1, kept
