@@ -8,6 +8,7 @@ include "kernels/base/memory.pxi"
 include "kernels/base/checkpoint.pxi"
 
 include "kernels/collect/neighbors.pxi"
+include "kernels/collect/rank_sort.pxi"
 include "kernels/collect/buckets.pxi"
 include "kernels/collect/batch.pxi"
 include "kernels/collect/ordered.pxi"

@@ -13,6 +13,7 @@ include "kernels/base/cells.pxi"
 include "kernels/base/matrix.pxi"
 
 include "kernels/collect/neighbors.pxi"
+include "kernels/collect/rank_sort.pxi"
 include "kernels/collect/buckets.pxi"
 include "kernels/collect/batch.pxi"
 include "kernels/collect/ordered.pxi"

@@ -14,6 +14,7 @@ import pytest
 import knnx
 from knnx.search import StaticIndex, resolve_metric, threads
 from knnx.search.backends import batches, scan
+from knnx.search.backends import radius as radius_batches
 from learning_cases import assert_same_bits
 
 
@@ -46,7 +47,7 @@ def assert_kernel_is_interrupted(module, action):
     """The work goes to the kernel whole, so only its own checkpoints can let the signal in."""
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
         patch.setattr(batches, "BATCH_BYTES", 1 << 40)
-        patch.setattr(batches, "PROBE_QUERIES", 1 << 40)
+        patch.setattr(radius_batches, "PROBE_QUERIES", 1 << 40)
         patch.setattr(module, "checkpoint", ctrl_c_at(2, threads.checkpoint))
         action()
     caller = next(

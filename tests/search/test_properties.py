@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oracle
 import strategies
 from knnx.search import StaticIndex, pairwise, resolve_metric
-from knnx.search.backends import batches
+from knnx.search.backends import radius as radius_batches
 from strategies import KINDS, problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -144,8 +144,8 @@ def test_a_radius_whose_square_overflows_drops_no_row_silently():
 
 
 def test_a_radius_batch_that_finds_too_much_is_taken_in_parts(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_RESULTS", 40)
-    monkeypatch.setattr(batches, "PROBE_QUERIES", 8)
+    monkeypatch.setattr(radius_batches, "BATCH_RESULTS", 40)
+    monkeypatch.setattr(radius_batches, "PROBE_QUERIES", 8)
     rows, queries = np.split(np.random.default_rng(0).normal(size=(750, 8)), [700])
     distances, order = oracle.nearest(queries, rows, len(rows))
     for index in indexes(rows, "euclidean"):

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 import strategies
 from knnx.errors import NotFiniteError
-from knnx.search import StaticIndex, resolve_metric
+from knnx.search import StaticIndex, pairwise, resolve_metric
 from knnx.search.backends import row_sharing
 from strategies import problems
 
@@ -130,3 +130,33 @@ def test_coarse_codes_rule_out_no_row_on_the_radius():
         distances = np.sort(oracle.distances(query, rows)[0])
         counts = [index.count_within(query, radius)[0] for radius in distances]
         assert counts == list(range(1, len(rows) + 1))
+
+
+@pytest.mark.parametrize("size", [1e-12, 1e-7, 1e-3, 0.02, 0.05, 1])
+@pytest.mark.parametrize("centre", [(0, 0), (0.9, 3.14), (1.57, -2), (-1.2, 6.28)])
+def test_haversine_has_the_oracles_digits_and_order_at_every_scale(size, centre):
+    rows = centre + size * np.random.default_rng(0).uniform(-1, 0, (400, 2))
+    rows[:, 0] = np.maximum(rows[:, 0], -1.5)
+    rows[::3, 1] -= 2 * np.pi  # the same places, a turn away
+    metric = resolve_metric("haversine")
+    distances = pairwise(rows, rows, metric)
+    assert_allclose(distances, oracle.distances(rows, rows, "haversine"), rtol=1e-14)
+    order = distances.argsort(kind="stable")[:, :12]
+    expected = np.take_along_axis(distances, order, 1), order
+    index = StaticIndex(rows, metric)
+    assert_same(index.nearest(rows, 12), expected)
+    assert_same(index.nearest(None, 12, keep_self=True), expected)
+    assert (index.count_within(rows, expected[0][:, -1]) >= 12).all()
+
+
+@given(problem=problems(columns=st.integers(1, 4)), n_jobs=st.sampled_from([1, 3]))
+def test_each_pair_within_a_radius_is_found_once(problem, n_jobs):
+    rows = problem.rows[:500]
+    distances = oracle.distances(rows, rows)
+    radius = np.sort(distances[0])[min(problem.k, len(rows)) - 1]
+    pairs = StaticIndex(rows, resolve_metric("euclidean"), path="exact").pairs_within(
+        radius, n_jobs
+    )
+    assert_array_equal(
+        pairs[np.lexsort(pairs.T[::-1])], np.argwhere(np.triu(distances <= radius, 1))
+    )

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from knnx.core.errors import TooManyNeighbors
 from knnx.search import limits
 from knnx.search.backends.protocol import Backend
+from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.metrics import Metric
 from knnx.search.prepare import OwnRows, row_major
 from knnx.search.results import Neighborhoods, neighborhoods_without_self
@@ -21,11 +21,6 @@ BATCH_BYTES = 16 << 20
 MIN_THREADED_NANOSECONDS = 150_000  # Below this, waking a thread costs more than it saves.
 # What a radius query is taken to return, when its batches are sized.
 RADIUS_K = 200
-# After a probe, radius batches aim at this many results. One that finds four times as many
-# starts again in parts.
-BATCH_RESULTS = 1 << 18
-PROBE_QUERIES = 64
-IN_RADIUS = "the neighbours within this radius"
 
 
 class Queries(NamedTuple):
@@ -34,6 +29,7 @@ class Queries(NamedTuple):
     size: int
     batch: Callable[[int, int], Any]  # from a start to a stop
     row_numbers: np.ndarray | None = None  # int32, if the queries are the training rows
+    batch_bytes: int | None = None  # if not the usual
 
 
 class BatchedBackend(Backend):
@@ -69,17 +65,17 @@ class BatchedBackend(Backend):
         if n_queries == 1 and queries is not None:
             self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)
             return keys, indices
-        _, batch, row_numbers = self.own_queries() if queries is None else self._batches(queries)
+        source = self.own_queries() if queries is None else self._batches(queries)
 
         def search(start: int, stop: int) -> None:
             # The training rows' answers go straight to their places.
-            places = None if row_numbers is None else row_numbers[start:stop]
+            places = None if source.row_numbers is None else source.row_numbers[start:stop]
             these = slice(start, stop)
             output = these if places is None else slice(None)
             own_limits = None if max_keys is None else max_keys[these if places is None else places]
             without_self = places is not None and not keep_self
             self.searcher.nearest(
-                batch(start, stop),
+                source.batch(start, stop),
                 keys[output],
                 indices[output],
                 checkpoint,
@@ -89,7 +85,7 @@ class BatchedBackend(Backend):
                 without_self,
             )
 
-        for_each_range(search, n_queries, *self._plan(n_queries, k, n_jobs))
+        for_each_range(search, n_queries, *self.plan(n_queries, k, n_jobs, source.batch_bytes))
         return keys, indices
 
     def within(
@@ -100,38 +96,20 @@ class BatchedBackend(Backend):
         keep_self: bool,
         allowed: np.ndarray | None,
     ) -> Neighborhoods:
-        n_queries, batch, _ = self._batches(queries)
-        allowance = limits.MAX_RESULTS
-        offsets = np.zeros(n_queries + 1, np.intp)
-        parts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        n_queries, batch, *_ = self._batches(queries)
+        if n_queries == 0:
+            return Neighborhoods(np.empty(0), np.empty(0, np.intp), np.zeros(1, np.intp))
+        sizes = np.zeros(n_queries + 1, np.intp)
 
-        def search(first: int, last: int) -> None:
-            nonlocal allowance
-            start, size, n_found = first, PROBE_QUERIES, 0
-            while start < last:
-                checkpoint()  # A short batch never calls it.
-                size = min(size, last - start)
-                stop = start + size
-                room = allowance if size == 1 else min(allowance, 4 * BATCH_RESULTS)
-                own_limits, counts = _limits_of(max_keys, start, stop), offsets[start + 1 :]
-                try:
-                    parts[start] = self.searcher.within(
-                        batch(start, stop), own_limits, counts, room, checkpoint, allowed
-                    )
-                except TooManyNeighbors:
-                    if room >= allowance:
-                        raise limits.too_many_results(IN_RADIUS) from None
-                    size = -(-size // 4)
-                    continue
-                allowance -= len(parts[start][0])
-                if allowance < 0:  # Batches that run side by side may each keep within it.
-                    raise limits.too_many_results(IN_RADIUS)
-                start, n_found = stop, n_found + len(parts[start][0])
-                size = BATCH_RESULTS * (start - first) // (n_found + 1) + 1
+        def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray, np.ndarray]:
+            own_limits, counts = _limits_of(max_keys, start, stop), sizes[start + 1 :]
+            return self.searcher.within(
+                batch(start, stop), own_limits, counts, max_found, checkpoint, allowed
+            )
 
-        if n_queries:
-            for_each_range(search, n_queries, *self._plan(n_queries, RADIUS_K, n_jobs))
-        found = _gathered(parts, offsets.cumsum(), n_jobs)
+        plan = self.plan(n_queries, RADIUS_K, n_jobs)
+        keys, indices = search_in_growing_batches(search, n_queries, *plan)
+        found = Neighborhoods(keys, indices, sizes.cumsum())
         return neighborhoods_without_self(found) if queries is None and not keep_self else found
 
     def count_within(
@@ -144,7 +122,7 @@ class BatchedBackend(Backend):
     ) -> np.ndarray:
         if queries is None and not keep_self:  # A row need not be within its own radius.
             return super().count_within(None, max_keys, n_jobs, keep_self, allowed)
-        n_queries, batch, _ = self._batches(queries)
+        n_queries, batch, *_ = self._batches(queries)
         counts = np.empty(n_queries, np.intp)
 
         def count(start: int, stop: int) -> None:
@@ -154,7 +132,7 @@ class BatchedBackend(Backend):
             )
 
         if n_queries:
-            for_each_range(count, n_queries, *self._plan(n_queries, 0, n_jobs))
+            for_each_range(count, n_queries, *self.plan(n_queries, 0, n_jobs))
         return counts
 
     def read(self, queries: Any) -> Any:
@@ -166,30 +144,18 @@ class BatchedBackend(Backend):
         source = OwnRows(self.rows()) if queries is None else queries
         return Queries(source.shape[0], lambda start, stop: self.read(source[start:stop]))
 
-    def _plan(self, n_queries: int, k: int, n_jobs: int | None) -> tuple[int, int]:
+    def plan(
+        self, n_queries: int, k: int, n_jobs: int | None, batch_bytes: int | None = None
+    ) -> tuple[int, int]:
         """The size of a batch and the number of threads. Each thread gets as many batches."""
         quick = n_queries * self.searcher.nanoseconds_per_query(k) < MIN_THREADED_NANOSECONDS
         n_threads = 1 if quick else thread_count(n_jobs)
-        n_rounds = self.searcher.scratch_bytes(n_queries, k) // (BATCH_BYTES * n_threads) + 1
+        n_rounds = (
+            self.searcher.scratch_bytes(n_queries, k) // ((batch_bytes or BATCH_BYTES) * n_threads)
+            + 1
+        )
         return -(-n_queries // (n_rounds * n_threads)), n_threads
 
 
 def _limits_of(max_keys: float | np.ndarray, start: int, stop: int) -> np.ndarray:
     return np.full(stop - start, max_keys) if isinstance(max_keys, float) else max_keys[start:stop]
-
-
-def _gathered(
-    parts: dict[int, tuple[np.ndarray, np.ndarray]], offsets: np.ndarray, n_jobs: int | None
-) -> Neighborhoods:
-    """Join the batches' answers, each listed under its first query."""
-    found = Neighborhoods(np.empty(offsets[-1]), np.empty(offsets[-1], np.intp), offsets)
-    starts = list(parts)
-
-    def copy(first: int, last: int) -> None:
-        for start in starts[first:last]:
-            distances, rows = parts.pop(start)
-            place = slice(offsets[start], offsets[start] + len(rows))
-            found.distances[place], found.indices[place] = distances, rows
-
-    for_each_range(copy, len(starts), 1 if offsets[-1] > BATCH_RESULTS else len(starts), n_jobs)
-    return found

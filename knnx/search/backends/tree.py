@@ -4,15 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from knnx.core.dispatch import kernels
 from knnx.search.backends.batches import BatchedBackend, Queries
 from knnx.search.backends.pairwise import pairwise_distances
+from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.backends.tree_building import build_tree
 from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type, chunk_height, row_major
+from knnx.search.threads import checkpoint
 
 TERMS = "square", "absolute", "largest", "different", "product"
+# Queries in tree order share their leaves even in a batch small enough to stay in the cache.
+CACHED_BYTES = 1 << 20
 
 
 class TreeBackend(BatchedBackend):
@@ -54,6 +59,16 @@ class TreeBackend(BatchedBackend):
             return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
         return super().nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
 
+    def pairs_within(self, max_key: float, n_jobs: int | None) -> np.ndarray:
+        if self.path != "exact" or self._has_unit_rows:
+            return super().pairs_within(max_key, n_jobs)
+
+        def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray]:
+            return (kernels().later_pairs(self._tree, start, stop, max_key, max_found, checkpoint),)
+
+        plan = self.plan(self.n_rows, 0, n_jobs, 2 * CACHED_BYTES)
+        return search_in_growing_batches(search, self.n_rows, *plan)[0]
+
     def convert(self, batch: np.ndarray) -> np.ndarray:
         return unit_rows(batch) if self._has_unit_rows else row_major(batch)
 
@@ -75,7 +90,9 @@ class TreeBackend(BatchedBackend):
         def batch(start: int, stop: int) -> np.ndarray:
             return self.convert(self._rows_in_tree_order(start, stop))
 
-        return Queries(self.n_rows, batch, self._order)
+        return Queries(
+            self.n_rows, batch, self._order, CACHED_BYTES if self.path == "exact" else None
+        )
 
     def _rows_in_tree_order(self, start: int, stop: int) -> np.ndarray:
         if self._given_rows is not None:

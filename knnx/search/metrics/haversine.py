@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from knnx.core.dispatch import kernels
 from knnx.errors import InputError
 from knnx.search.metrics.base import Formula, Metric
 
-# Past these, rounding an angle outgrows the slack of the kernel's bound.
+# Larger angles are surely not radians.
 MAX_ANGLES = {"latitude": 100, "longitude": 1e6}
 
 
@@ -23,20 +24,18 @@ class Haversine(Metric):
         return self
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
-        """The angles, then the point on the unit sphere, whose chords order rows as arcs do."""
+        """The point on the unit sphere, whose chords order rows as arcs do, then the angles."""
         self.check_cells(self.dense(rows))
-        latitude, longitude = np.array(rows.T, np.float64, order="C")
-        for (name, limit), angles in zip(MAX_ANGLES.items(), (latitude, longitude), strict=True):
-            if (size := np.abs(angles).max(initial=0)) > limit:
+        points, sizes = kernels().on_sphere(np.require(rows, np.float64, "CA"))
+        for (name, limit), size in zip(MAX_ANGLES.items(), sizes, strict=True):
+            if size > limit:
                 raise InputError(
                     f"haversine takes radians, and got a {name} of magnitude {size:.3g}."
                 )
-        ring = np.cos(latitude)
-        point = ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)
-        return np.column_stack([latitude, longitude, *point])
+        return points
 
     def formula(self, n_columns: int) -> Formula:
-        return Formula(self.term, np.array([0.0, 0, 1, 1, 1]), "haversine")
+        return Formula(self.term, key="haversine")
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
         terms = np.sin((rows - query) / 2) ** 2

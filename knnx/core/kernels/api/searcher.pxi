@@ -38,9 +38,16 @@ cdef class Searcher:
     """In each method, `checkpoint` is called now and then and may raise, `allowed` has a flag for
     each training row, and `max_keys` has an inclusive limit for each query."""
 
+    # For a larger k, the training rows' own neighbours are collected in pools.
+    cdef Py_ssize_t max_ordered_for_own_rows
+
+    def __cinit__(self):
+        self.max_ordered_for_own_rows = MAX_ORDERED
+
     def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
         """The collector's share. A subclass adds its own."""
-        return n_queries * sizeof(Neighbor) * (k + 1 if k <= MAX_ORDERED else 2 * k + POOL_HEADROOM)
+        cdef Py_ssize_t n_places = k + 1 if k <= MAX_ORDERED else 2 * k + POOL_HEADROOM
+        return n_queries * n_places * sizeof(Neighbor)
 
     def nearest(
         self, queries, double[:, ::1] keys, Py_ssize_t[:, ::1] indices, checkpoint,
@@ -64,7 +71,7 @@ cdef class Searcher:
         batch.part, batch.n_parts = part, n_parts
         ordered.batch = pool.batch = batch
         ordered.k = pool.k = output.width + without_self
-        if ordered.k <= MAX_ORDERED:
+        if ordered.k <= (MAX_ORDERED if places is None else self.max_ordered_for_own_rows):
             find_nearest(&ordered, self, queries, limits, &output)
             return ordered.batch.checkpoint.work
         find_nearest(&pool, self, queries, limits, &output)

@@ -1,7 +1,7 @@
 # The fitted tree, as Python sees it.
 #
 # Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
-# collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes,
+# collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes, scan/exact/columns,
 # scan/exact/float_filter, scan/coded/grid_fitting, scan/coded/packing, scan/coded/boxes,
 # scan/coded/coarse, tree/choice, tree/packing, tree/search, api/searcher, api/tail, api/partition
 
@@ -36,6 +36,7 @@ cdef class Tree(Searcher):
         self.partition, self.measure, self.memory = partition, partition.measure, Memory()
         self.memory.keep(partition.order.base)
         tree.formula, tree.n_columns = self.measure.formula, rows.n_columns
+        tree.n_terms = n_summed(&tree.formula, tree.n_columns)
         tree.largest_magnitude = partition.largest_magnitude()
         tree.order = &partition.order[0]
         tree.zero_rows, tree.n_zero_rows = tree.order + n_rows, rows.n_rows - n_rows
@@ -49,6 +50,8 @@ cdef class Tree(Searcher):
             path == "float32" or path != "exact" and keeps_own_type(rows)
         )
         self.stored_type = partition.array.dtype if by_rows else "f8"
+        if not by_rows:
+            self.max_ordered_for_own_rows = MAX_ORDERED_IN_CACHE
         if n_rows > 0:
             self.allocate(by_rows, may_adopt)
 
@@ -162,4 +165,4 @@ cdef int search_batch(Collector* collector, Searcher searcher, queries) except -
         return search_tail(collector, <Tail>searcher, &cells[0, 0])
     cdef const Storage* tree = &(<Tree>searcher).storage
     with nogil:
-        return search_tree(collector, tree, &cells[0, 0])
+        return search_tree(collector, tree, &cells[0, 0], -1)

@@ -1,6 +1,6 @@
 # Long lists of neighbours are selected from and sorted by histogram, with few comparisons.
 #
-# Uses: collect/neighbors
+# Uses: collect/neighbors, collect/rank_sort
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -64,10 +64,11 @@ cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered
     """Sort into `ordered`."""
     cdef int32_t starts[MAX_SORTING_BUCKETS + 1]
     cdef Py_ssize_t n_buckets = min(2 * count, MAX_SORTING_BUCKETS), at, bucket
-    cdef Buckets buckets = Buckets(0, 0, 0)
     cdef int32_t total = 0, fullest = 0
-    if count > SHORT_LIST:
-        buckets = buckets_for(items, count, n_buckets)
+    if count <= MAX_RANKED:
+        rank_sort(items, count, ordered)
+        return
+    cdef Buckets buckets = buckets_for(items, count, n_buckets)
     if buckets.scale == 0:
         memcpy(ordered, items, count * sizeof(Neighbor))
         quicksort(ordered, count)
@@ -86,6 +87,4 @@ cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered
         for bucket in range(n_buckets):
             if starts[bucket + 1] - starts[bucket] > SHORT_LIST:
                 quicksort(ordered + starts[bucket], starts[bucket + 1] - starts[bucket])
-    for at in range(1, count):
-        if precedes(ordered[at], ordered[at - 1]):
-            insert_neighbor(ordered, at, ordered[at])
+    finish_sorting(ordered, count)

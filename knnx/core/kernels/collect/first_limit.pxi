@@ -1,50 +1,64 @@
 # A query's first limit, from the first block of rows that it meets.
 #
 # Without one, most of that block would enter the collector only to be pushed out again.
-#
-# Uses: base/numbers
 
 cimport cython
-from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t, uint64_t
 
 from knnx.core.simd cimport *
 
 cdef enum:
-    LIMIT_GROUPS = 16
+    MAX_BLOCK = 64  # rows
 
 
-cdef inline double first_limit(cython.floating* values, Py_ssize_t size, int k) noexcept nogil:
-    """At least the k-th lowest value, for k below LIMIT_GROUPS. Writes as many past `size`."""
+cdef double first_limit(
+    const cython.floating* values, Py_ssize_t size, Py_ssize_t k
+) noexcept nogil:
+    """At least the k-th lowest of a block's values, and little more. NaN counts as infinite."""
+    cdef float rounded[MAX_BLOCK]
+    cdef Py_ssize_t at
+    for at in range(MAX_BLOCK):
+        rounded[at] = INFINITY
+    for at in range(size):
+        rounded[at] = values[at]
+    # Fewer groups are quicker to rank, but then more of the k lowest values share a group.
+    cdef double limit
+    if k <= 6:
+        limit = kth_group_minimum(rounded, 16, k)
+    elif k <= 12 or size <= 32:
+        limit = kth_group_minimum(rounded, 32, k)
+    elif size <= 48:
+        limit = kth_group_minimum(rounded, 48, k)
+    else:
+        limit = kth_group_minimum(rounded, 64, k)
+    # Undo the rounding to float32.
+    return limit + fabs(limit) * 2e-7 + 1e-44 if limit > -INFINITY else INFINITY
+
+
+cdef inline float kth_group_minimum(float* values, int n_groups, int32_t k) noexcept nogil:
     # The minima of disjoint groups belong to different rows, so k rows are within the k-th of them.
-    cdef Doubles minima[LIMIT_GROUPS]  # An array size cannot be a quotient; the rest go unused.
-    cdef double group_minima[LIMIT_GROUPS]
-    cdef double limit = INFINITY
-    cdef uint64_t within
-    cdef Py_ssize_t vector, group, _
-    for group in range(LIMIT_GROUPS):
-        values[size + group] = INFINITY
-    for vector in range(LIMIT_GROUPS // LANES):
-        minima[vector] = splat(INFINITY)
-    for _ in range(ceil_divide(size, LIMIT_GROUPS)):
-        for vector in range(LIMIT_GROUPS // LANES):
-            if cython.floating is float:
-                minima[vector] = minimum(load_narrow(values), minima[vector])
-            else:
-                minima[vector] = minimum(load(values), minima[vector])
-            values += LANES
-    for vector in range(LIMIT_GROUPS // LANES):
-        store(group_minima + vector * LANES, minima[vector])
-    for group in range(LIMIT_GROUPS):
-        within = 0
-        for vector in range(LIMIT_GROUPS // LANES):
-            within |= at_most(minima[vector], splat(group_minima[group])) << vector * LANES
-        # Without a branch: a minimum that has too few below it becomes NaN, which never wins.
-        group_minima[group] = from_bits(
-            bits_of(group_minima[group]) | -<uint64_t>(count_bits(within) < k)
+    cdef int32_t ranks[MAX_BLOCK]
+    cdef Floats lowest = splat_float(INFINITY)
+    cdef int vector, at, group
+    for vector in range(n_groups // WORD_LANES, MAX_BLOCK // WORD_LANES):
+        at, group = vector * WORD_LANES, vector * WORD_LANES % n_groups
+        store_floats(
+            values + group, lower_floats(load_floats(values + at), load_floats(values + group))
         )
-        limit = group_minima[group] if group_minima[group] < limit else limit
-    return limit
+    for group in range(n_groups):
+        ranks[group] = 0
+    for at in range(n_groups):
+        for group in range(n_groups):
+            ranks[group] += values[at] <= values[group]
+    for group in range(n_groups):
+        values[group] = values[group] if ranks[group] >= k else INFINITY
+    for vector in range(n_groups // WORD_LANES):
+        lowest = lower_floats(load_floats(values + vector * WORD_LANES), lowest)
+    store_floats(values, lowest)
+    for at in range(1, WORD_LANES):
+        values[0] = min(values[0], values[at])
+    return values[0]
 
 
 cdef inline void hide_rows(cython.floating* values, uint64_t rows) noexcept nogil:

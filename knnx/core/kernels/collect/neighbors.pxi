@@ -41,6 +41,14 @@ cdef inline void insert_neighbor(
     ordered[last] = newcomer
 
 
+cdef inline void finish_sorting(Neighbor* items, Py_ssize_t count) noexcept nogil:
+    """Insertion sort, for a list that is short or nearly in order."""
+    cdef Py_ssize_t at
+    for at in range(1, count):
+        if precedes(items[at], items[at - 1]):
+            insert_neighbor(items, at, items[at])
+
+
 cdef Py_ssize_t place_pivot(Neighbor* items, Py_ssize_t count) noexcept nogil:
     """Move the median of three items to its place in the order, and return that place."""
     cdef Py_ssize_t a = count // 4, b = count // 2, c = count - 1 - a, n_before = 0, at
@@ -75,7 +83,7 @@ cdef void quickselect(Neighbor* items, Py_ssize_t count, Py_ssize_t place) noexc
 
 
 cdef void quicksort(Neighbor* items, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t middle, at
+    cdef Py_ssize_t middle
     while count > SHORT_LIST:
         middle = place_pivot(items, count)
         # Recursing into the shorter side keeps the stack logarithmic.
@@ -86,5 +94,4 @@ cdef void quicksort(Neighbor* items, Py_ssize_t count) noexcept nogil:
         else:
             quicksort(items + middle + 1, count - middle - 1)
             count = middle
-    for at in range(1, count):
-        insert_neighbor(items, at, items[at])
+    finish_sorting(items, count)

@@ -1,12 +1,13 @@
-# The k nearest rows for a large k. Rows pile up in no order, and when a query's pool holds 2k it is
-# trimmed to about the k best. The query's cutoff moves only then.
+# The k nearest rows for a large k. Rows pile up in no order, and when a query's pool is full it is
+# trimmed to about the k best. The query's cutoff moves only then, and when the k-th row arrives.
 #
-# Uses: base/memory, collect/neighbors, collect/buckets, collect/batch
+# Uses: base/memory, collect/neighbors, collect/rank_sort, collect/buckets, collect/batch
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 cdef enum:
+    MIN_FULL_POOL = 32
     POOL_HEADROOM = 64  # A block of this many rows may arrive before the pool is trimmed.
 
 
@@ -18,8 +19,12 @@ ctypedef struct PoolCollector:
     Neighbor* sorted  # room to sort one pool
 
 
+cdef inline Py_ssize_t full_size(const PoolCollector* pool) noexcept nogil:
+    return max(2 * pool.k, MIN_FULL_POOL)
+
+
 cdef inline Py_ssize_t pool_capacity(const PoolCollector* pool) noexcept nogil:
-    return 2 * pool.k + POOL_HEADROOM
+    return full_size(pool) + POOL_HEADROOM
 
 
 cdef inline Neighbor* pool_of(const PoolCollector* pool, Py_ssize_t query) noexcept nogil:
@@ -36,21 +41,37 @@ cdef inline void lay_out_pools(PoolCollector* pool, char** cursor) noexcept nogi
 cdef inline void add_to_pool(PoolCollector* pool, int32_t query, Py_ssize_t count) noexcept nogil:
     """Take in the `count` neighbours that were written after the pool's last."""
     pool.sizes[query] += count
-    if pool.sizes[query] >= 2 * pool.k:
+    if pool.sizes[query] >= full_size(pool):
         trim_pool(pool, query)
+    elif pool.sizes[query] - count < pool.k <= pool.sizes[query]:
+        cut_off_at_last(pool, query)
 
 
 cdef inline void trim_pool_early(PoolCollector* pool, int32_t query) noexcept nogil:
-    """Trim a pool that has no limit yet, or that is half way to its next trim."""
-    cdef bint has_limit = key_in(pool.batch.cutoffs[query]) < INFINITY
-    if pool.sizes[query] >= pool.k + (pool.k // 2 if has_limit else 0):
+    """Trim a large pool that is half way to being full."""
+    if pool.sizes[query] >= max(pool.k + pool.k // 2, MIN_FULL_POOL):
         trim_pool(pool, query)
+
+
+cdef inline void cut_off_at_last(PoolCollector* pool, int32_t query) noexcept nogil:
+    """For a pool that has just reached k rows: no row with a higher key than all is wanted."""
+    cdef const Neighbor* items = pool_of(pool, query)
+    cdef int64_t highest = items[0].ordinal
+    cdef Py_ssize_t at
+    for at in range(1, pool.sizes[query]):
+        highest = max(highest, items[at].ordinal)
+    pool.batch.cutoffs[query].ordinal = highest
 
 
 cdef void trim_pool(PoolCollector* pool, int32_t query) noexcept nogil:
     """Cut a pool of k rows or more down to little more than its k best."""
     cdef Neighbor* items = pool_of(pool, query)
     cdef Py_ssize_t k = pool.k, count = 0, at
+    if pool.sizes[query] <= MAX_RANKED:
+        rank_sort(items, pool.sizes[query], pool.sorted)
+        memcpy(items, pool.sorted, k * sizeof(Neighbor))
+        pool.batch.cutoffs[query], pool.sizes[query] = items[k - 1], k
+        return
     cdef int64_t limit = ordinal_of(bound_kth_key(items, pool.sizes[query], k))
     cdef Neighbor item
     for at in range(pool.sizes[query]):
@@ -68,7 +89,7 @@ cdef void trim_pool(PoolCollector* pool, int32_t query) noexcept nogil:
 cdef const Neighbor* sorted_pool(PoolCollector* pool, int32_t query) noexcept nogil:
     """The query's k best, in order. They last until the next call."""
     cdef Py_ssize_t at
-    if pool.sizes[query] > pool.k + pool.k // 4:
+    if pool.sizes[query] > max(pool.k + pool.k // 4, MAX_RANKED):
         trim_pool(pool, query)
     bucket_sort(pool_of(pool, query), pool.sizes[query], pool.sorted)
     for at in range(pool.sizes[query], pool.k):

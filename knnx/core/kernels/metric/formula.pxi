@@ -52,6 +52,11 @@ cdef inline bint key_follows_sum(const Formula* formula) noexcept nogil:
     return formula.key in (SUM, SHARE)
 
 
+cdef inline Py_ssize_t n_summed(const Formula* formula, Py_ssize_t n_columns) noexcept nogil:
+    """How many of a row's first columns add a term. Only the key reads the others."""
+    return 3 if formula.key == HAVERSINE else n_columns
+
+
 cdef inline double weight_of(const Formula* formula, Py_ssize_t column) noexcept nogil:
     return 1 if formula.weights == NULL else formula.weights[column]
 

@@ -1,8 +1,8 @@
 # From a row's sum to its key, and from a limit on keys back to a limit on sums.
 #
-# Uses: metric/terms, metric/formula
+# Uses: metric/terms, metric/formula, metric/haversine
 
-from libc.math cimport INFINITY, M_PI, asin, cos, fabs, pow, sin, sqrt
+from libc.math cimport INFINITY, fabs, pow, sqrt
 
 # Above any error from terms that underflow, for the weights and widths that knnx accepts.
 cdef const double UNDERFLOW = 1e-285
@@ -19,7 +19,7 @@ cdef inline double key_of(
         return total / formula.divisor
     if formula.key == MINKOWSKI:
         return minkowski(formula, query, row, stride, n_columns)
-    return haversine(query, row, stride)
+    return haversine(query, row, stride, total)
 
 
 cdef inline double sum_limit(const Formula* formula, double key) noexcept nogil:
@@ -30,13 +30,23 @@ cdef inline double sum_limit(const Formula* formula, double key) noexcept nogil:
     if formula.key == SHARE:
         return key * formula.divisor * (1 + 1e-15) + UNDERFLOW
     if formula.key == HAVERSINE:
-        # The sum is the squared chord. 3e-7 covers the rounding of both, even where it cancels.
-        norm = 2 * sin(min(key, M_PI) / 2) + 3e-7
+        norm = longest_chord(key)
     elif key < 1e100:
         norm = key * formula.norm_ratio
     else:
         return INFINITY  # A term may overflow although the key does not.
     return (norm * norm if formula.term == SQUARE else norm) + UNDERFLOW
+
+
+cdef inline double limit_from_sums(const Formula* formula, double total) noexcept nogil:
+    """If k rows have sums within `total`, none of the k nearest has a sum above this."""
+    cdef double chord
+    if formula.key == MINKOWSKI:
+        return INFINITY
+    if formula.key == HAVERSINE:
+        chord = sqrt(total) * (1 + 4 * CHORD_ERROR) + 2 * CHORD_ERROR
+        return chord * chord
+    return total if formula.key == SUM else total * (1 + 1e-15) + UNDERFLOW
 
 
 cdef double minkowski(
@@ -53,11 +63,3 @@ cdef double minkowski(
         power = pow(fabs(query[column] - row[column * stride]) / largest, formula.p)
         total += power if formula.key_weights == NULL else power * formula.key_weights[column]
     return largest * pow(total, 1 / formula.p)
-
-
-cdef double haversine(const double* query, const double* row, Py_ssize_t stride) noexcept nogil:
-    """Columns: latitude, longitude, then the point on the unit sphere."""
-    cdef double north = sin(fabs(query[0] - row[0]) / 2)
-    cdef double east = sin(fabs(query[1] - row[stride]) / 2)
-    cdef double half_chord_squared = north * north + cos(query[0]) * cos(row[0]) * (east * east)
-    return 2 * asin(sqrt(min(max(half_chord_squared, 0), 1)))

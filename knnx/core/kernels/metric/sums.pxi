@@ -36,6 +36,7 @@ cdef void sum_columns(
     """`sum_tile` on as many whole tiles as cover `n_rows`, under the formula's term."""
     cdef const double* weights = formula.weights
     cdef Py_ssize_t tile, at
+    n_columns = n_summed(formula, n_columns)
     for tile in range(ceil_divide(n_rows, TILE * LANES)):
         at = tile * TILE * LANES
         if formula.term == SQUARE:

@@ -30,11 +30,13 @@ cdef bint keeps_own_type(const Matrix* rows) noexcept nogil:
 
 
 cdef bint can_filter_by_floats(const Storage* tree) noexcept nogil:
-    return tree.formula.term != PRODUCT and tree.n_columns >= LANES
+    return tree.formula.term != PRODUCT and LANES <= tree.n_columns == tree.n_terms
 
 
 cdef bint can_code(const Storage* tree) noexcept nogil:
-    return tree.formula.term != DIFFERENT and LANES <= tree.n_columns <= MAX_CODED_COLUMNS
+    if tree.formula.term == DIFFERENT or tree.n_terms < tree.n_columns:
+        return False
+    return LANES <= tree.n_columns <= MAX_CODED_COLUMNS
 
 
 cdef bint codes_pay(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows) except -1:

@@ -35,13 +35,13 @@ cdef size_t lay_out_search(
 
 
 cdef int search_tree(
-    Collector* collector, const Storage* tree, const double* queries
+    Collector* collector, const Storage* tree, const double* queries, Py_ssize_t first_position
 ) except -1 nogil:
     cdef TreeSearch search
     cdef Py_ssize_t n_queries = collector.batch.n_queries, k = n_nearest(collector)
     cdef char* scratch = allocate_scratch(lay_out_search(&search, tree, n_queries, k, NULL))
     lay_out_search(&search, tree, n_queries, k, aligned(scratch))
-    search.scan.exact.queries = queries
+    search.scan.exact.queries, search.scan.exact.first_position = queries, first_position
     try:
         choose_active_queries(collector, &search)
         if search.n_active == 0 or tree.shape.n_rows == 0:

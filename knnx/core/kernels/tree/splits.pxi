@@ -4,7 +4,7 @@
 # needs one pass, falls in the gaps between discrete values, and peels off tails. Searches rely on
 # measured boxes alone, so a poor split costs time and never an answer.
 #
-# Uses: base/matrix, metric/terms, metric/formula, collect/neighbors
+# Uses: base/cells, base/matrix, metric/terms, metric/formula, collect/neighbors
 
 from libc.math cimport INFINITY, fabs, nextafter
 from libc.stdint cimport int32_t
@@ -22,6 +22,7 @@ cdef enum:
     LONG_ROW = 16
     SHORT_RUN = 512
     LEAF_BLOCK = 32
+    CACHED_RUN = 1024  # The rows of a shorter run need no prefetching.
     # Values spread over many magnitudes defeat the mean; from this depth on a sampled value serves.
     SKEWED_DEPTH = 40
     # From this depth on runs are halved as they stand, which bounds the recursion. One-hot columns
@@ -116,7 +117,7 @@ cdef Split choose_split(Splitter* splitter, const int32_t* order, Py_ssize_t cou
             offset = row[column] - origin[column]
             sums[column] += offset
             squares[column] += offset * offset
-    for column in range(n_columns):
+    for column in range(n_summed(splitter.formula, n_columns)):
         spread = squares[column] - sums[column] * sums[column] * share
         if not 0 < spread < INFINITY:
             spread = fabs(sums[column])  # The squares left float64's range.
@@ -155,18 +156,22 @@ cdef Py_ssize_t separate(
 ) noexcept nogil:
     """Move the rows at or below the split to the front, stably and without a branch."""
     cdef const char* column = matrix.cells + split.column * matrix.cell_bytes
+    cdef bint in_place = matrix.cell_type == FLOAT64 and not matrix.as_unit_rows
     cdef Py_ssize_t stride = row_bytes(matrix), n_first = 0, done = 0, size, at
     cdef double values[STRIP]
+    cdef double value
     cdef int32_t row
     while done < count:
         size = min(count - done, STRIP)
-        read_column(matrix, order + done, size, split.column, values)
+        if not in_place:
+            read_column(matrix, order + done, size, split.column, values)
         for at in range(done, done + size):
-            if at + STRIP < count:
+            if count > CACHED_RUN and at + STRIP < count:
                 prefetch(column + order[at + STRIP] * stride)
             row = order[at]
+            value = (<const double*>(column + row * stride))[0] if in_place else values[at - done]
             order[n_first] = second_part[at - n_first] = row
-            n_first += values[at - done] <= split.value
+            n_first += value <= split.value
         done += size
     memcpy(order + n_first, second_part, (count - n_first) * sizeof(int32_t))
     return n_first

@@ -13,6 +13,7 @@ cdef struct Storage:
     Formula formula
     Shape shape
     Py_ssize_t n_columns
+    Py_ssize_t n_terms  # the first columns, which are summed; only the exact path allows others
     double largest_magnitude  # of any cell
     const int32_t* order  # The row number at each position. Leaves hold runs of positions.
     # Under the cosine distance, zero rows stay out of the tree.

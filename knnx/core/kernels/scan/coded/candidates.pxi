@@ -25,7 +25,7 @@ cdef int add_candidates(
     cdef Candidate* candidates = candidates_of(scan, query)
     cdef Py_ssize_t size = block.size, vector, row, slot, count, at
     cdef float lowers[CODE_BLOCK]
-    cdef float uppers[CODE_BLOCK + LIMIT_GROUPS]
+    cdef float uppers[CODE_BLOCK]
     for vector in range(ceil_divide(size, WORD_LANES)):
         row = vector * WORD_LANES
         slot = block.slot + row
@@ -70,7 +70,7 @@ cdef inline void add_upper_bounds(
     cdef float* lowest = scan.upper_bounds + query * k
     cdef float limit = scan.queries[query].radius, upper
     cdef Py_ssize_t at
-    if limit == INFINITY and k < LIMIT_GROUPS:
+    if limit == INFINITY and k < size:
         limit = first_limit(uppers, size, k)
     cdef uint64_t rows = rows_within(uppers, size, limit)
     if rows == 0:

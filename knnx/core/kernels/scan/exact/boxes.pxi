@@ -6,7 +6,7 @@ from knnx.core.simd cimport *
 
 
 cdef inline Py_ssize_t box_cells(const Storage* tree) noexcept nogil:
-    return tree.n_columns * 2 * FANOUT
+    return tree.n_terms * 2 * FANOUT
 
 
 cdef void pack_exact_box(
@@ -14,7 +14,7 @@ cdef void pack_exact_box(
 ) noexcept nogil:
     cdef double* box = tree.boxes + node * box_cells(tree) + child
     cdef Py_ssize_t column
-    for column in range(tree.n_columns):
+    for column in range(tree.n_terms):
         box[2 * column * FANOUT] = extent[column]
         box[(2 * column + 1) * FANOUT] = extent[tree.n_columns + column]
 
@@ -34,7 +34,7 @@ cdef inline void bound_exact_boxes(
     cdef Py_ssize_t column, vector
     for vector in range(FANOUT // LANES):
         totals[vector] = splat(0)
-    for column in range(scan.tree.n_columns):
+    for column in range(scan.tree.n_terms):
         value = splat(values[column])
         for vector in range(FANOUT // LANES):
             low, high = load(box + vector * LANES), load(box + FANOUT + vector * LANES)

@@ -1,15 +1,19 @@
 # Leaves that hold float64 column by column: every row of one gets the contract's sum.
 #
-# Uses: base/numbers, base/matrix, metric/terms, metric/formula, metric/sums, collect/first_limit,
-# collect/collector, tree/extents, tree/nodes, tree/storage, scan/exact/state
+# Uses: base/numbers, base/matrix, metric/terms, metric/formula, metric/keys, metric/sums,
+# collect/first_limit, collect/radius, collect/collector, tree/extents, tree/nodes, tree/storage,
+# scan/exact/state
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from knnx.core.simd cimport *
 
 cdef enum:
     COLUMN_BLOCK = 64  # rows: one bit each in a mask
+    # On this path many rows come close to being neighbours, so keeping them in order is dear. Pools
+    # are larger, and pay from a smaller k only where a batch is small enough to stay in the cache.
+    MAX_ORDERED_IN_CACHE = 9
+    MIN_SURPLUS = 8  # With this many rows more than k, it pays to find the block's k-th first.
 
 
 cdef inline double* leaf_columns(const Storage* tree, const Leaf* leaf) noexcept nogil:
@@ -57,34 +61,76 @@ cdef inline int scan_column_block(
     cdef const double* columns = leaf_columns(tree, leaf) + first
     cdef Py_ssize_t stride = leaf_stride(leaf), size = min(leaf.size - first, COLUMN_BLOCK)
     cdef Py_ssize_t position = leaf.start + first, k = n_nearest(collector), row = 0, _
-    cdef double sums[COLUMN_BLOCK + LIMIT_GROUPS]
+    cdef Py_ssize_t n_earlier = 0
+    if Collector is RadiusCollector and scan.first_position >= 0:
+        n_earlier = max(scan.first_position + query + 1 - position, 0)
+        if n_earlier >= size * leaf.copies:
+            return 0
+        if leaf.copies == 1:
+            allowed &= ~<uint64_t>0 << n_earlier
+
+    cdef double sums[COLUMN_BLOCK]
     cdef double limit = scan.limits[query]
     cdef uint64_t near = 0
     while row < size:
         # The last tile may run into the next column; `allowed` drops those lanes.
         sum_tile(
-            term, query_at(scan, query), columns + row, stride, tree.n_columns, formula.weights,
+            term, query_at(scan, query), columns + row, stride, tree.n_terms, formula.weights,
             sums + row,
         )
         for _ in range(TILE):
             near |= at_most(load(sums + row), splat(limit)) << row
             row += LANES
-    if limit == INFINITY and 0 < k < LIMIT_GROUPS and formula.key == SUM:
-        hide_rows(sums, first_bits(size) & ~allowed)
-        near = sums_within(sums, size, first_limit(sums, size, k))
     near &= allowed
-    if near and formula.key == SUM and leaf.copies == 1:
-        offer_block(collector, query, sums, tree.order + position, near)
-        scan.limits[query] = key_limit(collector, query)
+    if k > 0 and count_bits(near) > k + MIN_SURPLUS and formula.key != MINKOWSKI:
+        hide_rows(sums, first_bits(size) & ~allowed)
+        near &= sums_within(sums, size, limit_from_sums(formula, first_limit(sums, size, k)))
+    if not near:
         return 0
-    while near:
-        row = lowest_bit(near)
-        near &= near - 1
+    if leaf.copies > 1:
+        return offer_sum(
+            collector, scan, query, sums[0], columns, stride, position + n_earlier,
+            leaf.copies - n_earlier,
+        )
+    if formula.key == MINKOWSKI:
+        return offer_one_by_one(collector, scan, query, sums, columns, stride, position, near)
+    if formula.key != SUM:
+        near = turn_into_keys(scan, query, key_limit(collector, query), sums, columns, stride, near)
+    if near:
+        offer_block(collector, query, sums, tree.order + position, near)
+        update_limit(collector, scan, query)
+    return 0
+
+
+cdef uint64_t turn_into_keys(
+    const ExactScan* scan, Py_ssize_t query, double max_key, double* sums, const double* columns,
+    Py_ssize_t stride, uint64_t rows,
+) noexcept nogil:
+    """Replace these rows' sums by their keys, and return the rows that are within `max_key`."""
+    cdef const Storage* tree = scan.tree
+    cdef uint64_t within = 0
+    cdef Py_ssize_t row
+    while rows:
+        row = lowest_bit(rows)
+        rows &= rows - 1
+        sums[row] = key_of(
+            &tree.formula, sums[row], query_at(scan, query), columns + row, stride, tree.n_columns
+        )
+        within |= <uint64_t>(sums[row] <= max_key) << row
+    return within
+
+
+cdef int offer_one_by_one(
+    Collector* collector, ExactScan* scan, int32_t query, const double* sums,
+    const double* columns, Py_ssize_t stride, Py_ssize_t position, uint64_t rows,
+) except -1 nogil:
+    """For keys that are dear: each row that is taken may spare later ones theirs."""
+    cdef Py_ssize_t row
+    while rows:
+        row = lowest_bit(rows)
+        rows &= rows - 1
         if sums[row] <= scan.limits[query]:
-            offer_sum(
-                collector, scan, query, sums[row], columns + row, stride, position + row,
-                leaf.copies,
-            )
+            offer_sum(collector, scan, query, sums[row], columns + row, stride, position + row, 1)
     return 0
 
 

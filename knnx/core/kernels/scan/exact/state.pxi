@@ -10,6 +10,8 @@ ctypedef struct ExactScan:
     const double* queries
     double* limits  # For each query, no wanted row or box has a sum above this.
     double* row_buffer
+    # If the queries are the rows from this position on, each wants only later ones. Otherwise -1.
+    Py_ssize_t first_position
     # For the float32 filter: each query as it reads it, and the error of that.
     float* float_queries
     double* float_errors
