@@ -8,7 +8,7 @@ docs/learning.md explains the method. In the order of the work:
     sampling   puts the rows in an order of their own, and deals them into folds
     columns    codes each number and category
     features   adds linear scores to the codes, by `ridge`
-    scales     gives each feature a weight and a rising curve
+    scales     gives each feature a weight and a rising curve, and mixes the heaviest
     descent    fits those to lower the `loss` of the held-out rows' votes
     distance   is the result, made of `curves`
 """

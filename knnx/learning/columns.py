@@ -13,6 +13,7 @@ from knnx.learning.moments import spread
 
 MAX_FLAGGED_LEVELS = 4  # A category with more is coded by its levels' mean outcomes.
 MAX_BASIS_LEVELS = 64  # Rarer levels play no part in the linear scores.
+RAMP_HEIGHT = 0.25  # The lower it is, the more the ridge penalty resists a bend.
 PRIOR_ROWS = 20  # A level's mean counts this many more rows, all of the overall mean.
 
 
@@ -27,20 +28,29 @@ class Column(Protocol):
 
 
 class NumberColumn:
-    """Halfway between the rank and the value. A gap is the median, and has a flag."""
+    """Halfway between the rank and the value. A gap is the median, and has a flag.
 
-    def __init__(self, values: np.ndarray) -> None:
-        known = values[~np.isnan(values)]
-        self.knots, ranks = choose_knots(known if len(known) else np.zeros(1))
+    With `may_bend`, the basis also has a ramp from each knot to the next.
+    """
+
+    def __init__(self, values: np.ndarray, may_bend: bool) -> None:
+        gaps = np.isnan(values)
+        known = np.zeros(1) if gaps.all() else values[~gaps]
+        self.knots, ranks = choose_knots(known)
         size = np.abs(self.knots).max() or 1  # Dividing by it keeps squares from overflowing.
-        knots, known = self.knots / size, known / size if len(known) else self.knots
-        curves = [(ranks - ranks[0]) / spread(np.interp(known, knots, ranks))]
-        curves.append((knots - knots[0]) / spread(known - knots[0]))
+        knots, known = self.knots / size, known / size
+        rank = (ranks - ranks[0]) / spread(np.interp(known, knots, ranks))
+        value = (knots - knots[0]) / spread(known - knots[0])
+        ramps = list(np.tri(len(knots)).T[1:]) if may_bend and len(knots) > 2 else []
         median = np.median(known)
-        rank, value = (np.append(each, np.interp(median, knots, each)) for each in curves)
-        gap_flags = [np.append(np.zeros(len(knots)), 1)] if np.isnan(values).any() else []
-        self.basis = np.array([rank / np.sqrt(2), value / np.sqrt(2), *gap_flags])
+        rank, value, *ramps = (
+            np.append(heights, np.interp(median, knots, heights))
+            for heights in (rank, value, *ramps)
+        )
+        gap_flags = [np.append(np.zeros(len(knots)), 1)] if gaps.any() else []
         self._codes = np.array([(rank + value) / 2, *gap_flags])
+        lines = [rank / np.sqrt(2), value / np.sqrt(2)]
+        self.basis = np.array([*lines, *(RAMP_HEIGHT * ramp for ramp in ramps), *gap_flags])
 
     def codes(self, outcomes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return self._codes

@@ -33,10 +33,10 @@ def descend(
     usual_error = RunningMean(0.8)
     for n_done, (fold, positions, features) in enumerate(islice(turns, N_SEARCHES), 1):
         queries = random.permutation(fold.held_out)[:BATCH_ROWS]
-        batch = _search(scales.points(parameters, positions), queries, fold.training, n_jobs)
-        scores = np.ascontiguousarray(features[:, -1])
+        neighbors = _search(scales.points(parameters, positions), queries, fold.training, n_jobs)
+        batch = Batch.of(queries, neighbors, positions, features[:, -1], loss.targets)
         for _ in range(STEPS_PER_SEARCH):
-            error, gradients = scales.error(parameters, loss, batch, positions, scores)
+            error, gradients = scales.error(parameters, loss, batch)
             # If errors are normal, this turns their gradient into that of a row's log-likelihood.
             twice_variance = 2 * usual_error.update(error) + 1e-9
             for values, optimizer, gradient, prior in zip(
@@ -50,10 +50,10 @@ def descend(
 
 def _search(
     points: np.ndarray, queries: np.ndarray, training: np.ndarray, n_jobs: int | None
-) -> Batch:
+) -> np.ndarray:
     index = StaticIndex(points[training], resolve_metric("manhattan"), n_jobs)
     _, nearest = index.nearest(points[queries], min(N_NEIGHBORS, len(training)), n_jobs)
-    return Batch(queries, training[nearest])
+    return training[nearest]
 
 
 class RunningMean:

@@ -9,6 +9,9 @@ from knnx.learning.curves import Curves
 from knnx.learning.ridge import ridge_slopes
 from knnx.learning.sampling import Fold
 
+# Bends take five times the terms. A table with too few rows for them gets straight lines.
+MAX_BENT_COLUMNS, ROWS_PER_BENT_COLUMN = 64, 40
+
 
 def fit_features(
     values: np.ndarray, is_category: np.ndarray, outcomes: np.ndarray, folds: Sequence[Fold]
@@ -17,14 +20,16 @@ def fit_features(
 
     They all have the same outputs, which end with one linear score for each outcome.
     """
+    n_rows, n_columns = values.shape
+    may_bend = n_columns <= min(MAX_BENT_COLUMNS, n_rows / ROWS_PER_BENT_COLUMN)
     columns: list[Column] = [
-        CategoryColumn(cells) if flag else NumberColumn(cells)
+        CategoryColumn(cells) if flag else NumberColumn(cells, may_bend)
         for cells, flag in zip(values.T, is_category, strict=True)
     ]
     knots = [column.knots for column in columns]
     basis = Curves.of(knots, _one_output_each([column.basis for column in columns]))
     all_slopes = ridge_slopes(basis(values), outcomes, folds)
-    all_rows = [*(fold.training for fold in folds), np.arange(len(values))]
+    all_rows = [*(fold.training for fold in folds), np.arange(n_rows)]
     return [
         Curves.of(knots, _codes_and_scores(columns, outcomes, rows, slopes))
         for rows, slopes in zip(all_rows, all_slopes, strict=True)
@@ -43,7 +48,7 @@ def _codes_and_scores(
     first_score, start = len(curves), 0
     for source, column in enumerate(columns):
         stop = start + len(column.basis)
-        parts = slopes[start:stop].T @ column.basis
+        parts = np.einsum("ts,tk->sk", slopes[start:stop], column.basis)
         curves += [(source, first_score + score, part) for score, part in enumerate(parts)]
         start = stop
     return curves

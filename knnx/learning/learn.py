@@ -15,7 +15,7 @@ from knnx.learning.scales import Scales, trend_slope
 
 # The Euclidean lengths of the first weights, of the columns' codes and of the linear scores.
 CODES_WEIGHT, SCORES_WEIGHT = 1.4, 0.6
-MIN_RELEVANCE = 0.05  # A column with no correlation may still matter together with another.
+MIN_RELEVANCE = 0.1  # A column with no correlation may still matter together with another.
 N_PAIRS_WEIGHED = 500
 
 

@@ -10,10 +10,21 @@ MAX_OUTCOMES = 12  # Rarer classes get no mean or linear score of their own.
 
 
 class Batch(NamedTuple):
-    """The row numbers of some queries, and of each one's neighbours."""
+    """Some queries and each one's neighbours, as row numbers of the three other arrays."""
 
     queries: np.ndarray
     neighbors: np.ndarray
+    positions: np.ndarray  # of the features, among their knots
+    scores: np.ndarray  # the last linear score
+    targets: np.ndarray
+
+    @classmethod
+    def of(cls, queries: np.ndarray, neighbors: np.ndarray, *arrays: np.ndarray) -> "Batch":
+        """Keeps only the rows that are named, so that a long table makes a step no slower."""
+        is_named = np.zeros(len(arrays[0]), bool)
+        is_named[queries] = is_named[neighbors] = True
+        numbers = is_named.cumsum(dtype=np.intp) - 1
+        return cls(numbers[queries], numbers[neighbors], *(each[is_named] for each in arrays))
 
 
 class Error(NamedTuple):
@@ -29,15 +40,17 @@ class Loss(Protocol):
 
     Attributes
     ----------
+    targets : as `error` wants them in a batch.
     outcomes : the targets as centred columns, for the features to predict.
     trend_unit : what the last linear score is multiplied by to be in the target's units.
     """
 
+    targets: np.ndarray
     outcomes: np.ndarray
     trend_unit: float
 
-    def error(self, batch: Batch, shares: np.ndarray, scores: np.ndarray, trend: float) -> Error:
-        """`shares` are the neighbours' shares of each vote; `scores` has one score a row."""
+    def error(self, batch: Batch, shares: np.ndarray, trend: float) -> Error:
+        """`shares` are the neighbours' shares of each vote."""
 
 
 class BrierLoss:
@@ -46,17 +59,17 @@ class BrierLoss:
     trend_unit = 0.0
 
     def __init__(self, codes: np.ndarray, n_classes: int) -> None:
-        self._codes, self._n_classes = codes.astype(np.intp), n_classes
-        commonest = np.argsort(-np.bincount(self._codes), kind="stable")
+        self.targets, self._n_classes = codes.astype(np.intp), n_classes
+        commonest = np.argsort(-np.bincount(self.targets), kind="stable")
         flags = codes[:, None] == commonest[: 1 if n_classes == 2 else MAX_OUTCOMES]
         self.outcomes = flags - flags.mean(axis=0)
 
-    def error(self, batch: Batch, shares: np.ndarray, scores: np.ndarray, trend: float) -> Error:
+    def error(self, batch: Batch, shares: np.ndarray, trend: float) -> Error:
         n_queries = len(batch.queries)
         starts = np.arange(n_queries) * self._n_classes
-        ballots = starts[:, None] + self._codes[batch.neighbors]
+        ballots = starts[:, None] + batch.targets[batch.neighbors]
         misses = np.bincount(ballots.ravel(), shares.ravel(), n_queries * self._n_classes)
-        misses[starts + self._codes[batch.queries]] -= 1
+        misses[starts + batch.targets[batch.queries]] -= 1
         by_share = misses[ballots] * (2 / n_queries)
         return Error(np.square(misses).sum() / n_queries, _by_distance(shares, by_share), 0.0)
 
@@ -67,11 +80,12 @@ class SquaredLoss:
     def __init__(self, targets: np.ndarray) -> None:
         size = np.abs(targets).max() or 1
         centred = targets / size - np.mean(targets / size)
-        self.outcomes = (centred / spread(centred))[:, None]
+        self.targets = centred / spread(centred)
+        self.outcomes = self.targets[:, None]
         self.trend_unit = float(size * centred.std())
 
-    def error(self, batch: Batch, shares: np.ndarray, scores: np.ndarray, trend: float) -> Error:
-        targets = self.outcomes[:, 0]
+    def error(self, batch: Batch, shares: np.ndarray, trend: float) -> Error:
+        targets, scores = batch.targets, batch.scores
         rises = scores[batch.queries, None] - scores[batch.neighbors]
         adjusted = targets[batch.neighbors] + trend * rises
         misses = (shares * adjusted).sum(axis=1) - targets[batch.queries]

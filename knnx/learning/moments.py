@@ -17,4 +17,6 @@ def standardized(columns: np.ndarray) -> np.ndarray:
 
 def relevance(columns: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     """Each column's largest absolute correlation with any of the outcomes."""
-    return np.abs(standardized(columns).T @ standardized(outcomes)).max(axis=1) / len(columns)
+    # Unlike BLAS, einsum rounds the same on any number of threads.
+    products = np.einsum("rc,ro->oc", standardized(columns), standardized(outcomes))
+    return np.abs(products).max(axis=0) / len(columns)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 N_FOLDS = 5
-MIN_ROWS, MAX_ROWS, MAX_CELLS = 2_000, 100_000, 1 << 22
+MIN_ROWS, MAX_ROWS, MAX_CELLS = 2_000, 100_000, 1 << 21
 GOLDEN_RATIO_BITS = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knnx.core.mixing import add_mixing_gradient, add_mixture
 from knnx.core.pairs import add_point_gradient, pair_distances
 from knnx.learning.curves import MAX_KNOTS, Curves, choose_knots
 from knnx.learning.loss import Batch, Loss, vote_shares
@@ -18,7 +19,7 @@ FIRST_TREND = 0.7
 MAX_MIXED = 16
 # The precisions of normal priors. They matter less as the rows grow in number.
 WEIGHT_PRECISION, SLOPE_PRECISION, MIXING_PRECISION = 3.0, 10.0, 100.0
-RATE = 0.15
+RATE = 0.1
 # Mixing has the most parameters, so a table with fewer rows learns it more slowly, in proportion.
 MIXING_RATE, FULL_RATE_ROWS = 0.01, 5_000
 
@@ -27,62 +28,61 @@ class Parameters(NamedTuple):
     """All are 0 at the start. All but `mixing` are the logarithms of factors."""
 
     trend: np.ndarray  # one, for the trend's slope
-    weights: np.ndarray  # one for each feature
-    slopes: np.ndarray  # one for each segment of each feature's curve
-    mixing: np.ndarray  # the part of each mixed feature that is added to each one
+    weights: np.ndarray  # one for each axis
+    slopes: np.ndarray  # one for each segment of each axis's curve
+    mixing: np.ndarray  # the part of each of the first axes that is added to each of them
 
 
 class Scales:
-    """Starts from straight lines, on which one standard deviation of a feature is its weight."""
+    """Starts from straight lines, on which one standard deviation of a feature is its weight.
+
+    The points have one axis for each feature, the heaviest first.
+    """
 
     def __init__(self, features: np.ndarray, weights: np.ndarray) -> None:
         self._knots = [choose_knots(feature)[0] for feature in features.T]
+        self._sources: list[int] = np.argsort(-weights, kind="stable").tolist()
         self._first_rises = np.zeros((len(weights), MAX_KNOTS + 1))
-        for feature, slope in enumerate(weights / spread(features)):
-            knots = self._knots[feature]
-            self._first_rises[feature, 1 : len(knots)] = slope * np.diff(knots)
-        lines = enumerate(self._first_rises.cumsum(axis=1))
-        self._lines = Curves.of(self._knots, ((at, at, line) for at, line in lines))
-        self._mixed = np.argsort(-weights, kind="stable")[:MAX_MIXED]
+        slopes = weights / spread(features)
+        for axis, source in enumerate(self._sources):
+            knots = self._knots[source]
+            self._first_rises[axis, 1 : len(knots)] = slopes[source] * np.diff(knots)
+        self._lines = Curves.of(self._knots, self._own_curves(self._first_rises.cumsum(axis=1)))
 
     def start(self) -> Parameters:
-        shapes = 1, len(self._knots), self._first_rises.shape, (len(self._mixed),) * 2
-        return Parameters(*map(np.zeros, shapes))
+        n_axes = len(self._sources)
+        n_mixed = min(MAX_MIXED, n_axes)
+        slopes, mixing = np.zeros_like(self._first_rises), np.zeros((n_mixed, n_mixed))
+        return Parameters(np.zeros(1), np.zeros(n_axes), slopes, mixing)
 
     def locate(self, features: np.ndarray) -> np.ndarray:
         return self._lines.locate(features)
 
     def points(self, parameters: Parameters, positions: np.ndarray) -> np.ndarray:
-        return self._mix(self._unmixed(parameters, positions), parameters.mixing)
+        return _mixed(self._unmixed(parameters, positions), parameters.mixing)
 
     def curves(self, parameters: Parameters) -> Curves:
         """`points` as one map of the features."""
         heights = self._rises(parameters).cumsum(axis=1)
-        curves = [(at, at, own) for at, own in enumerate(heights)]
-        for source, parts in zip(self._mixed, parameters.mixing, strict=True):
-            for output, part in zip(self._mixed, parts, strict=True):
-                curves.append((source, output, part * heights[source]))
+        curves = self._own_curves(heights)
+        for (axis, output), part in np.ndenumerate(parameters.mixing):
+            curves.append((self._sources[axis], output, part * heights[axis]))
         return Curves.of(self._knots, curves)
 
-    def error(
-        self,
-        parameters: Parameters,
-        loss: Loss,
-        batch: Batch,
-        positions: np.ndarray,
-        scores: np.ndarray,
-    ) -> tuple[float, Parameters]:
+    def error(self, parameters: Parameters, loss: Loss, batch: Batch) -> tuple[float, Parameters]:
         """The error of the batch's votes, and its gradient by the parameters."""
-        unmixed, trend = self._unmixed(parameters, positions), trend_slope(parameters)
-        points, distances = self._mix(unmixed, parameters.mixing), np.empty(batch.neighbors.shape)
+        unmixed, trend = self._unmixed(parameters, batch.positions), trend_slope(parameters)
+        points, distances = _mixed(unmixed, parameters.mixing), np.empty(batch.neighbors.shape)
         pair_distances(points, batch.queries, batch.neighbors, distances)
-        error = loss.error(batch, vote_shares(distances), scores, trend)
+        error = loss.error(batch, vote_shares(distances), trend)
 
         by_point = np.zeros_like(points)
         add_point_gradient(points, batch.queries, batch.neighbors, error.by_distance, by_point)
-        by_mixing = unmixed[:, self._mixed].T @ by_point[:, self._mixed]
-        by_unmixed = self._mix(by_point, parameters.mixing.T)
-        by_height = self._lines.height_gradient(positions, by_unmixed).reshape(len(self._knots), -1)
+        by_mixing = np.zeros_like(parameters.mixing)
+        add_mixing_gradient(unmixed, by_point, by_mixing)
+        by_unmixed = _mixed(by_point, parameters.mixing.T)
+        by_height = self._lines.height_gradient(batch.positions, by_unmixed)
+        by_height = by_height.reshape(self._first_rises.shape)
         by_rise = by_height[:, ::-1].cumsum(axis=1)[:, ::-1]  # A rise lifts every later knot.
         by_slope = by_rise * self._rises(parameters)
         by_trend = np.array([error.by_trend * trend])
@@ -95,10 +95,14 @@ class Scales:
         heights = self._rises(parameters).cumsum(axis=1)
         return replace(self._lines, heights=heights.ravel()).at(positions)
 
-    def _mix(self, columns: np.ndarray, mixing: np.ndarray) -> np.ndarray:
-        mixed = columns.copy()
-        mixed[:, self._mixed] += columns[:, self._mixed] @ mixing
-        return mixed
+    def _own_curves(self, heights: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
+        return [(source, axis, heights[axis]) for axis, source in enumerate(self._sources)]
+
+
+def _mixed(rows: np.ndarray, mixing: np.ndarray) -> np.ndarray:
+    mixed = rows.copy()
+    add_mixture(rows, np.ascontiguousarray(mixing), mixed)
+    return mixed
 
 
 def trend_slope(parameters: Parameters) -> float:

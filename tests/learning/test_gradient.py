@@ -24,19 +24,19 @@ def test_the_gradient_matches_finite_differences(n_classes, n_features):
     else:
         loss = BrierLoss(random.integers(n_classes, size=60), n_classes)
     scales = Scales(features, random.uniform(0.2, 1, n_features))
-    batch = Batch(np.arange(20), random.integers(20, 60, (20, 9), np.intp))
-    given = loss, batch, scales.locate(features), features[:, -1]
+    queries, neighbors = np.arange(5, 20), random.integers(20, 60, (15, 9))
+    batch = Batch.of(queries, neighbors, scales.locate(features), features[:, -1], loss.targets)
     parameters = random_parameters(scales, random)
 
-    _, gradients = scales.error(parameters, *given)
+    _, gradients = scales.error(parameters, loss, batch)
 
     for values, gradient in zip(parameters, gradients, strict=True):
         differences = np.empty_like(values)
         for at, value in np.ndenumerate(values.copy()):
             values[at] = value + STEP
-            above, _ = scales.error(parameters, *given)
+            above, _ = scales.error(parameters, loss, batch)
             values[at] = value - STEP
-            below, _ = scales.error(parameters, *given)
+            below, _ = scales.error(parameters, loss, batch)
             values[at], differences[at] = value, (above - below) / (2 * STEP)
         np.testing.assert_allclose(gradient, differences, rtol=1e-5, atol=1e-8)
     assert all(np.abs(gradient).max() > 1e-4 for gradient in gradients[1:])

@@ -194,3 +194,12 @@ def test_progress_counts_up_to_its_total():
     values, codes = mixed_table(2)
     learn_distance(values, IS_CATEGORY, codes, 2, progress=lambda *call: calls.append(call))
     assert calls == [(done, len(calls)) for done in range(1, calls[0][1] + 1)]
+
+
+def test_the_number_of_blas_threads_changes_no_bit():
+    threadpoolctl = pytest.importorskip("threadpoolctl")
+    values = np.random.default_rng(0).normal(size=(700, 16))
+    given = values, np.zeros(16, bool), values[:, 0] * values[:, 1], None
+    with threadpoolctl.threadpool_limits(1):
+        on_one_thread = learn_distance(*given)
+    assert_same(learn_distance(*given), on_one_thread)
