@@ -47,9 +47,10 @@ CELLS = [
     last_bit_ties,
     lambda rng, shape: np.ones(shape),
     lambda rng, shape: rng.integers(-2, 3, shape),
-    lambda rng, shape: rng.integers(1, 3, shape) + 5000,  # whole, but their squares round
+    lambda rng, shape: rng.integers(4, size=shape) + 50_000,  # whole, but their squares round
     lambda rng, shape: rng.normal(size=shape),
-    lambda rng, shape: rng.random(shape) * 10.0 ** rng.choice([-60, -22, 18, 60]),
+    lambda rng, shape: rng.random(shape) * 1e-22,  # Their products underflow float32.
+    lambda rng, shape: rng.random(shape) * 10.0 ** rng.choice([-60, 18, 60]),
     lambda rng, shape: rng.normal(size=shape) * 10.0 ** rng.integers(-30, 14, shape),
 ]
 
@@ -69,9 +70,34 @@ def test_no_bound_rules_out_a_neighbour(seed, name, cells, n_rows, k):
     shares[: rng.choice([0, 0, 5])] = rng.choice([0.5, 1])
     table = cells(rng, shape) * (rng.random(shape) < shares)
     table[[0, 7]] *= rng.random() < 0.5  # An empty query and an empty row.
-    rows, queries = sparse.csr_array(table[6:]), table[:6]
     is_weighted = "w" in resolve_metric(name).options and rng.random() < 0.3
     options = {"w": 10 ** rng.uniform(-2, 2, shape[1])} if is_weighted else {}
+    check_bounds(table, name, k, options)
+
+
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize("name", ["euclidean", "manhattan", "cosine", "inner_product"])
+@pytest.mark.parametrize("cells", CELLS)
+def test_bounds_tell_apart_rows_that_store_the_same_columns(name, cells):
+    rng = np.random.default_rng(0)
+    table = cells(rng, (300, 6))
+    table[150:] = 0  # Or the columns would be shifted towards 0.
+    check_bounds(table, name, 5, {})
+
+
+@pytest.mark.parametrize("name", ["euclidean", "manhattan"])
+def test_bounds_allow_for_the_order_in_which_disjoint_rows_add_up(name):
+    rng = np.random.default_rng(0)
+    table = np.zeros((300, 400))
+    table[:6, ::40] = rng.random((6, 10))
+    row = np.append(rng.random(8), np.zeros(382))
+    table[6:, np.arange(400) % 40 > 0] = rng.permuted(np.tile(row, (294, 1)), axis=1)
+    check_bounds(table, name, 5, {})
+
+
+def check_bounds(table, name, k, options):
+    """The first 6 rows are the queries."""
+    rows, queries, n_rows = sparse.csr_array(table[6:]), table[:6], len(table) - 6
     metric = resolve_metric(name, 2, options)
     index = StaticIndex(rows, metric, path="inverted")
 

@@ -42,7 +42,7 @@ def _compress_array(rows: np.ndarray, dtype: type, n_jobs: int | None) -> Compre
 
     def compress_chunk(start: int, stop: int) -> None:
         with np.errstate(over="ignore"):  # A long double may be too large.
-            chunk = np.ravel(rows[start:stop].astype(dtype, copy=False))
+            chunk: np.ndarray = np.ravel(rows[start:stop].astype(dtype, copy=False))
         places = np.flatnonzero(chunk != 0)
         chunks[start] = places + start * n_columns, chunk[places]
 
