@@ -75,6 +75,13 @@ def test_a_long_query(rows, metric, path):
     assert_same_bits(index.nearest(rows[:2], 3)[1], before)
 
 
+def test_a_long_query_of_sparse_rows(rows):
+    matrix = pytest.importorskip("scipy.sparse").csr_array(rows * (rows > 0.7))
+    index = StaticIndex(matrix, resolve_metric("cosine"))
+    assert_kernel_is_interrupted(batches, lambda: index.nearest(matrix, 3, 1))
+    assert_kernel_is_interrupted(batches, lambda: index.count_within(matrix, 0.1, 1))
+
+
 def test_a_long_fit_for_the_scan(rows):
     tall = rows.reshape(-1, 2)
     assert_kernel_is_interrupted(scan, lambda: StaticIndex(tall, resolve_metric("canberra")))

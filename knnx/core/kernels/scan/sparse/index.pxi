@@ -1,13 +1,16 @@
 # The inverted index, as Python builds and searches it.
 #
-# Uses: base/numbers, base/memory, collect/collector, api/searcher, scan/sparse/rows,
-# scan/sparse/keys, scan/sparse/postings, scan/sparse/search
+# Uses: base/numbers, base/memory, collect/collector, scan/sparse/rows, scan/sparse/keys,
+# scan/sparse/columns, scan/sparse/postings, scan/sparse/search, api/searcher
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 
 from numpy import int64, zeros
+
+cdef enum:
+    ASSUMED_QUERY_CELLS = 1024  # More would make the batches of sparse queries too small.
 
 
 @cython.final
@@ -87,6 +90,11 @@ cdef class InvertedIndex(Searcher):
     def nbytes(self):
         """Without the rows themselves."""
         return self.memory.nbytes
+
+    def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
+        """Each batch is compressed into a copy, whose rows may be dense."""
+        cdef Py_ssize_t n_cells = n_queries * min(self.index.rows.n_columns, ASSUMED_QUERY_CELLS)
+        return Searcher.scratch_bytes(self, n_queries, k) + n_cells * sizeof(Entry)
 
     def nanoseconds_per_query(self, Py_ssize_t k):
         cdef const SparseMatrix* rows = &self.index.rows
