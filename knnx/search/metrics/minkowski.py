@@ -76,7 +76,8 @@ class Minkowski(Metric):
         weights = bounding_weights = self.kept_weights
         if weights is not None:
             # Lowering a weight only loosens the bound.
-            exponents = np.log(weights) * (2 if q == 2 else 1) / p
+            with np.errstate(over="ignore"):  # for a p that is nearly 0
+                exponents = np.log(weights) * (2 if q == 2 else 1) / p
             bounding_weights = np.exp(np.minimum(exponents, math.log(MAX_WEIGHT)))
         return Formula(
             self.term,
