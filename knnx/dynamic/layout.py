@@ -141,7 +141,7 @@ class Layout:
             return self._with_tail(rows).with_rows(rows, ids)
         sizes = [segment.table.n_remaining for segment in self.segments]
         n_new = len(rows) + (tail.table.n_remaining if tail else 0)
-        return self.rebuilt(first_to_merge(sizes, n_new), more=(rows, ids))
+        return self.rebuilt(first_to_merge(sizes, n_new, rows.shape[1]), more=(rows, ids))
 
     def _can_keep_segments(self, rows: np.ndarray) -> bool:
         """Not if these rows need the removed rows' numbers, another backend or a span check."""

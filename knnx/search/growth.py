@@ -17,7 +17,7 @@ def grown(backend: Backend, rows: Any, metric: Metric, n_jobs: int | None) -> Ba
     start = 0
     # Only a table that is indexed whole shows whether its span is too narrow.
     if can_follow(parts[0], rows, metric) and backend.span >= metric.min_span:
-        start = first_to_merge([part.n_rows for part in parts], rows.shape[0])
+        start = first_to_merge([part.n_rows for part in parts], *rows.shape)
     merged = _stacked([*(part.rows() for part in parts[start:]), rows], metric)
     kind = type(parts[0]) if start else choose_backend(merged, metric)
     last = kind(merged, metric, n_jobs, None, True)

@@ -19,16 +19,18 @@ if TYPE_CHECKING:
 
 # The backends whose queries have one form, whatever their rows, and the kernel module of each.
 MODULES: dict[type, str] = {TreeBackend: "tree", ScanBackend: "scan", BitsBackend: "bits"}
+# Narrow rows are quick to index, and each further segment slows their queries by about a quarter.
+MAX_NARROW_COLUMNS, NARROW_RATIO, WIDE_RATIO = 32, 8, 2
 
 
-def first_to_merge(sizes: Sequence[int], n_new: int) -> int:
+def first_to_merge(sizes: Sequence[int], n_new: int, n_columns: int) -> int:
     """Where the segments start that are rebuilt together with `n_new` rows.
 
-    A segment stays if it is twice the size of what follows. So there are at most log n of them,
-    and a row is rebuilt about log n times.
+    A segment stays if it is some times the size of what follows. So the number of segments, and
+    how often a row is rebuilt, both grow as log n.
     """
-    start = len(sizes)
-    while start and sizes[start - 1] < 2 * n_new:
+    start, ratio = len(sizes), NARROW_RATIO if n_columns <= MAX_NARROW_COLUMNS else WIDE_RATIO
+    while start and sizes[start - 1] < ratio * n_new:
         start -= 1
         n_new += sizes[start]
     return start
