@@ -54,10 +54,12 @@ def metric_for(n_columns: int) -> str:
 
 
 def knnx_window(index: knnx.Index) -> Step:
+    ids = index.ids
+
     def step(rows: np.ndarray, oldest: int) -> None:
         index.search(rows, K)
         index.add(rows)
-        index.remove(np.arange(oldest, oldest + len(rows)))
+        index.remove(ids[oldest : oldest + len(rows)])
 
     return step
 

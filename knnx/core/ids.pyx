@@ -6,6 +6,7 @@ change whole or not at all. The caller lets one thread make changes at a time.
 """
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport PyObject
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
@@ -23,6 +24,20 @@ cdef extern from "Python.h":
 cdef uint64_t SALT = int.from_bytes(urandom(8), "little")
 
 
+cdef struct Integers:
+    int64_t* values
+    Py_ssize_t size
+
+
+cdef Integers integers_in(array) except *:
+    """For a contiguous int64 array. A typed memoryview would take longer than a one-row change."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    cdef Integers integers = Integers(<int64_t*>view.buf, view.len // sizeof(int64_t))
+    PyBuffer_Release(&view)
+    return integers
+
+
 @cython.final
 cdef class IdTable:
     """One segment's IDs in row order, with room for `capacity` of them."""
@@ -34,18 +49,19 @@ cdef class IdTable:
     cdef int32_t[::1] buckets
     cdef uint64_t last_bucket
 
-    def __init__(self, const int64_t[::1] ids, Py_ssize_t capacity):
+    def __init__(self, array, Py_ssize_t capacity):
+        cdef Integers ids = integers_in(array)
         cdef Py_ssize_t at
         self.values = self.ids = empty(capacity, int64)
         self.capacity, self.lowest, self.highest = capacity, INT64_MAX, -1
-        if ids.shape[0] < capacity or not are_consecutive(ids):
+        if ids.size < capacity or not are_consecutive(ids):
             self.last_bucket = 1
             while self.last_bucket < <uint64_t>(2 * capacity):
                 self.last_bucket = 2 * self.last_bucket + 1
             self.buckets = zeros(self.last_bucket + 1, int32)
         with nogil:
-            for at in range(ids.shape[0]):
-                self.append(ids[at])
+            for at in range(ids.size):
+                self.append(ids.values[at])
 
     cdef inline void append(self, int64_t value) noexcept nogil:
         cdef uint64_t bucket
@@ -74,10 +90,10 @@ cdef class IdTable:
             bucket = (bucket + 1) & self.last_bucket
 
 
-cdef bint are_consecutive(const int64_t[::1] ids) noexcept:
+cdef bint are_consecutive(Integers ids) noexcept:
     cdef Py_ssize_t at
-    for at in range(1, ids.shape[0]):
-        if ids[at] - ids[at - 1] != 1:
+    for at in range(1, ids.size):
+        if ids.values[at] - ids.values[at - 1] != 1:
             return False
     return True
 
@@ -119,66 +135,70 @@ cdef class RowIds:
         """As `remaining`, but None if every flag is set."""
         return None if self.n_rows == self.capacity else self.flags
 
-    def mask_of(self, const int64_t[::1] ids):
+    def mask_of(self, array):
         """Flags for the remaining rows that have one of these IDs."""
+        cdef Integers ids = integers_in(array)
         mask = zeros(self.capacity, bool)
         cdef uint8_t* chosen = cells_of(mask)
         cdef Py_ssize_t at, row
-        for at in range(ids.shape[0]):
-            row = self.locate(ids[at]).row
+        for at in range(ids.size):
+            row = self.locate(ids.values[at]).row
             if row >= 0:
                 chosen[row] = True
         return mask
 
-    def first_present(self, const int64_t[::1] ids):
+    def first_present(self, array):
         """The place of the first of `ids` that a remaining row has, or -1."""
+        cdef Integers ids = integers_in(array)
         cdef Py_ssize_t at
-        for at in range(ids.shape[0]):
-            if self.locate(ids[at]).row >= 0:
+        for at in range(ids.size):
+            if self.locate(ids.values[at]).row >= 0:
                 return at
         return -1
 
-    def label(self, int64_t[:, ::1] rows):
+    def label(self, array):
         """Replace each row number but -1 with its ID."""
-        cdef int64_t* numbers = &rows[0, 0] if rows.shape[0] * rows.shape[1] else NULL
+        cdef Integers rows = integers_in(array)
         cdef Py_ssize_t at, table, row
-        for at in range(rows.shape[0] * rows.shape[1]):
-            table, row = 0, numbers[at]
+        for at in range(rows.size):
+            table, row = 0, rows.values[at]
             while row >= (<IdTable>self.tables[table]).capacity:
                 row -= (<IdTable>self.tables[table]).capacity
                 table += 1
             if row >= 0:
-                numbers[at] = (<IdTable>self.tables[table]).values[row]
+                rows.values[at] = (<IdTable>self.tables[table]).values[row]
 
-    def append(self, const int64_t[::1] ids):
+    def append(self, array):
         """Give new IDs to the next rows of the last table, which must have room."""
+        cdef Integers ids = integers_in(array)
         cdef IdTable last = self.tables[len(self.tables) - 1]
         cdef Py_ssize_t at
         self.own_flags()
-        for at in range(ids.shape[0]):
+        for at in range(ids.size):
             self.remains[self.capacity - last.capacity + last.size] = True
-            last.append(ids[at])
-        self.n_rows += ids.shape[0]
+            last.append(ids.values[at])
+        self.n_rows += ids.size
         self.next_id = max(self.next_id, <uint64_t>last.highest + 1)
 
-    def remove(self, const int64_t[::1] ids):
+    def remove(self, array):
         """Returns -1, or removes nothing and returns the place of an unknown or repeated ID."""
+        cdef Integers ids = integers_in(array)
         cdef Py_ssize_t at, undone
         self.own_flags()
-        cdef Location* found = <Location*>PyMem_Malloc(ids.shape[0] * sizeof(Location))
+        cdef Location* found = <Location*>PyMem_Malloc(ids.size * sizeof(Location))
         if found == NULL:
             raise MemoryError
         try:
-            for at in range(ids.shape[0]):
-                found[at] = self.locate(ids[at])
+            for at in range(ids.size):
+                found[at] = self.locate(ids.values[at])
                 if found[at].row < 0:
                     for undone in range(at):
                         self.remains[found[undone].row] = True
                     return at
                 self.remains[found[at].row] = False
-            for at in range(ids.shape[0]):
+            for at in range(ids.size):
                 (<IdTable>self.tables[found[at].table]).n_remaining -= 1
-            self.n_rows -= ids.shape[0]
+            self.n_rows -= ids.size
             return -1
         finally:
             PyMem_Free(found)

@@ -15,6 +15,7 @@ from knnx.dynamic.inputs import (
     MAX_ID,
     MetricChoice,
     as_ids,
+    as_k,
     column_names,
     require_distinct,
     require_not_negative,
@@ -117,10 +118,10 @@ class Index:
         Equally near rows come in the order in which they were added. `allowed` limits the search
         to the rows with these IDs. Where fewer than k qualify, the rest is ID -1 at infinity.
         """
-        if not is_whole(k) or k < 1:
-            raise InputError(OptionName("k"), f" must be a whole number from 1, not {k!r}.")
-        layout, queries, mask = self._begin_search(queries, int(k), allowed)
-        keys, ids = layout.nearest(queries, int(k), mask)
+        if type(k) is not int or k < 1:
+            k = as_k(k)
+        layout, queries, mask = self._begin_search(queries, k, allowed)
+        keys, ids = layout.nearest(queries, k, mask)
         return to_distances(keys, self._metric, layout.settings.n_jobs), ids
 
     def within(

@@ -46,10 +46,16 @@ def column_names(X: Any) -> list[str] | None:
     return labels if labels and all(isinstance(label, str) for label in labels) else None
 
 
+def as_k(k: Any) -> int:
+    if not is_whole(k) or k < 1:
+        raise InputError(OptionName("k"), f" must be a whole number from 1, not {k!r}.")
+    return int(k)
+
+
 def as_ids(given: Any, name: str) -> np.ndarray:
     """One ID, or any collection of them, as a contiguous int64 vector. Some may be negative."""
     if type(given) is np.ndarray and given.dtype is INT64 and given.ndim == 1:
-        return np.ascontiguousarray(given)
+        return given.copy()  # which is contiguous and aligned
     if isinstance(given, Iterable) and not isinstance(given, Sequence):
         given = given if hasattr(given, "__array__") else list(given)  # a set or a generator
     ids = np.array(given, ndmin=1)

@@ -5,7 +5,7 @@ removed. A search first takes a mask of the rows that remain, which neither of t
 other change makes a new layout and leaves this one as it was.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -14,11 +14,14 @@ import numpy as np
 from knnx.core.ids import RowIds
 from knnx.dynamic.segments import MAX_TAIL_ROWS, NO_IDS, Segment, Settings, Tail, tail_capacity
 from knnx.search import Neighborhoods
+from knnx.search.backends.row_sharing import MIN_SHARED_WORK
 from knnx.search.backends.segments import SegmentedBackend, first_to_merge
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.finite import NOT_FINITE, overflow_error, require_span
 from knnx.search.growth import can_follow
 from knnx.search.limits import MAX_ROWS, require_results, require_size
+from knnx.search.prepare import row_major
+from knnx.search.threads import checkpoint
 
 NO_FLAGS = np.empty(0, bool)
 
@@ -48,6 +51,10 @@ class Layout:
             self.backend = SegmentedBackend(backends, settings.n_columns or 0, searcher)
         # Until two rows differ enough, each addition must be checked for too narrow a span.
         self.is_wide = bool(segments) and self.backend.span >= settings.metric.min_span
+        # A step of one row takes a few microseconds, so it skips the calls that it can.
+        n_columns = settings.n_columns or 0
+        self._max_direct_k = self.starts[-1] if self.starts[-1] * n_columns < MIN_SHARED_WORK else 0
+        self._read: Any = _reader(backends[0], n_columns) if segments else None
 
     @classmethod
     def of(cls, settings: Settings, next_id: int, rows: np.ndarray, ids: np.ndarray) -> "Layout":
@@ -64,7 +71,12 @@ class Layout:
             require_results(len(queries), k)
             return np.full((len(queries), k), np.inf), np.full((len(queries), k), -1, np.int64)
         try:
-            keys, rows = self.backend.nearest(queries, k, self.settings.n_jobs, False, mask, None)
+            if len(queries) == 1 and k <= self._max_direct_k:
+                keys, rows = np.empty((1, k)), np.empty((1, k), np.intp)
+                self.backend.searcher.nearest(self._read(queries), keys, rows, checkpoint, mask)
+            else:
+                n_jobs = self.settings.n_jobs
+                keys, rows = self.backend.nearest(queries, k, n_jobs, False, mask, None)
         except NOT_FINITE:
             return self._after_overflow(queries, mask).nearest(queries, k, None)
         self.row_ids.label(rows)
@@ -79,7 +91,7 @@ class Layout:
             found = self.backend.within(queries, max_keys, self.settings.n_jobs, False, mask)
         except NOT_FINITE:
             return self._after_overflow(queries, mask).within(queries, max_keys, None)
-        self.row_ids.label(found.indices[None])
+        self.row_ids.label(found.indices)
         return found
 
     def _after_overflow(self, queries: np.ndarray, mask: Any) -> "Layout":
@@ -125,10 +137,12 @@ class Layout:
     def with_rows(self, rows: np.ndarray, ids: np.ndarray) -> "Layout":
         """This layout, if its tail takes the rows, or else a new one."""
         tail = self.tail
-        if tail is not None and self.is_wide and tail.has_room(rows):
-            tail.write(rows, self.backend.read(rows))
-            self.row_ids.append(ids)
-            return self
+        if tail is not None and self.is_wide and rows.dtype == tail.dtype:
+            start = tail.table.size
+            if start + len(rows) <= tail.table.capacity:
+                tail.searcher.write(start, rows, self._read(rows))
+                self.row_ids.append(ids)
+                return self
         require_size(self.row_ids.n_rows + len(rows), rows.shape[1])
         metric = self.settings.metric
         if not self._can_keep_segments(rows):
@@ -182,3 +196,10 @@ class Layout:
         while (place := layout.row_ids.first_half_removed()) >= 0:
             layout = layout.rebuilt(place, place + 1)
         return layout
+
+
+def _reader(backend: Any, n_columns: int) -> Callable[[np.ndarray], np.ndarray]:
+    """The shortest way to put rows in the searcher's form. A tree checks their cells itself."""
+    probe = np.zeros((1, n_columns))
+    is_as_given = isinstance(backend, TreeBackend) and backend.read(probe) is probe
+    return row_major if is_as_given else backend.read

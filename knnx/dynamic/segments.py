@@ -62,16 +62,7 @@ class Tail:
         self.dtype, self._cells = dtype, np.zeros((capacity, n_columns), dtype)
         self.table = IdTable(NO_IDS, capacity)
         width = metric.transform(self._cells[:1]).shape[1]
-        self.searcher = kernels().Tail(compiled_measure(metric.formula(width)), capacity, width)
-
-    def has_room(self, rows: np.ndarray) -> bool:
-        return self.table.size + len(rows) <= self.table.capacity and rows.dtype == self.dtype
-
-    def write(self, rows: np.ndarray, as_queries: np.ndarray) -> None:
-        """Store the rows after the last that has an ID."""
-        start = self.table.size
-        self.searcher.write(start, as_queries)
-        self._cells[start : start + len(rows)] = rows
+        self.searcher = kernels().Tail(compiled_measure(metric.formula(width)), self._cells, width)
 
     def read(self, numbers: np.ndarray, out: np.ndarray) -> None:
         out[:] = self._cells[numbers]

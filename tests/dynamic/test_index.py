@@ -19,7 +19,7 @@ ROWS = np.random.default_rng(0).random((3000, 3))
 def in_pieces(rows=ROWS, **options):
     """Two segments and a tail."""
     index = Index(**options)
-    for piece in np.split(rows, [len(rows) - 500, len(rows) - 20]):
+    for piece in np.split(rows, [len(rows) - 300, len(rows) - 20]):
         index.add(piece)
     assert len(index._layout.segments) == 2 and index._layout.tail
     return index

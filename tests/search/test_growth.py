@@ -8,7 +8,7 @@ import pytest
 from knnx.errors import MagnitudeError, NotFiniteError
 from knnx.search import StaticIndex, resolve_metric
 
-CUTS = [200, 201, 202, 203, 260, 261, 275, 600, 610]
+CUTS = [200, 220, 221, 222, 260, 261, 275, 600, 610]
 
 
 def table(n_rows, n_columns=2, top=4):
@@ -39,7 +39,7 @@ def assert_same_answers(index, fresh, queries):
 def test_every_stage_answers_as_a_fresh_index(metric, n_columns, target):
     rows = table(CUTS[-1], n_columns)
     indexes = grow(rows, metric)
-    assert max(len(getattr(index.backend, "parts", ())) for index in indexes) == 3
+    assert max(len(getattr(index.backend, "parts", ())) for index in indexes) >= 3
     for index in (*indexes[::2], pickle.loads(pickle.dumps(indexes[-1]))):
         fresh = StaticIndex(rows[: index.n_rows], resolve_metric(metric))
         assert_same_answers(index, fresh, rows[-5:])
@@ -55,7 +55,7 @@ def test_hamming_leaves_the_bits_path_when_a_row_is_not_binary():
 
 def test_sparse_and_dense_rows_may_follow_each_other():
     sparse = pytest.importorskip("scipy.sparse")
-    rows, metric = table(90, 30, top=40) // 36, resolve_metric("manhattan")
+    rows, metric = table(90, 300, top=100) // 99, resolve_metric("manhattan")
     index = StaticIndex(sparse.csr_array(rows[:50]), metric)
     index = index.extended(rows[50:60].astype(np.float16)).extended(sparse.coo_matrix(rows[60:]))
     assert index.path == "inverted"

@@ -15,7 +15,7 @@ from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
 
 if TYPE_CHECKING:
-    from knnx.core.tree_search import Searcher
+    from knnx.core.tree_search import Tail
 
 # The backends whose queries have one form, whatever their rows, and the kernel module of each.
 MODULES: dict[type, str] = {TreeBackend: "tree", ScanBackend: "scan", BitsBackend: "bits"}
@@ -42,14 +42,14 @@ class SegmentedBackend(BatchedBackend):
     paths = ()
 
     def __init__(
-        self, parts: Sequence[Any], n_columns: int, tail: "Searcher | None" = None
+        self, parts: Sequence[Any], n_columns: int, tail: "Tail | None" = None
     ) -> None:
         *first_rows, self.n_rows = accumulate((part.n_rows for part in parts), initial=0)
         # The largest goes first, since its rows bring the limits down the most.
         order = sorted(range(len(parts)), key=lambda at: -parts[at].n_rows)
-        placed = [(parts[at].searcher, first_rows[at]) for at in order]
+        placed = [(parts[at].searcher, first_rows[at], parts[at].n_rows) for at in order]
         if tail is not None:
-            placed.append((tail, self.n_rows))
+            placed.append((tail, self.n_rows, tail.capacity))
         self.parts, self._largest = parts, parts[order[0]]
         self.searcher = kernels(MODULES[type(self._largest)]).Segments(placed)
         self.metric, self.path = self._largest.metric, self._largest.path

@@ -1,19 +1,24 @@
 # Several searchers of one kind, searched as one. They share a collector, so the limit that a query
 # reaches in one holds in the next, and there is nothing to merge.
 #
-# Uses: collect/collector, api/searcher
+# Uses: collect/batch, collect/collector, api/searcher
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memchr
+
+cdef enum:
+    # Reading this many flags in a row costs a query less than looking up those of its leaves.
+    FLAGS_PER_QUERY = 8192
 
 
 @cython.final
 cdef class Segments(Searcher):
-    """Takes (searcher, its first row's number) for each, in the order in which to search them."""
-    cdef tuple searchers, first_rows
+    """Takes (searcher, its first row's number, its number of rows) for each, in search order."""
+    cdef tuple searchers, first_rows, sizes
 
     def __init__(self, placed_searchers):
-        self.searchers, self.first_rows = zip(*placed_searchers)
+        self.searchers, self.first_rows, self.sizes = zip(*placed_searchers)
 
     def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
         return max([searcher.scratch_bytes(n_queries, k) for searcher in self.searchers])
@@ -37,8 +42,16 @@ cdef int search_segments(Collector* collector, Searcher searcher, queries) excep
     for at in range(len(segments.searchers)):
         collector.batch.first_row = segments.first_rows[at]
         if allowed != NULL:
-            collector.batch.allowed = allowed + collector.batch.first_row
+            set_mask(&collector.batch, allowed + collector.batch.first_row, segments.sizes[at])
         search_batch(collector, <Searcher>segments.searchers[at], queries)
         for query in range(collector.batch.n_queries):
             tighten_limit(collector, query)
     return 0
+
+
+cdef inline void set_mask(Batch* batch, const uint8_t* allowed, Py_ssize_t n_rows) noexcept:
+    """A segment whose rows are all allowed is searched faster without one."""
+    cdef bint is_short = n_rows <= FLAGS_PER_QUERY * batch.n_queries
+    batch.allowed = allowed
+    if is_short and memchr(allowed, 0, n_rows) == NULL:
+        batch.allowed = NULL

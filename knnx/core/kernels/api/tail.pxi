@@ -1,17 +1,18 @@
 # The newest rows of a changing index, too few to repay a tree. Each gets the contract's sum.
 #
-# A tail is searched after a tree, which has checked the queries, and always with a mask. Rows that
-# are being written are not yet in any mask, so a search may run meanwhile.
+# A tail is searched after a tree, which has checked the queries, and with a mask until it is full.
+# Rows that are being written are in no mask yet, so a search may run meanwhile.
 #
-# Uses: base/numbers, base/checkpoint, metric/terms, metric/formula, metric/keys, metric/sums,
-# collect/collector, scan/exact/columns, tree/zero_rows, api/searcher
+# Uses: base/numbers, base/checkpoint, base/matrix, metric/terms, metric/formula, metric/keys,
+# metric/sums, collect/collector, scan/exact/columns, tree/zero_rows, api/searcher
 
 cimport cython
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from knnx.core.simd cimport lowest_bit
 
-from numpy import arange, int32, uint64, zeros
+from numpy import arange, ascontiguousarray, int32, uint8, uint64, zeros
 
 from knnx.core.errors import CellNotFinite, KeyOverflow
 
@@ -21,33 +22,40 @@ cdef enum:
 
 @cython.final
 cdef class Tail(Searcher):
-    """Room for `capacity` rows. Rows and queries both come in the form of a tree's queries."""
+    """Keeps each row twice: as it was given, in `given`, and as `n_columns` of a tree's query."""
     cdef Measure measure
+    cdef readonly Py_ssize_t capacity
     cdef Py_ssize_t n_columns, n_written
+    cdef uint8_t[:, ::1] given
     cdef double[:, :, ::1] blocks  # [block][column][row]
     cdef uint64_t[::1] zero_rows  # of each block, under the cosine distance
     cdef int32_t[::1] numbers
 
-    def __init__(self, Measure measure, Py_ssize_t capacity, Py_ssize_t n_columns):
-        cdef Py_ssize_t n_blocks = ceil_divide(capacity, TAIL_BLOCK)
-        self.measure, self.n_columns = measure, n_columns
+    def __init__(self, Measure measure, given, Py_ssize_t n_columns):
+        cdef Py_ssize_t n_blocks = ceil_divide(len(given), TAIL_BLOCK)
+        self.measure, self.capacity, self.n_columns = measure, len(given), n_columns
+        self.given = given.view(uint8)
         self.blocks = zeros((n_blocks, n_columns, TAIL_BLOCK))
         self.zero_rows = zeros(n_blocks, uint64)
-        self.numbers = arange(capacity, dtype=int32)
+        self.numbers = arange(self.capacity, dtype=int32)
 
-    def write(self, Py_ssize_t first, const double[:, ::1] rows):
-        """Store `rows`, which must fit, from row number `first` on."""
-        cdef Py_ssize_t at, block, place, column
-        if not all_finite(&rows[0, 0], rows.shape[0] * self.n_columns):
+    def write(self, Py_ssize_t first, given, as_queries):
+        """Store rows, which must fit and have `given`'s dtype, from row number `first` on."""
+        cdef const double* cells = <const double*>first_cell(as_queries)
+        cdef Py_ssize_t n_rows = len(given), row, block, place, column
+        if not all_finite(cells, n_rows * self.n_columns):
             raise CellNotFinite
-        for at in range(rows.shape[0]):
-            block, place = (first + at) // TAIL_BLOCK, (first + at) % TAIL_BLOCK
+        given = ascontiguousarray(given)
+        memcpy(&self.given[first, 0], first_cell(given), n_rows * self.given.shape[1])
+        for row in range(first, first + n_rows):
+            block, place = row // TAIL_BLOCK, row % TAIL_BLOCK
             for column in range(self.n_columns):
-                self.blocks[block, column, place] = rows[at, column]
+                self.blocks[block, column, place] = cells[column]
             self.zero_rows[block] &= ~(<uint64_t>1 << place)
-            if self.measure.formula.unit_rows and is_zero_row(&rows[at, 0], self.n_columns):
+            if self.measure.formula.unit_rows and is_zero_row(cells, self.n_columns):
                 self.zero_rows[block] |= <uint64_t>1 << place
-        self.n_written = first + rows.shape[0]
+            cells += self.n_columns
+        self.n_written = first + n_rows
 
     def nanoseconds_per_query(self, Py_ssize_t k):
         return self.n_written * self.n_columns / 6.0
@@ -81,7 +89,7 @@ cdef inline int scan_tail_block(
     cdef uint64_t at_one = tail.zero_rows[block]
     if formula.unit_rows and is_zero_row(cells, tail.n_columns):
         at_one = allowed
-    sum_columns(formula, cells, columns, TAIL_BLOCK, size, tail.n_columns, sums)
+    sum_columns(formula, cells, columns, TAIL_BLOCK, size, n_summed(formula, tail.n_columns), sums)
     if formula.term == PRODUCT and not all_finite(sums, size):  # NaN is within no limit.
         with gil:
             raise KeyOverflow

@@ -160,9 +160,9 @@ cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept 
 
 
 cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
-    cdef const double[:, ::1] cells = queries
+    cdef const double* cells = <const double*>first_cell(queries)
     if isinstance(searcher, Tail):
-        return search_tail(collector, <Tail>searcher, &cells[0, 0])
+        return search_tail(collector, <Tail>searcher, cells)
     cdef const Storage* tree = &(<Tree>searcher).storage
     with nogil:
-        return search_tree(collector, tree, &cells[0, 0], -1)
+        return search_tree(collector, tree, cells, -1)

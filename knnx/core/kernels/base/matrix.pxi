@@ -43,6 +43,15 @@ cdef Matrix view_of(array) except *:
         PyBuffer_Release(&view)
 
 
+cdef const void* first_cell(array) except? NULL:
+    """Of a row-major array that the caller keeps alive. A typed memoryview takes far longer."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef const void* cells = view.buf
+    PyBuffer_Release(&view)
+    return cells
+
+
 cdef inline Py_ssize_t row_bytes(const Matrix* matrix) noexcept nogil:
     return matrix.n_columns * matrix.cell_bytes
 
