@@ -11,6 +11,7 @@ status is 1 if the race misses a target.
 import argparse
 import time
 import tracemalloc
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -152,6 +153,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="how many splits of each table")
     parser.add_argument("--growth", action="store_true")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".* which training lacked")  # A split strands rare levels.
     print(f"{machine()}\n")
     if arguments.growth:
         print_growth()
