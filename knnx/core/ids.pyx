@@ -157,7 +157,9 @@ cdef class RowIds:
         return -1
 
     def label(self, array):
-        """Replace each row number but -1 with its ID."""
+        """An intp array of row numbers, with each but -1 replaced by its ID. It is reused."""
+        if sizeof(Py_ssize_t) != sizeof(int64_t):
+            array = array.astype(int64)
         cdef Integers rows = integers_in(array)
         cdef Py_ssize_t at, table, row
         for at in range(rows.size):
@@ -167,6 +169,7 @@ cdef class RowIds:
                 table += 1
             if row >= 0:
                 rows.values[at] = (<IdTable>self.tables[table]).values[row]
+        return array
 
     def append(self, array):
         """Give new IDs to the next rows of the last table, which must have room."""

@@ -3,15 +3,19 @@
 import numpy as np
 
 from knnx.dynamic.layout import Layout
+from knnx.search.backends.row_sharing import MIN_SHARED_WORK
+from knnx.search.backends.segments import MAX_NARROW_COLUMNS
 
-# A further segment costs a query about as much as this many rows cost to index.
-ROWS_PER_SLOWED_QUERY = 6
+# A further segment costs a query about as much as this many narrow or wide rows cost to index.
+NARROW_ROWS_PER_QUERY, WIDE_ROWS_PER_QUERY = 6, 2
 REBUILD_OVERHEAD_ROWS = 2000  # The fixed cost of a rebuild, in rows.
 HARMLESS_ROWS = 32  # So few in the tail, or removed, do not slow a query.
 
 # In nanoseconds
 BUILD_OVERHEAD, BUILD_PER_ROW, BUILD_PER_CELL = 80_000, 50, 3
 MASK_PER_ROW = 0.5
+
+BLOCK_ROWS = 64  # One allowed row has a search read up to this many.
 
 
 def overdue_segment(layout: Layout, n_queries: int) -> int | None:
@@ -22,24 +26,31 @@ def overdue_segment(layout: Layout, n_queries: int) -> int | None:
     """
     n_stored = sum(part.table.size for part in layout.parts)
     n_remaining = layout.row_ids.n_rows
+    is_narrow = layout.settings.n_columns <= MAX_NARROW_COLUMNS
+    rows_per_query = NARROW_ROWS_PER_QUERY if is_narrow else WIDE_ROWS_PER_QUERY
     for place, segment in enumerate(layout.segments):
         if n_stored - segment.table.n_remaining > HARMLESS_ROWS:
             segment.n_slowed_queries += n_queries
-        if segment.n_slowed_queries * ROWS_PER_SLOWED_QUERY > n_remaining + REBUILD_OVERHEAD_ROWS:
+        if segment.n_slowed_queries * rows_per_query > n_remaining + REBUILD_OVERHEAD_ROWS:
             return place
         n_stored -= segment.table.size
         n_remaining -= segment.table.n_remaining
     return None
 
 
-def subset_pays(layout: Layout, mask: np.ndarray, queries: np.ndarray, k: int) -> bool:
+def subset_pays(layout: Layout, n_allowed: int, queries: np.ndarray, k: int) -> bool:
     """Whether to index the allowed rows by themselves, rather than mask the others."""
-    n_allowed = int(np.count_nonzero(mask))
     if n_allowed == 0:
         return True
-    share = n_allowed / len(mask)
+    n_rows = layout.row_ids.capacity
+    share = n_allowed / n_rows
     unmasked = layout.backend.searcher.nanoseconds_per_query(k)
     # With fewer rows to choose from a query must look further, up to passing every row's flag.
-    masked = min(unmasked / share, unmasked + MASK_PER_ROW * len(mask))
+    masked = min(unmasked / share, unmasked + MASK_PER_ROW * n_rows)
     build = BUILD_OVERHEAD + n_allowed * (BUILD_PER_ROW + BUILD_PER_CELL * queries.shape[1])
     return build < len(queries) * masked * (1 - share)
+
+
+def threads_pay(n_allowed: int, queries: np.ndarray) -> bool:
+    """A backend expects the work of all its rows, which may be far more than that of these."""
+    return len(queries) > 1 or n_allowed * BLOCK_ROWS * queries.shape[1] >= MIN_SHARED_WORK

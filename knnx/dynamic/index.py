@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.dynamic.costs import overdue_segment, subset_pays
+from knnx.dynamic.costs import overdue_segment, subset_pays, threads_pay
 from knnx.dynamic.file import Contents, invalid_file, read_contents, write_contents
 from knnx.dynamic.inputs import (
     INT64,
@@ -59,7 +59,7 @@ class Index:
         self._choice = MetricChoice.of(metric, p, metric_params)
         self._metric = resolve_metric(self._choice.name, params=self._choice.options)
         self._layout = Layout(Settings(self._metric, n_jobs), 0)
-        self._changing = threading.Lock()  # Searches never wait for it.
+        self._changing = threading.Lock()
         self._n_unreviewed_queries = 0
 
     def __len__(self) -> int:
@@ -120,9 +120,9 @@ class Index:
         """
         if type(k) is not int or k < 1:
             k = as_k(k)
-        layout, queries, mask = self._begin_search(queries, k, allowed)
-        keys, ids = layout.nearest(queries, k, mask)
-        return to_distances(keys, self._metric, layout.settings.n_jobs), ids
+        layout, queries, mask, n_jobs = self._begin_search(queries, k, allowed)
+        keys, ids = layout.nearest(queries, k, mask, n_jobs)
+        return to_distances(keys, self._metric, n_jobs), ids
 
     def within(
         self, queries: Any, radius: Any, *, allowed: Any = None
@@ -133,7 +133,7 @@ class Index:
         """
         metric = self._metric
         radii = as_radius(radius, -np.inf if metric.allows_negative_keys else 0)
-        layout, queries, mask = self._begin_search(queries, 0, allowed)
+        layout, queries, mask, n_jobs = self._begin_search(queries, 0, allowed)
         if radii.size == 1:
             max_keys = float(metric.max_keys(radii.item()))
         elif len(radii) == len(queries):
@@ -143,8 +143,8 @@ class Index:
                 OptionName("radius"),
                 f" has {len(radii)} values, but there are {len(queries)} queries.",
             )
-        keys, ids, offsets = layout.within(queries, max_keys, mask)
-        distances = to_distances(keys, metric, layout.settings.n_jobs)
+        keys, ids, offsets = layout.within(queries, max_keys, mask, n_jobs)
+        distances = to_distances(keys, metric, n_jobs)
         return split_by_query(distances, offsets), split_by_query(ids, offsets)
 
     def save(self, path: FilePath) -> None:
@@ -178,21 +178,25 @@ class Index:
         is_explained = isinstance(error, InputError) and error.args
         return error if is_explained else overflow_error(self._metric, rows)
 
-    def _begin_search(self, queries: Any, k: int, allowed: Any) -> tuple[Layout, np.ndarray, Any]:
-        """The layout to search, the checked queries, and a mask of the rows that count or None."""
+    def _begin_search(
+        self, queries: Any, k: int, allowed: Any
+    ) -> tuple[Layout, np.ndarray, Any, int | None]:
+        """The layout, the checked queries, a mask of the rows that count or None, and `n_jobs`."""
         layout = self._layout
+        n_jobs = layout.settings.n_jobs
         cells = _as_rows(queries, "queries", layout.settings)
         if allowed is None:
             self._n_unreviewed_queries += len(cells)
             if self._n_unreviewed_queries >= QUERIES_BETWEEN_REVIEWS and layout.segments:
                 layout = self._reviewed(layout)
-            return layout, cells, layout.row_ids.mask()
+            return layout, cells, layout.row_ids.mask(), n_jobs
         allowed = as_ids(allowed, "allowed")
         require_not_negative(allowed, "allowed")
         mask = layout.row_ids.mask_of(allowed)
-        if subset_pays(layout, mask, cells, k):
-            return layout.only(mask), cells, None
-        return layout, cells, mask
+        n_allowed = int(np.count_nonzero(mask))
+        if subset_pays(layout, n_allowed, cells, k):
+            return layout.only(mask), cells, None, n_jobs
+        return layout, cells, mask, n_jobs if threads_pay(n_allowed, cells) else 1
 
     def _reviewed(self, layout: Layout) -> Layout:
         """Merge segments where that is due, unless another thread is making a change."""
@@ -218,7 +222,7 @@ def load_index(path: FilePath, *, n_jobs: int | None = None) -> Index:
 def _restored(contents: Contents, n_jobs: int | None) -> Index:
     choice, rows, ids, next_id, names = contents
     index = Index(choice.name, metric_params=choice.options, n_jobs=n_jobs)
-    settings = Settings(index._metric, n_jobs, rows.shape[1] or None, names)
+    settings = Settings(index._metric, n_jobs, rows.shape[1], names)
     try:
         if len(rows):
             settings = index._started(rows, names).settings
@@ -230,7 +234,7 @@ def _restored(contents: Contents, n_jobs: int | None) -> Index:
 
 def _as_rows(given: Any, name: str, settings: Settings) -> np.ndarray:
     rows = as_matrix(given, name)
-    if rows.shape[1] != settings.n_columns and settings.n_columns is not None:
+    if rows.shape[1] != settings.n_columns and settings.n_columns:
         raise InputError(
             f"The {name} have {rows.shape[1]} columns, but the index has {settings.n_columns}."
         )

@@ -48,11 +48,12 @@ class Layout:
         self.backend: Any = backends[0] if backends else None
         if len(self.parts) > 1:
             searcher = tail.searcher if tail else None
-            self.backend = SegmentedBackend(backends, settings.n_columns or 0, searcher)
+            self.backend = SegmentedBackend(backends, settings.n_columns, searcher)
         # Until two rows differ enough, each addition must be checked for too narrow a span.
-        self.is_wide = bool(segments) and self.backend.span >= settings.metric.min_span
-        # A step of one row takes a few microseconds, so it skips the calls that it can.
-        n_columns = settings.n_columns or 0
+        self.has_checked_span = bool(segments) and self.backend.span >= settings.metric.min_span
+        # A step of one row takes microseconds, so it skips the calls that it can. One query goes
+        # straight to the searcher, unless the rows are enough to share among threads.
+        n_columns = settings.n_columns
         self._max_direct_k = self.starts[-1] if self.starts[-1] * n_columns < MIN_SHARED_WORK else 0
         self._read: Any = _reader(backends[0], n_columns) if segments else None
 
@@ -64,7 +65,9 @@ class Layout:
         segment = Segment(rows, ids, settings, None)
         return cls(settings, next_id, [segment], None, np.ones(len(rows), bool))
 
-    def nearest(self, queries: np.ndarray, k: int, mask: Any) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(
+        self, queries: np.ndarray, k: int, mask: Any, n_jobs: int | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Keys and IDs. `mask` is None only if every row is wanted."""
         if self.backend is None:
             self.settings.metric.check_cells(queries)
@@ -75,24 +78,23 @@ class Layout:
                 keys, rows = np.empty((1, k)), np.empty((1, k), np.intp)
                 self.backend.searcher.nearest(self._read(queries), keys, rows, checkpoint, mask)
             else:
-                n_jobs = self.settings.n_jobs
                 keys, rows = self.backend.nearest(queries, k, n_jobs, False, mask, None)
         except NOT_FINITE:
-            return self._after_overflow(queries, mask).nearest(queries, k, None)
-        self.row_ids.label(rows)
-        return keys, rows
+            return self._after_overflow(queries, mask).nearest(queries, k, None, n_jobs)
+        return keys, self.row_ids.label(rows)
 
-    def within(self, queries: np.ndarray, max_keys: Any, mask: Any) -> Neighborhoods:
+    def within(
+        self, queries: np.ndarray, max_keys: Any, mask: Any, n_jobs: int | None
+    ) -> Neighborhoods:
         """As `nearest`, for the rows up to each query's limit."""
         if self.backend is None:
             self.settings.metric.check_cells(queries)
             return Neighborhoods(np.empty(0), NO_IDS, np.zeros(len(queries) + 1, np.intp))
         try:
-            found = self.backend.within(queries, max_keys, self.settings.n_jobs, False, mask)
+            found = self.backend.within(queries, max_keys, n_jobs, False, mask)
         except NOT_FINITE:
-            return self._after_overflow(queries, mask).within(queries, max_keys, None)
-        self.row_ids.label(found.indices)
-        return found
+            return self._after_overflow(queries, mask).within(queries, max_keys, None, n_jobs)
+        return found._replace(indices=self.row_ids.label(found.indices))
 
     def _after_overflow(self, queries: np.ndarray, mask: Any) -> "Layout":
         """A layout to try again on, as the cause may be a row that is masked. Or the error."""
@@ -125,7 +127,7 @@ class Layout:
             dtypes.append(more[0].dtype)
             id_runs.append(more[1])
         ids = np.concatenate([NO_IDS, *id_runs])
-        rows = np.empty((len(ids), self.settings.n_columns or 0), np.result_type(bool, *dtypes))
+        rows = np.empty((len(ids), self.settings.n_columns), np.result_type(bool, *dtypes))
         start = 0
         for part, numbers in chosen:
             part.read(numbers, rows[start : start + len(numbers)])
@@ -137,7 +139,7 @@ class Layout:
     def with_rows(self, rows: np.ndarray, ids: np.ndarray) -> "Layout":
         """This layout, if its tail takes the rows, or else a new one."""
         tail = self.tail
-        if tail is not None and self.is_wide and rows.dtype == tail.dtype:
+        if tail is not None and self.has_checked_span and rows.dtype == tail.dtype:
             start = tail.table.size
             if start + len(rows) <= tail.table.capacity:
                 tail.searcher.write(start, rows, self._read(rows))
@@ -151,7 +153,7 @@ class Layout:
             return whole
         is_tree = isinstance(self.segments[0].backend, TreeBackend)
         is_few = 2 * len(rows) <= tail_capacity(rows.shape[1])
-        if tail is None and self.is_wide and is_tree and is_few:
+        if tail is None and self.has_checked_span and is_tree and is_few:
             return self._with_tail(rows).with_rows(rows, ids)
         sizes = [segment.table.n_remaining for segment in self.segments]
         n_new = len(rows) + (tail.table.n_remaining if tail else 0)
@@ -162,7 +164,7 @@ class Layout:
         if not self.segments or self.row_ids.capacity + len(rows) + MAX_TAIL_ROWS > MAX_ROWS:
             return False
         first = self.segments[0]
-        if not self.is_wide:
+        if not self.has_checked_span:
             first_row = np.empty((1, rows.shape[1]), first.dtype)
             first.read(np.zeros(1, np.intp), first_row)
             if (rows != first_row).any():
@@ -170,7 +172,7 @@ class Layout:
         return can_follow(first.backend, rows, self.settings.metric)
 
     def _with_tail(self, rows: np.ndarray) -> "Layout":
-        tail = Tail(rows.dtype, self.settings, rows.shape[1])
+        tail = Tail(rows.dtype, self.settings)
         flags = np.concatenate([self.row_ids.remaining(), np.zeros(tail.table.capacity, bool)])
         return Layout(self.settings, self.row_ids.next_id, self.segments, tail, flags)
 

@@ -24,7 +24,7 @@ class Settings:
 
     metric: Metric
     n_jobs: int | None
-    n_columns: int | None = None  # The first rows set it.
+    n_columns: int = 0  # until the first rows set it
     column_names: list[str] | None = None
 
 
@@ -57,8 +57,9 @@ class Segment:
 class Tail:
     """Room for the newest rows. They count only once their IDs are in the table."""
 
-    def __init__(self, dtype: np.dtype, settings: Settings, n_columns: int) -> None:
-        capacity, metric = tail_capacity(n_columns), settings.metric
+    def __init__(self, dtype: np.dtype, settings: Settings) -> None:
+        metric, n_columns = settings.metric, settings.n_columns
+        capacity = tail_capacity(n_columns)
         self.dtype, self._cells = dtype, np.zeros((capacity, n_columns), dtype)
         self.table = IdTable(NO_IDS, capacity)
         width = metric.transform(self._cells[:1]).shape[1]

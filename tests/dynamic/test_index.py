@@ -93,6 +93,17 @@ def test_a_failed_first_addition_does_not_set_the_width():
     assert index.add(ROWS[:1]).tolist() == [0]
 
 
+def test_any_layout_of_rows_and_any_ids():
+    ids = np.random.default_rng(0).integers(2**63, size=3000)
+    index, rows = Index(), np.asfortranarray(ROWS.astype(">f8"))
+    for place in np.s_[:2900], np.s_[2900:2990], np.s_[2990:]:
+        index.add(rows[place], ids.repeat(2)[::2][place])
+    distances, numbers = oracle.nearest(ROWS[-12:], ROWS, 3)
+    np.testing.assert_equal(index.search(rows[-12:], 3), (distances, ids[numbers]))
+    assert index.search(ROWS[:0], 3)[1].shape == (0, 3)
+    assert len(index.within(ROWS[:0], 1, allowed=ids)[1]) == 0
+
+
 def test_named_columns_must_keep_their_order():
     frame = pytest.importorskip("pandas").DataFrame(ROWS, columns=["x", "y", "z"])
     index = Index()
