@@ -214,7 +214,8 @@ def load_index(path: FilePath, *, n_jobs: int | None = None) -> Index:
     thread_count(n_jobs)
     contents = read_contents(path)
     try:
-        return _restored(contents, n_jobs)
+        with np.errstate(invalid="ignore"):  # A file's NaN may be of the kind that signals.
+            return _restored(contents, n_jobs)
     except InputError as error:
         raise invalid_file(path, str(error)) from None
 

@@ -41,6 +41,8 @@ def edited(valid, edits, words):
     values = [*NUMBERS, *words.split(), None, True, False, "", "\ud800", float("nan"), float("inf")]
     for what, where, which in struct.iter_unpack("3B", edits[:12].ljust(12, b"\0")):
         places, value = list(slots(state)), values[which % len(values)]
+        if not places:
+            break
         node, key = places[where % len(places)]
         if what % 8 == 1:
             del node[key]

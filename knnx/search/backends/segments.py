@@ -41,9 +41,7 @@ class SegmentedBackend(BatchedBackend):
 
     paths = ()
 
-    def __init__(
-        self, parts: Sequence[Any], n_columns: int, tail: "Tail | None" = None
-    ) -> None:
+    def __init__(self, parts: Sequence[Any], n_columns: int, tail: "Tail | None" = None) -> None:
         *first_rows, self.n_rows = accumulate((part.n_rows for part in parts), initial=0)
         # The largest goes first, since its rows bring the limits down the most.
         order = sorted(range(len(parts)), key=lambda at: -parts[at].n_rows)
