@@ -14,7 +14,7 @@ The model
     model_file        what a saved model holds
 
 Measuring it
-    folds             the rows to train on and to test on; see also leave_one_out
+    splitter          the rows to train on and to test on; see also folds and leave_one_out
     scorecard         answers against the truth, and against the baseline
     holdout           a fitted model tested on other rows
     evaluation        `evaluate`

@@ -9,7 +9,6 @@ from knnx.errors import InputError, InputTypeError, Option
 from knnx.predict import Scoring
 from knnx.settings import Settings
 from knnx.tables import counted, leak_notes, read_table
-from knnx.workflow.folds import Splitter, describe_folds, is_splitter
 from knnx.workflow.holdout import REPORTS, Split, keeps_shares, seed_of
 from knnx.workflow.matching import has_copy, have_twins
 from knnx.workflow.model import Model
@@ -17,6 +16,7 @@ from knnx.workflow.pipeline import Answers, describe
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.report import Report, Trial
 from knnx.workflow.scorecard import choose_scoring
+from knnx.workflow.splitter import Splitter, describe_folds, is_splitter
 from knnx.workflow.targets import Targets
 
 

@@ -17,9 +17,10 @@ from knnx.estimators.checks import require_k
 from knnx.predict import SCORINGS, Scoring, Task, Voters
 from knnx.settings import Settings
 from knnx.workflow import plots
-from knnx.workflow.folds import Fold, Splitter
+from knnx.workflow.folds import Fold, largest_k
 from knnx.workflow.progress import Stages
 from knnx.workflow.scorecard import Scorecard
+from knnx.workflow.splitter import Splitter
 
 DEFAULT_MAX_K = 30
 
@@ -84,10 +85,6 @@ def score_grid(
         table["n_correct"] = (table["accuracy"] * len(truth)).round().astype(np.int64)
     is_varied = len(grid.class_weights) > 1
     return GridScores(table if is_varied else table.drop(columns="class_weight"), best, best_card)
-
-
-def largest_k(folds: list[Fold], n_rows: int) -> int:
-    return min(fold.n_training(n_rows) for fold in folds)
 
 
 def k_curves(table: pd.DataFrame, card: Scorecard, chosen: Settings) -> plots.Panel:

@@ -10,7 +10,7 @@ from knnx.estimators.checks import is_whole
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
 from knnx.workflow.class_report import ClassificationReport
-from knnx.workflow.folds import Fold, Splitter
+from knnx.workflow.folds import Fold
 from knnx.workflow.matching import has_copy, have_twins
 from knnx.workflow.model import Model, answer_labelled
 from knnx.workflow.pipeline import Pipeline, describe
@@ -18,6 +18,7 @@ from knnx.workflow.progress import Progress
 from knnx.workflow.regression_report import RegressionReport
 from knnx.workflow.report import Report, Trial
 from knnx.workflow.scorecard import choose_scoring
+from knnx.workflow.splitter import Splitter
 from knnx.workflow.targets import Targets
 
 REPORTS: dict[str, type[Report]] = {
@@ -46,7 +47,7 @@ class Split:
         seed = None if by_splitter else seed_of(data)
         origin = "" if seed is None else f"seed {seed}"
         if by_splitter or not data.shuffle:
-            origin = "from the splitter's last folds" if by_splitter else "the last of the table"
+            origin = "from the splitter's own folds" if by_splitter else "the last of the table"
         return cls(data, training, data.table.take(fold.test), seed, origin, [])
 
     @classmethod

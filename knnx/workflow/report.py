@@ -22,12 +22,13 @@ from knnx.workflow.display import (
     percent,
     weight_blocks,
 )
-from knnx.workflow.folds import Splitter, enough_folds
-from knnx.workflow.grid import DEFAULT_MAX_K, Grid, k_curves, largest_k, score_grid
+from knnx.workflow.folds import largest_k
+from knnx.workflow.grid import DEFAULT_MAX_K, Grid, k_curves, score_grid
 from knnx.workflow.model import Model
 from knnx.workflow.pipeline import Answers
 from knnx.workflow.progress import Stages
 from knnx.workflow.scorecard import Scorecard, score_text
+from knnx.workflow.splitter import Splitter, enough_folds
 from knnx.workflow.targets import as_array
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ class Report(Displayed, ABC):
         plots.require_drawable(path)
         pipeline = self.model.pipeline
         settings, n_rows = pipeline.settings, len(pipeline.table)
-        data = Splitter(pipeline.table, pipeline.targets, shuffle=not pipeline.in_order)
+        data = Splitter.of(pipeline)
         folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
         most = min(max(DEFAULT_MAX_K, settings.n_neighbors), largest_k(folds, n_rows))
         grid = Grid(settings, [settings.weights], [settings.class_weight], range(1, most + 1))

@@ -13,19 +13,13 @@ from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
 from knnx.tables import leak_notes, read_table
 from knnx.workflow.evaluation import require_one_of
-from knnx.workflow.folds import (
-    LEAVE_ONE_OUT,
-    Fold,
-    Splitter,
-    enough_folds,
-    is_splitter,
-    set_last_folds_aside,
-)
-from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, largest_k, score_grid
+from knnx.workflow.folds import Fold, largest_k, set_folds_aside
+from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, score_grid
 from knnx.workflow.holdout import Split
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.scorecard import CLEAR_LEAD, choose_scoring
+from knnx.workflow.splitter import LEAVE_ONE_OUT, Splitter, enough_folds, is_splitter
 from knnx.workflow.targets import Targets
 from knnx.workflow.tuning_result import Tuning
 
@@ -173,7 +167,7 @@ def _set_aside(
     """The split behind the estimate, and the folds of its training rows if a splitter made them.
 
     A splitter knows something about the rows that knnx does not, such as their order in time. So
-    it sees the whole table, and its own last folds are what is set aside.
+    it sees the whole table, and some of its own folds are what is set aside.
     """
     if test is not None:
         return Split.with_test_table(whole, test, options), []
@@ -183,7 +177,7 @@ def _set_aside(
         return Split.by_fold(whole, whole.hold_out(test_size, stratify=True)), []
     folds, n_rows = whole.folds(cv), len(whole.table)
     _, wanted = split_rows(n_rows, test_size=test_size, shuffle=False)
-    held_out, others = set_last_folds_aside(folds, len(wanted), n_rows)
+    held_out, others = set_folds_aside(folds, len(wanted), n_rows)
     return (Split.by_fold(whole, held_out, by_splitter=True), others) if others else (None, folds)
 
 

@@ -22,12 +22,13 @@ from knnx.workflow.display import (
     note_lines,
     weight_blocks,
 )
-from knnx.workflow.folds import Fold, Splitter, describe_folds
+from knnx.workflow.folds import Fold
 from knnx.workflow.grid import k_curves
 from knnx.workflow.model import Model
 from knnx.workflow.pipeline import describe
 from knnx.workflow.report import weight_panels
 from knnx.workflow.scorecard import Scorecard, score_text
+from knnx.workflow.splitter import Splitter, describe_folds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -60,6 +60,22 @@ def test_without_shuffle_the_test_rows_follow_the_training_rows():
     ]
 
 
+def test_groups_that_overlap_in_time_obey_both_rules():
+    table = visits()  # every patient's first visit, then every second one, and so on
+    result = knnx.tune(table, shuffle=False, cv=3, **PLAIN)
+    held_out = result.report.model.pipeline.table.places.numbers, result.report.predictions.index
+    for training, test in [held_out, *result.folds()]:
+        assert training.max() < test.min()
+        assert not set(table["patient_id"][training]) & set(table["patient_id"][test])
+    assert list(map(len, held_out)) == [96, 24]
+
+
+def test_many_small_folds_set_aside_every_class_of_a_sorted_table():
+    selection = pytest.importorskip("sklearn.model_selection")
+    result = knnx.tune(noise(40, 2)[0], [0] * 20 + [1] * 20, cv=selection.LeaveOneOut(), **PLAIN)
+    assert result.report.per_class["n_test"].tolist() == [4, 4]
+
+
 def test_a_splitter_sees_the_table_in_order_and_gives_the_estimate_too():
     selection = pytest.importorskip("sklearn.model_selection")
     X, y = random_walk()
