@@ -19,7 +19,6 @@ from knnx.tables.schema import Schema
 from knnx.tables.screen.features import FeatureScreen
 from knnx.tables.screen.leaks import group_codes
 from knnx.tables.screen.rows import data_rows, labelled_rows
-from knnx.tables.screen.sentinels import without_sentinels
 from knnx.tables.table import Rows, Table
 
 
@@ -41,8 +40,8 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     # IDs and groups join the index, where `evaluate` and `tune` find them again.
     if levels := {it.name: it.array for it in aside if it.name not in y.index.names}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
-    X, notes = table.schema.frame(table.values, y.index), without_sentinels(table).notes
-    X.attrs["notes"] = "\n".join(note.message for note in notes + table.gap_notes())
+    X = table.schema.frame(table.values, y.index)
+    X.attrs["notes"] = "\n".join(note.message for note in table.notes + table.gap_notes())
     # What the user settled must not be judged afresh when `X` is read for a model.
     settled: dict = {"missing": settings.missing, "groups": settings.groups, "id": table.schema.id}
     if settings.groups is not None and table.groups is not None:
@@ -65,7 +64,6 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
         given = {option: value for option, value in options.items() if value is not None}
         options = settled | {"include": None if "features" in given else remaining} | given
     table, _ = _read(source, labels, Options.of(options))
-    table = table if isinstance(source, np.ndarray) else without_sentinels(table)
     return table.usable(table.notes)
 
 

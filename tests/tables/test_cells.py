@@ -158,14 +158,13 @@ def test_durations_times_and_periods_in_a_dataframe():
     assert 'times in "took" as seconds' in X.attrs["notes"]
 
 
-def test_a_model_takes_a_sentinel_far_below_the_rest_as_a_gap(column):
+def test_a_number_is_a_gap_only_if_it_is_named(column):
     X = column([1.5, -999, -3])
-    assert X["x"][1] == -999
     assert 'missing=["-999"]' in X.attrs["notes"]
-    table = read_table(X, [0, 1, 0])
-    assert np.isnan([table.values[1, 1], read_rows(X, table.schema).values[1, 1]]).all()
-    for kept in (column([1.5, -999, -3], missing=[]), column([1.5, -999, -800]), X.to_numpy()):
-        assert read_table(kept, [0, 1, 0]).values[1, 1] == -999
+    assert X["x"][1] == read_table(X, [0, 1, 0]).values[1, 1] == -999
+    assert "-999" not in column([1.5, -999, -800]).attrs["notes"]
+    named = read_table(column([1.5, -999, -3], missing=-999), [0, 1, 0])
+    assert np.isnan([named.values[1, 1], read_rows(X, named.schema).values[1, 1]]).all()
 
 
 def test_a_class_of_one_row_is_pointed_out(labels):

@@ -9,7 +9,7 @@ import numpy as np
 
 from knnx.tables.infer.columns import Column, read_values
 from knnx.tables.infer.kinds import FEW_ROWS, Inference
-from knnx.tables.notes import Note, advised, listed, quoted, refusal
+from knnx.tables.notes import Name, Note, advised, listed, quoted, refusal
 from knnx.tables.read.cells import Cells, Chunk
 from knnx.tables.read.source import Source
 from knnx.tables.roles import Roles
@@ -17,6 +17,7 @@ from knnx.tables.screen.identifiers import free_text, hint_of, holds_ids, identi
 from knnx.tables.screen.leaks import disguised_labels, holds_groups
 
 DISGUISE = "the label in disguise, since its values map one to one onto the labels"
+SENTINELS = (-99, -999, -9999, -99999)  # which some programs write for a gap
 
 
 class FeatureScreen:
@@ -78,6 +79,8 @@ class FeatureScreen:
         lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
         disguised, disguises, counters = disguised_labels(values, targets), {}, {}
         for place, (at, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
+            if low in SENTINELS:
+                self._note_sentinel(columns[at].name, values[:, place], low)
             if at in self.exempt:
                 continue
             may_count = FEW_ROWS <= len(values) <= high - low + 1 < 5 * len(values)
@@ -91,6 +94,13 @@ class FeatureScreen:
             self.reasons |= disguises | counters
         elif disguises:  # With nothing else, they are the features.
             self.reasons |= counters
+
+    def _note_sentinel(self, name: Name, values: np.ndarray, low: float) -> None:
+        """Points out -999 beside 1.5 and -3, but not beside -800. It stays a number."""
+        if not ((low < values) & (values < low / 5)).any():
+            fact = f"Column {quoted(name)} has {low:g} far below the rest."
+            parts = advised(fact, "If it marks a gap, say {missing}.", missing=[f"{low:g}"])
+            self.inference.notes.append(Note("reading", parts, name))
 
     def _left_out_notes(self) -> Iterator[Note]:
         for at, reason in sorted(self.reasons.items()):
