@@ -13,7 +13,7 @@ from knnx.tables.infer.columns import UNKNOWN, Category, Quantity
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
 from knnx.tables.read.cells import Places
-from knnx.tables.read.source import NameFinder
+from knnx.tables.read.names import NameFinder
 from knnx.tables.schema import Schema, has_fields, require
 from knnx.tables.screen.leaks import leak_notes
 from knnx.tables.table import Rows, Table

@@ -39,7 +39,10 @@ class Note:
 
 
 def advised(fact: str, advice: str, /, **values: Any) -> list[Part]:
-    """A message's parts. In `advice`, {sep} stands for an option, and {header:True} has a value."""
+    """A message's parts, with the options that `advice` names in braces as `Option`s.
+
+    {sep} shows as sep=, and {header:True} as header=True. `values` gives those that vary.
+    """
     parts: list[Part] = [f"{fact} "]
     for text, option, value, _ in Formatter().parse(advice):
         parts.append(text)
@@ -49,7 +52,7 @@ def advised(fact: str, advice: str, /, **values: Any) -> list[Part]:
 
 
 def refusal(fact: str, advice: str, /, at: tuple = (), **values: Any) -> TableError:
-    """`at` is the source's name and a `Place` in it."""
+    """An error made as by `advised`. `at` is the source's name and a `Place` in it."""
     return TableError(*([at[0], ", ", at[1], ": "] if at else []), *advised(fact, advice, **values))
 
 

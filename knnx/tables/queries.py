@@ -1,76 +1,87 @@
-"""Read more rows the way the training table was read."""
+"""Read more rows the way the training table was read: find its columns, then read their cells."""
 
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from knnx.tables.infer.columns import read_values
-from knnx.tables.infer.conventions import Conventions
-from knnx.tables.infer.kinds import Inference
 from knnx.tables.infer.labels import read_measurements, spelled_like
-from knnx.tables.notes import Name, TableError, quoted
+from knnx.tables.notes import Name, TableError, counted, listed, quoted
 from knnx.tables.options import Options
 from knnx.tables.read.cells import Chunk
 from knnx.tables.read.files import open_source
+from knnx.tables.read.names import NameFinder
+from knnx.tables.read.quantities import is_quantity
 from knnx.tables.read.source import Source
 from knnx.tables.schema import Schema
 from knnx.tables.screen.rows import labelled_rows
 from knnx.tables.table import Rows, Table
 
+Keep = Sequence[Name] | bool  # the columns to return as written too; True for all
 
-def read_chunks(
-    source: Any, schema: Schema, keep: Sequence[Name] | bool = (), **options: Any
-) -> Iterator[Rows]:
+
+def read_chunks(source: Any, schema: Schema, keep: Keep = (), **options: Any) -> Iterator[Rows]:
     """Every row of `source`, in order, a few megabytes at a time. Blank lines are not rows."""
-    with open_source(source, settings := Options.of(options), schema.recognise) as opened:
-        match = _Match(opened, schema, settings, keep)
+    with _open(source, schema, options) as opened:
+        match = _Match(opened, schema, keep)
         yield from map(match.rows, opened.chunks(match.as_written))
-    match.warn_of_skipped_lines()
+    _warn_of_skipped_lines(opened)
 
 
 def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     """Every row of `source` at once."""
-    with open_source(source, settings := Options.of(options), schema.recognise) as opened:
-        match = _Match(opened, schema, settings)
+    with _open(source, schema, options) as opened:
+        match = _Match(opened, schema)
         chunk = opened.whole(match.as_written)
-    match.warn_of_skipped_lines()
+    _warn_of_skipped_lines(opened)
     return match.rows(chunk)
 
 
 def read_test_table(source: Any, training: Table, labels: Any = None, **options: Any) -> Table:
-    """A table to test on, without the rows that have no label or nothing to go on."""
-    schema, settings, task = training.schema, Options.of(options | {"id": None}), training.task
-    with open_source(source, settings, schema.recognise) as opened:
-        match = _Match(opened, schema, settings)
+    """A table to test on, without the rows that have no label or no feature."""
+    schema, task = training.schema, training.task
+    with _open(source, schema, options | {"id": None}) as opened:
+        match = _Match(opened, schema)
         label = match.finder.find(schema.label) if labels is None else None
         if labels is None and label in (None, *match.positions):
             column = "" if schema.label is None else f" column, {quoted(schema.label)}"
-            apart = " Give its labels too, as y or in a pair (X, y)." * (opened.kind != "sheet")
-            raise TableError(f"{opened.name} lacks the label{column}.{apart}")
+            advice = " Give its labels too, as y or in a pair (X, y)." if opened.has_types else ""
+            raise TableError(f"{opened.name} lacks the label{column}.{advice}")
         classes = {label} if label is not None and task != "regression" else set()
         chunk = opened.whole(match.as_written | classes)
-    notes = (inference := Inference(opened, settings)).notes
-    chunk, cells = labelled_rows(chunk, label, labels, inference)
-    if (labels := read_measurements(cells, inference, task)) is None:
-        labels = spelled_like(cells, training.labels, notes)
+    chunk, cells = labelled_rows(opened, chunk, label, labels)
+    if (labels := read_measurements(cells, opened, task)) is None:
+        labels = spelled_like(cells, training.labels, opened.notes)
     labels = pd.Series(labels, opened.index_of(chunk), name=schema.label)
-    return Table(**vars(match.rows(chunk)), labels=labels, notes=notes, task=task).usable(notes)
+    table = Table(**vars(match.rows(chunk)), labels=labels, notes=opened.notes, task=task)
+    return table.usable()
+
+
+def _open(data: Any, schema: Schema, options: dict[str, Any]) -> AbstractContextManager[Source]:
+    return open_source(data, Options.of(options), partial(_is_header, schema))
+
+
+def _warn_of_skipped_lines(source: Source) -> None:
+    """Predictions come with no report, and are matched to their rows by order."""
+    for note in source.notes:
+        if note.kind == "skipped":
+            warnings.warn(f"{source.name}: {note.message}", stacklevel=3)
 
 
 class _Match:
     """Where the training table's columns, and those to keep as written, are in another source."""
 
-    def __init__(
-        self, source: Source, schema: Schema, options: Options, keep: Sequence[Name] | bool = ()
-    ) -> None:
+    def __init__(self, source: Source, schema: Schema, keep: Keep = ()) -> None:
         def position(name: Name, option: str) -> int:
             return source.position(name, option) if (at := finder.find(name)) is None else at
 
-        self.source, self.schema, self.conventions = source, schema, Conventions(source, options)
-        self.finder = finder = schema.finder_for(source)
+        self.source, self.schema, options = source, schema, source.options
+        self.finder = finder = _finder_for(source, schema)
         self.positions = finder.find_all(schema.names, source.name)
         self.columns = list(schema.columns)
         if marks := options.missing:
@@ -88,15 +99,52 @@ class _Match:
         cells = chunk.columns
         return Rows(
             self.schema,
-            read_values(self.columns, [cells[at] for at in self.positions], self.conventions),
+            read_values(self.columns, [cells[at] for at in self.positions], self.source),
             chunk.places,
             {name: cells[at] for name, at in self.categories.items()},
             ids=None if self.id is None else cells[self.id].array,
             kept={name: cells[at].array for name, at in self.kept.items()},
         )
 
-    def warn_of_skipped_lines(self) -> None:
-        """Predictions come with no report, and are matched to their rows by order."""
-        for note in self.source.notes:
-            if note.kind == "skipped":
-                warnings.warn(f"{self.source.name}: {note.message}", stacklevel=3)
+
+def _is_header(schema: Schema, cells: list[str]) -> bool | None:
+    """True for the training table's header, False for a row of its data, None for neither."""
+    finder, names = NameFinder(cells), schema.names
+    found = [name for name in names if isinstance(name, str) and finder.find(name) is not None]
+    if len(found) == len(names) or 2 * sum(not is_quantity(it) for it in found) > len(names):
+        return True
+    if cells == list(map(str, range(len(cells)))):  # as pandas heads unnamed columns
+        return None
+    levels = {level for column in schema.columns for level in getattr(column, "levels", ())}
+    return False if any(map(is_quantity, cells)) or levels.intersection(cells) else None
+
+
+def _finder_for(source: Source, schema: Schema) -> NameFinder:
+    """Finds columns by the source's header or, failing that, by their position in training."""
+    finder, trained = source.finder, schema.source_names
+    had_header = any(isinstance(name, str) for name in trained)
+    # After training on a DataFrame with the columns 1, 2, 5, those of 0, 1, 2 are names too.
+    had_numbers = not had_header and trained != tuple(range(len(trained)))
+    is_named = source.has_header or (source.kind == "frame" and had_numbers)
+    if not is_named or (not had_header and None in map(finder.find, schema.names)):
+        return NameFinder(_names_by_position(source, schema))
+    for name in () if source.names == schema.names else schema.names:
+        if f"{name}.1" in finder.exact and f"{name}.1" not in trained:  # as pandas renames a repeat
+            raise TableError(f"{source.name} has two columns {quoted(name)}. Remove one.")
+    return finder
+
+
+def _names_by_position(source: Source, schema: Schema) -> list[Name]:
+    """Its width tells whether a source has all training's columns, or no label, or the features."""
+    forms = [[name for name in schema.source_names if name != schema.label], [*schema.source_names]]
+    # At equal widths, a file is like the training file and an array is like the features.
+    forms = [*forms, schema.names] if source.has_types else [schema.names, *forms]
+    by_width = {len(names): names for names in forms}
+    # A blank last column may be a column, or just a trailing separator.
+    fits = [by_width[it] for it in (source.used_width, len(source.names)) if it in by_width]
+    if not fits or fits[0] != fits[-1][: len(fits[0])]:
+        raise TableError(
+            f"{source.name} has {counted(len(source.names), 'column')} and no names to match "
+            f"them by. Add a header, or give just these columns: {listed(schema.names)}."
+        )
+    return fits[-1]

@@ -7,7 +7,6 @@ from pandas.api.types import is_list_like
 
 from knnx.tables.infer.labels import FEW_CLASSES
 from knnx.tables.notes import quoted, refusal
-from knnx.tables.options import Options
 from knnx.tables.read.source import Source
 from knnx.tables.screen.identifiers import hint_of
 
@@ -16,9 +15,14 @@ is_label_name = re.compile("labels?|class|target", re.IGNORECASE).fullmatch
 
 
 class Roles:
-    """Lists of positions. `features` are the candidates, of which `asked_for` skip screening."""
+    """Columns by position. `features` are the candidates, of which `asked_for` skip screening.
 
-    def __init__(self, source: Source, options: Options, given: Any) -> None:
+    `given` is the labels if they were passed separately, None if a column has them, or NO_LABELS.
+    """
+
+    def __init__(self, source: Source, given: Any) -> None:
+        options = source.options
+
         def named(option: str) -> list[int]:
             value = getattr(options, option)
             if value is None or value is False or (option == "groups" and is_list_like(value)):
@@ -27,13 +31,14 @@ class Roles:
             return [source.position(name, option) for name in names]
 
         if options.label is not None and given is not None and given is not NO_LABELS:
-            raise refusal("The labels were given apart.", "Give them or {label}, not both.")
-        self.dropped = named("drop") + (named("label") if given is NO_LABELS else [])
+            raise refusal("The labels were passed separately.", "Give them or {label}, not both.")
+        dropped = named("drop") + (named("label") if given is NO_LABELS else [])
+        self.left_out = dict.fromkeys(dropped, "as asked")  # with the reason
         self.id, self.groups = named("id"), named("groups")
         self.categorical = named("categorical")
         self.asked_for = named("features") + named("include")
         self.as_written = {*self.categorical, *self.id, *self.groups}
-        self.label = self._find_label(source, options) if given is None else None
+        self.label = self._find_label(source) if given is None else None
         if self.label in self.asked_for:
             fact = f"{quoted(source.names[self.label or 0])} is the label."
             raise refusal(fact, "Leave it out of {features} and {include}.")
@@ -44,9 +49,10 @@ class Roles:
         elif not source.has_header:
             self.features.sort()  # Later rows can only be matched by position.
 
-    def _find_label(self, source: Source, options: Options) -> int:
-        free = sorted(set(range(source.used_width)) - {*self.dropped, *self.id, *self.groups})
-        if not free or (source.used_width == 1 and source.kind == "sheet"):
+    def _find_label(self, source: Source) -> int:
+        options = source.options
+        free = sorted(set(range(source.used_width)) - {*self.left_out, *self.id, *self.groups})
+        if not free or (source.used_width == 1 and not source.has_types):
             advice = "Name the separator with {sep}, or remove quotes that enclose whole lines."
             raise refusal(f"{source.name} has no feature columns.", advice)
         label = free[-1] if options.label is None else source.position(options.label, "label")
@@ -57,7 +63,7 @@ class Roles:
             fact = f"{source.name}: the label may be {quoted(first)} or {quoted(last)}."
             raise refusal(fact, "Say which with {label}.")
         # Classes must stay as written, but measurements are far quicker to read as numbers.
-        is_varied = source.kind == "sheet" and len(set(source.head[label])) > FEW_CLASSES
+        is_varied = not source.has_types and len(set(source.head[label])) > FEW_CLASSES
         if options.task == "classification" or not (options.task or is_varied):
             self.as_written.add(label)
         return label

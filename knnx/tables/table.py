@@ -1,4 +1,4 @@
-"""Rows that have been read."""
+"""The reader's results: rows of values, and a table of them with labels."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -30,7 +30,7 @@ class Rows:
 
     @cached_property
     def empty(self) -> np.ndarray:
-        """Which rows have nothing to go on."""
+        """Which rows have every feature missing."""
         return np.isnan(self.values).all(axis=1)
 
     def texts(self, name: Name, rows: np.ndarray) -> list[str]:
@@ -46,25 +46,6 @@ class Rows:
             taken[name] = {key: column[rows] for key, column in getattr(self, name).items()}
         return replace(self, **taken)
 
-    def usable(self: SomeRows, notes: list[Note]) -> SomeRows:
-        """Without the rows that have nothing to go on. Notes them, and the gaps in the others."""
-        if not np.isnan(self.values).any():
-            return self
-        if self.empty.all():
-            raise TableError(f"{self.places.source} has no row with a feature in it.")
-        notes += self.places[self.empty].left_out("with every feature missing")
-        rows = self.take(~self.empty) if self.empty.any() else self
-        notes += rows.gap_notes()
-        return rows
-
-    def gap_notes(self) -> list[Note]:
-        counts = np.count_nonzero(np.isnan(self.values), axis=0).tolist()
-        return [
-            Note("gaps", f"Column {quoted(name)} has {counted(count, 'gap')}.", name, count)
-            for name, count in zip(self.schema.names, counts, strict=True)
-            if count
-        ]
-
 
 @dataclass(frozen=True, eq=False)
 class Table(Rows):
@@ -78,3 +59,21 @@ class Table(Rows):
     @property
     def features(self) -> pd.DataFrame:
         return self.schema.frame(self.values, self.labels.index)
+
+    def usable(self) -> "Table":
+        """Without the empty rows. Notes them, and the gaps in the others."""
+        if not np.isnan(self.values).any():
+            return self
+        if self.empty.all():
+            raise TableError(f"{self.places.source} has no row with a feature in it.")
+        table = self.take(~self.empty) if self.empty.any() else self
+        dropped = self.places[self.empty].left_out("with every feature missing")
+        return replace(table, notes=self.notes + dropped + table.gap_notes())
+
+    def gap_notes(self) -> list[Note]:
+        counts = np.count_nonzero(np.isnan(self.values), axis=0).tolist()
+        return [
+            Note("gaps", f"Column {quoted(name)} has {counted(count, 'gap')}.", name, count)
+            for name, count in zip(self.schema.names, counts, strict=True)
+            if count
+        ]

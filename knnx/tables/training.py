@@ -7,17 +7,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from knnx.tables.infer.kinds import Inference
 from knnx.tables.infer.labels import read_labels
 from knnx.tables.notes import Name, Note, TableError
 from knnx.tables.options import Options
 from knnx.tables.read.cells import Cells
 from knnx.tables.read.files import open_source
-from knnx.tables.read.frames import append_column
 from knnx.tables.roles import NO_LABELS, Roles
 from knnx.tables.schema import Schema
 from knnx.tables.screen.features import FeatureScreen
-from knnx.tables.screen.leaks import group_codes
+from knnx.tables.screen.groups import find_groups, group_codes
 from knnx.tables.screen.rows import data_rows, labelled_rows
 from knnx.tables.table import Rows, Table
 
@@ -33,38 +31,37 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     Cells : categorical, missing, spellings, decimal, dayfirst
     Files : sep, quote, header, skip, encoding, sheet
     """
-    table, aside = _read(source, None, settings := Options.of(options))
+    settings = Options.of(options)
+    table, ids, groups = _read(source, None, settings)
     y = table.labels.copy()
     if table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all():
         y = y.astype(np.int64)
     # IDs and groups join the index, where `evaluate` and `tune` find them again.
-    if levels := {it.name: it.array for it in aside if it.name not in y.index.names}:
+    if levels := {it.name: it.array for it in (ids, groups) if it and it.name not in y.index.names}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
     X = table.schema.frame(table.values, y.index)
     X.attrs["notes"] = "\n".join(note.message for note in table.notes + table.gap_notes())
-    # What the user settled must not be judged afresh when `X` is read for a model.
-    settled: dict = {"missing": settings.missing, "groups": settings.groups, "id": table.schema.id}
-    if settings.groups is not None and table.groups is not None:
-        settled["groups"] = aside[-1].name
-    if settings.features or settings.include:
-        settled["include"] = tuple(X)
-    if any(value is not None for value in settled.values()):
-        X.attrs["knnx_options"] = settled
+    # What the user chose must not be judged afresh when `X` is read for a model.
+    chosen = {
+        "missing": settings.missing,
+        "id": table.schema.id,
+        "groups": groups.name if groups and settings.groups is not None else settings.groups,
+        "include": tuple(X) if settings.features or settings.include else None,
+    }
+    X.attrs["knnx_options"] = {name: it for name, it in chosen.items() if it is not None}
     return X, y
 
 
 def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
-    """As `load_table`, without the rows that have nothing to go on.
+    """As `load_table`, without the rows in which every feature is missing.
 
     With `labels`, every column of `source` may be a feature, and classes stay as given.
     """
-    if isinstance(source, pd.DataFrame) and "knnx_options" in source.attrs:
-        settled = source.attrs["knnx_options"]
-        remaining = [name for name in settled.get("include", ()) if name in source]
+    if isinstance(source, pd.DataFrame) and (chosen := source.attrs.get("knnx_options")):
+        remaining = [name for name in chosen.get("include", ()) if name in source]
         given = {option: value for option, value in options.items() if value is not None}
-        options = settled | {"include": None if "features" in given else remaining} | given
-    table, _ = _read(source, labels, Options.of(options))
-    return table.usable(table.notes)
+        options = chosen | {"include": None if "features" in given else remaining} | given
+    return _read(source, labels, Options.of(options))[0].usable()
 
 
 def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
@@ -73,46 +70,44 @@ def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
     return table, table.notes
 
 
-def _read(data: Any, given: Any, options: Options) -> tuple[Table, list[Cells]]:
-    """The table, and its columns of IDs and groups."""
+def _read(data: Any, given: Any, options: Options) -> tuple[Table, Cells | None, Cells | None]:
+    """The table, and its columns of IDs and of groups. `Roles` describes `given`."""
     with open_source(data, options) as source:
-        roles = Roles(source, options, given)
+        roles = Roles(source, given)
         chunk = source.whole(roles.as_written)
     if not len(chunk):
         raise TableError(f"{source.name} has no rows of data.")
-    notes = (inference := Inference(source, options)).notes
     if is_list_like(options.groups):
-        roles.groups = [append_column(chunk, options.groups, "groups")]
+        roles.groups = [chunk.append(options.groups, "groups")]
     if given is NO_LABELS:  # One class for all rows makes no column a group or a leak.
-        chunk = data_rows(chunk, notes)
+        chunk = data_rows(chunk, source.notes)
         given = np.zeros(len(chunk), int)
-    chunk, label = labelled_rows(chunk, roles.label, given, inference)
-    labels, targets = read_labels(label, given is not None, inference)
+    chunk, label = labelled_rows(source, chunk, roles.label, given)
+    labels, targets = read_labels(label, given is not None, source)
+    groups = find_groups(source, chunk, roles, targets)
+    columns, values = FeatureScreen(source, chunk, roles).read(targets)
 
-    screen = FeatureScreen(source, chunk, roles, inference)
-    groups = screen.find_groups(targets)
-    columns, values = screen.read(targets)
-    cells, ids = chunk.columns, [chunk.columns[at] for at in roles.id]
+    cells, ids = chunk.columns, chunk.columns[roles.id[0]] if roles.id else None
     names = [it.name for it in cells[: max(source.used_width, max(columns) + 1)]]
     label_name = label.name if given is None else getattr(given, "name", None)
-    schema = Schema(tuple(columns.values()), tuple(names), label.name, *(it.name for it in ids))
-    dtype = object if labels.dtype == object else None  # which pandas would make its own
+    schema = Schema(tuple(columns.values()), tuple(names), label.name, ids.name if ids else None)
+    dtype = object if labels.dtype == object else None  # or pandas would infer a type of its own
     table = Table(
-        schema if given is None else _with_label_apart(schema, label_name),
+        schema if given is None else _with_label_name(schema, label_name),
         values,
         chunk.places,
         {it.name: cells[at] for at, it in columns.items() if it.kind == "category"},
         pd.Series(labels, source.index_of(chunk), dtype, label_name, copy=False),
-        notes,
-        task="regression" if labels is targets else "classification",
-        groups=group_codes(groups[0]) if groups else None,
-        ids=ids[0].array if ids else None,
+        source.notes,
+        task="regression" if targets.dtype.kind == "f" else "classification",
+        groups=group_codes(groups) if groups else None,
+        ids=ids.array if ids else None,
     )
-    return table, ids + groups
+    return table, ids, groups
 
 
-def _with_label_apart(schema: Schema, name: Any) -> Schema:
-    """The name of `y` finds the label in a test file, even one without a header."""
+def _with_label_name(schema: Schema, name: Any) -> Schema:
+    """Record the name of a separate `y`: it finds the label in a test file, header or not."""
     names = schema.source_names
     if not isinstance(name, Name) or name in names:
         name = None

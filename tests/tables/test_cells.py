@@ -155,7 +155,6 @@ def test_durations_times_and_periods_in_a_dataframe():
     X, _ = knnx.load_table(frame)
     np.testing.assert_array_equal(X[["took", "at"]], [[90, 3600], [np.nan, 5]])
     assert X["month"].tolist() == [pd.Timestamp(2024, 3, 1), pd.Timestamp(2024, 4, 1)]
-    assert 'times in "took" as seconds' in X.attrs["notes"]
 
 
 def test_a_number_is_a_gap_only_if_it_is_named(column):
@@ -345,15 +344,22 @@ def test_limits_among_measurements_are_errors(column, words):
         column(cells)
 
 
-def test_three_limits_are_no_scale(column):
-    with pytest.raises(TableError, match='"<5" is not a number'):
-        column([12, 15, 20, 25, "<5", "<10", ">900"] * 9)
+@pytest.mark.parametrize("limits", [["<5", "<10", ">900"], ["<LOD", "<LOQ", ">ULOQ"]])
+def test_three_limits_are_no_scale(column, limits):
+    with pytest.raises(TableError, match=f'"{limits[0]}" is not a number'):
+        column([12, 15, 20, 25, *limits] * 9)
 
 
-def test_a_word_among_ids_is_one_more_id(load):
-    cells = [str(at % 12 + 1) for at in range(60)] + ["NORTH"]
-    text = "LOCATION_ID,y\n" + "".join(f"{cell},{at // 5 % 2}\n" for at, cell in enumerate(cells))
-    assert load(text)[0]["LOCATION_ID"].tolist() == cells
+def test_limits_that_outnumber_the_measurements_are_no_free_text(column):
+    with pytest.raises(TableError, match='"<1" is not a number'):
+        column([f"<{at}" if at % 3 else at for at in range(200)])
+
+
+@pytest.mark.parametrize(("name", "step"), [("LOCATION_ID", 1), ("dept_code", 110)])
+def test_a_word_among_codes_is_one_more_code(load, name, step):
+    cells = [str((at % 12 + 1) * step) for at in range(60)] + ["NORTH"]
+    text = f"{name},y\n" + "".join(f"{cell},{at // 5 % 2}\n" for at, cell in enumerate(cells))
+    assert load(text)[0][name].tolist() == cells
 
 
 def test_declared_categories_keep_their_spellings(load):

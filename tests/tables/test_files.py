@@ -64,7 +64,6 @@ SAVED = {
     "details that fill a row": "Report,Q1,2024\nRows,4,\n\n" + CLEAN,
     "joined files": CLEAN.replace("dog\n", "dog\na,b,y\n"),
     "joined files with marks": CLEAN.replace("dog\n", 'dog\n\ufeff"a","b","y"\n'),
-    "group names": "size,size,kind\n" + CLEAN,
     "units": CLEAN.replace("y\n", "y\nkg,cm,\n"),
     "totals": CLEAN + "7.75,,Total\n",
     "means and spreads": CLEAN + "1.94,,Mean\n1.2,,SD\n",
@@ -109,6 +108,7 @@ def test_no_row_is_lost_without_a_header(load, above):
         ("1,2,a\n5,3,b\n2,2,b\n7,1,b\n", [0, 1], 4),
         ("2023,2024,y\n5,3,a\n2,2,b\n7,1,b\n1,1,a\n", ["2023", "2024"], 4),
         ("1,2,3,4\n.5,3,2,1\n.2,2,7,0\n.7,1,1,1\n", ["1", "2", "3"], 3),
+        ("1,2,3,4\n.1,.2,.3,1\n.2,2,7,0\n.7,1,1,1\n", ["1", "2", "3"], 3),
         ("1,2,3,4\n5,6,7,8\n2,3,5,8\n", [0, 1, 2], 3),
         ("400 nm,450 nm,y\n5,3,a\n2,2,b\n7,1,b\n", ["400 nm", "450 nm"], 3),
         ("2024-01-01,08:00,y\n5,3,a\n2,2,b\n7,1,b\n", ["2024-01-01", "08:00"], 3),
@@ -120,6 +120,12 @@ def test_no_row_is_lost_without_a_header(load, above):
 def test_the_header_is_told_from_data(load, text, names, n_rows):
     X, _ = load(text)
     assert (list(X), len(X)) == (names, n_rows)
+
+
+def test_a_second_row_of_names_is_settled_by_the_option(load):
+    with pytest.raises(TableError, match=r"line 2: .*skip=1, or titles with header="):
+        load("size,size,kind\n" + CLEAN)
+    assert_clean(*load("size,size,kind\n" + CLEAN, header=1))
 
 
 def test_a_doubtful_header_is_settled_by_the_option(load):
@@ -349,6 +355,17 @@ def test_two_stray_quotes_swallow_no_rows(load, column, first, last):
         load(text)
     assert (caught.value.row, caught.value.option) == (first + 2, "quote")
     assert len(load(text, quote="none", features="x")[0]) == 1000
+
+
+def test_stray_quotes_that_close_on_a_row_with_a_gap(load):
+    with pytest.raises(TableError, match="line 3: a quote opens here and closes on line 5"):
+        load('t,x,y\np,1,a\n"q,2,b\np,3,a\nq",,b\np,4,a\n')
+
+
+def test_an_open_file_is_left_open():
+    for stream in (io.BytesIO(CLEAN.encode()), io.StringIO(CLEAN.replace("\n", "\r\n"))):
+        assert_clean(*knnx.load_table(stream))
+        assert not stream.closed
 
 
 def test_a_quote_that_is_open_at_the_end(load):

@@ -106,6 +106,7 @@ def test_labels_given_apart_are_checked():
     [
         "x,z,y\n" + "0.25,1,Good\n0.75,2,Average\n" * 9 + "0.5,,Average\n",
         "x,z,y\n" + "0.25,1,Good\n0.35,2,Poor\n" * 9 + "0.5,,Average\n",
+        "x,z,y\n" + "2,1,Good\n3,1,Poor\n3,2,Good\n" * 6 + "3,1,Average\n",
         "name,x,z,y\n" + "Ann,0.3,1,a\nBob,0.5,2,b\n" * 9 + "Max,0.4,,a\n",
         "name,x,z,y\n" + "Ann,0.3,1,a\nBob,0.5,2,b\n" * 9 + "Total,0.4,,a\n",
     ],

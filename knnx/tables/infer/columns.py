@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from knnx.tables.infer.conventions import Conventions
+from knnx.tables.infer.conventions import NO_SOURCE, by_source, decide, settle
 from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.read.cells import Cells, as_floats
 from knnx.tables.read.quantities import (
@@ -20,6 +20,7 @@ from knnx.tables.read.quantities import (
     read_date,
     read_number,
 )
+from knnx.tables.read.source import Source
 from knnx.tables.read.text import fold, is_mark, marks_among_text, text_of
 
 UNKNOWN = -1.0  # the value of a category that the table did not have
@@ -35,7 +36,7 @@ class Quantity:
     missing: tuple[str, ...] | None = None
     unit: str = ""
     european: bool | None = None  # the convention in training, if anything proved it
-    first_year: int = POSIX_FIRST_YEAR
+    first_year: int = POSIX_FIRST_YEAR  # of the hundred that two digits stand for
 
     @property
     def is_plain(self) -> bool:
@@ -52,22 +53,22 @@ class Quantity:
         """So that the mark -999 also matches -999.0."""
         return [*filter(isfinite, (read_number(mark).us for mark in self.missing or ()))]
 
-    def read(self, cells: Cells, conventions: Conventions) -> np.ndarray:
+    def read(self, cells: Cells, source: Source) -> np.ndarray:
         if self.kind == "number" and cells.array.dtype.kind in "fiub":
             values = as_floats(cells.array)
         else:
-            values = self._plain_values(cells.array, conventions)
+            values = self._read_in_bulk(cells.array, source)
             rest = cells if (is_rest := np.isnan(values)).all() else cells[is_rest]
-            readings = list(map(self._fitting, rest.distinct))
-            is_european = conventions.settle(self, rest, readings)
+            readings = list(map(self._in_own_unit, rest.distinct))
+            is_european = settle(self, rest, readings, source)
             values[is_rest] = rest.spread([each[is_european] for each in readings])
         if self.missing:
             return np.where(np.isin(values, self.missing_numbers), nan, values)
         return values
 
     def read_one(self, cell: Any) -> float:
-        reading = self._fitting(cell)
-        is_european = reading.differs and Conventions().decide(self, [reading], [1])
+        reading = self._in_own_unit(cell)
+        is_european = reading.differs and decide(self, [reading], [1], NO_SOURCE)
         value = reading.european if is_european else reading.us
         if is_european is None or isinf(value):
             doubt = "can be read in two ways. Write it as in 1234.5 or 2024-12-31."
@@ -83,12 +84,13 @@ class Quantity:
         is_gap = text in (self.missing or ()) or (found is UNREADABLE and is_mark(text))
         return Reading(nan, nan) if is_gap or not text else found
 
-    def _fitting(self, cell: Any) -> Reading:
+    def _in_own_unit(self, cell: Any) -> Reading:
+        """As `reading`, but 5 kg is unreadable in a column of g, or of plain numbers."""
         unit = (reading := self.reading(cell)).unit
         fits = unit in ("", self.unit) or (not self.unit and unit in CURRENCIES)
         return reading if fits else UNREADABLE
 
-    def _plain_values(self, array: Any, conventions: Conventions) -> np.ndarray:
+    def _read_in_bulk(self, array: Any, source: Source) -> np.ndarray:
         """The values of cells such as 2.5 or 2024-03-04 12:00:00, and NaN for all others."""
         values = np.full(len(array), nan)
         if len(array) < MANY_CELLS or self.missing or array.dtype.kind == "m":
@@ -100,13 +102,13 @@ class Quantity:
             moments = pd.to_datetime(array, format="ISO8601", utc=True, errors="coerce")
             stamps = moments.to_numpy("datetime64[us]")
             return np.where(np.isnat(stamps), nan, stamps.view(np.int64))
-        if conventions.known("number") is False:
+        if by_source("number", source) is False:
             array = np.asarray(array, object)
             is_plain = np.isfinite(pd.to_numeric(array, errors="coerce").astype(float))
             values[is_plain] = array[is_plain]  # rounds as float() does, which pandas may not
         return values
 
-    def shown(self, values: np.ndarray) -> Any:
+    def decoded(self, values: np.ndarray) -> Any:
         if self.kind == "number":
             return values
         no_date = np.iinfo(np.int64).min
@@ -129,13 +131,14 @@ class Category:
 
     @cached_property
     def _loose(self) -> dict[str, float]:
+        """By folded spelling, so that RED finds red, unless both are levels."""
         uses = Counter(map(fold, self.levels))
         codes = {fold(level): code for level, code in self._exact.items() if uses[fold(level)] == 1}
         if codes.keys() == {"false", "true"}:
             codes |= {"0": codes["false"], "1": codes["true"]}
         return codes
 
-    def read(self, cells: Cells, conventions: Conventions | None = None) -> np.ndarray:
+    def read(self, cells: Cells, source: Source) -> np.ndarray:
         return cells.spread([self.read_one(cell) for cell in cells.distinct])
 
     def read_one(self, cell: Any) -> float:
@@ -144,7 +147,7 @@ class Category:
         marks = marks_among_text([text]) if self.missing is None else self.missing
         return nan if not text or text in marks else self._loose.get(fold(text), UNKNOWN)
 
-    def shown(self, values: np.ndarray) -> Any:
+    def decoded(self, values: np.ndarray) -> Any:
         codes = np.fmax(values, UNKNOWN).astype(np.int32)
         return pd.Categorical.from_codes(codes, pd.Index(self.levels), validate=False)
 
@@ -152,10 +155,10 @@ class Category:
 Column = Quantity | Category
 
 
-def read_values(columns: list[Any], cells: list[Cells], conventions: Conventions) -> np.ndarray:
+def read_values(columns: list[Any], cells: list[Cells], source: Source) -> np.ndarray:
     """A matrix with each column's values. A cell that cannot be read is an error."""
     pairs = zip(columns, cells, strict=True)
-    values = np.array([column.read(each, conventions) for column, each in pairs], ndmin=2).T
+    values = np.array([column.read(each, source) for column, each in pairs], ndmin=2).T
     for at in np.flatnonzero(np.isinf(values).any(axis=0)).tolist():
         advice = "Mend it, or name it in {missing}."
         raise cells[at].error(np.isinf(values[:, at]), columns[at].complaint, advice)

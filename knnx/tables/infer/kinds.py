@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cached_property
 from math import isfinite, isnan
 
 import pandas as pd
 
 from knnx.tables.infer.columns import Category, Quantity
-from knnx.tables.infer.conventions import Conventions
+from knnx.tables.infer.conventions import by_source
 from knnx.tables.notes import Note, counted, listed, quoted
-from knnx.tables.options import Options
 from knnx.tables.read import quantities
 from knnx.tables.read.cells import Cells
 from knnx.tables.read.source import Source
@@ -18,7 +19,6 @@ from knnx.tables.read.text import fold, marks_among_text, text_of
 FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
 MAX_LEVELS = 100
 MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
-CLOCK_STEPS = {quantities.SHORT_CLOCK: "numbers: 1:30 is 90", quantities.LONG_CLOCK: "seconds"}
 UNITS = re.compile(  # Other letters after a few whole numbers make codes, as in 7A.
     r"|.*\W.*"  # none, or one with a sign or a space in it
     rf"|{quantities.CURRENCY_WORDS}|[kmcnμ]?[mgls][23]?|[kMGT](?:B|W|Wh|Hz|Pa)|Hz|Pa|[khd]"
@@ -28,81 +28,68 @@ PADDED_CODE = re.compile(r"0\d\d+")  # 02139, but not the hour 07
 SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 
 
-class Inference:
-    """Describes the columns of one source, and keeps notes on what it decided."""
+def as_quantity(cells: Cells, source: Source, holds_codes: bool = False) -> Quantity | None:
+    """The column as numbers or dates, or None if it is text."""
+    name, missing = cells.name, source.options.missing
+    number = Quantity(name, "number", missing, "", by_source("number", source))
+    if cells.stores_numbers:
+        return number
+    sample = sample if (sample := cells.sample).text_counts else cells
+    if _is_categorical(cells, source) or pd.api.types.infer_dtype(sample.distinct) == "boolean":
+        return None
+    if (tally := _Tally(sample, number)).is_mostly_words:
+        return _as_dates(cells, sample, source)
+    if tally.words or tally.are_whole:  # Then any one cell may change the verdict.
+        tally = _Tally(cells, number)
+    if tally.are_whole and (odd := tally.codes(cells) or tally.valid_words(holds_codes)):
+        message = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
+        source.notes.append(Note("reading", message, name))
+        return None
+    if tally.words:
+        faulty, unit = cells.rows_with(tally.words), f" in {tally.unit}" if tally.unit else ""
+        advice = "Mend it, name it in {missing}, or name the column in {categorical} or {drop}."
+        advice += " If the row is not data, set {header} or {skip}." if faulty[0] else ""
+        raise cells.error(faulty, f"is not a number{unit}.", advice)
+    return replace(number, unit=tally.unit)
 
-    def __init__(self, source: Source, options: Options) -> None:
-        self.options, self.conventions = options, Conventions(source, options)
-        self.european = {kind: self.conventions.known(kind) for kind in ("number", "date")}
-        self.notes, self.has_types = list(source.notes), source.kind != "sheet"
 
-    def quantity(self, cells: Cells, holds_codes: bool = False) -> Quantity | None:
-        """The column as numbers or dates, or None if it is text."""
-        name, missing = cells.name, self.options.missing
-        number = Quantity(name, "number", missing, "", self.european["number"])
-        if cells.stores_numbers:
-            return number
-        sample = sample if (sample := cells.sample).text_counts else cells
-        if self._is_declared(cells) or pd.api.types.infer_dtype(sample.distinct) == "boolean":
-            return None
-        if not (tally := _Tally(sample, number)).is_mostly_words:
-            is_clear = not tally.words and not tally.are_whole
-            return self._number(cells, tally if is_clear else _Tally(cells, number), holds_codes)
-        if _Tally(sample, Quantity(name, "date", missing)).is_mostly_words:
-            return None
-        if self.options.dayfirst is None:
-            _require_years_last(sample)
-        return Quantity(name, "date", missing, "", self.european["date"], _first_year(cells))
+def _is_categorical(cells: Cells, source: Source) -> bool:
+    """Whether the user's own table has the column as categories, which settles its spellings."""
+    return source.has_types and isinstance(cells.array, pd.Categorical)
 
-    def _is_declared(self, cells: Cells) -> bool:
-        return self.has_types and isinstance(cells.array, pd.Categorical)
 
-    def _number(self, cells: Cells, tally: "_Tally", holds_codes: bool) -> Quantity | None:
-        name, unit = cells.name, tally.unit
-        if tally.are_whole and (odd := tally.codes(cells) or tally.own_values(holds_codes)):
-            message = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
-            self.notes.append(Note("reading", message, name))
-            return None
-        if tally.words:
-            faulty, like = cells.rows_with(tally.words), f" in {unit}" if unit else ""
-            advice = "Mend it, name it in {missing}, or name the column in {categorical} or {drop}."
-            advice += " If the row is not data, set {header} or {skip}." if faulty[0] else ""
-            raise cells.error(faulty, f"is not a number{like}.", advice)
-        if unit in CLOCK_STEPS:
-            message = f"Read the times in {quoted(name)} as {CLOCK_STEPS[unit]}."
-            self.notes.append(Note("reading", message, name))
-        return Quantity(name, "number", self.options.missing, unit, self.european["number"])
+def as_category(cells: Cells, source: Source) -> Category:
+    missing, texts = source.options.missing, cells.text_counts.keys()
+    marks = marks_among_text(texts) if missing is None else set(missing)
+    if missing is None and max(map(len, texts - marks), default=0) == 2:
+        marks -= {"NA", "Na"}  # beside EU and AS, or K and Ca
+    return Category(cells.name, levels_of(cells, source, marks), missing)
 
-    def category(self, cells: Cells) -> Category:
-        missing, texts = self.options.missing, cells.text_counts.keys()
-        marks = marks_among_text(texts) if missing is None else set(missing)
-        if missing is None and max(map(len, texts - marks), default=0) == 2:
-            marks -= {"NA", "Na"}  # beside EU and AS, or K and Ca
-        return Category(cells.name, self.levels(cells, marks), missing)
 
-    def levels(self, cells: Cells, marks: set[str]) -> tuple[str, ...]:
-        """The sorted values. A stray `yes` among many `Yes` is merged; `Aa` beside `AA` is not."""
-        counts, rule, n_rows = cells.text_counts, self.options.spellings, len(cells)
-        usual, commonest = {}, dict[str, str]()
-        for text in sorted(counts.keys() - marks, key=lambda text: (-counts[text], text)):
-            first = text if rule == "keep" else commonest.setdefault(fold(text), text)
-            if first != text and not rule and not _is_stray(counts[text], counts[first], n_rows):
-                if not self._is_declared(cells):
-                    problem = f"and {quoted(first)} are both common."
-                    advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
-                    raise cells.error(cells.rows_with({text}), problem, advice)
-                first = text
-            usual[text] = first
-        spellings: dict[str, Counter] = defaultdict(Counter)
-        for cell, text, count in zip(cells.distinct, cells.texts, cells.counts, strict=True):
-            if text in usual:
-                spellings[usual[text]][cell] = count
-        for level, found in spellings.items():
-            if len(found) > 1 and (odd := found - Counter({level: n_rows})):
-                read = f"Read {listed(list(odd), 3)} as {quoted(level)} in {quoted(cells.name)}"
-                message = f"{read} ({counted(odd.total(), 'cell')})."
-                self.notes.append(Note("spellings", message, cells.name, odd.total()))
-        return tuple(sorted(spellings))
+def levels_of(cells: Cells, source: Source, marks: set[str]) -> tuple[str, ...]:
+    """The sorted values. A stray `yes` among many `Yes` is merged; `Aa` beside `AA` is not."""
+    counts, rule, n_rows = cells.text_counts, source.options.spellings, len(cells)
+    level_of, commonest = {}, dict[str, str]()
+    for text in sorted(counts.keys() - marks, key=lambda text: (-counts[text], text)):
+        level = text if rule == "keep" else commonest.setdefault(fold(text), text)
+        if level != text and not rule and not _is_stray(counts[text], counts[level], n_rows):
+            if not _is_categorical(cells, source):
+                problem = f"and {quoted(level)} are both common."
+                advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
+                raise cells.error(cells.rows_with({text}), problem, advice)
+            level = text
+        level_of[text] = level
+    spellings: dict[str, Counter] = defaultdict(Counter)
+    for cell, text, count in zip(cells.distinct, cells.texts, cells.counts, strict=True):
+        if text in level_of:
+            spellings[level_of[text]][cell] = count
+    for level, found in spellings.items():
+        if len(found) > 1:
+            del found[level]
+            read = f"Read {listed(list(found), 3)} as {quoted(level)} in {quoted(cells.name)}"
+            message = f"{read} ({counted(found.total(), 'cell')})."
+            source.notes.append(Note("spellings", message, cells.name, found.total()))
+    return tuple(sorted(spellings))
 
 
 def _is_stray(count: int, usual_count: int, n_rows: int) -> bool:
@@ -110,6 +97,15 @@ def _is_stray(count: int, usual_count: int, n_rows: int) -> bool:
     if count == 1:
         return usual_count > 1 or n_rows > FEW_ROWS
     return usual_count >= count * (4 if count == 2 else 10)
+
+
+def _as_dates(cells: Cells, sample: Cells, source: Source) -> Quantity | None:
+    dates = Quantity(cells.name, "date", source.options.missing, "", by_source("date", source))
+    if _Tally(sample, dates).is_mostly_words:
+        return None
+    if source.options.dayfirst is None:
+        _require_years_last(sample)
+    return replace(dates, first_year=_first_year(cells))
 
 
 def _require_years_last(cells: Cells) -> None:
@@ -130,11 +126,12 @@ def _first_year(cells: Cells) -> int:
             break  # The sample will do.
 
     def packing(first_year: int) -> tuple[int, int, int]:
+        """The span of the years, how far their middle is from 2000, and the last of them."""
         years = [quantities.full_year(year, first_year) for year in written] or [2000]
         return max(years) - min(years), abs(max(years) + min(years) - 2 * 2000), max(years)
 
     latest = quantities.POSIX_FIRST_YEAR
-    span, _, last = min(map(packing, range(latest - 200, latest + 1)))  # on a tie, nearest 2000
+    span, _, last = min(map(packing, range(latest - 200, latest + 1)))
     return min(last - 99 + max(99 - span, 0) // 2, latest)  # leaves room on both sides
 
 
@@ -156,11 +153,17 @@ class _Tally:
                 self.words[text_of(cell)] += count
         self.are_whole = all(number.is_integer() for number in self.numbers)
 
+    @cached_property
+    def n_limits(self) -> int:
+        return sum(map(_is_limit, self.words))
+
     @property
     def is_mostly_words(self) -> bool:
-        """Varied numbers stay numbers even when one word, such as "pending", outnumbers them."""
-        few_kinds = len(self.numbers) <= 3 * len(self.words)
-        return not self.numbers or (few_kinds and self.numbers.total() < self.words.total())
+        """Varied numbers stay numbers even when "pending", or limits such as <5, outnumber them."""
+        if self.numbers.total() >= self.words.total():
+            return not self.numbers
+        n_kinds = len(self.words) - (self.n_limits if len(self.numbers) > MAX_STEPS else 0)
+        return len(self.numbers) <= 3 * n_kinds
 
     def codes(self, cells: Cells) -> list[str]:
         """Cells such as 02139 or 7A, which only look like amounts."""
@@ -168,19 +171,19 @@ class _Tally:
             return list(cells.text_counts)
         return list(filter(PADDED_CODE.fullmatch, cells.texts))
 
-    def own_values(self, among_ids: bool) -> list[str]:
-        """The words, if they are values: 3+ beside 0, 1, 2, or PC 17599; not <5 beside 12, 70."""
+    def valid_words(self, among_codes: bool) -> list[str]:
+        """The words, if they are no slips: 3+ beside 0, 1, 2, or PC 17599; not <5 beside 12, 70."""
         n_cells = self.numbers.total() + self.words.total()
         repeats = max(self.words.values(), default=0)
         is_common = repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
-        is_scale = is_common and len(self.numbers) <= min(MAX_STEPS, self.numbers.total() / 2)
-        n_limits = sum(map(_is_measurement, self.words))  # A scale has at most one at each end.
-        are_varied = len(self.words) - n_limits >= max(3, len(self.numbers) / 10)
-        are_tickets = are_varied and 10 * self.words.total() >= n_cells
-        return list(self.words) if among_ids or are_tickets or (is_scale and n_limits <= 2) else []
+        has_few_steps = len(self.numbers) <= min(MAX_STEPS, self.numbers.total() / 2)
+        is_scale = is_common and has_few_steps and self.n_limits <= 2  # one at each end
+        are_varied = len(self.words) - self.n_limits >= max(3, len(self.numbers) / 10)
+        are_serials = are_varied and 10 * self.words.total() >= n_cells
+        return list(self.words) if among_codes or is_scale or are_serials else []
 
 
-def _is_measurement(word: str) -> bool:
-    """True for a limit, a guess or another unit, as in <5, about 3 or 500 g; not for 12B."""
-    reading = quantities.read_number(re.sub(r"^(?:[<>≤≥~≈]=? ?|[a-z.]+ )|[+*]$", "", word))
-    return isfinite(reading.value) and bool(UNITS.fullmatch(reading.unit))
+def _is_limit(word: str) -> bool:
+    """True for what stands in for a measurement: <5, <LOD, 90+, about 3 or 500 g; not for 12B."""
+    reading = quantities.read_number(re.sub(r"^[a-z.]+ |[+*]$", "", word))
+    return word[0] in "<>≤≥~≈" or (isfinite(reading.value) and bool(UNITS.fullmatch(reading.unit)))

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.infer.columns import Category, Quantity, read_values
-from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS, Inference
+from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS, as_quantity, levels_of
 from knnx.tables.notes import Note, TableError, advised, counted, listed, quoted, refusal
 from knnx.tables.read.cells import Cells, array_of, as_floats
+from knnx.tables.read.source import Source
 from knnx.tables.read.text import is_mark, marks_among_text, text_of
 
 FEW_CLASSES = 20  # half-star ratings are classes; prices are not
@@ -18,30 +19,30 @@ WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,18}))(?:[.,]0{1,2}|\.0{4,})?")
 WHOLE_WITH_EXPONENT = re.compile(r"[-+]?[0-9]\.[0-9]+[eE]\+0[0-9]")  # as numpy.savetxt writes
 
 
-def read_labels(cells: Cells, is_given: bool, inference: Inference) -> tuple[Any, np.ndarray]:
-    """The labels, and the same as targets: measurements as they are, and classes as codes."""
-    options, notes = inference.options, inference.notes
+def read_labels(cells: Cells, is_given: bool, source: Source) -> tuple[Any, np.ndarray]:
+    """The labels, and the same as `targets`: float measurements, or integer codes of classes."""
+    options, notes = source.options, source.notes
     if not is_given and options.label is None and options.task is None:
         _require_classes(cells, sum(note.count for note in notes if note.kind == "rows dropped"))
     is_text = is_given and pd.api.types.infer_dtype(cells.array, skipna=False) == "string"
     task = options.task or ("classification" if is_text else None)
-    if (measurements := read_measurements(cells, inference, task)) is not None:
+    if (measurements := read_measurements(cells, source, task)) is not None:
         return measurements, measurements
     if cells.array.dtype.kind == "f" and (faulty := np.isinf(as_floats(cells.array))).any():
         raise cells.error(faulty, "is no class.", "Mend it, or drop the row.")
     notes += _class_notes(cells)
     if is_given:
         return cells.array, cells.codes
-    classes = _classes(cells, inference)
+    classes = _classes(cells, source)
     return classes.take(cells.codes), cells.spread(pd.factorize(classes)[0])
 
 
-def unlabelled(cells: Cells, inference: Inference) -> np.ndarray:
+def unlabelled(cells: Cells, source: Source) -> np.ndarray:
     """Which rows of a label column have no label."""
-    missing = inference.options.missing
+    missing = source.options.missing
     column = Quantity(cells.name, "number", missing)
     if cells.stores_numbers:
-        return np.isnan(column.read(cells, inference.conventions))
+        return np.isnan(column.read(cells, source))
     texts, is_word = cells.text_counts.keys(), np.isnan(cells.numbers)
     words = texts if is_word.all() else cells[is_word].text_counts.keys() - set(missing or ())
     if not is_word.all() and all(map(is_mark, words)):  # Among numbers, a mark is always a gap.
@@ -59,13 +60,14 @@ def _has_too_many_classes(cells: Cells) -> bool:
     if n_classes <= 3:
         return False
     numbers = cells.numbers[~np.isnan(cells.numbers)]
-    if 2 * len(numbers) < n_rows:
+    if 2 * len(numbers) < n_rows:  # mostly text
         return n_classes > max(FEW_CLASSES, n_rows / 2)
     if (numbers % 1).any():
         return n_classes > min(FEW_CLASSES, n_rows / 2)
     low, high = numbers.min(), numbers.max()
-    if low in (0, 1) and high - low < n_classes <= n_rows / 2:
+    if low in (0, 1) and high - low < n_classes <= n_rows / 2:  # numbered without a gap
         return False
+    # A few scattered values, such as 7 prices in 10 rows, are measurements too.
     always_few = FEW_CLASSES if high - low < MAX_LEVELS else FEW_CLASSES / 3
     return n_classes > max(always_few, min(n_rows / 2, 3 * sqrt(n_rows), MAX_LEVELS))
 
@@ -83,30 +85,30 @@ def _require_classes(cells: Cells, n_dropped: int) -> None:
         )
 
 
-def read_measurements(cells: Cells, inference: Inference, task: str | None) -> np.ndarray | None:
+def read_measurements(cells: Cells, source: Source, task: str | None) -> np.ndarray | None:
     """The labels as numbers to estimate, or None if they are classes."""
     if task == "classification" or not (task or _has_too_many_classes(cells)):
         return None
-    unit = getattr(column := inference.quantity(cells), "unit", "")
+    column = as_quantity(cells, source)
     if not task:
         are_ids = cells.array.dtype.kind != "f" and (abs(cells.numbers) >= 2**53).any()
         if column is None or column.kind == "date" or are_ids:  # Floats would merge such IDs.
             return None
         fact = f"The label {quoted(cells.name)} holds measurements, so this is regression."
         advice = 'For classes, say {task:"classification"}.'
-        inference.notes.append(Note("task", advised(fact, advice), cells.name))
-    column = Quantity(cells.name, "number", unit=unit)
-    return read_values([column], [cells], inference.conventions)[:, 0]
+        source.notes.append(Note("task", advised(fact, advice), cells.name))
+    column = Quantity(cells.name, "number", unit=column.unit if column else "")
+    return read_values([column], [cells], source)[:, 0]
 
 
-def _classes(cells: Cells, inference: Inference) -> Any:
+def _classes(cells: Cells, source: Source) -> Any:
     """The class of each distinct cell."""
     distinct = cells.distinct[:-1]
     if None not in (wholes := [_whole(text) for text in cells.texts[:-1]]):
         return np.array(wholes)
     if cells.array.dtype.kind in "fiub":
         return np.array(distinct)
-    classes = Category(cells.name, inference.levels(cells, set()), missing=())
+    classes = Category(cells.name, levels_of(cells, source, set()), missing=())
     return array_of(pd.Series([classes.levels[int(classes.read_one(it))] for it in distinct]))
 
 
@@ -125,6 +127,7 @@ def _class_notes(cells: Cells) -> list[Note]:
 
 
 def _whole(text: str) -> int | None:
+    """7 for 7, 7.0 or 7.000e+00; None for 07, for 7.5, and for 7.000, which may be thousands."""
     if match := WHOLE.fullmatch(text):
         return int(match[1]) if abs(int(match[1])) < 2**63 else None
     is_whole = WHOLE_WITH_EXPONENT.fullmatch(text) and float(text).is_integer()

@@ -142,9 +142,26 @@ class Chunk:
         names, kept = (cells.name for cells in self.columns), ~rows
         return Chunk(names, (cells.array[kept] for cells in self.columns), self.places[kept])
 
+    def append(self, given: Any, what: str) -> int:
+        """Add labels or groups that were passed separately, so that they lose the same rows."""
+        if isinstance(given, str):
+            raise refusal("To take the labels from a column,", "say {label}.", label=given)
+        if (shape := np.shape(given)) not in ((len(self),), (len(self), 1)):
+            fact = f"The table has {len(self):,} rows, so it needs that many {what}, one for each"
+            raise TableError(f"{fact}; these have shape {shape}.")
+        if len(shape) == 2:
+            given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given)[:, 0]
+        if hasattr(type(given), "null_count"):  # Arrow or Polars
+            given = given.to_pylist() if hasattr(given, "to_pylist") else given.to_list()
+        if not isinstance(given, pd.Series):
+            has_nulls = isinstance(given, list) and None in given  # Floats would merge large IDs.
+            given = pd.Series(given, dtype=object if has_nulls else None)
+        self.columns.append(Cells(given.name or what, array_of(given), self.places))
+        return len(self.columns) - 1
+
 
 def array_of(column: pd.Series) -> Any:
-    """NumPy's array where that says all, and otherwise pandas', which knows nulls and zones."""
+    """A NumPy array for plain types, and otherwise pandas' own, which has nulls and time zones."""
     is_plain = isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "fiubOS"
     return column.values if is_plain else column.array
 

@@ -15,14 +15,12 @@ import pandas as pd
 
 from knnx.core.distinct import number_distinct
 from knnx.core.records import GAP_MARKS, GAPS, NUMBERS, TEXT, Scanner
-from knnx.errors import Place
 from knnx.search.threads import for_each_range
 from knnx.tables.notes import Note, TableError, counted, listed, refusal
-from knnx.tables.options import Options
 from knnx.tables.read.cells import Chunk, Places
 from knnx.tables.read.dialect import DECORATION, SEPARATORS, Dialect, find_dialect
 from knnx.tables.read.frames import arrays_of
-from knnx.tables.read.layout import Recogniser, find_layout, head_size
+from knnx.tables.read.layout import find_layout, head_size
 from knnx.tables.read.quantities import is_quantity
 from knnx.tables.read.source import HEAD_ROWS, Source
 from knnx.tables.read.text import text_of
@@ -32,9 +30,10 @@ OTHER_FORMATS = {
     "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*"'),
     "HTML or XML": re.compile(r"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE),
 }
-REMARK = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")
+COMMENT = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")  # or a database shell's last line
 BOM = "\ufeff"  # Joined files have one at each join.
 HEAD_BYTES = 1 << 16
+MIN_HEAD_LINES = 20  # however long they are
 PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
 PIECES_AT_A_TIME = 8
 WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
@@ -42,58 +41,53 @@ WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
 EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision": "round_trip"}
 
 
-def open_delimited(stream: TextIO, name: str, options: Options, recognise: Recogniser) -> Source:
+def open_delimited(stream: TextIO, source: Source) -> Source:
     lines = stream.readlines(HEAD_BYTES)
-    lines += islice(stream, max(head_size(options) - HEAD_ROWS + 20 - len(lines), 0))
+    lines += islice(stream, max(head_size(source) - HEAD_ROWS + MIN_HEAD_LINES - len(lines), 0))
     lines = [line.replace(BOM, "") for line in lines]
     head = "".join(lines)
-    _require_text(head, name, 1)
+    _require_text(head, source, 1)
     for form, pattern in OTHER_FORMATS.items():
         if pattern.match(head):
-            raise TableError(f"{name} is {form}, which knnx does not read. Save it as CSV.")
-    dialect = find_dialect(lines, options, recognise)
-    form = f"{SEPARATORS.get(dialect.sep, repr(dialect.sep))}-separated text"
-    if options.quote is None and dialect.has_single_quotes(lines):
+            raise TableError(f"{source.name} is {form}, which knnx does not read. Save it as CSV.")
+    dialect = find_dialect(lines, source)
+    if source.options.quote is None and dialect.has_single_quotes(lines):
         advice = "Read them as quotes with {quote}, or as text with {quote:'none'}."
-        raise refusal(f"{name} has separators inside single quotes.", advice, quote="'")
-    records = dialect.records(lines, head_size(options))
-    source, start = find_layout(records, name, form, options, recognise)
-    start += any(map(DECORATION.fullmatch, lines[start - 1 : start]))
-    source.points_may_group = dialect.sep == ";"
-    source.chunks = partial(_Parser(source, dialect, options, start).chunks, head, stream)
+        raise refusal(f"{source.name} has separators inside single quotes.", advice, quote="'")
+    form = f"{SEPARATORS.get(dialect.sep, repr(dialect.sep))}-separated text"
+    start = find_layout(source, dialect.records(lines, head_size(source)), form)
+    start += any(map(DECORATION.fullmatch, lines[start - 1 : start]))  # a rule below the header
+    source.has_semicolons = dialect.sep == ";"
+    source.chunks = partial(_Parser(source, dialect, start).chunks, head, stream)
     return source
 
 
-def _line(name: str, number: int) -> tuple[str, Place]:
-    return name, Place(int(number), unit="line")
-
-
-def _require_text(text: str, name: str, first_line: int) -> None:
+def _require_text(text: str, source: Source, first_line: int) -> None:
     if "\0" in text:
         line = first_line + text.count("\n", 0, text.index("\0"))
         advice = 'Remove it or, if the file is UTF-16, say so with {encoding:"utf-16"}.'
-        raise refusal("a NUL character, which text does not hold.", advice, _line(name, line))
+        raise source.error(line, "a NUL character, which text does not hold.", advice)
+
+
+def _proven_decimal_mark(source: Source) -> str:
+    """Empty if 1.234 is in doubt: such cells then stay text, for their column to decide."""
+    if proofs := source.proofs["number"]:
+        return "," if proofs == {1} else "."
+    has_points = any("." in "".join(cells) for cells in source.head)
+    return "" if has_points or source.has_semicolons else "."
 
 
 class _Parser:
-    def __init__(self, source: Source, dialect: Dialect, options: Options, start: int) -> None:
+    def __init__(self, source: Source, dialect: Dialect, start: int) -> None:
         self.source, self.width, self.start = source, len(source.names), start
         # pandas and the scanner take one byte, so a control character stands in for any other.
         self.written_sep = dialect.sep
         self.dialect = dialect if dialect.sep.isascii() else replace(dialect, sep="\x1f")
-        self.decimal = options.decimal or self._proven_decimal_mark()
-        self.decimal = self.decimal.replace(dialect.sep, "")
-        self.trusts_quotes = options.quote is not None
-        self.skipped: list[int] = []  # the lines of remarks and footers
+        decimal = source.options.decimal or _proven_decimal_mark(source)
+        self.decimal = "" if decimal == dialect.sep else decimal
+        self.skipped: list[int] = []  # the lines of comments and footers
         self.is_finished = False
         self.footer_fault: TableError | None = None  # to raise if a row follows the footer
-
-    def _proven_decimal_mark(self) -> str:
-        """Empty if 1.234 is in doubt: such cells then stay text, for their column to decide."""
-        if proofs := self.source.proofs["number"]:
-            return "," if proofs == {1} else "."
-        has_points = any("." in "".join(cells) for cells in self.source.head)
-        return "" if has_points or self.source.points_may_group else "."
 
     def chunks(self, head: str, stream: TextIO, as_written: Collection[int]) -> Iterator[Chunk]:
         """Threads take turns to scan, and parse side by side, a few pieces at a time."""
@@ -122,7 +116,7 @@ class _Parser:
         while not self.is_finished:
             more = stream.read(size)
             text, self.is_finished = "".join([text, more, stream.readline()]), len(more) < size
-            _require_text(text, self.source.name, line)
+            _require_text(text, self.source, line)
             data = text.replace(self.written_sep, sep).replace(BOM, "").encode()
             data = data if data.endswith(b"\n") else data + b"\n"
             starts, lines, widths = scanner.scan(data, line)
@@ -147,40 +141,39 @@ class _Parser:
             yield rows, lines, scanner.contents.copy(), scanner.sizes.copy()
 
     def _pass_over(self, record: str, line: int, width: int, above: str) -> None:
-        """Of the wrong width, only blank lines, rules, remarks and a footer are no fault."""
+        """Skip a blank line, a rule, a comment or a footer. Any other wrong width is a fault."""
         cells = [text_of(cell).strip('"') for cell in record.split(self.dialect.sep)]
         if not any(cells) or DECORATION.fullmatch(record):
             return
-        if not REMARK.fullmatch(record.strip()):
+        if not COMMENT.fullmatch(record.strip()):
             fact = f"{counted(width, 'field')}, where the table has {self.width}."
             advice = "Mend the line, or set {sep}, {quote} or {header} if the table was misjudged."
             quote = {"quote": "'"} if self.dialect.has_single_quotes([record]) else {}
-            fault = refusal(fact, advice, _line(self.source.name, line), **quote)
+            fault = self.source.error(line, fact, advice, **quote)
             is_prose = width < self.width / 2 and not any(map(is_quantity, cells))
-            if not (
-                is_prose and (self.footer_fault or not above.strip(f'{self.dialect.sep}" \t\n'))
-            ):
+            is_below_blank = not above.strip(f'{self.dialect.sep}" \t\n')
+            if not (is_prose and (is_below_blank or self.footer_fault)):
                 raise fault
             self.footer_fault = self.footer_fault or fault
         self.skipped.append(int(line))
 
     def _require_sound_quotes(self, lines: list[str], line: int) -> None:
         """Refuse `1,"a,x` above `2,b",y`, but not `1,2,"Main St` above `Leeds, Yorks, UK"`."""
+        end = line + len(lines) - 1
         try:
             next(self.dialect.split(lines, strict=True))
             rows = list(filter(None, replace(self.dialect, quote="").split(lines)))
-            first, last = (any(map(is_quantity, map(text_of, rows[at]))) for at in (0, -1))
-            n_full = sum(len(row) == self.width for row in rows)
-            if self.trusts_quotes or first > last or n_full <= 0.9 * len(rows):
-                return
-            fact = f"a quote opens here and closes on line {line + len(lines) - 1}, across rows."
-            advice = "Read quotes as text with {quote:'none'}, or as quotes with {quote:'\"'}."
         except csv.Error as error:
-            fact = (
-                f"a quote is not closed as it should be by line {line + len(lines) - 1} ({error})."
-            )
+            fact = f"a quote is not closed as it should be by line {end} ({error})."
             advice = "Mend it, or read quotes as text with {quote:'none'}."
-        raise refusal(fact, advice, _line(self.source.name, line))
+            raise self.source.error(line, fact, advice) from None
+        has_numbers = (any(map(is_quantity, map(text_of, row))) for row in rows)
+        is_prose = next(has_numbers) and not any(has_numbers)  # below a first line with numbers
+        are_full = sum(len(row) == self.width for row in rows) > 0.9 * len(rows)
+        if are_full and not is_prose and self.source.options.quote is None:
+            fact = f"a quote opens here and closes on line {end}, across rows."
+            advice = "Read quotes as text with {quote:'none'}, or as quotes with {quote:'\"'}."
+            raise self.source.error(line, fact, advice)
 
     def _parse(
         self, as_written: Collection[int], rows: bytes, lines: Any, contents: Any, sizes: Any
@@ -189,6 +182,7 @@ class _Parser:
         is_text[list(as_written)] = True
         dtypes: dict[Any, Any] = dict.fromkeys(np.flatnonzero(is_text).tolist(), object)
         # Short text that repeats is far quicker to number as bytes than as Python's strings.
+        # pandas' "category" type would not do, since it reads 007 as 7.
         repeats = (at for at in dtypes if 2 * len(set(head[at])) <= len(head[at]))
         as_bytes = {at: f"S{sizes[at] // 8 * 8 + 8}" for at in repeats if sizes[at] < WIDEST_BYTES}
         with_gaps: Any = np.flatnonzero((contents & GAPS > 0) & ~is_text).tolist()

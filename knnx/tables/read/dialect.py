@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from knnx.tables.options import Options
-from knnx.tables.read.layout import Recogniser, Record
+from knnx.tables.read.layout import Record
 from knnx.tables.read.quantities import is_quantity
+from knnx.tables.read.source import Recogniser, Source
 from knnx.tables.read.text import text_of
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
@@ -39,9 +39,8 @@ class Dialect:
         reader, records, start = self.split(lines), list[Record](), 0
         with suppress(csv.Error):
             for cells in reader:
-                if any(texts := list(map(text_of, cells))) and not DECORATION.fullmatch(
-                    lines[start]
-                ):
+                texts = list(map(text_of, cells))
+                if any(texts) and not DECORATION.fullmatch(lines[start]):
                     records.append(Record(start + 1, texts))
                 if len(records) == limit:
                     break
@@ -60,10 +59,11 @@ class Dialect:
         return False
 
 
-def find_dialect(lines: list[str], options: Options, recognise: Recogniser) -> Dialect:
+def find_dialect(lines: list[str], source: Source) -> Dialect:
+    options, text = source.options, "".join(lines)
     quote = "" if options.quote == "none" else options.quote or '"'
     table = lines[0 if options.header is True else options.header or 0 :]
-    sep, text = options.sep or _find_separator(table, quote, recognise), "".join(lines)
+    sep = options.sep or _find_separator(table, quote, source.recognise)
     is_spaced = 2 * text.count(f"{sep} ") > text.count(sep) or f"{sep} {quote}" in text
     return Dialect(sep, quote, padded=sep == " " or is_spaced)
 
@@ -89,4 +89,4 @@ def _find_separator(lines: list[str], quote: str, recognise: Recogniser) -> str:
 
     text = "".join(lines)
     candidates = [sep for sep in SEPARATORS if sep in text or (sep == " " and "\t" in text)]
-    return max(candidates, key=score) if len(candidates) > 1 else [*candidates, ","][0]
+    return candidates[0] if len(candidates) == 1 else max(candidates, key=score, default=",")

@@ -19,8 +19,7 @@ from knnx.tables.notes import TableError, listed, refusal
 from knnx.tables.options import Options
 from knnx.tables.read.delimited import open_delimited
 from knnx.tables.read.frames import library_errors, open_in_memory, open_parquet
-from knnx.tables.read.layout import Recogniser
-from knnx.tables.read.source import Source
+from knnx.tables.read.source import Recogniser, Source
 from knnx.tables.read.workbooks import ENGINES, open_workbook
 
 COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
@@ -32,22 +31,24 @@ def open_source(
     data: Any, options: Options, recognise: Recogniser = lambda cells: None
 ) -> Iterator[Source]:
     if not isinstance(data, str | os.PathLike) and not callable(getattr(type(data), "read", None)):
-        yield open_in_memory(data)
+        yield open_in_memory(data, Source("the table", options))
         return
     encoding = (not isinstance(data, io.TextIOBase) and options.encoding) or "UTF-8"
     with ExitStack() as stack:
         name, stream = _open_bytes(data, stack)
+        source = Source(name, options, recognise)
         try:
             stream, engine = _unpacked(stream, name, stack)
             if engine:
-                yield open_workbook(_seekable(stream), engine, name, options, recognise)
+                yield open_workbook(_seekable(stream), engine, source)
             elif stream.peek(8).startswith(PARQUET):
-                yield open_parquet(_seekable(stream), name)
+                yield open_parquet(_seekable(stream), source)
             elif is_container(stream.peek(8)):
                 raise TableError(f"{name} is a saved knnx model, not a table.")
             else:
-                text = stack.enter_context(_decoded(stream, encoding))
-                yield open_delimited(text, name, options, recognise)
+                text = _decoded(stream, encoding)
+                stack.callback(text.detach)
+                yield open_delimited(text, source)
         except UnicodeError:
             advice = 'Name its encoding with {encoding}, such as "cp1252", "utf-16" or "gbk".'
             raise refusal(f"{name} is not {encoding} text.", advice) from None
@@ -55,32 +56,21 @@ def open_source(
             raise TableError(f"{name} is damaged or cut short ({error}).") from None
 
 
-class _Borrowed(io.RawIOBase):
-    """Another stream, binary or text, as bytes. Closing this leaves that one open."""
-
-    def __init__(self, stream: Any) -> None:
-        self.stream = stream
-        self.unread = b""  # text may encode to more bytes than were asked for
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.unread or self.stream.read(len(buffer))
-        data = data.encode() if isinstance(data, str) else data
-        data, self.unread = data[: len(buffer)], data[len(buffer) :]
-        buffer[: len(data)] = data
-        return len(data)
-
-
 def _open_bytes(data: Any, stack: ExitStack) -> tuple[str, Any]:
+    """A name for messages, and bytes to peek at."""
     if data == "-":
-        return "standard input", io.BufferedReader(_Borrowed(sys.stdin.buffer))
-    if isinstance(data, str | os.PathLike):
+        name, data = "standard input", sys.stdin.buffer
+    elif isinstance(data, str | os.PathLike):
         return Path(data).name, stack.enter_context(Path(data).expanduser().open("rb"))
-    name = getattr(data, "name", None)
-    name = Path(name).name if name and isinstance(name, str) else "the stream"
-    return name, io.BufferedReader(_Borrowed(data))
+    else:
+        path = getattr(data, "name", None)
+        name = Path(path).name if path and isinstance(path, str) else "the stream"
+    if not isinstance(data, io.BufferedIOBase):
+        content = data.read()
+        data = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    stream = io.BufferedReader(data)
+    stack.callback(stream.detach)  # The caller's file stays open.
+    return name, stream
 
 
 def _unpacked(stream: Any, name: str, stack: ExitStack) -> tuple[Any, str | None]:

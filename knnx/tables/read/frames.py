@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from knnx.optional import require
-from knnx.tables.notes import Note, TableError, refusal
-from knnx.tables.read.cells import Cells, Chunk, Places, array_of
-from knnx.tables.read.source import Source, unique_names
+from knnx.tables.notes import Note, TableError
+from knnx.tables.read.cells import Chunk, Places, array_of
+from knnx.tables.read.names import unique_names
+from knnx.tables.read.source import Source
 
 
 @contextmanager
@@ -37,8 +38,8 @@ def arrays_of(frame: pd.DataFrame) -> list[Any]:
     return [array_of(column) for _, column in frame.items()]
 
 
-def open_in_memory(data: Any) -> Source:
-    index, levels = None, {}
+def open_in_memory(data: Any, source: Source) -> Source:
+    levels = {}
     header: list[Any]
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu":
         header, arrays = list(range(data.shape[1])), list(data.T)
@@ -48,32 +49,18 @@ def open_in_memory(data: Any) -> Source:
         header, arrays, index = frame.columns.tolist(), arrays_of(frame), frame.index
         named = [name for name in index.names if isinstance(name, str) and name not in header]
         levels = {name: array_of(index.get_level_values(name).to_series()) for name in named}
-    names = unique_names(header)
-    places = Places("the table", "row", np.arange(len(arrays[0]) if arrays else 0))
-    chunk = Chunk([*names, *levels], [*arrays, *levels.values()], places)
-    has_header = names != list(range(len(names)))
-    source = Source(places.source, names, has_header, arrays, lambda _: iter([chunk]))
-    source.kind = "frame" if has_header or isinstance(data, pd.DataFrame) else "array"
-    source.index, source.index_names = index, list(levels)
+        source.index, source.index_names = index, named
+    _set_columns(source, header, arrays)
+    source.kind = "frame" if source.has_header or isinstance(data, pd.DataFrame) else "array"
+    places = Places(source.name, "row", np.arange(len(arrays[0]) if arrays else 0))
+    chunk = Chunk([*source.names, *levels], [*arrays, *levels.values()], places)
+    source.chunks = lambda as_written: iter([chunk])
     return source
 
 
-def append_column(chunk: Chunk, given: Any, what: str) -> int:
-    """Add labels or groups that were given apart, so that they lose the same rows."""
-    if isinstance(given, str):
-        raise refusal("To take the labels from a column,", "say {label}.", label=given)
-    if (shape := np.shape(given)) not in ((len(chunk),), (len(chunk), 1)):
-        fact = f"The table has {len(chunk):,} rows, so it needs that many {what}, one for each"
-        raise TableError(f"{fact}; these have shape {shape}.")
-    if len(shape) == 2:
-        given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given)[:, 0]
-    if not isinstance(given, pd.Series):
-        if hasattr(type(given), "null_count"):  # Arrow or Polars
-            given = given.to_pylist() if hasattr(given, "to_pylist") else given.to_list()
-        has_nulls = isinstance(given, list) and None in given  # Floats would merge large integers.
-        given = pd.Series(given, dtype=object if has_nulls else None)
-    chunk.columns.append(Cells(given.name or what, array_of(given), chunk.places))
-    return len(chunk.columns) - 1
+def _set_columns(source: Source, header: list[Any], arrays: list[Any]) -> None:
+    source.names, source.head = unique_names(header), arrays
+    source.has_header = source.names != list(range(len(header)))
 
 
 def _as_frame(data: Any) -> pd.DataFrame:
@@ -106,20 +93,24 @@ def _exact_integers(arrow_type: Any) -> Any:
     return pd.ArrowDtype(arrow_type) if str(arrow_type).startswith(("int", "uint")) else None
 
 
-def open_parquet(stream: Any, name: str) -> Source:
+def open_parquet(stream: Any, source: Source) -> Source:
     def read_chunks() -> Iterator[Chunk]:
-        with library_errors(name, "a Parquet file"):
+        with library_errors(source.name, "a Parquet file"):
             require("pyarrow", "14", "Parquet files")
             from pyarrow.parquet import ParquetFile
 
             file, start = ParquetFile(stream, pre_buffer=False), 0  # or memory grows with the file
             for batch in file.iter_batches() if file.metadata.num_rows else [file.read()]:
                 frame = _from_arrow(batch, start)
-                places = Places(name, "row", start + np.arange(len(frame)))
-                yield Chunk(unique_names(frame.columns.tolist()), arrays_of(frame), places)
+                arrays = arrays_of(frame)
+                if not start:
+                    _set_columns(source, frame.columns.tolist(), arrays)
+                places = Places(source.name, "row", start + np.arange(len(frame)))
+                yield Chunk(source.names, arrays, places)
                 start += len(frame)
 
-    first = next(rest := read_chunks())
-    names, head = [cells.name for cells in first.columns], [cells.array for cells in first.columns]
-    has_header, notes = names != list(range(len(names))), [Note("read", "Read as a Parquet file.")]
-    return Source(name, names, has_header, head, lambda _: chain([first], rest), "parquet", notes)
+    chunks = read_chunks()
+    first = next(chunks)  # which names the columns
+    source.kind, source.chunks = "parquet", lambda as_written: chain([first], chunks)
+    source.notes.append(Note("read", "Read as a Parquet file."))
+    return source

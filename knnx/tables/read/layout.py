@@ -1,25 +1,21 @@
 """Find the header, and the title lines above it, in the first records of a file or a sheet."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise, starmap
 from math import isfinite
 from statistics import median_high
 from typing import NamedTuple
 
-from knnx.errors import Place
 from knnx.tables.notes import Name, Note, TableError, counted, refusal
-from knnx.tables.options import Options
+from knnx.tables.read.names import unique_names
 from knnx.tables.read.quantities import form_of, is_quantity, read_number
-from knnx.tables.read.source import HEAD_ROWS, Source, unique_names
+from knnx.tables.read.source import HEAD_ROWS, Source
 from knnx.tables.read.text import is_mark
 
 COLUMNS_COMPARED = 20  # at each end of a row
 ENOUGH_ROWS = 10  # to expect that a category's value in one row recurs in another
-
-# Given the training table, says whether a row is its header; None if it cannot tell.
-Recogniser = Callable[[list[str]], bool | None]
 
 
 class Record(NamedTuple):
@@ -27,35 +23,33 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-def head_size(options: Options) -> int:
-    return HEAD_ROWS + (options.header or 0) + (options.skip or 0)
+def head_size(source: Source) -> int:
+    return HEAD_ROWS + (source.options.header or 0) + (source.options.skip or 0)
 
 
-def find_layout(
-    rows: list[Record], name: str, form: str, options: Options, recognise: Recogniser
-) -> tuple[Source, int]:
-    """From records that are not blank: a source without its chunks, and its first line of data."""
+def find_layout(source: Source, rows: list[Record], form: str) -> int:
+    """Name the source's columns from its first rows, none blank. Returns its first line of data."""
     if not rows:
-        raise TableError(f"{name} is empty.")
-    header, judge = options.header, _Judge(rows, name, recognise)
+        raise TableError(f"{source.name} is empty.")
+    header, skip, finder = source.options.header, source.options.skip, _HeaderFinder(source, rows)
     if header is None or isinstance(header, bool):
-        top, has_header = judge.find_top(header)
+        top, has_header = finder.find_top(header)
     else:
         top, has_header = sum(row.number <= header for row in rows), True
-    below = top + has_header + (options.skip or 0)
+    below = top + has_header + (skip or 0)
     if below >= len(rows) + has_header:
-        raise refusal(f"{name} has nothing below the lines", "that {header} and {skip} pass over.")
-    if has_header and options.skip is None:
-        judge.require_no_details(top)
+        raise refusal(f"{source.name} has nothing below", "the lines of {header} and {skip}.")
+    if has_header and skip is None:
+        finder.require_no_details(top)
     data = rows[below:]
     names = _names(rows[top].cells, data) if has_header else list[Name](range(_usual_width(data)))
-    start = rows[below - 1].number + 1 if has_header else data[0].number if below else 1
     whole = [row.cells for row in data if len(row.cells) == len(names)]
-    source = Source(name, names, has_header, list(zip(*whole, strict=True)) or [()] * len(names))
+    source.names, source.has_header = names, has_header
+    source.head = list(zip(*whole, strict=True)) or [()] * len(names)
     titles = f", below {counted(top, 'title line')}" if top else ""
     message = f"Read as {form} with {'a' if has_header else 'no'} header{titles}."
     source.notes.append(Note("read", message))
-    return source, start
+    return rows[below - 1].number + 1 if has_header else data[0].number if below else 1
 
 
 def _usual_width(rows: list[Record], on_a_tie: int = 0) -> int:
@@ -107,11 +101,11 @@ class _Evidence(NamedTuple):
         return self.numbers + self.repeats
 
 
-class _Judge:
+class _HeaderFinder:
     """Tells titles, headers and data apart by comparing each row with those below it."""
 
-    def __init__(self, rows: list[Record], name: str, recognise: Recogniser) -> None:
-        self.rows, self.name, self.recognise = rows, name, recognise
+    def __init__(self, source: Source, rows: list[Record]) -> None:
+        self.source, self.rows, self.recognise = source, rows, source.recognise
         self.cells = [row.cells for row in rows]
         self.width = _usual_width(rows[::-1])
         self.form_of, self.evidence = cache(form_of), cache(self._evidence)
@@ -124,7 +118,7 @@ class _Judge:
         while first and self._is_data(first - 1):  # with gaps in it
             first -= 1
         if header is not False:
-            for at in self._clear_headers(first):
+            if (at := self._marked_header(first)) is not None:
                 return at, True
             if self._is_header(first, header):
                 return first, True
@@ -147,12 +141,9 @@ class _Judge:
                 break
             n_details += 1
         if n_details:
-            advice = "Pass over details with {skip}; {skip:0} reads them as data."
+            advice = "Pass over details with {skip}, or titles with {header}; {skip:0} keeps all."
             fact = f"{counted(n_details, 'row')} below the header cannot be data."
-            raise refusal(fact, advice, self._place(top + 1), skip=n_details)
-
-    def _place(self, at: int) -> tuple[str, Place]:
-        return self.name, Place(self.rows[at].number)
+            raise self.source.error(self.rows[top + 1].number, fact, advice, skip=n_details)
 
     def _evidence(self, at: int) -> _Evidence:
         cells = self.cells[at]
@@ -165,6 +156,7 @@ class _Judge:
         return _Evidence(**Counter(filter(None, starmap(self._relation, pairs))))
 
     def _relation(self, cell: str, column: list[str]) -> str | None:
+        """The field of `_Evidence` that a cell counts towards."""
         forms = [self.form_of(text) for text in column[-15:] if not is_mark(text)]
         if 2 * forms.count(None) < len(forms):
             form = self.form_of(cell)
@@ -186,24 +178,20 @@ class _Judge:
         first = next(filter(None, cells))
         return first.startswith("#") or (_filled(cells) == 1 and not is_quantity(first))
 
-    def _clear_headers(self, first: int) -> Iterator[int]:
-        """The training table's header, or one that lies below full rows that hold no data."""
-        yield from (at for at, cells in enumerate(self.cells[: first + 2]) if self.recognise(cells))
-        # `Report,Q1,2024` and a blank line, above `a,b,y`
+    def _marked_header(self, first: int) -> int | None:
+        """The training table's header, or `a,b,y` below a comment or `Report,Q1,2024` and a gap."""
+        for at, cells in enumerate(self.cells[: first + 2]):
+            if self.recognise(cells):
+                return at
         for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
             if self._is_data(at - 1):
                 break
-            after_gap = self.rows[at].number > self.rows[at - 1].number + 1
-            is_full = _filled(self.cells[at]) >= _filled(self.cells[first])
-            if after_gap and is_full and not self.evidence(at).fits and self._is_data(at + 1):
-                yield at
-        # `size,size,kind` or a comment, above `a,b,y`
-        if first + 2 < len(self.rows):
-            upper, lower = self.cells[first : first + 2]
-            if len(set(upper) - {""}) < len(set(lower) - {""}) + upper[0].startswith("# "):
-                names = self.evidence(first + 1)
-                if names.words and not names.numbers and not self.evidence(first).numbers:
-                    yield first + 1
+            above, row = self.rows[at - 1 : at + 1]
+            is_set_off = row.number > above.number + 1 or above.cells[0].startswith("# ")
+            is_full = _filled(row.cells) >= _filled(self.cells[first])
+            if is_set_off and is_full and not self.evidence(at).fits and self._is_data(at + 1):
+                return at
+        return None
 
     def _is_header(self, at: int, header: bool | None) -> bool:
         """True for `a,b,y` above `1,2,cat`, and not for `3,4,cat`. `7,size,3` is an error."""
@@ -219,11 +207,11 @@ class _Judge:
         is_novel = novel > repeats and (not numbers or len(self.rows) > ENOUGH_ROWS)
         if header is None and (is_novel or (words and not repeats)):
             advice = "Say which with {header:True} or {header:False}."
-            raise refusal("it may be a header or data.", advice, self._place(at))
+            raise self.source.error(self.rows[at].number, "it may be a header or data.", advice)
         return False
 
     def _names_a_series(self, at: int, beside_a_name: bool) -> bool:
-        """True for 0, 1, 2, 3, or years or wavelengths beside a name; not if the data rise too."""
+        """True for `0,1,2,3`, `2023,2024,y` or `400,410,420,y`, unless the rows below rise too."""
         numbers, *below = (
             [number for cell in cells if isfinite(number := read_number(cell).us)]
             for cells in self.cells[at : at + 4]
@@ -231,7 +219,7 @@ class _Judge:
         if len(numbers) >= 4 and numbers == list(range(len(numbers))):
             return numbers not in below
         if len(numbers) >= 4 and numbers == list(range(1, self.width + 1)):
-            return not any(map(_rises, below))
+            return not all(map(_rises, below))
         steps = {high - low for low, high in pairwise(numbers)}
         regular = len(numbers) >= 6 or (len(steps) == 1 and (len(numbers) > 2 or numbers[0] > 1000))
         return beside_a_name and regular and _rises(numbers) and not all(map(_rises, below))

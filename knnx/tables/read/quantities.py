@@ -56,8 +56,8 @@ NUMBER = re.compile(
     r"(?P<exponent>(?:(?:[eE][-+]?|D[-+])[0-9]+)?)(?P<last_sign>-?) ?(?!(?:st|nd|rd|th)$)"
     rf"(?P<unit>[%‰°{CURRENCIES}]|°?(?:(?:sq|cu|fl)\.? )?{WORD}(?:/{WORD})?[23]?|)(?:(?<=[a-z])\.)?"
 )
-# What spreadsheets and their exports make of a number, and how to undo it.
-DISGUISES = [
+# How spreadsheets export some numbers, and how to write each plainly.
+EXPORTED_FORMS = [
     (re.compile(r"""'([^']+)'?|="([^"]+)\""""), r"\1\2"),  # kept from being reformatted
     (re.compile(rf"([{CURRENCIES}]?) *\((.+)\)"), r"-\1\2"),  # an accountant's negative
     (re.compile(rf"([{CURRENCIES}]) *-|- +([{CURRENCIES}])"), r"0\1\2"),  # and zero
@@ -103,21 +103,21 @@ def _number_from_text(text: str) -> Reading:
         text = normalize("NFKC", text).translate(TYPOGRAPHY)
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)  # those of other scripts
     if not (match := NUMBER.fullmatch(text)):
-        for disguise, plain in DISGUISES:
-            text = found.expand(plain) if (found := disguise.fullmatch(text)) else text
+        for form, plain in EXPORTED_FORMS:
+            text = found.expand(plain) if (found := form.fullmatch(text)) else text
         if not (match := NUMBER.fullmatch(text)):
             return _clock_reading(text)
     sign = match["sign"] + match["inner_sign"] + match["last_sign"]
     if len(sign) > 1:
         return UNREADABLE
 
-    def under(mark: str) -> float:
+    def with_mark(mark: str) -> float:
         if not DIGITS[mark].fullmatch(match["digits"]):
             return inf
         digits = re.sub(f"[^0-9{mark}]", "", match["digits"]).replace(",", ".")
         return float(sign + digits + match["exponent"].replace("D", "e"))
 
-    point, comma = under("."), under(",")
+    point, comma = with_mark("."), with_mark(",")
     if match["currency"] in ("$", "£", "¥", "₹") and isfinite(point):  # $1,234 is no fraction
         comma = point if comma == point else inf
     unit = match["unit"].removesuffix("s") if len(match["unit"]) > 2 else match["unit"]  # not ms
@@ -186,7 +186,7 @@ def read_date(cell: Any, first_year: int = POSIX_FIRST_YEAR) -> Reading:
     if not (parts := date_parts(cell)):
         return UNREADABLE
     year, day = full_year(parts["year"], first_year), int(parts.get("day", 1))
-    if either := int(parts.get("either", 0)):
+    if either := int(parts.get("either", 0)):  # the first of two numbers: the month or the day
         return Reading(_moment(year, either, day, parts), _moment(year, day, either, parts))
     month = parts.get("month", "")
     moment = _moment(year, int(month) if month.isdigit() else MONTHS.get(month, 0), day, parts)

@@ -1,7 +1,6 @@
 """One sheet of a workbook."""
 
 import warnings
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,42 +8,36 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.notes import Name, TableError, listed, quoted, refusal
-from knnx.tables.options import Options
 from knnx.tables.read.cells import Chunk, Places
 from knnx.tables.read.frames import arrays_of, library_errors
-from knnx.tables.read.layout import Recogniser, Record, find_layout, head_size
+from knnx.tables.read.layout import Record, find_layout, head_size
 from knnx.tables.read.source import Source
 from knnx.tables.read.text import text_of
 
-# pandas' engine for a zip file, by a file in it; and the version that each needs.
+# A file that each zipped format holds, and pandas' engine for that format.
 ENGINES = {"xl/workbook.xml": "openpyxl", "xl/workbook.bin": "pyxlsb", "content.xml": "odf"}
 MIN_VERSIONS = {"openpyxl": "3.1.5", "pyxlsb": "1.0.10", "odf": "1.4.1", "xlrd": "2.0.1"}
 TABLE_ROWS = 20  # a sheet this long holds a table, however long the others are
 
 
-def open_workbook(
-    stream: Any, engine: str, name: str, options: Options, recognise: Recogniser
-) -> Source:
+def open_workbook(stream: Any, engine: Any, source: Source) -> Source:
+    name, source.kind = source.name, "workbook"
     with library_errors(name, "a workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and other things that hold no data
-        with _open_book(stream, engine, name) as book:
-            title = _choose_sheet(book, name, options.sheet)
-            sheet = book.parse(title, header=None, dtype=object, na_filter=False)
+        try:
+            with pd.ExcelFile(stream, engine=engine) as book:
+                title = _choose_sheet(book, name, source.options.sheet)
+                sheet = book.parse(title, header=None, dtype=object, na_filter=False)
+        except ImportError:
+            package = f"{'odfpy' if engine == 'odf' else engine}>={MIN_VERSIONS[engine]}"
+            raise TableError(f'{name} is a workbook that needs pip install "{package}".') from None
     rows = (Record(at, list(map(text_of, cells))) for at, cells in enumerate(sheet.to_numpy(), 1))
-    head = list(islice((row for row in rows if any(row.cells)), head_size(options)))
-    form = f"sheet {quoted(title)} of a workbook"
-    source, start = find_layout(head, name, form, options, recognise)
+    head = list(islice((row for row in rows if any(row.cells)), head_size(source)))
+    start = find_layout(source, head, f"sheet {quoted(title)} of a workbook")
     data = sheet.iloc[start - 1 :].infer_objects()
     chunk = Chunk(source.names, arrays_of(data), Places(name, "row", start + np.arange(len(data))))
-    return replace(source, chunks=lambda as_written: iter([chunk]))
-
-
-def _open_book(stream: Any, engine: Any, name: str) -> pd.ExcelFile:
-    try:
-        return pd.ExcelFile(stream, engine=engine)
-    except ImportError:
-        package = f"{'odfpy' if engine == 'odf' else engine}>={MIN_VERSIONS[engine]}"
-        raise TableError(f'{name} is a workbook that needs pip install "{package}".') from None
+    source.chunks = lambda as_written: iter([chunk])
+    return source
 
 
 def _choose_sheet(book: pd.ExcelFile, name: str, wanted: Name | None) -> str:

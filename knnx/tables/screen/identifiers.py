@@ -1,4 +1,4 @@
-"""Columns that only tell rows apart. Each check returns its reason."""
+"""Columns that only tell rows apart."""
 
 import re
 from functools import lru_cache
@@ -16,7 +16,8 @@ NAME_HINTS = re.compile(
     "|loan|member|order|passenger|patient|person|player|product|record|sample|session|student"
     "|subject|transaction|user)id)"
     r"|(?P<index>index|idx|unnamed 0|row ?names?|#)"
-    r"|(?P<counter>(?:.* )?(?:no|nr|num|number|code|key|serial)|sno|row(?:num|number)?|unnamed \d+)"
+    r"|(?P<code>(?:.* )?(?:code|key))"
+    r"|(?P<counter>(?:.* )?(?:no|nr|num|number|serial)|sno|row(?:num|number)?|unnamed \d+)"
 )
 
 
@@ -32,23 +33,32 @@ def holds_ids(cells: Cells) -> bool:
     """True for an `invoice no` of 71, 72, 74 or A7, B2; not for a `Reynolds number` of 500, 637."""
     if not (hint := hint_of(cells.name)) or ((numbers := cells.sample.numbers) % 1 > 0).any():
         return False
-    if hint != "counter" or np.isnan(numbers).mean() > 0.5:
+    if hint in ("id", "index") or np.isnan(numbers).mean() > 0.5:
         return True
     low, high = np.nanpercentile(cells.numbers, [5, 95])  # a few may be out of sequence
     return bool(high - low < 1.5 * cells.n_distinct)
 
 
+def holds_codes(cells: Cells) -> bool:
+    """Whether a word among its whole numbers is one more value, as HQ is in a `dept_code`."""
+    return hint_of(cells.name) == "code" or holds_ids(cells)
+
+
 def identifier(cells: Cells) -> str | None:
-    """Of columns that hold IDs: a PatientID that differs in most rows, not a store_id of 1 to 9."""
+    """A reason for a PatientID that differs in most rows; None for a store_id of 1 to 9."""
+    if not holds_ids(cells):
+        return None
     counts = cells.sample.text_counts
     if hint_of(cells.name) == "id":
         return "an identifier" if len(counts) > min(MAX_LEVELS, counts.total() / 2) else None
-    is_long = len(cells) >= FEW_ROWS or hint_of(cells.name) == "index" or "1" in counts
-    return "a row number or identifier" if is_long and len(counts) > 0.95 * counts.total() else None
+    # In a tiny table any column may be distinct, so it takes a clear name or a count from 1.
+    is_clear = len(cells) >= FEW_ROWS or hint_of(cells.name) == "index" or "1" in counts
+    is_distinct = len(counts) > 0.95 * counts.total()
+    return "a row number or identifier" if is_clear and is_distinct else None
 
 
 def free_text(cells: Cells) -> str | None:
-    """True for 30 remarks in 30 rows, or 101 towns; not for 100 towns in 300 rows."""
+    """A reason for 30 remarks in 30 rows, or 101 towns; None for 100 towns in 300 rows."""
     for counts in (part.text_counts for part in (cells.sample, cells)):
         n_levels = len(set(map(fold, counts)))
         if n_levels > 0.9 * counts.total() and counts.total() >= FEW_ROWS:

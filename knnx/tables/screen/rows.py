@@ -3,18 +3,17 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from itertools import islice, product
+from itertools import islice, product, starmap
 from math import isclose
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from knnx.tables.infer.kinds import Inference
 from knnx.tables.infer.labels import unlabelled
 from knnx.tables.notes import Note, refusal
 from knnx.tables.read.cells import Cells, Chunk
-from knnx.tables.read.frames import append_column
+from knnx.tables.read.source import Source
 from knnx.tables.read.text import letters, text_of
 
 SUMMARIES: dict[str, Callable] = {
@@ -23,7 +22,7 @@ SUMMARIES: dict[str, Callable] = {
     "sd|std|stdev|stddev": partial(np.std, ddof=1),
 }
 LAST_ROWS = 8  # are checked for totals
-COLUMNS_ADDED = 9
+COLUMNS_CHECKED = 9  # of such a row's numbers
 
 
 def data_rows(chunk: Chunk, notes: list[Note]) -> Chunk:
@@ -35,22 +34,20 @@ def data_rows(chunk: Chunk, notes: list[Note]) -> Chunk:
 
 
 def labelled_rows(
-    chunk: Chunk, label: int | None, given: Any, inference: Inference
+    source: Source, chunk: Chunk, label: int | None, given: Any
 ) -> tuple[Chunk, Cells]:
-    """The rows that have a label, and their labels: from a column, or else as given apart."""
+    """The rows that have a label, and their labels: from a column, or else as passed separately."""
     if label is None:
-        cells = chunk.columns[label := append_column(chunk, given, "labels")]
+        cells = chunk.columns[label := chunk.append(given, "labels")]
         no_label = pd.isna(cells.array) if cells.stores_numbers else cells.rows_with({""})
     else:
-        chunk = data_rows(chunk, inference.notes)
-        no_label = unlabelled(chunk.columns[label], inference)
+        chunk = data_rows(chunk, source.notes)
+        no_label = unlabelled(chunk.columns[label], source)
     if no_label.any():
         if no_label.all():
-            raise refusal(
-                f"{chunk.places.source} has no labels.", "Name their column with {label}."
-            )
+            raise refusal(f"{source.name} has no labels.", "Name their column with {label}.")
         is_blank = np.all([cells[no_label].rows_with({""}) for cells in chunk.columns], axis=0)
-        inference.notes += chunk.places[no_label][~is_blank].left_out("with no label")
+        source.notes += chunk.places[no_label][~is_blank].left_out("with no label")
         chunk = chunk.without(no_label)
     return chunk, chunk.columns[label]
 
@@ -80,20 +77,22 @@ def _totals_rows(chunk: Chunk) -> np.ndarray:
 
 
 def _sums_up(chunk: Chunk, row: int, end: int, summary: Callable | None) -> bool:
-    """Whether most of a row's numbers sum up the rows before `end`, as far as they are written.
+    """Whether most of a row's numbers are the `summary`, or else the sum, of the rows before `end`.
 
     A few small numbers add up by chance, so 7 below 1, 2, 4 needs more than a word beside it.
     """
-    has_more = summary and len(chunk.columns) > 2
+    n_needed = 2 if summary and len(chunk.columns) > 2 else 8
+
+    def matches(cells: Cells, total: float) -> bool:
+        sizes = np.nan_to_num(abs(cells[: min(end, 1000)].numbers))  # a quick look clears most
+        if np.count_nonzero(sizes) < n_needed or (not summary and sizes.max() >= abs(total)):
+            return False
+        above = cells.numbers[:end]
+        with np.errstate(all="ignore"):
+            exact = (summary or np.sum)(above[~np.isnan(above)])
+        # It may be rounded to two digits or more. That 2.9 rounds to 3 would prove nothing.
+        return any(isclose(float(f"{exact:.{n}g}"), total, rel_tol=1e-4) for n in range(2, 7))
+
     totals = ((cells, cells[row : row + 1].numbers.item()) for cells in chunk.columns)
-    matches = []
-    for cells, total in islice((each for each in totals if abs(each[1]) > 0), COLUMNS_ADDED):
-        sizes = np.nan_to_num(abs(cells[: min(end, 1000)].numbers))
-        enough = np.count_nonzero(sizes) >= (2 if has_more else 8)
-        matches.append(bool(enough and (summary or sizes.max() < abs(total))))
-        if matches[-1]:
-            above = cells.numbers[:end]
-            with np.errstate(all="ignore"):
-                exact = float((summary or np.sum)(above[~np.isnan(above)]))
-            matches[-1] = any(isclose(round(exact, at), total, rel_tol=1e-4) for at in range(16))
-    return 2 * sum(matches) > len(matches)
+    checked = list(islice((each for each in totals if abs(each[1]) > 0), COLUMNS_CHECKED))
+    return 2 * sum(starmap(matches, checked)) > len(checked)
