@@ -24,5 +24,6 @@ def target(request, use_target, monkeypatch):
     """Each instruction set that runs here, with threads even for the smallest job."""
     use_target(request.param)
     monkeypatch.setattr(tree_building, "MIN_THREADED_CELLS", 0)
+    monkeypatch.setattr(tree_building, "ROWS_PER_BIN", 64)
     monkeypatch.setattr(batches, "MIN_THREADED_NANOSECONDS", 0)
     return request.param

@@ -17,6 +17,8 @@ MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it sa
 MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
 MAX_TASK_CELLS = 1 << 22  # Some tens of milliseconds, so that Ctrl-C gets through.
 MIN_BANDS = 16  # The grid tells a wild value from a wide range by comparing bands of rows.
+ROWS_PER_BIN = 1 << 13
+MIN_TOP_LEVELS, MAX_TOP_LEVELS = 4, 7
 TASKS_PER_THREAD = 4  # Splits are uneven; spare tasks even the threads out.
 
 
@@ -53,7 +55,23 @@ def _survey_and_divide(partition: "Partition", n_rows: int, n_tasks: int, n_thre
         partition.divide(0, n_rows, 0, n_rows)
         return
     # Splitting copes with any value, so the survey can share its threads.
-    step = -(-partition.n_bands // n_tasks)
-    tasks: list[Any] = [(partition.divide, 0, n_rows, 0, n_rows * 3 // (2 * n_tasks))]
+    runs = _top_runs(partition, n_rows, n_tasks, n_threads)
+    runs.sort(key=lambda run: run[0] - run[1])  # the longest first
+    step, grain = -(-partition.n_bands // n_tasks), n_rows * 3 // (2 * n_tasks)
+    tasks: list[Any] = [(partition.divide, *run, grain) for run in runs]
     tasks += [(partition.survey, at, at + step) for at in range(0, partition.n_bands, step)]
     run_tasks(lambda method, *arguments: method(*arguments), tasks, n_threads)
+
+
+def _top_runs(
+    partition: "Partition", n_rows: int, n_bands: int, n_threads: int
+) -> list[tuple[int, int, int]]:
+    """Make the first splits of a large table. Returns each run's start, stop and depth."""
+    n_levels = min((n_rows // ROWS_PER_BIN).bit_length(), MAX_TOP_LEVELS)
+    if n_levels < MIN_TOP_LEVELS:
+        return [(0, n_rows, 0)]
+    bins = kernels().Bins(partition, n_levels, n_bands)
+    for_each_range(lambda band, _: bins.count(band), n_bands, 1, n_threads)
+    runs = bins.runs()
+    for_each_range(lambda band, _: bins.move(band), n_bands, 1, n_threads)
+    return runs

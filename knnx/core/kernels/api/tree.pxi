@@ -7,6 +7,7 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 
 from knnx.core.simd cimport LANES, WORD_LANES
 
@@ -59,11 +60,12 @@ cdef class Tree(Searcher):
         cdef Storage* tree = &self.storage
         cdef Shape* shape = &tree.shape
         cdef const Run[::1] runs = self.partition.all_runs()
-        cdef Py_ssize_t padding = WORD_LANES if tree.coded else LANES
-        shape_tree(shape, &runs[0], padding)
+        cdef Memory scratch = Memory()
+        cdef Node* nodes = <Node*>scratch.take(len(runs) * sizeof(Node))
+        shape.nodes, shape.leaves = nodes, <Leaf*>self.memory.take(len(runs) * sizeof(Leaf))
+        shape_tree(shape, &runs[0], WORD_LANES if tree.coded else LANES)
         shape.nodes = <Node*>self.memory.take(shape.n_nodes * sizeof(Node))
-        shape.leaves = <Leaf*>self.memory.take(shape.n_leaves * sizeof(Leaf))
-        shape_tree(shape, &runs[0], padding)
+        memcpy(shape.nodes, nodes, shape.n_nodes * sizeof(Node))
         if by_rows:
             tree.rows, tree.adopted = self.partition.matrix, may_adopt
             tree.rows.lengths = NULL  # They would take a quarter of the room that codes may have.

@@ -4,6 +4,9 @@
 # haversine formula to get its last digits.
 
 from libc.math cimport M_PI, asin, cos, fabs, sin, sqrt
+from libc.stdint cimport uint64_t
+
+from knnx.core.simd cimport *
 
 cdef enum:
     X, Y, Z, LATITUDE, LONGITUDE
@@ -14,20 +17,52 @@ cdef const double SMALL_ANGLE = 1.0 / 32
 cdef const double CHORD_ERROR = 2e-14
 
 
-cdef inline double haversine(
+cdef double haversine(
     const double* query, const double* row, Py_ssize_t stride, double squared_chord
 ) noexcept nogil:
+    if is_nearby(query, row, stride):
+        return nearby_haversine(query, row, stride)
     cdef double latitude = row[LATITUDE * stride]
     cdef double north = fabs(query[LATITUDE] - latitude)
     cdef double east = fabs(query[LONGITUDE] - row[LONGITUDE * stride])
     if max(fabs(query[LATITUDE]), fabs(latitude)) > M_PI / 2 or east > 4 * M_PI:
         # Past a pole the formula's terms cancel, and after many turns the difference is rounded.
         return 2 * asin(sqrt(min(squared_chord / 4, 1)))
-    if max(north, east) > SMALL_ANGLE:
-        north, east = sin(north / 2), sin(east / 2)
-        north = north * north + cos(query[LATITUDE]) * cos(latitude) * (east * east)
-        return 2 * asin(sqrt(min(north, 1)))
-    # The same formula, as this dot product is the latitudes' cosines times cos(east).
+    north, east = sin(north / 2), sin(east / 2)
+    cdef double total = north * north + cos(query[LATITUDE]) * cos(latitude) * (east * east)
+    return 2 * asin(sqrt(min(total, 1)))
+
+
+cdef inline uint64_t haversine_lanes(
+    const double* query, const double* columns, Py_ssize_t stride, double* angles
+) noexcept nogil:
+    """For LANES rows that are stored by column. Returns a bit for each row that got its angle."""
+    cdef double lanes[LANES]
+    cdef double is_far[LANES]
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        lanes[lane] = nearby_haversine(query, columns + lane, stride)
+        is_far[lane] = 0.0 if is_nearby(query, columns + lane, stride) else 1.0
+    store(angles, load(lanes))
+    return at_most(load(is_far), splat(0))
+
+
+cdef inline bint is_nearby(
+    const double* query, const double* row, Py_ssize_t stride
+) noexcept nogil:
+    cdef double latitude = row[LATITUDE * stride]
+    cdef double north = fabs(query[LATITUDE] - latitude)
+    cdef double east = fabs(query[LONGITUDE] - row[LONGITUDE * stride])
+    cdef double highest = max(fabs(query[LATITUDE]), fabs(latitude))
+    return (max(north, east) <= SMALL_ANGLE) & (highest <= M_PI / 2)
+
+
+cdef inline double nearby_haversine(
+    const double* query, const double* row, Py_ssize_t stride
+) noexcept nogil:
+    """The same formula by series. The dot product is the latitudes' cosines times cos(east)."""
+    cdef double north = query[LATITUDE] - row[LATITUDE * stride]
+    cdef double east = query[LONGITUDE] - row[LONGITUDE * stride]
     cdef double dot = query[X] * row[X * stride] + query[Y] * row[Y * stride]
     return arc_of(2 * (versine(north) + dot * exsecant(east)))
 

@@ -35,7 +35,7 @@ cdef struct Shape:
 
 
 cdef void shape_tree(Shape* shape, const Run* runs, Py_ssize_t padding) noexcept nogil:
-    """Fill `shape`. While its arrays are NULL, only count."""
+    """Fill `shape`, whose arrays each have room for as many items as there are runs."""
     shape.n_nodes = shape.n_leaves = shape.n_slots = shape.n_rows = 0
     shape.padding = padding
     cdef Node root = gather_subtree(shape, runs, 0)
@@ -66,8 +66,7 @@ cdef Node gather_subtree(Shape* shape, const Run* runs, int depth) noexcept nogi
 
 cdef Node add_leaf(Shape* shape, Run run) noexcept nogil:
     cdef Node node
-    if shape.leaves != NULL:
-        shape.leaves[shape.n_leaves] = Leaf(shape.n_rows, run.size, run.copies, shape.n_slots)
+    shape.leaves[shape.n_leaves] = Leaf(shape.n_rows, run.size, run.copies, shape.n_slots)
     memset(&node, 0, sizeof(Node))
     node.count = node.height = 1
     node.children[0] = ~shape.n_leaves
@@ -85,8 +84,7 @@ cdef inline void close_node(Shape* shape, Node* node) noexcept nogil:
 
 
 cdef inline int32_t add_node(Shape* shape, const Node* node) noexcept nogil:
-    if shape.nodes != NULL:
-        shape.nodes[shape.n_nodes] = node[0]
+    shape.nodes[shape.n_nodes] = node[0]
     shape.n_nodes += 1
     return shape.n_nodes - 1
 

@@ -1,10 +1,11 @@
 # Leaves that hold float64 column by column: every row of one gets the contract's sum.
 #
-# Uses: base/numbers, base/matrix, metric/terms, metric/formula, metric/keys, metric/sums,
-# collect/first_limit, collect/radius, collect/collector, tree/extents, tree/nodes, tree/storage,
-# scan/exact/state
+# Uses: base/numbers, base/matrix, metric/terms, metric/formula, metric/haversine, metric/keys,
+# metric/sums, collect/first_limit, collect/radius, collect/collector, tree/extents, tree/nodes,
+# tree/storage, scan/exact/state
 
 from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
 
 from knnx.core.simd cimport *
 
@@ -84,7 +85,7 @@ cdef inline int scan_column_block(
     near &= allowed
     if k > 0 and count_bits(near) > k + MIN_SURPLUS and formula.key != MINKOWSKI:
         hide_rows(sums, first_bits(size) & ~allowed)
-        near &= sums_within(sums, size, limit_from_sums(formula, first_limit(sums, size, k)))
+        near &= values_within(sums, size, limit_from_sums(formula, first_limit(sums, size, k)))
     if not near:
         return 0
     if leaf.copies > 1:
@@ -94,30 +95,36 @@ cdef inline int scan_column_block(
         )
     if formula.key == MINKOWSKI:
         return offer_one_by_one(collector, scan, query, sums, columns, stride, position, near)
-    if formula.key != SUM:
-        near = turn_into_keys(scan, query, key_limit(collector, query), sums, columns, stride, near)
-    if near:
+    cdef double keys[COLUMN_BLOCK]
+    if formula.key == SUM:
         offer_block(collector, query, sums, tree.order + position, near)
-        update_limit(collector, scan, query)
+    else:
+        block_keys(scan, query, sums, columns, stride, near, keys)
+        near &= values_within(keys, size, key_limit(collector, query))
+        if near:
+            offer_block(collector, query, keys, tree.order + position, near)
+    update_limit(collector, scan, query)
     return 0
 
 
-cdef uint64_t turn_into_keys(
-    const ExactScan* scan, Py_ssize_t query, double max_key, double* sums, const double* columns,
-    Py_ssize_t stride, uint64_t rows,
+cdef void block_keys(
+    const ExactScan* scan, Py_ssize_t query, const double* sums, const double* columns,
+    Py_ssize_t stride, uint64_t rows, double* keys,
 ) noexcept nogil:
-    """Replace these rows' sums by their keys, and return the rows that are within `max_key`."""
+    """The keys of these rows. The others get any value."""
     cdef const Storage* tree = scan.tree
-    cdef uint64_t within = 0
+    cdef const double* values = query_at(scan, query)
+    cdef uint64_t left = rows
     cdef Py_ssize_t row
+    memset(keys, 0, COLUMN_BLOCK * sizeof(double))
+    while left and tree.formula.key == HAVERSINE:
+        row = lowest_bit(left) // LANES * LANES
+        left &= ~(first_bits(LANES) << row)
+        rows &= ~(haversine_lanes(values, columns + row, stride, keys + row) << row)
     while rows:
         row = lowest_bit(rows)
         rows &= rows - 1
-        sums[row] = key_of(
-            &tree.formula, sums[row], query_at(scan, query), columns + row, stride, tree.n_columns
-        )
-        within |= <uint64_t>(sums[row] <= max_key) << row
-    return within
+        keys[row] = key_of(&tree.formula, sums[row], values, columns + row, stride, tree.n_columns)
 
 
 cdef int offer_one_by_one(
@@ -134,9 +141,11 @@ cdef int offer_one_by_one(
     return 0
 
 
-cdef inline uint64_t sums_within(const double* sums, Py_ssize_t size, double limit) noexcept nogil:
+cdef inline uint64_t values_within(
+    const double* values, Py_ssize_t size, double limit
+) noexcept nogil:
     cdef uint64_t rows = 0
     cdef Py_ssize_t vector
     for vector in range(ceil_divide(size, LANES)):
-        rows |= at_most(load(sums + vector * LANES), splat(limit)) << vector * LANES
+        rows |= at_most(load(values + vector * LANES), splat(limit)) << vector * LANES
     return rows
