@@ -22,9 +22,9 @@ def _split(table: np.ndarray, n_queries: int = N_QUERIES) -> Arrays:
     return table[n_queries:], table[:n_queries]
 
 
-def wild_cells(n_cells: int, value: float, rng: np.random.Generator) -> Arrays:
+def wild_cells(n_cells: int, value: float, n_columns: int, rng: np.random.Generator) -> Arrays:
     rows, queries = _split(rng.normal(size=(50_000 + N_QUERIES, 256)))
-    rows.flat[rng.choice(rows.size, n_cells)] = value
+    rows[rng.choice(len(rows), n_cells), rng.choice(n_columns, n_cells)] = value
     return rows, queries
 
 
@@ -60,8 +60,8 @@ def very_wide(rng: np.random.Generator) -> Arrays:
 
 
 CLIFFS = {
-    "3 wild cells of 9999": Cliff(partial(wild_cells, 3, 9999)),
-    "50 wild cells of -999": Cliff(partial(wild_cells, 50, -999)),
+    "3 wild cells of 9999": Cliff(partial(wild_cells, 3, 9999, 1)),
+    "50 wild cells of -999": Cliff(partial(wild_cells, 50, -999, 8)),
     "one large column": Cliff(large_column),
     "heavy tails": Cliff(heavy_tails),
     "tight cluster": Cliff(tight_cluster),

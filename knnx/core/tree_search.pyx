@@ -54,6 +54,7 @@ include "kernels/scan/scan.pxi"
 
 # Filling it, and searching it
 include "kernels/tree/choice.pxi"
+include "kernels/tree/dense_regions.pxi"
 include "kernels/tree/packing.pxi"
 include "kernels/tree/walk.pxi"
 include "kernels/tree/zero_rows.pxi"

@@ -160,3 +160,36 @@ def test_each_pair_within_a_radius_is_found_once(problem, n_jobs):
     assert_array_equal(
         pairs[np.lexsort(pairs.T[::-1])], np.argwhere(np.triu(distances <= radius, 1))
     )
+
+
+@given(
+    n_columns=st.sampled_from([8, 12, 130]),
+    metric=st.sampled_from(BIT_EXACT[:3]),
+    k=st.sampled_from([1, 5, 40]),
+    size=st.sampled_from([1e-3, 1e-9]),
+)
+def test_a_tight_cluster_in_a_coded_table_has_the_oracles_bits(n_columns, metric, k, size):
+    table = np.random.default_rng(k).random((2420, n_columns))
+    spread_out = StaticIndex(table[20:], resolve_metric(metric), path="coded")
+    table[::2] = 0.3 + size * table[::2]
+    queries, rows = table[:20], table[20:]
+    index = StaticIndex(rows, resolve_metric(metric), path="coded")
+    assert index.nbytes > spread_out.nbytes + 128 * n_columns  # The cluster has float64 boxes.
+    distances, indices = oracle.nearest(queries, rows, k, metric)
+    assert_same(index.nearest(queries, k), (distances, indices))
+    assert_same(index.nearest(queries[:1], k), (distances[:1], indices[:1]))
+    assert (index.count_within(queries, distances[:, -1]) == k).all()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "path"),
+    [
+        (lambda rows: rows[::100, 0].fill(-999), "coded"),
+        (lambda rows: rows[::2, 0].fill(1e4), "float32"),
+    ],
+    ids=["wild cells", "a large column"],
+)
+def test_long_rows_never_fall_back_on_the_exact_path(spoil, path):
+    rows = np.random.default_rng(0).normal(size=(5003, 100))
+    spoil(rows)
+    assert StaticIndex(rows, resolve_metric("euclidean")).path == path

@@ -2,16 +2,19 @@
 #
 # Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
 # collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes, scan/exact/columns,
-# scan/exact/float_filter, scan/coded/grid_fitting, scan/coded/packing, scan/coded/boxes,
-# scan/coded/coarse, tree/choice, tree/packing, tree/search, api/searcher, api/tail, api/partition
+# scan/exact/float_filter, scan/coded/packing, scan/coded/boxes, scan/coded/coarse, tree/choice,
+# tree/dense_regions, tree/packing, tree/search, api/searcher, api/tail, api/partition
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from knnx.core.simd cimport LANES, WORD_LANES
 
-from numpy import empty, zeros
+from numpy import dtype, empty, zeros
+
+ROW_COUNTS = dtype([("n_rows", "i4"), ("n_blurred", "i4")])
 
 
 @cython.final
@@ -25,6 +28,7 @@ cdef class Tree(Searcher):
     # Only until `link`
     cdef Partition partition
     cdef double[:, ::1] node_extents
+    cdef RowCounts[::1] node_counts
 
     def __init__(self, Partition partition, path, bint may_adopt):
         """`path` forces "exact", "float32" or "coded", where the rows allow it; None chooses.
@@ -41,15 +45,15 @@ cdef class Tree(Searcher):
         tree.largest_magnitude = partition.largest_magnitude()
         tree.order = &partition.order[0]
         tree.zero_rows, tree.n_zero_rows = tree.order + n_rows, rows.n_rows - n_rows
-        if (path is None or path == "coded") and can_code(tree) and n_rows > 0:
-            fit_grid(&tree.codes.grid, &tree.formula, rows, partition.bands, self.memory)
-            tree.coded = path == "coded" or codes_pay(tree, rows, n_rows)
-        tree.has_coarse = tree.coded and wants_coarse_codes(tree, rows, path == "coded")
+        cdef bint is_forced = path is not None
+        cdef Path chosen = choose_path(
+            tree, rows, n_rows, partition.bands, PATHS[path], self.memory
+        )
+        cdef bint by_rows = chosen != EXACT_PATH
+        tree.coded = chosen == CODED_PATH
+        tree.has_coarse = tree.coded and wants_coarse_codes(tree, rows, is_forced)
         if tree.has_coarse:
             fit_coarse_grid(&tree.coarse.grid, &tree.codes.grid, rows, self.memory)
-        cdef bint by_rows = tree.coded or can_filter_by_floats(tree) and (
-            path == "float32" or path != "exact" and keeps_own_type(rows)
-        )
         self.stored_type = partition.array.dtype if by_rows else "f8"
         if not by_rows:
             self.max_ordered_for_own_rows = MAX_ORDERED_IN_CACHE
@@ -77,6 +81,7 @@ cdef class Tree(Searcher):
         cdef char* block = <char*>self.memory.take(lay_out_storage(tree, by_rows, NULL))
         lay_out_storage(tree, by_rows, block)
         self.node_extents = empty((shape.n_nodes, 2 * tree.n_columns))
+        self.node_counts = empty(shape.n_nodes, ROW_COUNTS)
 
     @property
     def n_nodes(self):
@@ -100,21 +105,33 @@ cdef class Tree(Searcher):
         cdef Py_ssize_t node
         with nogil:
             for node in range(first, last):
-                pack_node(tree, source, node, &self.node_extents[node, 0], &scratch[0])
+                self.node_counts[node] = pack_node(
+                    tree, source, node, &self.node_extents[node, 0], &scratch[0]
+                )
 
     def link(self):
         """Give each node the boxes of the nodes below it."""
         cdef Storage* tree = &self.storage
-        cdef Py_ssize_t node, child, below
+        cdef Py_ssize_t node
         for node in range(tree.shape.n_nodes):
-            for child in range(tree.shape.nodes[node].count):
-                below = tree.shape.nodes[node].children[child]
-                if below >= 0:
-                    set_box(
-                        tree, node, child, &self.node_extents[node, 0],
-                        &self.node_extents[below, 0],
-                    )
-        self.partition = self.node_extents = None
+            link_node(tree, node, &self.node_extents[0, 0], &self.node_counts[0])
+        if tree.coded:
+            self.box_dense_regions(mark_dense_regions(&tree.shape, &self.node_counts[0]))
+        self.partition = self.node_extents = self.node_counts = None
+
+    cdef box_dense_regions(self, Py_ssize_t n_marked):
+        cdef Storage* tree = &self.storage
+        cdef Py_ssize_t node
+        if n_marked == 0:
+            return
+        cdef double[::1] leaf_extent = empty(2 * tree.n_columns)
+        tree.boxes = <double*>self.memory.take(n_marked * box_cells(tree) * sizeof(double))
+        fit_float_scales(tree, &self.partition.matrix, self.memory)
+        for node in range(tree.shape.n_nodes):
+            if tree.shape.nodes[node].boxes >= 0:
+                PyErr_CheckSignals()
+                with nogil:
+                    add_exact_boxes(tree, node, &self.node_extents[0, 0], &leaf_extent[0])
 
     def stored_rows(self, Py_ssize_t start, Py_ssize_t stop):
         """A copy of the training rows `order[start:stop]`, as they are stored."""

@@ -1,7 +1,7 @@
 # How to store these rows, for the fastest searches. The answers are the same every way.
 #
-# Uses: base/cells, base/matrix, metric/terms, metric/sums, collect/neighbors, scan/coded/grid,
-# tree/storage
+# Uses: base/memory, base/cells, base/matrix, metric/terms, metric/sums, collect/neighbors,
+# scan/coded/grid, tree/storage, scan/coded/grid_fitting
 
 from libc.math cimport INFINITY, fabs, log, pow, sqrt
 from libc.stdint cimport int32_t
@@ -16,10 +16,50 @@ cdef enum:
     MAX_PROBES = 24
     WINDOW = 64  # rows that stand near a probe in tree order, and so mostly in space
 
+# Where exact codes would gain this much, boxes rule out so little that float32 gains too.
+cdef const double MIN_FLOAT32_GAIN = 0.7
+
+
+cdef enum Path:
+    ANY_PATH, EXACT_PATH, FLOAT32_PATH, CODED_PATH
+
+PATHS = {None: ANY_PATH, "exact": EXACT_PATH, "float32": FLOAT32_PATH, "coded": CODED_PATH}
+
 
 cdef struct Probe:
     double blur       # the error of two codes, over the distance to the 5th neighbour
     double crowding   # that distance, over the distance to the middle of the window
+
+
+cdef Path choose_path(
+    Storage* tree, const Matrix* rows, Py_ssize_t n_rows, const double[:, :, ::1] bands,
+    Path wanted, Memory memory,
+) except *:
+    """`wanted`, if the rows allow it. For the coded path, this also fits the grid."""
+    cdef Grid* grid = &tree.codes.grid
+    cdef bint is_product = tree.formula.term == PRODUCT
+    cdef bint is_long = tree.n_columns >= MIN_COMPACT_COLUMNS, is_crowded = False
+    cdef Probe probe
+    if n_rows == 0 or wanted == EXACT_PATH:
+        return EXACT_PATH
+    if wanted == FLOAT32_PATH or not can_code(tree):
+        is_crowded = wanted == FLOAT32_PATH or is_long
+    elif wanted == CODED_PATH or is_product and tree.n_columns >= MIN_CODED_PRODUCT:
+        fit_grid(grid, &tree.formula, rows, bands, bands, memory)
+        return CODED_PATH
+    elif not is_product and n_rows >= 4 * WINDOW:
+        fit_grid(grid, &tree.formula, rows, bands, bands, memory)
+        probe = mean_probe(tree, rows, n_rows)
+        if gain_by_codes(tree, probe) > 0:
+            return CODED_PATH
+        is_crowded = is_long and gain_by_codes(tree, Probe(0, probe.crowding)) > MIN_FLOAT32_GAIN
+        if is_crowded:  # The codes blur. Perhaps wild values in many bands have stretched the grid.
+            fit_grid(grid, &tree.formula, rows, bands, sample_extents(rows), memory)
+            if gain_by_codes(tree, mean_probe(tree, rows, n_rows)) > MIN_FLOAT32_GAIN:
+                return CODED_PATH
+    if can_filter_by_floats(tree) and (is_crowded or keeps_own_type(rows)):
+        return FLOAT32_PATH
+    return EXACT_PATH
 
 
 cdef bint keeps_own_type(const Matrix* rows) noexcept nogil:
@@ -39,21 +79,16 @@ cdef bint can_code(const Storage* tree) noexcept nogil:
     return LANES <= tree.n_columns <= MAX_CODED_COLUMNS
 
 
-cdef bint codes_pay(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows) except -1:
+cdef double gain_by_codes(const Storage* tree, Probe mean) noexcept:
     """Codes pay where boxes rule out little, unless they are too coarse to tell near rows apart."""
     cdef Py_ssize_t n_columns = tree.n_columns
-    if tree.formula.term == PRODUCT:
-        return n_columns >= MIN_CODED_PRODUCT
-    if n_rows < 4 * WINDOW:
-        return False
-    cdef Probe mean = mean_probe(tree, rows, n_rows)
     # The log of the exact path's time over the coded path's. The weights are rounded from a fit to
     # 270 timings on AVX2 and AVX-512, of real and generated tables of 5 to 64 columns.
     cdef double gain = 0.3 * log(n_columns) + 2.15 * mean.crowding - 0.7 * sqrt(mean.blur) - 1.55
     gain -= 0.5 * mean.blur * mean.blur  # Past a blur of 1, codes can be ten times slower.
     gain -= 0.27 if tree.formula.term == SQUARE else 0
     gain += 0.1 * log(n_columns) - 0.18 if LANES < 8 else 0
-    return gain > 0
+    return gain
 
 
 cdef Probe mean_probe(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows) except *:

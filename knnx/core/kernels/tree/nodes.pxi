@@ -24,6 +24,7 @@ cdef struct Leaf:
 cdef struct Node:
     int32_t count
     int32_t height
+    int32_t boxes  # the number of its set of float64 boxes, or -1 if it has only coded ones
     int32_t children[FANOUT]  # a node's number, or ~ a leaf's
 
 
@@ -85,6 +86,7 @@ cdef inline void close_node(Shape* shape, Node* node) noexcept nogil:
 
 cdef inline int32_t add_node(Shape* shape, const Node* node) noexcept nogil:
     shape.nodes[shape.n_nodes] = node[0]
+    shape.nodes[shape.n_nodes].boxes = shape.n_nodes
     shape.n_nodes += 1
     return shape.n_nodes - 1
 

@@ -2,7 +2,7 @@
 #
 # Uses: base/matrix, metric/terms, tree/extents, tree/nodes, scan/coded/grid, tree/storage,
 # scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/packing, scan/coded/boxes,
-# scan/coded/coarse
+# scan/coded/coarse, tree/dense_regions
 
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
@@ -13,19 +13,20 @@ cdef inline Py_ssize_t packing_rows(const Storage* tree) noexcept nogil:
     return 2 + CODE_BLOCK * tree.coded + CODE_BLOCK // 4 * tree.has_coarse
 
 
-cdef void pack_node(
+cdef RowCounts pack_node(
     Storage* tree, const Matrix* source, Py_ssize_t number, double* extent, double* scratch
 ) noexcept nogil:
-    """Pack the node's leaves, and set `extent` to theirs."""
+    """Pack the node's leaves, set `extent` to theirs, and count their blurred rows."""
     cdef const Node* node = tree.shape.nodes + number
     cdef double* leaf_extent = scratch
     cdef const Leaf* leaf
+    cdef RowCounts counts = RowCounts(0, 0)
     cdef Py_ssize_t child
     # Boxes that no child fills are still read, and padding columns must leave no gap.
     if tree.coded:
         memset(tree.code_boxes + number * code_box_bytes(tree), 0, code_box_bytes(tree))
     else:
-        memset(tree.boxes + number * box_cells(tree), 0, box_cells(tree) * sizeof(double))
+        memset(boxes_of(tree, number), 0, box_cells(tree) * sizeof(double))
     empty_extent(extent, tree.n_columns)
     for child in range(node.count):
         if node.children[child] >= 0:
@@ -36,21 +37,61 @@ cdef void pack_node(
         empty_extent(leaf_extent, tree.n_columns)
         pack_leaf(tree, source, leaf, leaf_extent, scratch + 2 * tree.n_columns)
         set_box(tree, number, child, extent, leaf_extent)
+        if tree.coded:
+            add_counts(&counts, count_leaf(tree, leaf, leaf_extent))
+    return counts
+
+
+cdef void link_node(
+    Storage* tree, Py_ssize_t number, double* extents, RowCounts* counts
+) noexcept nogil:
+    """Give the node the boxes of the nodes below it. Both arrays have an entry for each node."""
+    cdef const Node* node = tree.shape.nodes + number
+    cdef Py_ssize_t width = 2 * tree.n_columns, child, below
+    for child in range(node.count):
+        below = node.children[child]
+        if below >= 0:
+            set_box(tree, number, child, extents + number * width, extents + below * width)
+            add_counts(counts + number, counts[below])
+
+
+cdef void add_exact_boxes(
+    Storage* tree, Py_ssize_t number, const double* extents, double* leaf_extent
+) noexcept nogil:
+    """For a node of a coded tree, once all are packed and linked."""
+    cdef const Node* node = tree.shape.nodes + number
+    cdef Py_ssize_t child, below
+    memset(boxes_of(tree, number), 0, box_cells(tree) * sizeof(double))
+    for child in range(node.count):
+        below = node.children[child]
+        if below >= 0:
+            pack_exact_box(tree, number, child, extents + below * 2 * tree.n_columns)
+        else:
+            empty_extent(leaf_extent, tree.n_columns)
+            extend_by_stored_rows(leaf_extent, tree, tree.shape.leaves + ~below)
+            pack_exact_box(tree, number, child, leaf_extent)
+
+
+cdef void extend_by_stored_rows(
+    double* extent, const Storage* tree, const Leaf* leaf
+) noexcept nogil:
+    cdef Py_ssize_t n_columns = tree.n_columns, position
+    for position in range(leaf.start, leaf.start + leaf.size):
+        extend_by_cells(extent, n_columns, &tree.rows, stored_row(tree, position), n_columns)
 
 
 cdef inline void pack_leaf(
     Storage* tree, const Matrix* source, const Leaf* leaf, double* extent, double* scratch
 ) noexcept nogil:
     cdef const int32_t* numbers = tree.order + leaf.start
-    cdef Py_ssize_t n_columns = tree.n_columns, first = 0, count, row
+    cdef Py_ssize_t n_columns = tree.n_columns, first = 0, count
     if tree.columns != NULL:
         pack_column_leaf(tree, source, leaf, extent)
         return
     if not tree.adopted:
         copy_leaf_rows(tree, source, leaf)
     if not tree.coded:
-        for row in range(leaf.size):
-            extend_by_cells(extent, n_columns, source, row_at(source, numbers[row]), n_columns)
+        extend_by_stored_rows(extent, tree, leaf)
         return
     while first < leaf.size:
         count = min(CODE_BLOCK, leaf.size - first)

@@ -107,18 +107,14 @@ cdef int finish_zero_rows(Collector* collector, TreeSearch* search) except -1 no
 
 
 cdef int walk_tree(Term* term, Collector* collector, TreeSearch* search) except -1 nogil:
-    if Term is not Different:
-        if search.scan.tree.coded:
-            return walk_coded(term, collector, search)
-    return walk_exact(term, collector, search)
-
-
-cdef int walk_exact(Term* term, Collector* collector, TreeSearch* search) except -1 nogil:
     cdef ExactScan* scan = &search.scan.exact
     cdef Py_ssize_t at
     for at in range(search.n_active if scan.float_queries != NULL else 0):
         convert_query(term, scan, search.active[at])
-    return walk_node(
+    if Term is not Different:
+        if scan.tree.coded:
+            return walk_coded(term, collector, search)
+    return visit(
         term, collector, scan, &search.walk, scan.tree.shape.n_nodes - 1, search.active,
         search.n_active, n_nearest(collector) > 0,
     )
@@ -140,7 +136,7 @@ cdef int walk_coded(Term* term, Collector* collector, TreeSearch* search) except
     if scan.coarse.codes != NULL:
         encode_coarse_query(scan)
     memcpy(scan.query_order, search.active, search.n_active * sizeof(int32_t))
-    walk_node(
+    visit(
         term, collector, scan, &search.walk, scan.tree.shape.n_nodes - 1, search.active,
         search.n_active, k > 0,
     )

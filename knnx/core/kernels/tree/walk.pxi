@@ -5,7 +5,8 @@
 # query with the loosest limit: from far to near, every row would improve on the last.
 #
 # Uses: base/numbers, base/memory, base/checkpoint, metric/terms, collect/neighbors, collect/pool,
-# collect/collector, tree/nodes, scan/scan
+# collect/collector, tree/nodes, scan/coded/state, scan/coded/bounds, scan/coded/candidates,
+# scan/scan
 
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
@@ -124,6 +125,11 @@ cdef int visit(
     Term* term, Collector* collector, Scan* scan, Walk* walk, int32_t child,
     const int32_t* active, Py_ssize_t n_active, bint first_descent,
 ) except -1 nogil:
+    if Scan is CodedScan and Term is not Product:
+        if child >= 0 and scan.tree.shape.nodes[child].boxes >= 0:
+            return walk_dense_region(
+                term, collector, scan, walk, child, active, n_active, first_descent
+            )
     if child >= 0:
         return walk_node(term, collector, scan, walk, child, active, n_active, first_descent)
     cdef const Leaf* leaf = scan.tree.shape.leaves + ~child
@@ -134,6 +140,22 @@ cdef int visit(
         return 0
     scan_leaf(term, collector, scan, leaf, active, n_active)
     return add_work(&collector.batch.checkpoint, n_active * leaf.size * (scan.tree.n_columns + 8))
+
+
+cdef int walk_dense_region(
+    Term* term, Collector* collector, CodedScan* scan, Walk* walk, int32_t number,
+    const int32_t* active, Py_ssize_t n_active, bint first_descent,
+) except -1 nogil:
+    """Leave the codes for a subtree that they blur. Limits go there, and back, as exact sums."""
+    cdef Py_ssize_t at
+    for at in range(n_active):
+        verify_query(term, collector, scan, active[at])
+    if first_descent:
+        note_first_leaf(scan, active, n_active)
+    walk_node(term, collector, &scan.exact, walk, number, active, n_active, first_descent)
+    for at in range(n_active):
+        follow_exact_limit(term, scan, active[at])
+    return 0
 
 
 cdef inline uint64_t choose_nearest_children(

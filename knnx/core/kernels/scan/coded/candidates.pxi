@@ -133,9 +133,16 @@ cdef int verify_batch(
             prune_candidates(term, scan, queries[at + 1], k)
             prefetch_collected(collector, queries[at + 1])
             prefetch_candidates(scan, queries[at + 1])
-        verify_likeliest(term, collector, scan, queries[at])
-        verify_remaining(term, collector, scan, queries[at])
+        verify_query(term, collector, scan, queries[at])
     return 0
+
+
+cdef int verify_query(
+    Term* term, Collector* collector, CodedScan* scan, int32_t query
+) except -1 nogil:
+    """Leave the query no candidates."""
+    verify_likeliest(term, collector, scan, query)
+    return verify_remaining(term, collector, scan, query)
 
 
 cdef inline void prefetch_candidates(const CodedScan* scan, Py_ssize_t query) noexcept nogil:

@@ -17,13 +17,15 @@ cdef enum:
     RANKING_SAMPLES = 96
     CENTRE_SAMPLES = 27  # a power of 3
     STEP_SAMPLES = 8
+    SAMPLE_GROUPS = 64
+    GROUP_ROWS = 2
 
 
 cdef int fit_grid(
     Grid* grid, const Formula* formula, const Matrix* rows, const double[:, :, ::1] bands,
-    Memory memory,
+    const double[:, :, ::1] usual, Memory memory,
 ) except -1:
-    """`bands` holds the extents of equal shares of the rows."""
+    """`bands` holds extents that cover the rows, and `usual` those that show their usual range."""
     cdef Py_ssize_t n_columns = rows.n_columns
     grid.width = round_up(n_columns, GRID_PADDING)
     grid.stage_width = round_up(n_columns, MAX_STAGES * STAGE_COLUMNS) // MAX_STAGES
@@ -43,7 +45,7 @@ cdef int fit_grid(
     grid.columns = <int32_t*>(grid.centres + grid.width)
     grid.centre_codes = <uint8_t*>(grid.columns + grid.width)
     rank_columns(grid, formula, rows)
-    span_columns(grid, bands)
+    span_columns(grid, bands, usual)
     if grid.by_products:
         centre_columns(grid, rows, formula.term == SQUARE)
     return 0
@@ -76,18 +78,20 @@ cdef int rank_columns(Grid* grid, const Formula* formula, const Matrix* rows) ex
     return 0
 
 
-cdef void span_columns(Grid* grid, const double[:, :, ::1] bands) noexcept nogil:
-    """Span the training rows, except for values far outside what most bands of rows reach."""
+cdef void span_columns(
+    Grid* grid, const double[:, :, ::1] bands, const double[:, :, ::1] usual
+) noexcept nogil:
+    """Span the training rows, except for values far outside their usual range."""
     cdef double usual_span = 0, span = 0, low, high
     cdef Py_ssize_t rank, column
     for rank in range(bands.shape[2]):
         column = grid.columns[rank]
         grid.lows[rank], grid.highs[rank] = extreme(bands, 0, column), extreme(bands, 1, column)
-        low, high = usual_extreme(bands, 0, column), usual_extreme(bands, 1, column)
+        low, high = usual_extreme(usual, 0, column), usual_extreme(usual, 1, column)
         usual_span = max(usual_span, (high - low) * grid.scales[rank])
     for rank in range(bands.shape[2]):
         column = grid.columns[rank]
-        low, high = usual_extreme(bands, 0, column), usual_extreme(bands, 1, column)
+        low, high = usual_extreme(usual, 0, column), usual_extreme(usual, 1, column)
         if not 0 < usual_span < (low - grid.lows[rank]) * grid.scales[rank]:
             low = grid.lows[rank]
         if not 0 < usual_span < (grid.highs[rank] - high) * grid.scales[rank]:
@@ -97,6 +101,16 @@ cdef void span_columns(Grid* grid, const double[:, :, ::1] bands) noexcept nogil
     grid.steps = grid.top / min(max(span, 1e-100), 1e100)
     for rank in range(bands.shape[2]):
         grid.scales[rank] *= grid.steps
+
+
+cdef sample_extents(const Matrix* rows):
+    """Those of a few small groups of rows, which seldom hold a wild value."""
+    cdef double[:, :, ::1] extents = zeros((SAMPLE_GROUPS, 2, rows.n_columns))
+    cdef Py_ssize_t group, start
+    for group in range(SAMPLE_GROUPS):
+        start = group * rows.n_rows // SAMPLE_GROUPS
+        measure_extent(rows, start, min(start + GROUP_ROWS, rows.n_rows), &extents[group, 0, 0])
+    return extents.base
 
 
 cdef double usual_extreme(

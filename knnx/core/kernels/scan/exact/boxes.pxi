@@ -9,10 +9,14 @@ cdef inline Py_ssize_t box_cells(const Storage* tree) noexcept nogil:
     return tree.n_terms * 2 * FANOUT
 
 
+cdef inline double* boxes_of(const Storage* tree, Py_ssize_t node) noexcept nogil:
+    return tree.boxes + tree.shape.nodes[node].boxes * box_cells(tree)
+
+
 cdef void pack_exact_box(
     Storage* tree, Py_ssize_t node, Py_ssize_t child, const double* extent
 ) noexcept nogil:
-    cdef double* box = tree.boxes + node * box_cells(tree) + child
+    cdef double* box = boxes_of(tree, node) + child
     cdef Py_ssize_t column
     for column in range(tree.n_terms):
         box[2 * column * FANOUT] = extent[column]
@@ -26,7 +30,7 @@ cdef inline void bound_exact_boxes(
     # The box's nearest point differs from the query, in each column, by no more than any row in
     # it does. Rounding is monotone and the order of terms is the same, so its sum is no larger.
     # Likewise, no row's product in a column is above the higher of the two ends' products.
-    cdef const double* box = scan.tree.boxes + node * box_cells(scan.tree)
+    cdef const double* box = boxes_of(scan.tree, node)
     cdef const double* weights = scan.tree.formula.weights
     cdef const double* values = query_at(scan, query)
     cdef Doubles totals[FANOUT]  # An array size cannot be a quotient; the rest go unused.
