@@ -22,6 +22,7 @@ cdef extern from * nogil:
     Doubles subtract(Doubles a, Doubles b)
     Doubles multiply(Doubles a, Doubles b)
     Doubles divide(Doubles a, Doubles b)
+    Doubles square_root(Doubles a)
     Doubles minimum(Doubles a, Doubles b)   # b where a is NaN
     Doubles maximum(Doubles a, Doubles b)   # b where a is NaN
     Doubles absolute(Doubles a)

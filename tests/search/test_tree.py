@@ -13,7 +13,7 @@ import oracle
 import strategies
 from knnx.errors import NotFiniteError
 from knnx.search import StaticIndex, pairwise, resolve_metric
-from knnx.search.backends import row_sharing
+from knnx.search.backends import row_sharing, tree_building
 from strategies import problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -84,7 +84,8 @@ def test_every_float16_is_widened_exactly():
     ("dtype", "metric", "most"),
     [("f4", "cosine", 1.5), ("f4", "manhattan", 1.5), ("u1", "euclidean", 2.6)],
 )
-def test_an_index_is_little_larger_than_its_rows(dtype, metric, most, n_columns, path):
+def test_an_index_is_little_larger_than_its_rows(dtype, metric, most, n_columns, path, monkeypatch):
+    monkeypatch.setattr(tree_building, "ROWS_PER_BIN", 1 << 14)  # Tiny bins make tiny leaves.
     rows = (np.random.default_rng(0).random((8000, n_columns)) * 255).astype(dtype)
     assert StaticIndex(rows, resolve_metric(metric), path=path).nbytes <= most * rows.nbytes
 

@@ -18,6 +18,7 @@ static inline Doubles add(Doubles a, Doubles b) { return _mm256_add_pd(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return _mm256_sub_pd(a, b); }
 static inline Doubles multiply(Doubles a, Doubles b) { return _mm256_mul_pd(a, b); }
 static inline Doubles divide(Doubles a, Doubles b) { return _mm256_div_pd(a, b); }
+static inline Doubles square_root(Doubles a) { return _mm256_sqrt_pd(a); }
 static inline Doubles minimum(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
 static inline Doubles maximum(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
 static inline Doubles absolute(Doubles a) { return _mm256_andnot_pd(splat(-0.0), a); }

@@ -21,6 +21,7 @@ static inline Doubles add(Doubles a, Doubles b) { return _mm512_add_pd(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return _mm512_sub_pd(a, b); }
 static inline Doubles multiply(Doubles a, Doubles b) { return _mm512_mul_pd(a, b); }
 static inline Doubles divide(Doubles a, Doubles b) { return _mm512_div_pd(a, b); }
+static inline Doubles square_root(Doubles a) { return _mm512_sqrt_pd(a); }
 static inline Doubles minimum(Doubles a, Doubles b) { return _mm512_min_pd(a, b); }
 static inline Doubles maximum(Doubles a, Doubles b) { return _mm512_max_pd(a, b); }
 static inline Doubles absolute(Doubles a) { return _mm512_abs_pd(a); }

@@ -39,6 +39,7 @@ static inline Doubles add(Doubles a, Doubles b) { EACH(Doubles, a.at[i] + b.at[i
 static inline Doubles subtract(Doubles a, Doubles b) { EACH(Doubles, a.at[i] - b.at[i]); }
 static inline Doubles multiply(Doubles a, Doubles b) { EACH(Doubles, a.at[i] * b.at[i]); }
 static inline Doubles divide(Doubles a, Doubles b) { EACH(Doubles, a.at[i] / b.at[i]); }
+static inline Doubles square_root(Doubles a) { EACH(Doubles, sqrt(a.at[i])); }
 static inline Doubles minimum(Doubles a, Doubles b) { EACH(Doubles, a.at[i] < b.at[i] ? a.at[i] : b.at[i]); }
 static inline Doubles maximum(Doubles a, Doubles b) { EACH(Doubles, a.at[i] > b.at[i] ? a.at[i] : b.at[i]); }
 static inline Doubles absolute(Doubles a) { EACH(Doubles, fabs(a.at[i])); }

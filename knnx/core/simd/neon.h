@@ -18,6 +18,7 @@ static inline Doubles add(Doubles a, Doubles b) { return vaddq_f64(a, b); }
 static inline Doubles subtract(Doubles a, Doubles b) { return vsubq_f64(a, b); }
 static inline Doubles multiply(Doubles a, Doubles b) { return vmulq_f64(a, b); }
 static inline Doubles divide(Doubles a, Doubles b) { return vdivq_f64(a, b); }
+static inline Doubles square_root(Doubles a) { return vsqrtq_f64(a); }
 static inline Doubles minimum(Doubles a, Doubles b) { return vminnmq_f64(a, b); }
 static inline Doubles maximum(Doubles a, Doubles b) { return vmaxnmq_f64(a, b); }
 static inline Doubles absolute(Doubles a) { return vabsq_f64(a); }

@@ -11,25 +11,28 @@ from knnx.core.dispatch import kernels
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
 if TYPE_CHECKING:
-    from knnx.core.tree_search import Searcher
+    from knnx.core.tree_search import Tree
 
-MAX_QUERIES = 32  # Every thread verifies candidates for every query, which adds up.
+# Every thread verifies candidates for every query, which adds up. The float32 path converts each
+# row that a thread reads, so there sharing pays for more queries.
+MAX_QUERIES = {"exact": 32, "coded": 32, "float32": 256}
 MAX_K = 200
 MIN_SHARED_WORK = 1 << 22  # terms for one query; about as long as it takes to wake a thread
 
 
 class RowSharing:
-    def __init__(self, searcher: "Searcher") -> None:
+    def __init__(self, searcher: "Tree", n_cells: int) -> None:
         self.searcher = searcher
         # Only a search can tell how many rows the boxes rule out, so each informs the next.
-        self.work_per_query = 0
+        self.work_per_query = n_cells
+        self.max_queries = MAX_QUERIES[searcher.path]
 
     @staticmethod
     def may_pay(rows: np.ndarray) -> bool:
         return rows.size >= MIN_SHARED_WORK
 
     def suits(self, queries: Any, k: int) -> bool:
-        return 0 < queries.shape[0] <= MAX_QUERIES and 0 < k <= MAX_K
+        return 0 < queries.shape[0] <= self.max_queries and 0 < k <= MAX_K
 
     def nearest(
         self,

@@ -17,7 +17,7 @@ MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it sa
 MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
 MAX_TASK_CELLS = 1 << 22  # Some tens of milliseconds, so that Ctrl-C gets through.
 MIN_BANDS = 16  # The grid tells a wild value from a wide range by comparing bands of rows.
-ROWS_PER_BIN = 1 << 13
+ROWS_PER_BIN = 1 << 14
 MIN_TOP_LEVELS, MAX_TOP_LEVELS = 4, 7
 TASKS_PER_THREAD = 4  # Splits are uneven; spare tasks even the threads out.
 

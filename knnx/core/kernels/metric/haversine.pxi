@@ -20,8 +20,47 @@ cdef const double CHORD_ERROR = 2e-14
 cdef double haversine(
     const double* query, const double* row, Py_ssize_t stride, double squared_chord
 ) noexcept nogil:
-    if is_nearby(query, row, stride):
-        return nearby_haversine(query, row, stride)
+    cdef double columns[5 * LANES]
+    cdef double angles[LANES]
+    cdef Py_ssize_t column
+    for column in range(5):
+        store(columns + column * LANES, splat(row[column * stride]))
+    angles[0] = squared_chord
+    chords_to_angles(query, columns, LANES, 1, angles)
+    return angles[0]
+
+
+cdef inline void chords_to_angles(
+    const double* query, const double* columns, Py_ssize_t stride, uint64_t lanes, double* values
+) noexcept nogil:
+    """For LANES rows stored by column, replace the squared chords in these lanes by angles."""
+    cdef Doubles latitudes = load(columns + LATITUDE * stride)
+    cdef Doubles north = absolute(subtract(splat(query[LATITUDE]), latitudes))
+    cdef Doubles east = subtract(splat(query[LONGITUDE]), load(columns + LONGITUDE * stride))
+    cdef Doubles highest = maximum(absolute(latitudes), splat(fabs(query[LATITUDE])))
+    lanes &= ~(
+        at_most(maximum(north, absolute(east)), splat(SMALL_ANGLE))
+        & at_most(highest, splat(M_PI / 2))
+    )
+    # The haversine formula by series. This dot product is the latitudes' cosines times cos(east).
+    cdef Doubles dot = add(
+        multiply(splat(query[X]), load(columns + X * stride)),
+        multiply(splat(query[Y]), load(columns + Y * stride)),
+    )
+    cdef Doubles half = add(versine(north), multiply(dot, exsecant(east)))
+    cdef double angles[LANES]
+    cdef Py_ssize_t lane
+    store(angles, arc_of(add(half, half)))
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        angles[lane] = far_haversine(query, columns + lane, stride, values[lane])
+    store(values, load(angles))
+
+
+cdef double far_haversine(
+    const double* query, const double* row, Py_ssize_t stride, double squared_chord
+) noexcept nogil:
     cdef double latitude = row[LATITUDE * stride]
     cdef double north = fabs(query[LATITUDE] - latitude)
     cdef double east = fabs(query[LONGITUDE] - row[LONGITUDE * stride])
@@ -33,57 +72,35 @@ cdef double haversine(
     return 2 * asin(sqrt(min(total, 1)))
 
 
-cdef inline uint64_t haversine_lanes(
-    const double* query, const double* columns, Py_ssize_t stride, double* angles
+cdef inline Doubles versine(Doubles angle) noexcept nogil:
+    """1 - cos(angle)"""
+    cdef Doubles square = multiply(angle, angle)
+    return multiply(square, series(square, 1.0 / 2, -1.0 / 24, 1.0 / 720, -1.0 / 40320, 0))
+
+
+cdef inline Doubles exsecant(Doubles angle) noexcept nogil:
+    """1 / cos(angle) - 1"""
+    cdef Doubles square = multiply(angle, angle)
+    return multiply(
+        square, series(square, 1.0 / 2, 5.0 / 24, 61.0 / 720, 277.0 / 8064, 50521.0 / 3628800)
+    )
+
+
+cdef inline Doubles arc_of(Doubles square) noexcept nogil:
+    """2 asin(chord / 2), from the chord's square"""
+    return multiply(
+        square_root(square), series(square, 1, 1.0 / 24, 3.0 / 640, 5.0 / 7168, 35.0 / 294912)
+    )
+
+
+cdef inline Doubles series(
+    Doubles x, double a0, double a1, double a2, double a3, double a4
 ) noexcept nogil:
-    """For LANES rows that are stored by column. Returns a bit for each row that got its angle."""
-    cdef double lanes[LANES]
-    cdef double is_far[LANES]
-    cdef Py_ssize_t lane
-    for lane in range(LANES):
-        lanes[lane] = nearby_haversine(query, columns + lane, stride)
-        is_far[lane] = 0.0 if is_nearby(query, columns + lane, stride) else 1.0
-    store(angles, load(lanes))
-    return at_most(load(is_far), splat(0))
-
-
-cdef inline bint is_nearby(
-    const double* query, const double* row, Py_ssize_t stride
-) noexcept nogil:
-    cdef double latitude = row[LATITUDE * stride]
-    cdef double north = fabs(query[LATITUDE] - latitude)
-    cdef double east = fabs(query[LONGITUDE] - row[LONGITUDE * stride])
-    cdef double highest = max(fabs(query[LATITUDE]), fabs(latitude))
-    return (max(north, east) <= SMALL_ANGLE) & (highest <= M_PI / 2)
-
-
-cdef inline double nearby_haversine(
-    const double* query, const double* row, Py_ssize_t stride
-) noexcept nogil:
-    """The same formula by series. The dot product is the latitudes' cosines times cos(east)."""
-    cdef double north = query[LATITUDE] - row[LATITUDE * stride]
-    cdef double east = query[LONGITUDE] - row[LONGITUDE * stride]
-    cdef double dot = query[X] * row[X * stride] + query[Y] * row[Y * stride]
-    return arc_of(2 * (versine(north) + dot * exsecant(east)))
-
-
-cdef inline double versine(double angle) noexcept nogil:
-    """1 - cos(angle), for a small one."""
-    cdef double square = angle * angle
-    return square * (0.5 - square * (1.0 / 24 - square * (1.0 / 720 - square * (1.0 / 40320))))
-
-
-cdef inline double exsecant(double angle) noexcept nogil:
-    """1 / cos(angle) - 1, for a small one."""
-    cdef double square = angle * angle
-    cdef double series = 61.0 / 720 + square * (277.0 / 8064 + square * (50521.0 / 3628800))
-    return square * (0.5 + square * (5.0 / 24 + square * series))
-
-
-cdef inline double arc_of(double square) noexcept nogil:
-    """2 asin(chord / 2), from a small chord's square."""
-    cdef double series = 3.0 / 640 + square * (5.0 / 7168 + square * (35.0 / 294912))
-    return sqrt(square) * (1 + square * (1.0 / 24 + square * series))
+    """a0 + a1 x + ... + a4 x^4, by Estrin's scheme."""
+    cdef Doubles square = multiply(x, x)
+    cdef Doubles low = add(splat(a0), multiply(splat(a1), x))
+    cdef Doubles high = add(add(splat(a2), multiply(splat(a3), x)), multiply(splat(a4), square))
+    return add(low, multiply(high, square))
 
 
 cdef inline double longest_chord(double arc) noexcept nogil:

@@ -5,7 +5,6 @@
 # tree/storage, scan/exact/state
 
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memset
 
 from knnx.core.simd cimport *
 
@@ -95,36 +94,36 @@ cdef inline int scan_column_block(
         )
     if formula.key == MINKOWSKI:
         return offer_one_by_one(collector, scan, query, sums, columns, stride, position, near)
-    cdef double keys[COLUMN_BLOCK]
-    if formula.key == SUM:
+    if formula.key != SUM:
+        sums_to_keys(scan, query, columns, stride, near, sums)
+        near &= values_within(sums, size, key_limit(collector, query))
+    if near:
         offer_block(collector, query, sums, tree.order + position, near)
-    else:
-        block_keys(scan, query, sums, columns, stride, near, keys)
-        near &= values_within(keys, size, key_limit(collector, query))
-        if near:
-            offer_block(collector, query, keys, tree.order + position, near)
-    update_limit(collector, scan, query)
+        update_limit(collector, scan, query)
     return 0
 
 
-cdef void block_keys(
-    const ExactScan* scan, Py_ssize_t query, const double* sums, const double* columns,
-    Py_ssize_t stride, uint64_t rows, double* keys,
+cdef void sums_to_keys(
+    const ExactScan* scan, Py_ssize_t query, const double* columns, Py_ssize_t stride,
+    uint64_t rows, double* values,
 ) noexcept nogil:
-    """The keys of these rows. The others get any value."""
+    """For these rows of a block. The others' values may change too."""
     cdef const Storage* tree = scan.tree
-    cdef const double* values = query_at(scan, query)
-    cdef uint64_t left = rows
+    cdef const double* cells = query_at(scan, query)
+    cdef uint64_t lanes
     cdef Py_ssize_t row
-    memset(keys, 0, COLUMN_BLOCK * sizeof(double))
-    while left and tree.formula.key == HAVERSINE:
-        row = lowest_bit(left) // LANES * LANES
-        left &= ~(first_bits(LANES) << row)
-        rows &= ~(haversine_lanes(values, columns + row, stride, keys + row) << row)
     while rows:
         row = lowest_bit(rows)
-        rows &= rows - 1
-        keys[row] = key_of(&tree.formula, sums[row], values, columns + row, stride, tree.n_columns)
+        if tree.formula.key == HAVERSINE:
+            row -= row % LANES
+            lanes = rows >> row & first_bits(LANES)
+            chords_to_angles(cells, columns + row, stride, lanes, values + row)
+        else:
+            lanes = 1
+            values[row] = key_of(
+                &tree.formula, values[row], cells, columns + row, stride, tree.n_columns
+            )
+        rows &= ~(lanes << row)
 
 
 cdef int offer_one_by_one(

@@ -62,22 +62,24 @@ cdef int fit_float_scales(Storage* tree, const Matrix* source, Memory memory) ex
     return 0
 
 
-cdef inline Doubles scaled(const Storage* tree, Doubles values, Py_ssize_t column) noexcept nogil:
-    """Several cells of one column, ready to be rounded to float32."""
-    values = subtract(values, splat(tree.float_origins[column]))
-    values = multiply(values, splat(tree.float_scales[column]))
+cdef inline Doubles scaled(
+    const Storage* tree, const double* cells, Py_ssize_t column
+) noexcept nogil:
+    """LANES cells of a row from this column on, ready to be rounded to float32."""
+    cdef Doubles values = subtract(load(cells), load(tree.float_origins + column))
+    values = multiply(values, load(tree.float_scales + column))
     return minimum(maximum(values, splat(-FLOAT_CLAMP)), splat(FLOAT_CLAMP))
 
 
 cdef void convert_query(Term* term, ExactScan* scan, Py_ssize_t query) noexcept nogil:
+    cdef Py_ssize_t n_columns = scan.tree.n_columns, vector, column
     cdef const double* values = query_at(scan, query)
-    cdef float* floats = scan.float_queries + query * scan.tree.n_columns
-    cdef float lanes[LANES]
+    cdef float* floats = scan.float_queries + query * n_columns
     cdef double total = 0
-    cdef Py_ssize_t column
-    for column in range(scan.tree.n_columns):
-        store_narrow(lanes, scaled(scan.tree, splat(values[column]), column))
-        floats[column] = lanes[0]
+    for vector in range(ceil_divide(n_columns, LANES)):
+        column = min(vector * LANES, n_columns - LANES)  # The last overlaps the one before.
+        store_narrow(floats + column, scaled(scan.tree, values + column, column))
+    for column in range(n_columns):
         total += <double>floats[column] * floats[column] if Term is Square else fabs(floats[column])
     scan.float_errors[query] = 2 * FLOAT_ROUNDING * (sqrt(total) if Term is Square else total)
 
@@ -131,21 +133,25 @@ cdef Py_ssize_t filter_by_floats(
     cdef Row rows[FLOAT_BLOCK]
     cdef float panel[MAX_STRIP * FLOAT_BLOCK]
     cdef float* own_sums
+    cdef Py_ssize_t n_vectors = TILE // 2 if size <= FLOAT_BLOCK // 2 else TILE
     cdef Py_ssize_t first = 0, width, n_kept, at
-    for at in range(FLOAT_BLOCK):
+    for at in range(n_vectors * WORD_LANES):
         rows[at] = stored_row(tree, position + min(at, size - 1))
     memset(sums, 0, round_up(n_active, FLOAT_GROUP) * FLOAT_BLOCK * sizeof(float))
     while first < tree.n_columns and n_active > 0:
         width = strip_width(tree.n_columns, first)
-        convert_strip(tree, rows, first, width, panel)
+        convert_strip(tree, rows, n_vectors * WORD_LANES, first, width, panel)
         for at in range(FLOAT_GROUP - 1):
             active[n_active + at] = active[0]  # to fill the last group
         n_kept = 0
         for at in range(n_active):
             own_sums = sums + at * FLOAT_BLOCK
-            if at % FLOAT_GROUP == 0:
-                add_strip(term, scan, panel, first, width, active + at, own_sums)
-            if floats_within(own_sums, float_limit(term, scan, active[at])):
+            # A constant count of vectors lets the compiler keep the sums in registers.
+            if at % FLOAT_GROUP == 0 and n_vectors == TILE:
+                add_strip(term, scan, panel, TILE, first, width, active + at, own_sums)
+            elif at % FLOAT_GROUP == 0:
+                add_strip(term, scan, panel, TILE // 2, first, width, active + at, own_sums)
+            if floats_within(own_sums, float_limit(term, scan, active[at])) & first_bits(size):
                 if n_kept < at:
                     active[n_kept] = active[at]
                     memcpy(sums + n_kept * FLOAT_BLOCK, own_sums, FLOAT_BLOCK * sizeof(float))
@@ -155,26 +161,30 @@ cdef Py_ssize_t filter_by_floats(
 
 
 cdef void convert_strip(
-    const Storage* tree, const Row* rows, Py_ssize_t first, Py_ssize_t width, float* panel
+    const Storage* tree, const Row* rows, Py_ssize_t n_rows, Py_ssize_t first, Py_ssize_t width,
+    float* panel,
 ) noexcept nogil:
     """Some columns of a block's rows, column by column."""
     cdef const double* strips[LANES]
     cdef double buffer[LANES * MAX_STRIP]
-    cdef double columns[MAX_STRIP * LANES]
-    cdef Py_ssize_t vector, column
-    for vector in range(FLOAT_BLOCK // LANES):
-        read_strips(&tree.rows, rows + vector * LANES, first, width, buffer, strips)
-        transpose_strips(strips, width, columns, LANES)
-        for column in range(width):
-            store_narrow(
-                panel + column * FLOAT_BLOCK + vector * LANES,
-                scaled(tree, load(columns + column * LANES), first + column),
-            )
+    cdef Doubles square[LANES]
+    cdef Py_ssize_t cell_bytes = tree.rows.cell_bytes, vector, step, column, lane
+    for vector in range(n_rows // LANES):
+        read_strips(&tree.rows, rows, first, width, buffer, strips)
+        for step in range(ceil_divide(width, LANES)):
+            column = min(step * LANES, width - LANES)
+            for lane in range(LANES):
+                square[lane] = scaled(tree, strips[lane] + column, first + column)
+                prefetch(rows[lane].cells + (first + width + column) * cell_bytes)
+            transpose(square)
+            for lane in range(LANES):
+                store_narrow(panel + (column + lane) * FLOAT_BLOCK + vector * LANES, square[lane])
+        rows += LANES
 
 
 cdef inline void add_strip(
-    Term* term, const ExactScan* scan, const float* panel, Py_ssize_t first, Py_ssize_t width,
-    const int32_t* group, float* sums,
+    Term* term, const ExactScan* scan, const float* panel, Py_ssize_t n_vectors,
+    Py_ssize_t first, Py_ssize_t width, const int32_t* group, float* sums,
 ) noexcept nogil:
     """Extend the sums of FLOAT_GROUP queries."""
     cdef const float* queries[FLOAT_GROUP]
@@ -187,7 +197,7 @@ cdef inline void add_strip(
         totals[at] = splat_float(0)
     for column in range(width):
         weight = splat_float(weight_of(&scan.tree.formula, first + column))
-        for vector in range(TILE):
+        for vector in range(n_vectors):
             rows = load_floats(panel + column * FLOAT_BLOCK + vector * WORD_LANES)
             for member in range(FLOAT_GROUP):
                 at = member * TILE + vector
