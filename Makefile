@@ -26,14 +26,17 @@ lint: $(VENV)/with-test-all $(VENV)/with-lint
 COMPILE = "$(BIN)/python" setup.py -q build --build-base build/$@ --build-lib build/$@/lib
 IN_COPY = cd build/$@/lib &&
 PYTEST = -m pytest -q -p no:cacheprovider
-KERNEL_TESTS = $(addprefix ../../../tests/search/,test_properties.py test_widths.py)
+KERNEL_TESTS = $(patsubst %,../../../tests/search/test_%.py,contract properties tree bits sparse widths growth)
+# These reach the modules that are compiled only once.
+PLAIN_TESTS = $(addprefix ../../../tests/,predict learning dynamic tables/test_files.py \
+	estimators/test_scaling.py estimators/test_targets.py)
 
 # Python was built without the sanitizers, so their runtime must load first. -s lets a report out.
 sanitize: export UBSAN_OPTIONS ?= halt_on_error=1:print_stacktrace=1
 sanitize: $(VENV)/with-test $(VENV)/with-build
 	CC=gcc KNNX_SANITIZE=1 $(COMPILE)
 	$(IN_COPY) LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
-		"$(BIN)/python" $(PYTEST) -s $(KERNEL_TESTS) ../../../tests/estimators/test_{voting,scaling,targets}.py
+		"$(BIN)/python" $(PYTEST) -s $(KERNEL_TESTS) $(PLAIN_TESTS)
 
 test-simde: $(VENV)/with-test $(VENV)/with-build
 	KNNX_SIMDE=1 KNNX_TARGETS=avx512bw,avx512 $(COMPILE)

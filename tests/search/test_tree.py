@@ -175,7 +175,8 @@ def test_a_tight_cluster_in_a_coded_table_has_the_oracles_bits(n_columns, metric
     table[::2] = 0.3 + size * table[::2]
     queries, rows = table[:20], table[20:]
     index = StaticIndex(rows, resolve_metric(metric), path="coded")
-    assert index.nbytes > spread_out.nbytes + 128 * n_columns  # The cluster has float64 boxes.
+    assert index.backend.searcher.has_dense_regions
+    assert not spread_out.backend.searcher.has_dense_regions
     distances, indices = oracle.nearest(queries, rows, k, metric)
     assert_same(index.nearest(queries, k), (distances, indices))
     assert_same(index.nearest(queries[:1], k), (distances[:1], indices[:1]))

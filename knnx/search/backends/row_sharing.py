@@ -11,7 +11,7 @@ from knnx.core.dispatch import kernels
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
 if TYPE_CHECKING:
-    from knnx.core.tree_search import Tree
+    from knnx.core.tree_search import Searcher
 
 # Every thread verifies candidates for every query, which adds up. The float32 path converts each
 # row that a thread reads, so there sharing pays for more queries.
@@ -21,11 +21,11 @@ MIN_SHARED_WORK = 1 << 22  # terms for one query; about as long as it takes to w
 
 
 class RowSharing:
-    def __init__(self, searcher: "Tree", n_cells: int) -> None:
+    def __init__(self, searcher: "Searcher", n_cells: int = 0, path: str = "coded") -> None:
         self.searcher = searcher
         # Only a search can tell how many rows the boxes rule out, so each informs the next.
         self.work_per_query = n_cells
-        self.max_queries = MAX_QUERIES[searcher.path]
+        self.max_queries = MAX_QUERIES[path]
 
     @staticmethod
     def may_pay(rows: np.ndarray) -> bool:

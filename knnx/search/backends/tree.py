@@ -38,7 +38,7 @@ class TreeBackend(BatchedBackend):
         self._tree, self._order, self.span = build_tree(cells, formula, n_jobs, path, may_keep)
         self.searcher, self.path, self.nbytes = self._tree, self._tree.path, self._tree.nbytes
         self._row_sharing = (
-            RowSharing(self._tree, cells.size) if RowSharing.may_pay(cells) else None
+            RowSharing(self._tree, cells.size, self.path) if RowSharing.may_pay(cells) else None
         )
         self._row_type = np.dtype((cells.dtype, cells.shape[1:]))
         self._has_unit_rows = formula.unit_rows

@@ -93,7 +93,7 @@ cdef inline int scan_tail_block(
     if formula.term == PRODUCT and not all_finite(sums, size):  # NaN is within no limit.
         with gil:
             raise KeyOverflow
-    cdef uint64_t near = sums_within(sums, size, sum_limit(formula, key_limit(collector, query)))
+    cdef uint64_t near = values_within(sums, size, sum_limit(formula, key_limit(collector, query)))
     near = (near | at_one) & allowed
     while near:
         row = lowest_bit(near)

@@ -94,6 +94,10 @@ cdef class Tree(Searcher):
         return "exact" if self.storage.float_scales == NULL else "float32"
 
     @property
+    def has_dense_regions(self):
+        return self.storage.coded and self.storage.boxes != NULL
+
+    @property
     def nbytes(self):
         return self.memory.nbytes
 

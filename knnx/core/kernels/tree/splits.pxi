@@ -4,7 +4,7 @@
 # needs one pass, falls in the gaps between discrete values, and peels off tails. Searches rely on
 # measured boxes alone, so a poor split costs time and never an answer.
 #
-# Uses: base/cells, base/matrix, metric/terms, metric/formula, collect/neighbors
+# Uses: base/numbers, base/cells, base/matrix, metric/terms, metric/formula, collect/neighbors
 
 from libc.math cimport INFINITY, fabs, nextafter
 from libc.stdint cimport int32_t
@@ -23,7 +23,8 @@ cdef enum:
     SHORT_RUN = 512
     LEAF_BLOCK = 32
     CACHED_RUN = 1024  # The rows of a shorter run need no prefetching.
-    # Values spread over many magnitudes defeat the mean; from this depth on a sampled value serves.
+    # Values spread over many magnitudes defeat the mean; from this depth on it is kept between
+    # the quartiles. Very long rows gain nothing from a deep tree, and allow a third of it.
     SKEWED_DEPTH = 40
     # From this depth on runs are halved as they stand, which bounds the recursion. One-hot columns
     # come off one split at a time, so each column allows one more, up to a limit.
@@ -81,9 +82,9 @@ cdef Py_ssize_t split_once(
         if n_first == count:
             return finish_run(splitter, Run(1, count, depth))
     else:
-        if depth >= SKEWED_DEPTH:
-            read_column(matrix, order + count // 2, 1, split.column, &split.value)
-        elif count <= SHORT_RUN and matrix.n_columns >= LONG_ROW:
+        if depth >= (SKEWED_DEPTH // 3 if matrix.n_columns >= VERY_LONG_ROW else SKEWED_DEPTH):
+            split.value = within_quartiles(matrix, order, count, split)
+        if count <= SHORT_RUN and matrix.n_columns >= LONG_ROW:
             split.value = whole_block_value(matrix, order, count, split)
         n_first = separate(matrix, order, second_part, count, split)
         if n_first == count:  # The split fell on the highest value.
@@ -128,6 +129,22 @@ cdef Split choose_split(Splitter* splitter, const int32_t* order, Py_ssize_t cou
     if widest < 0:
         return Split(-1, 0)
     return Split(widest, origin[widest] + sums[widest] * share)
+
+
+cdef double within_quartiles(
+    const Matrix* matrix, const int32_t* order, Py_ssize_t count, Split split
+) noexcept nogil:
+    """The split's value, or the nearer quartile of a sample where heavy tails pull it outside."""
+    cdef Neighbor ranking[MIN_SAMPLE]
+    cdef double value
+    cdef Py_ssize_t at
+    for at in range(MIN_SAMPLE):
+        read_column(matrix, order + at * (count // MIN_SAMPLE), 1, split.column, &value)
+        ranking[at] = Neighbor(ordinal_of(value), at, 0)
+    quicksort(ranking, MIN_SAMPLE)
+    cdef double lower = key_in(ranking[MIN_SAMPLE // 4])
+    cdef double upper = key_in(ranking[MIN_SAMPLE * 3 // 4 - 1])
+    return median_of_three(lower, split.value, upper) if lower < upper else split.value
 
 
 cdef double whole_block_value(
