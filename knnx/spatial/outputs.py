@@ -1,10 +1,10 @@
 """SciPy's forms of results."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from knnx.core.lists import row_lists
 from knnx.optional import require
 from knnx.search import Neighborhoods
 from knnx.search.results import owners
@@ -22,8 +22,7 @@ def as_lists(found: Neighborhoods, n_rows: int, by_row_number: bool) -> list[lis
         indices = indices + starts
         indices.sort()
         indices -= starts
-    flat = indices.tolist()
-    return [flat[start:stop] for start, stop in pairwise(found.offsets.tolist())]
+    return row_lists(indices, found.offsets, n_rows)
 
 
 def as_distance_matrix(found: Neighborhoods, shape: tuple[int, int], output_type: str) -> Any:

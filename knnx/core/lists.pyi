@@ -1,0 +1,3 @@
+import numpy as np
+
+def row_lists(rows: np.ndarray, offsets: np.ndarray, n_rows: int) -> list[list[int]]: ...
