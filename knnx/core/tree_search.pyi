@@ -24,16 +24,15 @@ class Searcher:
     def within(
         self,
         queries: Any,
-        max_keys: np.ndarray,
-        counts: np.ndarray,
+        max_keys: float | np.ndarray,
         max_found: int,
         checkpoint: Callable[[], None],
         allowed: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]: ...
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
     def count_within(
         self,
         queries: Any,
-        max_keys: np.ndarray,
+        max_keys: float | np.ndarray,
         counts: np.ndarray,
         checkpoint: Callable[[], None],
         allowed: np.ndarray | None = None,

@@ -8,6 +8,7 @@ import numpy as np
 from knnx.search import limits
 from knnx.search.backends.protocol import Backend
 from knnx.search.backends.radius import search_in_growing_batches
+from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.metrics import Metric
 from knnx.search.prepare import OwnRows, row_major
 from knnx.search.results import Neighborhoods, neighborhoods_without_self
@@ -38,6 +39,7 @@ class BatchedBackend(Backend):
     metric: Metric
     n_rows: int
     searcher: "Searcher"
+    _row_sharing: RowSharing | None = None  # where a few queries are worth several threads
 
     def convert(self, batch: Any) -> Any:
         """Transformed queries, as the searcher reads them."""
@@ -56,15 +58,30 @@ class BatchedBackend(Backend):
         allowed: np.ndarray | None,
         max_keys: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray]:
+        if self._row_sharing and queries is not None and self._row_sharing.suits(queries, k):
+            return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
         n_queries = self.n_rows if queries is None else queries.shape[0]
-        if n_queries * k > limits.MAX_RESULTS:
-            raise limits.too_many_results(f"{k:,} neighbours for each of {n_queries:,} queries")
+        limits.require_results(n_queries, k)
         keys, indices = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
-        if keys.size == 0:
+        if n_queries == 0 or k == 0:
             return keys, indices
         if n_queries == 1 and queries is not None:
             self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)
-            return keys, indices
+        else:
+            self._fill_in_batches(keys, indices, queries, n_jobs, keep_self, allowed, max_keys)
+        return keys, indices
+
+    def _fill_in_batches(
+        self,
+        keys: np.ndarray,
+        indices: np.ndarray,
+        queries: Any,
+        n_jobs: int | None,
+        keep_self: bool,
+        allowed: np.ndarray | None,
+        max_keys: np.ndarray | None,
+    ) -> None:
+        n_queries, k = keys.shape
         source = self.own_queries() if queries is None else self._batches(queries)
 
         def search(start: int, stop: int) -> None:
@@ -86,7 +103,6 @@ class BatchedBackend(Backend):
             )
 
         for_each_range(search, n_queries, *self.plan(n_queries, k, n_jobs, source.batch_bytes))
-        return keys, indices
 
     def within(
         self,
@@ -96,21 +112,35 @@ class BatchedBackend(Backend):
         keep_self: bool,
         allowed: np.ndarray | None,
     ) -> Neighborhoods:
+        if queries is None or queries.shape[0] != 1:
+            found = self._within_in_batches(queries, max_keys, n_jobs, allowed)
+            return neighborhoods_without_self(found) if queries is None and not keep_self else found
+        return Neighborhoods._make(
+            self.searcher.within(self.read(queries), max_keys, limits.MAX_ROWS, checkpoint, allowed)
+        )
+
+    def _within_in_batches(
+        self,
+        queries: Any,
+        max_keys: float | np.ndarray,
+        n_jobs: int | None,
+        allowed: np.ndarray | None,
+    ) -> Neighborhoods:
         n_queries, batch, *_ = self._batches(queries)
         if n_queries == 0:
             return Neighborhoods(np.empty(0), np.empty(0, np.intp), np.zeros(1, np.intp))
         sizes = np.zeros(n_queries + 1, np.intp)
 
         def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray, np.ndarray]:
-            own_limits, counts = _limits_of(max_keys, start, stop), sizes[start + 1 :]
-            return self.searcher.within(
-                batch(start, stop), own_limits, counts, max_found, checkpoint, allowed
+            keys, indices, offsets = self.searcher.within(
+                batch(start, stop), _part(max_keys, start, stop), max_found, checkpoint, allowed
             )
+            np.subtract(offsets[1:], offsets[:-1], sizes[start + 1 : stop + 1])
+            return keys, indices
 
         plan = self.plan(n_queries, RADIUS_K, n_jobs)
         keys, indices = search_in_growing_batches(search, n_queries, *plan)
-        found = Neighborhoods(keys, indices, sizes.cumsum())
-        return neighborhoods_without_self(found) if queries is None and not keep_self else found
+        return Neighborhoods(keys, indices, sizes.cumsum())
 
     def count_within(
         self,
@@ -122,11 +152,15 @@ class BatchedBackend(Backend):
     ) -> np.ndarray:
         if queries is None and not keep_self:  # A row need not be within its own radius.
             return super().count_within(None, max_keys, n_jobs, keep_self, allowed)
-        n_queries, batch, *_ = self._batches(queries)
+        n_queries = self.n_rows if queries is None else queries.shape[0]
         counts = np.empty(n_queries, np.intp)
+        if n_queries == 1 and queries is not None:
+            self.searcher.count_within(self.read(queries), max_keys, counts, checkpoint, allowed)
+            return counts
+        batch = self._batches(queries).batch
 
         def count(start: int, stop: int) -> None:
-            own_limits = _limits_of(max_keys, start, stop)
+            own_limits = _part(max_keys, start, stop)
             self.searcher.count_within(
                 batch(start, stop), own_limits, counts[start:stop], checkpoint, allowed
             )
@@ -157,5 +191,5 @@ class BatchedBackend(Backend):
         return -(-n_queries // (n_rounds * n_threads)), n_threads
 
 
-def _limits_of(max_keys: float | np.ndarray, start: int, stop: int) -> np.ndarray:
-    return np.full(stop - start, max_keys) if isinstance(max_keys, float) else max_keys[start:stop]
+def _part(max_keys: float | np.ndarray, start: int, stop: int) -> float | np.ndarray:
+    return max_keys if isinstance(max_keys, float) else max_keys[start:stop]

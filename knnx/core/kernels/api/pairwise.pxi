@@ -1,45 +1,75 @@
 # Every key from some queries to all rows.
 #
-# Uses: base/numbers, base/matrix, metric/formula, metric/keys, metric/sums
+# Uses: base/numbers, base/memory, base/matrix, metric/formula, metric/keys, metric/sums,
+# api/searcher
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
+from libc.stdlib cimport free
+from libc.string cimport memset
 
 from knnx.core.simd cimport LANES
-
-from numpy import arange, int32, zeros
 
 cdef enum:
     PANEL_CELLS = 2048  # Rows are taken a panel at a time, to stay in the first-level cache.
 
 
-def pairwise_keys(
-    Measure measure, const double[:, ::1] queries, array, double[:, :] keys, bint rooted
-):
+cdef struct Panel:
+    Py_ssize_t height
+    double* columns
+    double* sums
+    int32_t* numbers  # 0, 1, 2 and so on
+
+
+def pairwise_keys(Measure measure, queries, array, double[:, :] keys, bint rooted):
     """Fill `keys`, whose rows are contiguous, or their roots. False if one is not finite."""
     cdef Matrix rows = view_of(array)
-    cdef Py_ssize_t n_columns = rows.n_columns
-    cdef Py_ssize_t height = round_up(PANEL_CELLS // n_columns + 1, TILE * LANES)
-    cdef double[::1] panel = zeros(height * (n_columns + 1))
-    cdef double* sums = &panel[height * n_columns]
-    cdef int32_t[::1] numbers = arange(height, dtype=int32)
-    cdef const Formula* formula = &measure.formula
-    cdef Py_ssize_t first = 0, count, query, at
-    cdef const double* values
-    cdef double* target
+    cdef const double* cells = doubles_of(queries)
+    cdef Py_ssize_t n_columns = rows.n_columns, first = 0, count, query, at
+    cdef Panel panel
+    panel.height = round_up(min(PANEL_CELLS // n_columns + 1, rows.n_rows), TILE * LANES)
+    cdef char* scratch = allocate_scratch(lay_out_panel(&panel, n_columns, NULL))
     cdef bint finite = True
     with nogil:
+        lay_out_panel(&panel, n_columns, aligned(scratch))
+        memset(panel.columns, 0, panel.height * n_columns * sizeof(double))
+        for at in range(panel.height):
+            panel.numbers[at] = <int32_t>at
         while first < rows.n_rows:
-            count = min(height, rows.n_rows - first)
-            read_columns(&rows, &numbers[0], count, &panel[0], height)
-            for query in range(queries.shape[0]):
-                values, target = &queries[query, 0], &keys[query, first]
-                sum_columns(formula, values, &panel[0], height, count, n_columns, sums)
-                for at in range(count if formula.key != SUM else 0):
-                    sums[at] = key_of(formula, sums[at], values, &panel[at], height, n_columns)
-                finite &= all_finite(sums, count)
-                for at in range(count):
-                    target[at] = sqrt(sums[at]) if rooted else sums[at]
+            count = min(panel.height, rows.n_rows - first)
+            read_columns(&rows, panel.numbers, count, panel.columns, panel.height)
+            for query in range(keys.shape[0]):
+                finite &= write_panel_keys(
+                    &measure.formula, cells + query * n_columns, &panel, count, n_columns,
+                    &keys[query, first], rooted,
+                )
             rows.cells = row_address(&rows, count)
             first += count
+        free(scratch)
     return finite
+
+
+cdef size_t lay_out_panel(Panel* panel, Py_ssize_t n_columns, char* cursor) noexcept nogil:
+    panel.columns = <double*>carve(&cursor, panel.height * n_columns * sizeof(double))
+    panel.sums = <double*>carve(&cursor, panel.height * sizeof(double))
+    panel.numbers = <int32_t*>carve(&cursor, panel.height * sizeof(int32_t))
+    return <size_t>cursor
+
+
+cdef inline bint write_panel_keys(
+    const Formula* formula, const double* query, const Panel* panel, Py_ssize_t count,
+    Py_ssize_t n_columns, double* target, bint rooted,
+) noexcept nogil:
+    cdef double* sums = panel.sums
+    cdef double divisor = formula.divisor
+    cdef Py_ssize_t at
+    sum_columns(formula, query, panel.columns, panel.height, count, n_columns, sums)
+    if formula.key == SHARE:  # apart from the other keys, so that its loop is vectorised
+        for at in range(count):
+            sums[at] /= divisor
+    elif formula.key != SUM:
+        for at in range(count):
+            sums[at] = key_of(formula, sums[at], query, panel.columns + at, panel.height, n_columns)
+    for at in range(count):
+        target[at] = sqrt(sums[at]) if rooted else sums[at]
+    return all_finite(sums, count)

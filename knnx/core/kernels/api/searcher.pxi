@@ -10,11 +10,12 @@
 # Uses: base/numbers, base/memory, base/checkpoint, collect/neighbors, collect/batch,
 # collect/ordered, collect/pool, collect/radius
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.ref cimport PyObject
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from numpy import empty, intp
 
@@ -36,7 +37,8 @@ cdef struct Output:
 
 cdef class Searcher:
     """In each method, `checkpoint` is called now and then and may raise, `allowed` has a flag for
-    each training row, and `max_keys` has an inclusive limit for each query."""
+    each training row, and `max_keys` has an inclusive limit for each query. Arrays are
+    row-major: keys float64, `places` int32, and other row numbers and counts intp."""
 
     # For a larger k, the training rows' own neighbours are collected in pools.
     cdef Py_ssize_t max_ordered_for_own_rows
@@ -50,24 +52,21 @@ cdef class Searcher:
         return n_queries * n_places * sizeof(Neighbor)
 
     def nearest(
-        self, queries, double[:, ::1] keys, Py_ssize_t[:, ::1] indices, checkpoint,
-        const uint8_t[::1] allowed=None, const double[::1] max_keys=None,
-        const int32_t[::1] places=None, bint without_self=False, Py_ssize_t part=0,
-        Py_ssize_t n_parts=1,
+        self, queries, keys, indices, checkpoint, allowed=None, max_keys=None, places=None,
+        bint without_self=False, Py_ssize_t part=0, Py_ssize_t n_parts=1,
     ):
         """Fill in each query's nearest rows, and where they run out, row -1 at infinity.
 
         Returns the work that it took, in terms.
         """
         cdef Batch batch = new_batch(len(queries), allowed, checkpoint)
-        cdef Output output = Output(&keys[0, 0], &indices[0, 0], keys.shape[1], NULL, without_self)
-        cdef const double* limits = NULL
+        cdef Output output = Output(
+            doubles_of(keys), indices_of(indices), keys.shape[1],
+            <int32_t*>address_of(places, sizeof(int32_t)), without_self,
+        )
+        cdef const double* limits = doubles_of(max_keys)
         cdef OrderedCollector ordered
         cdef PoolCollector pool
-        if max_keys is not None:
-            limits = &max_keys[0]
-        if places is not None:
-            output.places = &places[0]
         batch.part, batch.n_parts = part, n_parts
         ordered.batch = pool.batch = batch
         ordered.k = pool.k = output.width + without_self
@@ -77,43 +76,64 @@ cdef class Searcher:
         find_nearest(&pool, self, queries, limits, &output)
         return pool.batch.checkpoint.work
 
-    def within(
-        self, queries, const double[::1] max_keys, Py_ssize_t[::1] counts, Py_ssize_t max_found,
-        checkpoint, const uint8_t[::1] allowed=None,
-    ):
-        """The keys and indices of each query's rows in turn, nearest first. Fills in `counts`.
+    def within(self, queries, max_keys, Py_ssize_t max_found, checkpoint, allowed=None):
+        """The keys and indices of each query's rows in turn, nearest first, and their offsets.
 
-        Raises TooManyNeighbors past `max_found` rows.
+        `max_keys` may also be one float. Raises TooManyNeighbors past `max_found` rows.
         """
+        cdef Batch batch = new_batch(len(queries), allowed, checkpoint)
         cdef Memory scratch = Memory()
-        cdef RadiusCollector radius = RadiusCollector(
-            new_batch(len(queries), allowed, checkpoint), &counts[0], NULL, 0, 0, max_found
-        )
-        start_counting(&radius.batch, scratch, &max_keys[0], radius.counts)
+        offsets = empty(batch.n_queries + 1, intp)
+        cdef Py_ssize_t* starts = indices_of(offsets)
+        cdef RadiusCollector radius = RadiusCollector(batch, starts + 1, NULL, 0, 0, max_found)
+        starts[0] = 0
+        start_within(&radius.batch, scratch, max_keys, radius.counts)
         try:
             search_segments(&radius, self, queries)
-            return radius_arrays(&radius, scratch)
+            keys, indices = empty(radius.n_found), empty(radius.n_found, intp)
+            write_within(&radius, doubles_of(keys), indices_of(indices), starts + 1)
         finally:
             free(radius.found)
+        return keys, indices, offsets
 
-    def count_within(
-        self, queries, const double[::1] max_keys, Py_ssize_t[::1] counts, checkpoint,
-        const uint8_t[::1] allowed=None,
-    ):
+    def count_within(self, queries, max_keys, counts, checkpoint, allowed=None):
+        """Fill in the number of rows that `within` would give each query."""
         cdef Memory scratch = Memory()
         cdef CountCollector counter = CountCollector(
-            new_batch(len(queries), allowed, checkpoint), &counts[0]
+            new_batch(len(queries), allowed, checkpoint), indices_of(counts)
         )
-        start_counting(&counter.batch, scratch, &max_keys[0], counter.counts)
+        start_within(&counter.batch, scratch, max_keys, counter.counts)
         search_segments(&counter, self, queries)
 
 
-cdef Batch new_batch(Py_ssize_t n_queries, const uint8_t[::1] allowed, checkpoint) noexcept:
+cdef void* address_of(array, Py_ssize_t cell_bytes) except? NULL:
+    """The first cell of a row-major array that the caller keeps alive, or NULL for None.
+
+    A few typed memoryviews would take longer to make than one query takes to answer.
+    """
+    cdef Py_buffer view
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void* address = view.buf
+    cdef Py_ssize_t given_bytes = view.itemsize
+    PyBuffer_Release(&view)
+    if given_bytes != cell_bytes:
+        raise TypeError(f"The kernel needs cells of {cell_bytes} bytes, not {given_bytes}.")
+    return address
+
+
+cdef inline double* doubles_of(array) except? NULL:
+    return <double*>address_of(array, sizeof(double))
+
+
+cdef inline Py_ssize_t* indices_of(array) except? NULL:
+    return <Py_ssize_t*>address_of(array, sizeof(Py_ssize_t))
+
+
+cdef Batch new_batch(Py_ssize_t n_queries, allowed, checkpoint) except *:
     cdef Checkpoint progress = Checkpoint(<PyObject*>checkpoint, 0, 0)
-    cdef Batch batch = Batch(n_queries, NULL, NULL, 0, 0, 1, progress)
-    if allowed is not None:
-        batch.allowed = &allowed[0]
-    return batch
+    return Batch(n_queries, NULL, <uint8_t*>address_of(allowed, 1), 0, 0, 1, progress)
 
 
 cdef size_t lay_out_nearest(NearestCollector* collector, char* cursor) noexcept nogil:
@@ -183,19 +203,37 @@ cdef int start_counting(
     return 0
 
 
-cdef tuple radius_arrays(RadiusCollector* radius, Memory scratch):
+cdef int start_within(Batch* batch, Memory scratch, max_keys, Py_ssize_t* counts) except -1:
+    """`start_counting`, with an array of limits or one float for all the queries."""
+    if not isinstance(max_keys, float):
+        return start_counting(batch, scratch, doubles_of(max_keys), counts)
+    cdef double max_key = max_keys
+    cdef Py_ssize_t query
+    start_counting(batch, scratch, NULL, counts)
+    for query in range(batch.n_queries):
+        batch.cutoffs[query].ordinal = ordinal_of(max_key)
+    return 0
+
+
+cdef int write_within(
+    RadiusCollector* radius, double* keys, Py_ssize_t* indices, Py_ssize_t* ends
+) except -1:
+    """Sort the rows found and copy them out. `ends` is written last, so it may hold the counts."""
     cdef Py_ssize_t n_found = radius.n_found, at
-    cdef Neighbor* grouped = <Neighbor*>scratch.take(n_found * sizeof(Neighbor))
-    cdef Py_ssize_t* ends = <Py_ssize_t*>scratch.take(radius.batch.n_queries * sizeof(Py_ssize_t))
-    # One spare place, so that each array has a first element to point at.
-    cdef double[::1] keys = empty(n_found + 1)
-    cdef Py_ssize_t[::1] indices = empty(n_found + 1, intp)
+    cdef size_t list_bytes = n_found * sizeof(Neighbor)
+    cdef size_t end_bytes = radius.batch.n_queries * sizeof(Py_ssize_t)
+    cdef char* scratch = allocate_scratch(list_bytes + end_bytes)
+    cdef Py_ssize_t* sorted_ends = <Py_ssize_t*>(aligned(scratch) + list_bytes)
     cdef bint finite
-    with nogil:
-        sort_by_query(radius, grouped, ends)
-        for at in range(n_found):
-            keys[at], indices[at] = key_in(radius.found[at]), radius.found[at].row
-        finite = all_finite(&keys[0], n_found)
+    try:
+        with nogil:
+            sort_by_query(radius, <Neighbor*>aligned(scratch), sorted_ends)
+            for at in range(n_found):
+                keys[at], indices[at] = key_in(radius.found[at]), radius.found[at].row
+            memcpy(ends, sorted_ends, end_bytes)
+            finite = all_finite(keys, n_found)
+    finally:
+        free(scratch)
     if not finite:
         raise KeyOverflow
-    return keys.base[:n_found], indices.base[:n_found]
+    return 0
