@@ -14,7 +14,7 @@ import numpy as np
 
 from knnx.errors import InputError, InputTypeError, OptionName, Place
 from knnx.estimators.interop import is_arrow, is_instance, is_missing, is_sparse
-from knnx.search import as_csr
+from knnx.search import Metric, as_csr
 
 REAL_KINDS = "fiub"
 
@@ -169,15 +169,30 @@ def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
         )
 
 
-def as_radius(radius: Any, lowest: float = 0) -> np.ndarray:
-    """One radius, or one a query, as float64."""
+def as_radius(radius: Any, metric: Metric | None = None, name: str = "radius") -> np.ndarray:
+    """A number or a list of them, as float64. They may be negative only if the distances may."""
+    lowest = -np.inf if metric is not None and metric.allows_negative_keys else 0
     radii = np.asarray(radius)
     if radii.dtype == object and radii.ndim == 1:
-        radii = as_floats(radii, "radius")
-    rule = OptionName("radius"), f" must be a number of at least {lowest:g}, not "
+        radii = as_floats(radii, name)
+    rule = OptionName(name), f" must be a number of at least {lowest:g}, not "
     if radii.dtype.kind not in "fiu" or radii.ndim > 1:
         raise InputError(*rule, f"{reprlib.repr(radius)}.")
     if not (valid := radii >= lowest).all():
         where = (" (", Place(int(valid.argmin()), unit="query"), ")") if radii.ndim else ()
         raise InputError(*rule, str(radii[~valid][0]), *where, ".")
     return radii.astype(np.float64)
+
+
+def radius_of_queries(
+    radius: Any, n_queries: int, metric: Metric, name: str = "radius"
+) -> float | np.ndarray:
+    """One radius for all the queries, or an array with one for each."""
+    if (isinstance(radius, float) or type(radius) is int) and radius >= 0:
+        return float(radius)  # NumPy's checks would take longer than the search for one query.
+    radii = as_radius(radius, metric, name)
+    if radii.size not in (1, n_queries):
+        raise InputError(
+            OptionName(name), f" has {len(radii)} values, but there are {n_queries} queries."
+        )
+    return radii.item() if radii.size == 1 else radii

@@ -11,6 +11,7 @@ from knnx.estimators.checks import (
     as_features,
     as_radius,
     is_whole,
+    radius_of_queries,
     require_choice,
     require_k,
     require_rows,
@@ -199,9 +200,10 @@ class KSearch(Search):
         self, state: FittedState, X: Any, k: int | None, needs_distances: bool
     ) -> tuple[Any, Any]:
         """(distances, indices), or with keys in place of distances that are not needed."""
-        queries, k = self._queries(state, X), self._checked_k(state, X, k)
-        search = state.index.nearest if needs_distances else state.index.nearest_keys
-        return search(queries, k, self.n_jobs, X is WITH_SELF)
+        queries, k, index = self._queries(state, X), self._checked_k(state, X, k), state.index
+        if needs_distances:
+            return index.nearest(queries, k, self.n_jobs, X is WITH_SELF)
+        return index.nearest_keys(queries, k, self.n_jobs, X is WITH_SELF)
 
 
 @dataclass(eq=False, repr=False)
@@ -244,23 +246,14 @@ class RadiusSearch(Search):
     def _check_settings(self, n_rows: int, metric: Metric) -> None:
         super()._check_settings(n_rows, metric)
         if self.radius is not None:
-            _as_radius(self.radius, metric)
+            as_radius(self.radius, metric)
 
     def _within(self, state: FittedState, X: Any, radius: Any) -> Neighborhoods:
         queries = self._queries(state, X)
-        radii = _as_radius(self.radius if radius is None else radius, state.metric)
         n_queries = state.n_rows if queries is None else queries.shape[0]
-        if radii.size not in (1, n_queries):
-            raise InputError(
-                OptionName("radius"),
-                f" has {len(radii)} values, but there are {n_queries} queries.",
-            )
-        radius = radii.item() if radii.size == 1 else radii
-        return state.index.within(queries, radius, self.n_jobs, X is WITH_SELF)
-
-
-def _as_radius(radius: Any, metric: Metric) -> np.ndarray:
-    return as_radius(radius, -np.inf if metric.allows_negative_keys else 0)
+        given = self.radius if radius is None else radius
+        radii = radius_of_queries(given, n_queries, state.metric)
+        return state.index.within(queries, radii, self.n_jobs, X is WITH_SELF)
 
 
 @dataclass(eq=False, repr=False)

@@ -12,8 +12,8 @@ from knnx.search import Neighborhoods
 
 def split_by_query(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """An array of objects that holds one array a query."""
-    pieces = (values[start:stop] for start, stop in pairwise(offsets.tolist()))
-    return np.fromiter(pieces, dtype=object, count=len(offsets) - 1)
+    pieces = [values[start:stop] for start, stop in pairwise(offsets.tolist())]
+    return np.fromiter(pieces, object, len(pieces))
 
 
 def as_graph(found: Neighborhoods, n_rows: int, mode: str) -> Any:

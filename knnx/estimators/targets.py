@@ -83,7 +83,7 @@ def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.n
 
 def encode_outputs(labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The (classes, codes) of each output of a classifier's `y`."""
-    outputs = [encode_labels(column) for column in np.atleast_2d(labels.T)]
+    outputs = [encode_labels(column) for column in (labels.T if labels.ndim == 2 else [labels])]
     for classes, _ in outputs:
         require_discrete(classes)
     return outputs

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import as_matrix, as_radius, is_whole, require_rows
+from knnx.estimators.checks import as_matrix, as_radius, is_whole, radius_of_queries, require_rows
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.pair_counts import count_pairs
 from knnx.estimators.ragged import split_by_query
@@ -105,12 +105,8 @@ class BinaryTree:
             raise InputError(
                 Option("count_only", True), " excludes ", Option("return_distance", True), "."
             )
-        queries, radii = self._queries(X), self._radii(r)
-        if radii.size not in (1, len(queries)):
-            raise InputError(
-                Option("r"), f" has {radii.size} values, but there are {len(queries)} queries."
-            )
-        radius = radii.item() if radii.size == 1 else radii
+        queries = self._queries(X)
+        radius = radius_of_queries(r, len(queries), self._metric, "r")
         if count_only:
             return self._index.count_within(queries, radius, self.n_jobs)
         found = self._index.within(queries, radius, self.n_jobs)
@@ -123,10 +119,8 @@ class BinaryTree:
         """For each radius of `r`, the number of (query, row) pairs at most that far apart."""
         queries = self._queries(X)
         self._metric.check_cells(queries)  # Here, while the rows still have the caller's numbers.
-        return count_pairs(self._index, queries, self._radii(r).ravel(), self.n_jobs)
-
-    def _radii(self, r: Any) -> np.ndarray:
-        return as_radius(r, -math.inf if self._metric.allows_negative_keys else 0)
+        radii = as_radius(r, self._metric, "r").ravel()
+        return count_pairs(self._index, queries, radii, self.n_jobs)
 
     def _queries(self, X: Any) -> np.ndarray:
         queries = as_matrix(X)

@@ -24,6 +24,8 @@ class EmptyIndex:
         require_finite(queries)
         return Neighborhoods(np.empty(0), np.empty(0, np.intp), np.zeros(len(queries) + 1, np.intp))
 
+    within_keys = within
+
     def count_within(
         self, queries: np.ndarray, radius: Any, n_jobs: int | None = None
     ) -> np.ndarray:

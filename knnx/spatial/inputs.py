@@ -9,6 +9,8 @@ import numpy as np
 from knnx.errors import InputError, InputTypeError, Option, Place
 from knnx.estimators.checks import REAL_KINDS, as_floats, as_matrix, as_radius, is_whole
 
+NUMBER = float, int, Real  # The test for `Real` is slow, so it comes last.
+
 
 def as_rows(points: Any, name: str) -> np.ndarray:
     """As `as_matrix`, but complex numbers are a `TypeError`, as in SciPy."""
@@ -46,16 +48,16 @@ def as_ranks(k: Any) -> np.ndarray:
 
 
 def as_distance(value: Any, name: str) -> float:
-    if not isinstance(value, float | int | Real):
+    if not isinstance(value, NUMBER):
         value = given.item() if (given := np.asarray(value)).size == 1 else given
-    if not isinstance(value, float | int | Real) or not float(value) >= 0:
+    if not isinstance(value, NUMBER) or not float(value) >= 0:
         raise InputError(Option(name), f" must be a number of at least 0, not {value!r}.")
     return float(value)
 
 
 def as_radii(r: Any, shape: tuple[int, ...]) -> float | np.ndarray:
     """One radius, or a flat array with one for each query of an array of `shape`."""
-    if isinstance(r, float) or np.ndim(r) == 0:
+    if isinstance(r, NUMBER) or np.ndim(r) == 0:
         return as_distance(r, "r")
     try:
         radii = np.broadcast_to(r, shape)
@@ -63,7 +65,7 @@ def as_radii(r: Any, shape: tuple[int, ...]) -> float | np.ndarray:
         raise InputError(
             Option("r"), f" has shape {np.shape(r)}, which does not fit {shape} points."
         ) from None
-    return as_radius(radii.ravel())
+    return as_radius(radii.ravel(), name="r")
 
 
 def as_weights(weights: Any, n_points: int) -> np.ndarray:

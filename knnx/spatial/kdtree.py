@@ -128,7 +128,7 @@ class cKDTree:
         require_workers(workers)
         if return_length:
             return index.count_within(queries, radii, workers).reshape(shape)[()]
-        found = index.within(queries, radii, workers)
+        found = index.within_keys(queries, index.metric.max_keys(radii), workers)
         if not shape:
             return (np.sort(found.indices) if return_sorted else found.indices).tolist()
         lists = as_lists(found, self.n, return_sorted is None or return_sorted)
@@ -164,7 +164,7 @@ class cKDTree:
         if not isinstance(weights, tuple) or len(weights) != 2:
             raise InputError(Option("weights"), " needs a tuple of an array or None for each tree.")
         ours, theirs = weights
-        other, radii = self._comparable(other), as_radius(r)
+        other, radii = self._comparable(other), as_radius(r, name="r")
         edges, bins = np.unique(radii.ravel(), return_inverse=True)
         if not cumulative and (np.diff(bins) < 0).any():
             raise InputError("With ", Option("cumulative", False), ", r must not decrease.")
