@@ -11,7 +11,7 @@ from knnx.distributed.blocks import call_each
 from knnx.distributed.inputs import Rows, as_block, as_rows, is_frame, is_lazy
 from knnx.distributed.places import Start, counting_from
 from knnx.estimators.checks import as_matrix
-from knnx.estimators.intervals import column_extremes, map_columns
+from knnx.search.scaling import column_extremes, map_columns
 
 
 class MinMaxScaler(estimators.MinMaxScaler):

@@ -17,9 +17,9 @@ from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.errors import InputError
 from knnx.estimators.checks import as_features
 from knnx.estimators.interop import is_sparse
-from knnx.estimators.intervals import column_extremes
 from knnx.predict import VoterSearch
 from knnx.search import Metric, StaticIndex, require_span
+from knnx.search.scaling import column_extremes
 
 # Every shard answers every query, so fewer are quicker. But building one takes twice its size
 # again for a moment, and Dask pauses a worker at 80% of its limit, having let it fill 60%.

@@ -10,10 +10,10 @@ import numpy as np
 from knnx.errors import InputError, OptionName
 from knnx.estimators.checks import as_matrix, is_whole, require_flag, require_rows
 from knnx.estimators.columns import Columns
-from knnx.estimators.donors import Donors
 from knnx.estimators.interop import is_missing
 from knnx.estimators.transformer import Transformer
 from knnx.predict import Weighting, require_weighting
+from knnx.predict.donors import Donors
 from knnx.search import Metric, require_finite, resolve_metric, thread_count
 from knnx.search.metrics.function import Function
 

@@ -17,11 +17,11 @@ from knnx.estimators.checks import (
     require_rows,
 )
 from knnx.estimators.columns import Columns
-from knnx.estimators.growing import Appender
 from knnx.estimators.precomputed import as_distances
 from knnx.estimators.ragged import as_graph, split_by_query
 from knnx.estimators.sources import index_of
 from knnx.predict import Task, VoterSearch
+from knnx.predict.appender import Appender
 from knnx.search import (
     Metric,
     Neighborhoods,

@@ -1,4 +1,4 @@
-"""The local outlier factor of Breunig, Kriegel, Ng and Sander."""
+"""`LocalOutlierFactor`."""
 
 import warnings
 from collections.abc import Callable
@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from knnx.errors import InputError, OptionName, Place
+from knnx.errors import InputError, OptionName
 from knnx.estimators.checks import require_flag, require_k
 from knnx.estimators.neighbors import FittedState, KSearch
-from knnx.search import Metric, for_each_range
+from knnx.predict.densities import local_densities, outlier_scores
+from knnx.search import Metric
 
-CHUNK_CELLS = 1 << 16  # Worth a thread, and small enough for the cache.
-# The next three are scikit-learn's.
+# Both are scikit-learn's.
 AUTO_OFFSET = -1.5
-MIN_REACHABILITY = 1e-10  # Added to each mean, so that duplicate rows have a finite density.
-ABSURD_SCORE = -1e7  # Only a row beside such duplicates scores this low.
+ABSURD_SCORE = -1e7  # Only a row beside duplicates scores this low.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +82,8 @@ class LocalOutlierFactor(KSearch):
         k = min(int(self.n_neighbors), state.n_rows - 1)
         distances, indices = self._nearest(state, None, k, True)
         k_distances = distances[:, -1].copy()
-        densities = _densities(distances, indices, k_distances, self.n_jobs)
-        scores = _scores(densities, indices, densities, self.n_jobs)
+        densities = local_densities(distances, indices, k_distances, self.n_jobs)
+        scores = outlier_scores(densities, indices, densities, self.n_jobs)
         self._warn(state.n_rows, scores)
         share = self.contamination
         self._set_fitted(
@@ -119,8 +118,8 @@ class LocalOutlierFactor(KSearch):
         self._require_fitted()
         training = self._training
         distances, indices = self._nearest(training.state, X, training.k, True)
-        densities = _densities(distances, indices, training.k_distances, self.n_jobs)
-        return _scores(densities, indices, training.densities, self.n_jobs)
+        densities = local_densities(distances, indices, training.k_distances, self.n_jobs)
+        return outlier_scores(densities, indices, training.densities, self.n_jobs)
 
     def _predict(self, X: Any = None) -> np.ndarray:
         self._require_fitted()
@@ -161,45 +160,3 @@ class LocalOutlierFactor(KSearch):
         tags = super().__sklearn_tags__()
         tags.estimator_type = "outlier_detector"
         return tags
-
-
-def _densities(
-    distances: np.ndarray, indices: np.ndarray, k_distances: np.ndarray, n_jobs: int | None
-) -> np.ndarray:
-    """One over the mean reachability distance, which is at least the neighbour's k-distance."""
-
-    def reachabilities(rows: slice) -> np.ndarray:
-        return np.maximum(distances[rows], k_distances.take(indices[rows]))
-
-    means = _row_means(reachabilities, len(indices), indices.shape[1], n_jobs) + MIN_REACHABILITY
-    if not (valid := means > 0).all():
-        raise InputError(
-            "The neighbours of ",
-            Place(int(valid.argmin())),
-            " are at negative or NaN distances, which give no density. Choose another ",
-            OptionName("metric"),
-            ".",
-        )
-    return 1 / means
-
-
-def _scores(
-    densities: np.ndarray, indices: np.ndarray, training_densities: np.ndarray, n_jobs: int | None
-) -> np.ndarray:
-    def ratios(rows: slice) -> np.ndarray:
-        return training_densities.take(indices[rows]) / densities[rows, None]
-
-    return -_row_means(ratios, len(indices), indices.shape[1], n_jobs)
-
-
-def _row_means(
-    cells_of: Callable[[slice], np.ndarray], n_rows: int, k: int, n_jobs: int | None
-) -> np.ndarray:
-    """The means of a matrix's rows, which are made a chunk at a time, on several threads."""
-    means = np.empty(n_rows)
-
-    def average(start: int, stop: int) -> None:
-        means[start:stop] = cells_of(slice(start, stop)).mean(axis=1)
-
-    for_each_range(average, n_rows, CHUNK_CELLS // k + 1, n_jobs)
-    return means

@@ -10,9 +10,9 @@ import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.estimators.checks import as_features, require_flag
-from knnx.estimators.growing import Appender
 from knnx.estimators.neighbors import FittedState, KSearch, RadiusSearch, Search
 from knnx.predict import Task, Voters, VoterSearch, Weighting
+from knnx.predict.appender import Appender
 from knnx.search import Metric, resolve_metric
 from knnx.search.limits import require_size
 

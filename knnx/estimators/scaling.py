@@ -8,8 +8,8 @@ import numpy as np
 from knnx.errors import InputError, MagnitudeError, OptionName
 from knnx.estimators.checks import as_matrix, require_rows
 from knnx.estimators.columns import Columns
-from knnx.estimators.intervals import column_extremes, map_columns
 from knnx.estimators.transformer import Transformer
+from knnx.search.scaling import column_extremes, map_columns
 
 
 class Ranges(NamedTuple):

@@ -10,10 +10,10 @@ import numpy as np
 from knnx.errors import InputError, Option
 from knnx.estimators.checks import as_matrix, as_radius, is_whole, radius_of_queries, require_rows
 from knnx.estimators.left_out import LeftOut
-from knnx.estimators.pair_counts import count_pairs
 from knnx.estimators.ragged import split_by_query
 from knnx.search import StaticIndex, resolve_metric, thread_count
 from knnx.search.metrics.base import FAMILIES
+from knnx.search.pair_counts import count_pairs
 
 NO_NODES = "Its nodes are private; scikit-learn's class shows its own."
 

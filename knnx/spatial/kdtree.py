@@ -10,9 +10,9 @@ from knnx.errors import InputError, InputTypeError, Option
 from knnx.estimators.checks import as_radius, require_choice
 from knnx.estimators.interop import is_instance
 from knnx.estimators.left_out import LeftOut
-from knnx.estimators.pair_counts import count_pairs, weigh_pairs
 from knnx.estimators.trees import require_leaf_size
 from knnx.search import StaticIndex, resolve_metric
+from knnx.search.pair_counts import count_pairs, weigh_pairs
 from knnx.spatial.empty import EmptyIndex
 from knnx.spatial.inputs import (
     as_distance,

@@ -8,7 +8,7 @@ import pytest
 
 import oracle
 from knnx import KNNImputer
-from knnx.estimators import donors
+from knnx.predict import donors
 
 
 def with_gaps(table, pattern, seed=0):

@@ -7,7 +7,7 @@ import pytest
 
 import oracle
 from knnx import LocalOutlierFactor
-from knnx.estimators import outliers
+from knnx.predict import densities
 
 random = np.random.default_rng(0)
 ROWS, QUERIES = random.standard_t(3, (120, 3)), random.standard_t(3, (30, 3))
@@ -28,7 +28,7 @@ def test_a_small_case_worked_by_hand():
     [{}, {"n_neighbors": 3, "contamination": 0.1}, {"p": 1}, {"metric": "cosine"}],
 )
 def test_results_are_scikit_learns(settings, monkeypatch):
-    monkeypatch.setattr(outliers, "CHUNK_CELLS", 100)
+    monkeypatch.setattr(densities, "CHUNK_CELLS", 100)
     theirs = pytest.importorskip("sklearn.neighbors").LocalOutlierFactor(**settings)
     ours = LocalOutlierFactor(**settings)
     assert np.array_equal(ours.fit_predict(ROWS), theirs.fit_predict(ROWS))

@@ -8,7 +8,7 @@ import pytest
 
 import oracle
 from knnx import spatial
-from knnx.estimators import pair_counts
+from knnx.search import pair_counts
 from knnx.spatial import KDTree, cKDTree
 
 random = np.random.default_rng(0)

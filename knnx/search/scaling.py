@@ -7,7 +7,7 @@ import numpy as np
 
 from knnx.core.scale import rescale_columns, rescale_rows
 from knnx.errors import MagnitudeError, NotFiniteError, Place
-from knnx.search import for_each_range
+from knnx.search.threads import for_each_range
 
 CHUNK_CELLS = 1 << 19  # About a millisecond of work: worth a thread, and quick to interrupt.
 CACHED_CELLS = 1 << 16

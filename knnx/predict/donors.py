@@ -10,7 +10,9 @@ import math
 
 import numpy as np
 
-from knnx.predict import Regress, Voters, Weighting
+from knnx.predict.regress import Regress
+from knnx.predict.voters import Voters
+from knnx.predict.weights import Weighting
 from knnx.search import Metric, Neighborhoods, StaticIndex
 
 BATCH_CANDIDATES = 1 << 21

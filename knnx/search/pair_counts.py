@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from knnx.search import StaticIndex
+from knnx.search.index import StaticIndex
 from knnx.search.results import owners
 
 BATCH_CELLS = 1 << 21
