@@ -13,8 +13,8 @@ from knnx.distributed.inputs import Rows, allowing_large_graphs, as_rows, is_laz
 from knnx.distributed.shards import finish_shards, start_shards
 from knnx.distributed.training import Held, hold
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import as_features, require_rows
 from knnx.estimators.columns import Columns
+from knnx.estimators.features import as_features, require_rows
 from knnx.estimators.neighbors import WITH_SELF, FittedState, KSearch
 from knnx.estimators.targets import as_targets
 from knnx.search import Metric, effective_metric, resolve_metric

@@ -23,7 +23,8 @@ from knnx.dynamic.inputs import (
 from knnx.dynamic.layout import Layout
 from knnx.dynamic.segments import Settings
 from knnx.errors import InputError, Option, OptionName
-from knnx.estimators.checks import as_floats, as_matrix, as_radius, is_whole
+from knnx.estimators.checks import as_radius, is_whole
+from knnx.estimators.features import as_floats, as_matrix
 from knnx.estimators.ragged import split_by_query
 from knnx.search import resolve_metric, thread_count
 from knnx.search.finite import NOT_FINITE, overflow_error

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, OptionName
-from knnx.estimators.checks import column_labels, is_whole
+from knnx.estimators.checks import is_whole
+from knnx.estimators.features import column_labels
 from knnx.search import resolve_metric
 
 INT64 = np.dtype(np.int64)

@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from knnx.estimators.checks import column_labels
+from knnx.estimators.features import column_labels
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from knnx.errors import InputError, OptionName
-from knnx.estimators.checks import as_matrix, is_whole, require_flag, require_rows
+from knnx.estimators.checks import is_whole, require_flag
 from knnx.estimators.columns import Columns
+from knnx.estimators.features import as_matrix, require_rows
 from knnx.estimators.interop import is_missing
 from knnx.estimators.transformer import Transformer
 from knnx.predict import Weighting, require_weighting

@@ -7,16 +7,9 @@ import numpy as np
 
 from knnx.errors import InputError, OptionName
 from knnx.estimators.base import Estimator
-from knnx.estimators.checks import (
-    as_features,
-    as_radius,
-    is_whole,
-    radius_of_queries,
-    require_choice,
-    require_k,
-    require_rows,
-)
+from knnx.estimators.checks import as_radius, is_whole, radius_of_queries, require_choice, require_k
 from knnx.estimators.columns import Columns
+from knnx.estimators.features import as_features, require_rows
 from knnx.estimators.precomputed import as_distances
 from knnx.estimators.ragged import as_graph, split_by_query
 from knnx.estimators.sources import index_of

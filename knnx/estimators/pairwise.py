@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import as_features, as_matrix, column_labels
+from knnx.estimators.features import as_features, as_matrix, column_labels
 from knnx.estimators.precomputed import as_distances
 from knnx.search import pairwise, resolve_metric
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, Place
-from knnx.estimators.checks import as_floats, as_matrix
+from knnx.estimators.features import as_floats, as_matrix
 from knnx.estimators.interop import is_sparse
 from knnx.search import require_finite
 

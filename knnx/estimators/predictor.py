@@ -9,7 +9,8 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import as_features, require_flag
+from knnx.estimators.checks import require_flag
+from knnx.estimators.features import as_features
 from knnx.estimators.neighbors import FittedState, KSearch, RadiusSearch, Search
 from knnx.predict import Task, Voters, VoterSearch, Weighting
 from knnx.predict.appender import Appender

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from knnx.errors import InputError, MagnitudeError, OptionName
-from knnx.estimators.checks import as_matrix, require_rows
 from knnx.estimators.columns import Columns
+from knnx.estimators.features import as_matrix, require_rows
 from knnx.estimators.transformer import Transformer
 from knnx.search.scaling import column_extremes, map_columns
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.estimators.checks import require_rows
+from knnx.estimators.features import require_rows
 from knnx.estimators.targets import (
     as_numbers,
     as_targets,

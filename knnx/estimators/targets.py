@@ -8,7 +8,7 @@ import numpy as np
 
 from knnx.core.distinct import number_distinct
 from knnx.errors import InputError, Place
-from knnx.estimators.checks import as_floats
+from knnx.estimators.features import as_floats
 from knnx.estimators.interop import (
     DataConversionWarning,
     is_instance,

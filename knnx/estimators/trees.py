@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import as_matrix, as_radius, is_whole, radius_of_queries, require_rows
+from knnx.estimators.checks import as_radius, is_whole, radius_of_queries
+from knnx.estimators.features import as_matrix, require_rows
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.ragged import split_by_query
 from knnx.search import StaticIndex, resolve_metric, thread_count

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, Place
-from knnx.estimators.checks import REAL_KINDS, as_floats, as_matrix, as_radius, is_whole
+from knnx.estimators.checks import as_radius, is_whole
+from knnx.estimators.features import REAL_KINDS, as_floats, as_matrix
 
 NUMBER = float, int, Real  # The test for `Real` is slow, so it comes last.
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.estimators.checks import column_labels
+from knnx.estimators.features import column_labels
 from knnx.tables import NameFinder, Note, Schema, TableError, listed
 from knnx.workflow.encoder import GAP, Encoder
 
