@@ -23,7 +23,7 @@ from knnx.dynamic.inputs import (
 from knnx.dynamic.layout import Layout
 from knnx.dynamic.segments import Settings
 from knnx.errors import InputError, Option, OptionName
-from knnx.estimators.checks import as_radius, is_whole
+from knnx.estimators.checks import is_whole, radius_of_queries
 from knnx.estimators.features import as_floats, as_matrix
 from knnx.estimators.ragged import split_by_query
 from knnx.search import resolve_metric, thread_count
@@ -133,17 +133,8 @@ class Index:
         Both hold one array a query, nearest first. `radius` is a number, or one a query.
         """
         metric = self._metric
-        radii = as_radius(radius, -np.inf if metric.allows_negative_keys else 0)
         layout, queries, mask, n_jobs = self._begin_search(queries, 0, allowed)
-        if radii.size == 1:
-            max_keys = float(metric.max_keys(radii.item()))
-        elif len(radii) == len(queries):
-            max_keys = metric.max_keys(radii)
-        else:
-            raise InputError(
-                OptionName("radius"),
-                f" has {len(radii)} values, but there are {len(queries)} queries.",
-            )
+        max_keys = metric.max_keys(radius_of_queries(radius, len(queries), metric))
         keys, ids, offsets = layout.within(queries, max_keys, mask, n_jobs)
         distances = to_distances(keys, metric, n_jobs)
         return split_by_query(distances, offsets), split_by_query(ids, offsets)

@@ -57,7 +57,7 @@ def radius_of_queries(
     radius: Any, n_queries: int, metric: Metric, name: str = "radius"
 ) -> float | np.ndarray:
     """One radius for all the queries, or an array with one for each."""
-    if (isinstance(radius, float) or type(radius) is int) and radius >= 0:
+    if (isinstance(radius, float) or type(radius) is int) and 0 <= radius < 2**63:
         return float(radius)  # NumPy's checks would take longer than the search for one query.
     radii = as_radius(radius, metric, name)
     if radii.size not in (1, n_queries):
