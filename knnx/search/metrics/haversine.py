@@ -26,7 +26,7 @@ class Haversine(Metric):
     def transform(self, rows: np.ndarray) -> np.ndarray:
         """The point on the unit sphere, whose chords order rows as arcs do, then the angles."""
         self.check_cells(self.dense(rows))
-        points, sizes = kernels().on_sphere(np.require(rows, np.float64, "CA"))
+        points, sizes = kernels().on_sphere(np.require(rows, np.float64, ["C", "A"]))
         for (name, limit), size in zip(MAX_ANGLES.items(), sizes, strict=True):
             if size > limit:
                 raise InputError(

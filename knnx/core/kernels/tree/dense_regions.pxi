@@ -3,45 +3,51 @@
 # Codes rule out nothing there. The subtree of such a region gets float64 boxes too, and a search
 # goes through it on the float32 path.
 #
-# Uses: base/numbers, metric/terms, tree/nodes, scan/coded/grid, tree/storage
+# Uses: metric/terms, tree/nodes, scan/coded/grid, tree/storage
 
-from libc.math cimport sqrt
+from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
-cdef enum:
-    # A leaf is blurred if its diagonal is shorter than this many errors of a code. Its rows' near
-    # neighbours are then about as far away as the error of two codes.
-    BLURRED_DIAGONAL = 6
+# Rows of one leaf that are closer than this many errors of a code cannot be told apart by codes.
+cdef const double BLURRED_DISTANCE = 2.5
 
 
 cdef struct RowCounts:
     int32_t n_rows, n_blurred
 
 
-cdef inline void add_counts(RowCounts* total, RowCounts part) noexcept nogil:
-    total.n_rows += part.n_rows
-    total.n_blurred += part.n_blurred
-
-
-cdef RowCounts count_leaf(
-    const Storage* tree, const Leaf* leaf, const double* extent
+cdef bint is_blurred(
+    const Storage* tree, const double* columns, Py_ssize_t count, Py_ssize_t slot
 ) noexcept nogil:
+    """For a block that was just encoded. Two of three pairs decide, so a stray row does not."""
+    cdef Py_ssize_t n_close = 0, pair, row
+    if count < 6 or tree.formula.term == PRODUCT:
+        return False
+    for pair in range(3):
+        row = pair * (count // 6)
+        n_close += are_within(
+            tree, columns + row, columns + row + count // 2,
+            BLURRED_DISTANCE * min(tree.codes.errors[slot + row], tree.codes.grid.top),
+        )
+    return n_close >= 2
+
+
+cdef bint are_within(
+    const Storage* tree, const double* row, const double* other, double distance
+) noexcept nogil:
+    """For two rows of a block, and a distance in grid steps."""
     cdef const Grid* grid = &tree.codes.grid
-    cdef const float* errors = tree.codes.errors + leaf.slot
-    cdef double diagonal = 0, side
-    cdef Py_ssize_t rank, column
-    if leaf.copies > 1 or tree.formula.term == PRODUCT:
-        return RowCounts(0, 0)
+    cdef TermName term = tree.formula.term
+    cdef double limit = distance * distance if term == SQUARE else distance, total = 0, gap
+    cdef Py_ssize_t rank, at
     for rank in range(tree.n_columns):
-        column = grid.columns[rank]
-        side = (extent[tree.n_columns + column] - extent[column]) * grid.scales[rank]
-        if tree.formula.term == LARGEST:
-            diagonal = max(diagonal, side)
-        else:
-            diagonal += side * side if tree.formula.term == SQUARE else side
-    diagonal = sqrt(diagonal) if tree.formula.term == SQUARE else diagonal
-    cdef double error = median_of_three(errors[0], errors[leaf.size // 2], errors[leaf.size - 1])
-    return RowCounts(leaf.size, leaf.size if diagonal < BLURRED_DIAGONAL * error else 0)
+        at = grid.columns[rank] * CODE_BLOCK
+        gap = fabs(row[at] - other[at]) * grid.scales[rank]
+        gap *= gap if term == SQUARE else 1
+        total = max(total, gap) if term == LARGEST else total + gap
+        if total > limit:
+            return False
+    return True
 
 
 cdef Py_ssize_t mark_dense_regions(Shape* shape, const RowCounts* counts) noexcept nogil:

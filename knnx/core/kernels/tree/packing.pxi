@@ -35,10 +35,8 @@ cdef RowCounts pack_node(
         if ~node.children[child] + 1 < tree.shape.n_leaves:
             prefetch_rows(source, tree.order + leaf[1].start, leaf[1].size)
         empty_extent(leaf_extent, tree.n_columns)
-        pack_leaf(tree, source, leaf, leaf_extent, scratch + 2 * tree.n_columns)
+        pack_leaf(tree, source, leaf, leaf_extent, &counts, scratch + 2 * tree.n_columns)
         set_box(tree, number, child, extent, leaf_extent)
-        if tree.coded:
-            add_counts(&counts, count_leaf(tree, leaf, leaf_extent))
     return counts
 
 
@@ -52,7 +50,8 @@ cdef void link_node(
         below = node.children[child]
         if below >= 0:
             set_box(tree, number, child, extents + number * width, extents + below * width)
-            add_counts(counts + number, counts[below])
+            counts[number].n_rows += counts[below].n_rows
+            counts[number].n_blurred += counts[below].n_blurred
 
 
 cdef void add_exact_boxes(
@@ -81,7 +80,8 @@ cdef void extend_by_stored_rows(
 
 
 cdef inline void pack_leaf(
-    Storage* tree, const Matrix* source, const Leaf* leaf, double* extent, double* scratch
+    Storage* tree, const Matrix* source, const Leaf* leaf, double* extent, RowCounts* counts,
+    double* scratch,
 ) noexcept nogil:
     cdef const int32_t* numbers = tree.order + leaf.start
     cdef Py_ssize_t n_columns = tree.n_columns, first = 0, count
@@ -105,6 +105,8 @@ cdef inline void pack_leaf(
             encode_block(<Largest*>NULL, &tree.codes, scratch, count, leaf.slot + first)
         else:
             encode_block(<Product*>NULL, &tree.codes, scratch, count, leaf.slot + first)
+        counts.n_rows += count
+        counts.n_blurred += count * is_blurred(tree, scratch, count, leaf.slot + first)
         if tree.has_coarse:
             encode_coarse_block(
                 &tree.coarse, scratch, count, leaf.slot + first,
