@@ -67,7 +67,8 @@ cdef class Scanner:
         if not piece.endswith(b"\n"):
             raise ValueError("A piece must end with a line break, which stops every loop here.")
         cdef const unsigned char* text = piece
-        cdef Py_ssize_t size = len(piece), at = 0, count = 0, n_lines = count_lines(text, size)
+        cdef Py_ssize_t size = len(piece), at = 0, count = 0
+        n_lines = np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n"))
         found = np.empty((3, n_lines + 1), np.intp)
         cdef Py_ssize_t[:, ::1] records = found
         self.line = line
@@ -86,6 +87,11 @@ cdef class Scanner:
         cdef Py_ssize_t column = 0, n_columns = self.column_bits.shape[0], start, length
         cdef bint is_data = self.line >= self.first_line
         cdef unsigned char bits
+        # In locals, since the compiler must assume that storing a byte may change any field.
+        cdef const unsigned char* byte_bits = self.byte_bits
+        cdef unsigned char* column_bits = &self.column_bits[0]
+        cdef unsigned char* record_bits = &self.record_bits[0]
+        cdef Py_ssize_t* longest = &self.longest[0]
         while True:
             if self.padded:
                 while text[at] == c" " or (self.in_runs and text[at] == c"\t"):
@@ -97,15 +103,15 @@ cdef class Scanner:
                 start, at = at + 1, self.closing_quote(text, at + 1, size)
                 bits = self.bits_of(text + start, at - start)
                 length, at = -1, min(at + 1, size - 1)
-            while not self.byte_bits[text[at]] & CELL_END:
-                bits |= self.byte_bits[text[at]]
+            while not byte_bits[text[at]] & CELL_END:
+                bits |= byte_bits[text[at]]
                 at += 1
             length = max(length + at - start, 0)
             if column < n_columns:
-                if length > self.longest[column]:
-                    self.longest[column] = length
-                if not self.column_bits[column] & TEXT:
-                    self.record_bits[column] = cell_contents(text + start, length, bits)
+                if length > longest[column]:
+                    longest[column] = length
+                if not column_bits[column] & TEXT:
+                    record_bits[column] = cell_contents(text + start, length, bits)
             column += 1
             if text[at] == c"\n":
                 break
@@ -114,7 +120,7 @@ cdef class Scanner:
         self.line += 1
         if is_data and column == n_columns:
             for column in range(n_columns):
-                self.column_bits[column] |= self.record_bits[column]
+                column_bits[column] |= record_bits[column]
         return at + 1
 
     cdef unsigned char bits_of(self, const unsigned char* cell, Py_ssize_t size) noexcept nogil:
@@ -154,10 +160,3 @@ cdef inline unsigned char cell_contents(
         if <size_t>size == strlen(gap_marks[mark]) and not memcmp(cell, gap_marks[mark], size):
             return GAPS
     return TEXT
-
-
-cdef Py_ssize_t count_lines(const unsigned char* text, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t at, count = 0
-    for at in range(size):
-        count += text[at] == c"\n"
-    return count

@@ -37,7 +37,7 @@ def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     """Every row of `source` at once."""
     with _open(source, schema, options) as opened:
         match = _Match(opened, schema)
-        chunk = opened.whole(match.as_written)
+        chunk = opened.read_all(match.as_written)
     _warn_of_skipped_lines(opened)
     return match.rows(chunk)
 
@@ -53,7 +53,7 @@ def read_test_table(source: Any, training: Table, labels: Any = None, **options:
             advice = " Give its labels too, as y or in a pair (X, y)." if opened.has_types else ""
             raise TableError(f"{opened.name} lacks the label{column}.{advice}")
         classes = {label} if label is not None and task != "regression" else set()
-        chunk = opened.whole(match.as_written | classes)
+        chunk = opened.read_all(match.as_written | classes)
     chunk, cells = labelled_rows(opened, chunk, label, labels)
     if (labels := read_measurements(cells, opened, task)) is None:
         labels = spelled_like(cells, training.labels, opened.notes)

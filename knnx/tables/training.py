@@ -74,7 +74,7 @@ def _read(data: Any, given: Any, options: Options) -> tuple[Table, Cells | None,
     """The table, and its columns of IDs and of groups. `Roles` describes `given`."""
     with open_source(data, options) as source:
         roles = Roles(source, given)
-        chunk = source.whole(roles.as_written)
+        chunk = source.read_all(roles.as_written)
     if not len(chunk):
         raise TableError(f"{source.name} has no rows of data.")
     if is_list_like(options.groups):

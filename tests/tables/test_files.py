@@ -7,6 +7,7 @@ import io
 import lzma
 import subprocess
 import sys
+from tempfile import NamedTemporaryFile
 from zipfile import ZipFile
 
 import numpy as np
@@ -366,6 +367,10 @@ def test_an_open_file_is_left_open():
     for stream in (io.BytesIO(CLEAN.encode()), io.StringIO(CLEAN.replace("\n", "\r\n"))):
         assert_clean(*knnx.load_table(stream))
         assert not stream.closed
+    with NamedTemporaryFile("w+") as file:
+        file.write(CLEAN)
+        file.seek(0)
+        assert_clean(*knnx.load_table(file))
 
 
 def test_a_quote_that_is_open_at_the_end(load):

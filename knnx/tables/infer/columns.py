@@ -11,17 +11,11 @@ import pandas as pd
 
 from knnx.tables.infer.conventions import NO_SOURCE, by_source, decide, settle
 from knnx.tables.notes import Name, TableError, quoted
+from knnx.tables.read import quantities
 from knnx.tables.read.cells import Cells, as_floats
-from knnx.tables.read.quantities import (
-    CURRENCIES,
-    POSIX_FIRST_YEAR,
-    UNREADABLE,
-    Reading,
-    read_date,
-    read_number,
-)
+from knnx.tables.read.quantities import UNREADABLE, Reading, read_date, read_number
 from knnx.tables.read.source import Source
-from knnx.tables.read.text import fold, is_mark, marks_among_text, text_of
+from knnx.tables.read.text import fold, is_missing_mark, marks_among_text, text_of
 
 UNKNOWN = -1.0  # the value of a category that the table did not have
 MANY_CELLS = 1000  # from here on, it pays to have pandas convert the plain ones
@@ -36,7 +30,7 @@ class Quantity:
     missing: tuple[str, ...] | None = None
     unit: str = ""
     european: bool | None = None  # the convention in training, if anything proved it
-    first_year: int = POSIX_FIRST_YEAR  # of the hundred that two digits stand for
+    first_year: int = quantities.POSIX_FIRST_YEAR  # of the 100 that two digits stand for
 
     @property
     def is_plain(self) -> bool:
@@ -61,7 +55,7 @@ class Quantity:
             rest = cells if (is_rest := np.isnan(values)).all() else cells[is_rest]
             readings = list(map(self._in_own_unit, rest.distinct))
             is_european = settle(self, rest, readings, source)
-            values[is_rest] = rest.spread([each[is_european] for each in readings])
+            values[is_rest] = rest.per_row([each[is_european] for each in readings])
         if self.missing:
             return np.where(np.isin(values, self.missing_numbers), nan, values)
         return values
@@ -81,13 +75,13 @@ class Quantity:
         text = text_of(cell)
         cell = text if isinstance(cell, str) else cell
         found = read_number(cell) if self.kind == "number" else read_date(cell, self.first_year)
-        is_gap = text in (self.missing or ()) or (found is UNREADABLE and is_mark(text))
+        is_gap = text in (self.missing or ()) or (found is UNREADABLE and is_missing_mark(text))
         return Reading(nan, nan) if is_gap or not text else found
 
     def _in_own_unit(self, cell: Any) -> Reading:
         """As `reading`, but 5 kg is unreadable in a column of g, or of plain numbers."""
         unit = (reading := self.reading(cell)).unit
-        fits = unit in ("", self.unit) or (not self.unit and unit in CURRENCIES)
+        fits = unit in ("", self.unit) or (not self.unit and unit in quantities.CURRENCIES)
         return reading if fits else UNREADABLE
 
     def _read_in_bulk(self, array: Any, source: Source) -> np.ndarray:
@@ -139,7 +133,7 @@ class Category:
         return codes
 
     def read(self, cells: Cells, source: Source) -> np.ndarray:
-        return cells.spread([self.read_one(cell) for cell in cells.distinct])
+        return cells.per_row([self.read_one(cell) for cell in cells.distinct])
 
     def read_one(self, cell: Any) -> float:
         if (text := text_of(cell)) in self._exact:

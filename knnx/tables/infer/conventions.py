@@ -54,7 +54,7 @@ def settle(column: Any, cells: Cells, readings: list[Reading], source: Source) -
         verdict = decide(column, readings, cells.counts, source)
         if verdict is None:
             problem, options = DOUBTS[column.kind]
-            faulty = cells.spread([each.is_ambiguous for each in readings])
+            faulty = cells.per_row([each.is_ambiguous for each in readings])
             raise cells.error(faulty, problem, f"Say which with {options}")
         source.is_european[column.name] = verdict
     return source.is_european.get(column.name, False)

@@ -12,7 +12,7 @@ from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS, as_quantity, levels_of
 from knnx.tables.notes import Note, TableError, advised, counted, listed, quoted, refusal
 from knnx.tables.read.cells import Cells, array_of, as_floats
 from knnx.tables.read.source import Source
-from knnx.tables.read.text import is_mark, marks_among_text, text_of
+from knnx.tables.read.text import is_missing_mark, marks_among_text, text_of
 
 FEW_CLASSES = 20  # half-star ratings are classes; prices are not
 WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,18}))(?:[.,]0{1,2}|\.0{4,})?")
@@ -34,7 +34,7 @@ def read_labels(cells: Cells, is_given: bool, source: Source) -> tuple[Any, np.n
     if is_given:
         return cells.array, cells.codes
     classes = _classes(cells, source)
-    return classes.take(cells.codes), cells.spread(pd.factorize(classes)[0])
+    return classes.take(cells.codes), cells.per_row(pd.factorize(classes)[0])
 
 
 def unlabelled(cells: Cells, source: Source) -> np.ndarray:
@@ -45,7 +45,9 @@ def unlabelled(cells: Cells, source: Source) -> np.ndarray:
         return np.isnan(column.read(cells, source))
     texts, is_word = cells.text_counts.keys(), np.isnan(cells.numbers)
     words = texts if is_word.all() else cells[is_word].text_counts.keys() - set(missing or ())
-    if not is_word.all() and all(map(is_mark, words)):  # Among numbers, a mark is always a gap.
+    if not is_word.all() and all(
+        map(is_missing_mark, words)
+    ):  # Among numbers, a mark is always a gap.
         return is_word | np.isin(cells.numbers, column.missing_numbers)
     if missing is None and (in_doubt := marks_among_text(texts)):
         faulty, problem = cells.rows_with(in_doubt), "may be a class or a missing label."
@@ -104,7 +106,7 @@ def read_measurements(cells: Cells, source: Source, task: str | None) -> np.ndar
 def _classes(cells: Cells, source: Source) -> Any:
     """The class of each distinct cell."""
     distinct = cells.distinct[:-1]
-    if None not in (wholes := [_whole(text) for text in cells.texts[:-1]]):
+    if None not in (wholes := [_as_integer(text) for text in cells.texts[:-1]]):
         return np.array(wholes)
     if cells.array.dtype.kind in "fiub":
         return np.array(distinct)
@@ -120,13 +122,13 @@ def _class_notes(cells: Cells) -> list[Note]:
         return [Note("task", advised(f"The label has {n_classes:,} classes.", advice), name)]
     if len(cells) < max(FEW_ROWS, 5 * n_classes) or 1 not in cells.counts:
         return []
-    lone = cells.places[cells.spread(cells.counts) == 1]
+    lone = cells.places[cells.per_row(cells.counts) == 1]
     where = f"{lone.unit} {lone.numbers[0]}"
     texts = [text for text, count in zip(cells.texts, cells.counts, strict=True) if count == 1]
     return [Note("reading", f"Classes with only one row: {listed(texts, 3)} ({where}).", name)]
 
 
-def _whole(text: str) -> int | None:
+def _as_integer(text: str) -> int | None:
     """7 for 7, 7.0 or 7.000e+00; None for 07, for 7.5, and for 7.000, which may be thousands."""
     if match := WHOLE.fullmatch(text):
         return int(match[1]) if abs(int(match[1])) < 2**63 else None
@@ -145,9 +147,9 @@ def spelled_like(cells: Cells, training_labels: pd.Series, notes: list[Note]) ->
             return exact[cell]
         if (code := known.read_one(cell)) >= 0:
             return classes[int(code)]
-        return text_of(cell) if isinstance(classes[0], str) else _whole(text_of(cell))
+        return text_of(cell) if isinstance(classes[0], str) else _as_integer(text_of(cell))
 
-    labels = pd.Series(cells.spread(np.array(list(map(respelled, cells.distinct)), object)))
+    labels = pd.Series(cells.per_row(np.array(list(map(respelled, cells.distinct)), object)))
     if labels.hasnans:
         raise cells.error(labels.isna().to_numpy(), "is unlike the training labels.", "Mend it.")
     if len(new := labels[~labels.isin(classes)]):

@@ -104,13 +104,13 @@ class Cells:
         if self.stores_numbers:
             numbers = as_floats(self.array)
         else:
-            numbers = self.spread([read_number(text).value for text in self.texts])
+            numbers = self.per_row([read_number(text).value for text in self.texts])
         return np.where(np.isinf(numbers), np.nan, numbers)
 
     def rows_with(self, texts: Collection[str]) -> np.ndarray:
-        return self.spread([text in texts for text in self.texts])
+        return self.per_row([text in texts for text in self.texts])
 
-    def spread(self, per_distinct: Any) -> np.ndarray:
+    def per_row(self, per_distinct: Any) -> np.ndarray:
         """Turn one item for each distinct cell into one for each row."""
         return np.asarray(per_distinct).take(self.codes)
 

@@ -78,6 +78,8 @@ def _proven_decimal_mark(source: Source) -> str:
 
 
 class _Parser:
+    """Turns each piece of text into a chunk of cells. The data begin on the line `start`."""
+
     def __init__(self, source: Source, dialect: Dialect, start: int) -> None:
         self.source, self.width, self.start = source, len(source.names), start
         # pandas and the scanner take one byte, so a control character stands in for any other.
@@ -87,6 +89,7 @@ class _Parser:
         self.decimal = "" if decimal == dialect.sep else decimal
         self.skipped: list[int] = []  # the lines of comments and footers
         self.is_finished = False
+        self.last_record = b""  # of the piece before
         self.footer_fault: TableError | None = None  # to raise if a row follows the footer
 
     def chunks(self, head: str, stream: TextIO, as_written: Collection[int]) -> Iterator[Chunk]:
@@ -108,11 +111,11 @@ class _Parser:
             self.source.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
 
     def _pieces(self, head: str, stream: TextIO) -> Iterator[tuple]:
-        """Whole rows of the table's width, their lines, and what the scan found in each column."""
+        """A few megabytes of rows, their lines, and what the scan found in each column."""
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
         size = PIECE_BYTES * min(1 + self.width // 200, 4)  # pandas also pays by the column
-        text, line, above = head, 1, b""
+        text, line = head, 1
         while not self.is_finished:
             more = stream.read(size)
             text, self.is_finished = "".join([text, more, stream.readline()]), len(more) < size
@@ -123,22 +126,26 @@ class _Parser:
             # The last record may stop inside quotes, so it waits for the next piece.
             count = len(widths) if self.is_finished else max(len(widths) - 1, 1)
             text, line = data[starts[count] :].decode(), lines[count]
-            is_row = (widths[:count] == self.width) & (lines[:count] >= self.start)
-            spans_lines = np.diff(lines[: count + 1]) > 1
-            for at in np.flatnonzero(~is_row | spans_lines):
-                record = data[starts[at] : starts[at + 1]].decode()
-                if spans_lines[at]:
-                    self._require_sound_quotes(record.removesuffix("\n").split("\n"), lines[at])
-                if lines[at] >= self.start and not is_row[at]:
-                    above = data[starts[at - 1] : starts[at]] if at else above
-                    self._pass_over(record, lines[at], widths[at], above.decode())
-            above = data[starts[count - 1] : starts[count]]
-            lines = lines[:count][is_row]
-            if self.footer_fault and (lines > self.footer_fault.row).any():
-                raise self.footer_fault
-            runs = starts[np.flatnonzero(np.diff(is_row, prepend=False, append=False))]
-            rows = b"".join(data[start:stop] for start, stop in runs.reshape(-1, 2))
-            yield rows, lines, scanner.contents.copy(), scanner.sizes.copy()
+            rows = self._only_rows(data, starts, lines[: count + 1], widths[:count])
+            yield *rows, scanner.contents.copy(), scanner.sizes.copy()
+
+    def _only_rows(self, data: bytes, starts: Any, lines: Any, widths: Any) -> tuple[bytes, Any]:
+        """The scanned records that are rows of the table, and their lines. Checks the others."""
+        is_row = (widths == self.width) & (lines[:-1] >= self.start)
+        spans_lines = np.diff(lines) > 1
+        for at in np.flatnonzero(~is_row | spans_lines):
+            record = data[starts[at] : starts[at + 1]].decode()
+            if spans_lines[at]:
+                self._require_sound_quotes(record.removesuffix("\n").split("\n"), lines[at])
+            if lines[at] >= self.start and not is_row[at]:
+                above = data[starts[at - 1] : starts[at]] if at else self.last_record
+                self._pass_over(record, lines[at], widths[at], above.decode())
+        self.last_record = data[starts[len(widths) - 1] : starts[len(widths)]]
+        row_lines = lines[:-1][is_row]
+        if self.footer_fault and (row_lines > self.footer_fault.row).any():
+            raise self.footer_fault
+        runs = starts[np.flatnonzero(np.diff(is_row, prepend=False, append=False))]
+        return b"".join(data[start:stop] for start, stop in runs.reshape(-1, 2)), row_lines
 
     def _pass_over(self, record: str, line: int, width: int, above: str) -> None:
         """Skip a blank line, a rule, a comment or a footer. Any other wrong width is a fault."""

@@ -30,7 +30,8 @@ ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 def open_source(
     data: Any, options: Options, recognise: Recogniser = lambda cells: None
 ) -> Iterator[Source]:
-    if not isinstance(data, str | os.PathLike) and not callable(getattr(type(data), "read", None)):
+    """The source may be read only inside the `with` block."""
+    if not isinstance(data, str | os.PathLike) and not callable(getattr(data, "read", None)):
         yield open_in_memory(data, Source("the table", options))
         return
     encoding = (not isinstance(data, io.TextIOBase) and options.encoding) or "UTF-8"

@@ -12,7 +12,7 @@ from knnx.tables.notes import Name, Note, TableError, counted, refusal
 from knnx.tables.read.names import unique_names
 from knnx.tables.read.quantities import form_of, is_quantity, read_number
 from knnx.tables.read.source import HEAD_ROWS, Source
-from knnx.tables.read.text import is_mark
+from knnx.tables.read.text import is_missing_mark
 
 COLUMNS_COMPARED = 20  # at each end of a row
 ENOUGH_ROWS = 10  # to expect that a category's value in one row recurs in another
@@ -107,7 +107,7 @@ class _HeaderFinder:
     def __init__(self, source: Source, rows: list[Record]) -> None:
         self.source, self.rows, self.recognise = source, rows, source.recognise
         self.cells = [row.cells for row in rows]
-        self.width = _usual_width(rows[::-1])
+        self.width = _usual_width(rows[::-1])  # On a tie, lower rows are likelier to be data.
         self.form_of, self.evidence = cache(form_of), cache(self._evidence)
 
     def find_top(self, header: bool | None) -> tuple[int, bool]:
@@ -115,7 +115,7 @@ class _HeaderFinder:
         filled = list(map(_filled, self.cells))
         usual = min(median_high(filled[len(filled) // 2 :]), self.width)
         first = next((at for at, count in enumerate(filled) if usual <= count <= self.width), 0)
-        while first and self._is_data(first - 1):  # with gaps in it
+        while first and self._is_data(first - 1):  # Above the first full row, data may have gaps.
             first -= 1
         if header is not False:
             if (at := self._marked_header(first)) is not None:
@@ -157,11 +157,11 @@ class _HeaderFinder:
 
     def _relation(self, cell: str, column: list[str]) -> str | None:
         """The field of `_Evidence` that a cell counts towards."""
-        forms = [self.form_of(text) for text in column[-15:] if not is_mark(text)]
+        forms = [self.form_of(text) for text in column[-15:] if not is_missing_mark(text)]
         if 2 * forms.count(None) < len(forms):
             form = self.form_of(cell)
             is_alike = form == "" or (form is not None and form in map(self.form_of, column))
-            return None if is_mark(cell) else "numbers" if is_alike else "words"
+            return None if is_missing_mark(cell) else "numbers" if is_alike else "words"
         if cell in column:
             return "repeats"
         return "novel" if column and 2 * len(set(column)) <= len(column) + 1 else "others"
@@ -204,6 +204,7 @@ class _HeaderFinder:
             return True
         if not repeats and self._names_a_series(at, beside_a_name=words + novel > 0):
             return True
+        # In a tiny table, the first row's category may simply not recur.
         is_novel = novel > repeats and (not numbers or len(self.rows) > ENOUGH_ROWS)
         if header is None and (is_novel or (words and not repeats)):
             advice = "Say which with {header:True} or {header:False}."

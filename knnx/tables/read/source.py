@@ -61,7 +61,7 @@ class Source:
                 return at + 1
         return len(self.names)
 
-    def whole(self, as_written: Collection[int]) -> Chunk:
+    def read_all(self, as_written: Collection[int]) -> Chunk:
         """Every row, in one chunk."""
         chunks = list(self.chunks(as_written))
         first, *others = list(filter(len, chunks)) or chunks[:1]
@@ -79,7 +79,7 @@ class Source:
 
     @cached_property
     def proofs(self) -> dict[str, set[int]]:
-        """For numbers and for dates, each `Reading.proof` that the first rows give."""
+        """For numbers and for dates, what the first rows prove: 1 for European, -1 for US."""
         written = (cells for cells in self.head if not self.has_types or cells.dtype.kind in "OU")
         cells = {cell for cells in written for cell in cells[:HEAD_ROWS] if isinstance(cell, str)}
         shapes = {cell.strip().translate(NONZERO_DIGITS_AS_ONE) for cell in cells}  # few to read

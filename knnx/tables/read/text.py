@@ -34,12 +34,12 @@ def fold(text: str) -> str:
     return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", words)
 
 
-def is_mark(text: str) -> bool:
+def is_missing_mark(text: str) -> bool:
     """Whether this text, among numbers, says that there is no value."""
     return bool(MARK_SIGNS.fullmatch(text)) or letters(text) in MARK_WORDS
 
 
 def marks_among_text(texts: Collection[str]) -> set[str]:
     """The marks that are no value of a category: `?`, but not `None`, nor `-` beside `+`."""
-    marks = {text for text in texts if is_mark(text) and letters(text) != "none"}
+    marks = {text for text in texts if is_missing_mark(text) and letters(text) != "none"}
     return marks - {"-"} if "+" in texts else marks

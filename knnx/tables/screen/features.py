@@ -23,7 +23,7 @@ SENTINELS = (-99, -999, -9999, -99999)  # which some programs write for a gap
 
 
 class FeatureScreen:
-    """`reasons` says why each column that is left out is. An array keeps every column."""
+    """`reasons` holds the columns that are left out, and why. An array keeps every column."""
 
     def __init__(self, source: Source, chunk: Chunk, roles: Roles) -> None:
         self.source, self.cells, self.roles = source, chunk.columns, roles

@@ -34,7 +34,7 @@ def find_groups(source: Source, chunk: Chunk, roles: Roles, targets: np.ndarray)
 def group_codes(cells: Cells) -> np.ndarray:
     """A number for each row's group, whatever the rows' order. A gap is a group of its own."""
     ranks = np.unique(cells.texts, return_inverse=True)[1]
-    return np.where(cells.rows_with({""}), len(ranks) + np.arange(len(cells)), cells.spread(ranks))
+    return np.where(cells.rows_with({""}), len(ranks) + np.arange(len(cells)), cells.per_row(ranks))
 
 
 def _holds_groups(cells: Cells, targets: np.ndarray) -> bool:

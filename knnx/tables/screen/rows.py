@@ -66,17 +66,17 @@ def _totals_rows(chunk: Chunk) -> np.ndarray:
     is_totals, last_rows = np.zeros(len(chunk), bool), range(len(chunk))[3:][-LAST_ROWS:]
     filled = (row for row in last_rows[::-1] if any(text_of(it.array[row]) for it in chunk.columns))
     if last := next(filled, None):
-        is_totals[last] = _sums_up(chunk, last, last, None)
+        is_totals[last] = _is_summary(chunk, last, last, None)
     texts = [cells for cells in chunk.columns if not cells.stores_numbers]
     for cells, row, words in product(texts, last_rows, SUMMARIES):
         text = text_of(cells.array[row])
         if re.fullmatch(words, letters(text)) and cells.text_counts[text] == 1:
             ends = range(last_rows.start, row + 1)  # Other summaries may lie in between.
-            is_totals[row] |= any(_sums_up(chunk, row, end, SUMMARIES[words]) for end in ends)
+            is_totals[row] |= any(_is_summary(chunk, row, end, SUMMARIES[words]) for end in ends)
     return is_totals
 
 
-def _sums_up(chunk: Chunk, row: int, end: int, summary: Callable | None) -> bool:
+def _is_summary(chunk: Chunk, row: int, end: int, summary: Callable | None) -> bool:
     """Whether most of a row's numbers are the `summary`, or else the sum, of the rows before `end`.
 
     A few small numbers add up by chance, so 7 below 1, 2, 4 needs more than a word beside it.
