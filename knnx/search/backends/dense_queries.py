@@ -27,8 +27,7 @@ class DenseQueries:
         allowed: np.ndarray | None,
         max_keys: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        if (n_queries := queries.shape[0]) * k > limits.MAX_RESULTS:
-            raise limits.too_many_results(f"{k:,} neighbours for each of {n_queries:,} queries")
+        limits.require_results(queries.shape[0], k)
 
         def search(chunk: np.ndarray, own_limits: Any) -> tuple[np.ndarray, np.ndarray]:
             return self.backend.nearest(chunk, k, n_jobs, keep_self, allowed, own_limits)

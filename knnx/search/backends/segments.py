@@ -65,19 +65,6 @@ class SegmentedBackend(BatchedBackend):
     def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
         raise NotImplementedError
 
-    def nearest(
-        self,
-        queries: Any,
-        k: int,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-        max_keys: np.ndarray | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if self._row_sharing and queries is not None and self._row_sharing.suits(queries, k):
-            return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
-        return super().nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
-
     def convert(self, batch: Any) -> Any:
         return self._largest.convert(batch)
 

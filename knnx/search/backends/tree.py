@@ -48,19 +48,6 @@ class TreeBackend(BatchedBackend):
             self._given_rows = cells if may_keep else cells.copy()
             self.nbytes += cells.nbytes
 
-    def nearest(
-        self,
-        queries: Any,
-        k: int,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-        max_keys: np.ndarray | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if self._row_sharing and queries is not None and self._row_sharing.suits(queries, k):
-            return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
-        return super().nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
-
     def pairs_within(self, max_key: float, n_jobs: int | None) -> np.ndarray:
         if self.path != "exact" or self._has_unit_rows:
             return super().pairs_within(max_key, n_jobs)
