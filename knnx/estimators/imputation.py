@@ -16,6 +16,7 @@ from knnx.estimators.transformer import Transformer
 from knnx.predict import Weighting, require_weighting
 from knnx.predict.donors import Donors
 from knnx.search import Metric, require_finite, resolve_metric, thread_count
+from knnx.search.metrics.base import FAMILIES
 from knnx.search.metrics.function import Function
 
 
@@ -125,7 +126,8 @@ class KNNImputer(Transformer):
     def _metric(self, marker: float) -> Metric:
         if callable(self.metric):
             return Function(self.metric, {"missing_values": marker}, allows_nan=True)
-        if self.metric != "nan_euclidean":
+        family = FAMILIES.get(self.metric) if isinstance(self.metric, str) else None
+        if family is None or not family.allows_nan:
             raise InputError(
                 OptionName("metric"),
                 f' must be "nan_euclidean" or a function, not {self.metric!r}.',

@@ -23,7 +23,6 @@ from knnx.search import (
     resolve_metric,
     thread_count,
 )
-from knnx.search.backends.inverted import KINDS
 from knnx.search.limits import require_size
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -144,7 +143,7 @@ class Search(Estimator):
             return tags  # A bad setting is for `fit` to report.
         inputs = tags.input_tags
         inputs.pairwise = inputs.positive_only = metric.is_precomputed
-        inputs.sparse = metric.is_precomputed or callable(self.metric) or metric.name in KINDS
+        inputs.sparse = metric.is_precomputed or callable(self.metric) or bool(metric.sparse_kind)
         inputs.allow_nan = metric.allows_nan
         return tags
 

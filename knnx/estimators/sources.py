@@ -20,8 +20,8 @@ def index_of(X: Any, estimator: Any, metric: Metric) -> StaticIndex | None:
         index = _from_scikit_learn(X, estimator.n_jobs)
     else:
         return None
-    params = estimator.metric_params
-    is_default = (estimator.metric, estimator.p) == ("minkowski", 2) and not params
+    params, defaults = estimator.metric_params, type(estimator)
+    is_default = (estimator.metric, estimator.p) == (defaults.metric, defaults.p) and not params
     agrees = (metric.name, metric.p) == (index.metric.name, index.metric.p) and (
         not params or same_setting(params, getattr(X, "metric_params", None))
     )

@@ -69,3 +69,10 @@ def test_bad_sparse_rows(rows, message):
 def test_the_scaler_needs_dense_rows():
     with pytest.raises(TypeError, match=r"X\.toarray\(\)"):
         knnx.MinMaxScaler().fit(sparse.csr_matrix(ROWS))
+
+
+@pytest.mark.parametrize("settings", [{"p": 3}, {"metric": "canberra"}, {"metric": "dice"}])
+def test_a_metric_without_a_sparse_form_names_those_that_have_one(settings):
+    names = "chebyshev, cosine, euclidean, hamming, inner_product, jaccard, manhattan, sqeuclidean"
+    with pytest.raises(ValueError, match=f"toarray.*{names}, a function, and minkowski at p = 1"):
+        knnx.NearestNeighbors(**settings).fit(sparse.csr_array(ROWS))

@@ -16,7 +16,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oracle
 import strategies
 from knnx.search import StaticIndex, metric_names, pairwise, resolve_metric
-from knnx.search.backends import BACKENDS, inverted
+from knnx.search.backends import BACKENDS
+from knnx.search.metrics.registry import sparse_metric_names
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -85,8 +86,7 @@ CASES = {
     ],
     "inverted": [
         Case(metric, is_rounded=metric == "cosine", cells=mostly_zeros)
-        for metric in inverted.KINDS
-        if metric in metric_names()
+        for metric in sparse_metric_names()
     ],
     "precomputed": [Case("precomputed")],
     "function": [Case("pyfunc")],

@@ -13,12 +13,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 from knnx.errors import InputError, MagnitudeError, NotFiniteError
-from knnx.search import StaticIndex, as_csr, metric_names, pairwise, resolve_metric
+from knnx.search import StaticIndex, as_csr, pairwise, resolve_metric
 from knnx.search.backends import dense_queries, inverted
+from knnx.search.metrics.registry import sparse_metric_names
 
 sparse = pytest.importorskip("scipy.sparse")
 
-METRICS = [name for name in inverted.KINDS if name in metric_names()]
+METRICS = sparse_metric_names()
 EUCLIDEAN, COSINE = resolve_metric("euclidean"), resolve_metric("cosine")
 
 

@@ -12,6 +12,7 @@ from knnx.search.backends.scan import ScanBackend
 from knnx.search.backends.sparse import SparseBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
+from knnx.search.metrics.registry import sparse_metric_names
 
 __all__ = ["BACKENDS", "Backend", "choose_backend"]
 
@@ -31,8 +32,12 @@ def choose_backend(rows: Any, metric: Metric, path: str | None = None) -> type[B
     for backend in BACKENDS:
         if (path is None or path in backend.paths) and backend.accepts(rows, metric):
             return backend
+    named = Option("metric", metric.name)
+    if path is not None:
+        raise InputError(f"The {path} path cannot search a {type(rows).__name__} with ", named, ".")
     raise InputError(
-        f"knnx cannot search a {type(rows).__name__} with ",
-        Option("metric", metric.name),
-        ". Pass dense rows, as from X.toarray()." if path is None else f" on the {path} path.",
+        "With ",
+        named,
+        ", knnx needs dense rows, as from X.toarray(). Sparse rows work with "
+        f"{', '.join(sparse_metric_names())}, a function, and minkowski at p = 1, 2 or infinity.",
     )

@@ -9,17 +9,6 @@ from knnx.search.backends.compressed import Compressed
 from knnx.search.metrics import Metric
 from knnx.search.threads import for_each_range, thread_count
 
-# The metrics that have a sparse form, and what the kernel calls each.
-KINDS = {
-    "euclidean": "square",
-    "sqeuclidean": "square",
-    "manhattan": "absolute",
-    "chebyshev": "largest",
-    "hamming": "different",
-    "cosine": "cosine",
-    "inner_product": "product",
-    "jaccard": "jaccard",
-}
 SHIFTABLE = "square", "absolute", "cosine"  # Their keys follow from differences between cells.
 MIN_COSINE_ORIGIN = 0.9  # squared length. Only nearly parallel rows need an origin.
 ORIGIN_SAMPLE = 9  # Odd, so that a median is one of the cells.
@@ -49,13 +38,13 @@ def build_index(rows: Compressed, metric: Metric, measure: Any, n_jobs: int | No
 def sparse_measure(metric: Metric, n_columns: int, dense_bits: bool) -> Any:
     """With `dense_bits`, even cosine's keys have the bits that the tree gives."""
     formula = metric.formula(n_columns)
-    kind = formula.term if dense_bits else KINDS[metric.name]
+    kind = formula.term if dense_bits else metric.sparse_kind
     return kernels("sparse").Measure(kind, formula.weights, formula.divisor, formula.unit_rows)
 
 
 def _origin(rows: Compressed, metric: Metric) -> Compressed:
     """One row to subtract from all the others. Any gives the same answers, and most are empty."""
-    kind = KINDS[metric.name]
+    kind = metric.sparse_kind
     columns, medians = np.empty(0, np.int32), np.empty(0)
     if kind in SHIFTABLE:
         columns, medians = _full_columns(rows, as_unit_rows=kind == "cosine")

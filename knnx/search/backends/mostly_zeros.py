@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from knnx.search.backends.inverted import KINDS
 from knnx.search.backends.sparse import SparseBackend
 from knnx.search.backends.tree import TERMS
 from knnx.search.metrics import Metric
@@ -25,7 +24,7 @@ class MostlyZerosBackend(SparseBackend):
         """One-hot rows, yes. The same beside a column of ages, no: the tree can split on that."""
         if not isinstance(rows, np.ndarray) or rows.shape[1] < MIN_COLUMNS or rows.size < MIN_CELLS:
             return False
-        if metric.name not in KINDS or metric.term not in TERMS:
+        if metric.sparse_kind is None or metric.term not in TERMS:
             return False
         stored = _sample(rows) != 0
         return bool(stored.mean() <= MAX_DENSITY and stored.mean(axis=0).max() <= 3 / 4)

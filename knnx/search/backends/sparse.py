@@ -8,7 +8,7 @@ from knnx.core.dispatch import kernels
 from knnx.errors import MagnitudeError
 from knnx.search.backends.batches import BatchedBackend
 from knnx.search.backends.compressed import compress, widest_span
-from knnx.search.backends.inverted import KINDS, build_index, sparse_measure
+from knnx.search.backends.inverted import build_index, sparse_measure
 from knnx.search.backends.pairwise import for_each_block
 from knnx.search.finite import require_span
 from knnx.search.metrics import Metric
@@ -28,7 +28,7 @@ class SparseBackend(BatchedBackend):
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
-        return is_sparse(rows) and metric.name in KINDS
+        return is_sparse(rows) and metric.sparse_kind is not None
 
     def __init__(
         self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
@@ -79,5 +79,5 @@ def fastest_form(rows: Any, metric: Metric, may_densify: bool = True) -> Any:
     rows = as_csr(rows)
     is_filled = rows.shape[0] * rows.shape[1] <= DENSE_CELLS_PER_STORED * rows.nnz
     # Cosine stays sparse, since only then are rows that share no column at exactly 1.
-    has_dense_bits = KINDS.get(metric.name, "cosine") != "cosine"
+    has_dense_bits = metric.sparse_kind not in (None, "cosine")
     return rows.toarray() if may_densify and is_filled and has_dense_bits else rows

@@ -38,6 +38,7 @@ class Metric:
     options: ClassVar[Sequence[str] | None] = ("w",)  # its keys in `metric_params`; None for any
 
     term = "square"  # A backend takes the metrics whose term it can compute.
+    sparse_kind: str | None = None  # what the sparse kernel calls it. A subclass must say it anew.
     p = 2.0  # the power to which a column's difference is raised
     min_span = 0.0  # Below this, the differences within a table underflow.
     is_rooted = False  # A distance is the root of its key.
@@ -49,6 +50,7 @@ class Metric:
 
     def __init_subclass__(cls) -> None:
         FAMILIES.update(dict.fromkeys(vars(cls).get("names", ()), cls))
+        cls.sparse_kind = vars(cls).get("sparse_kind")
 
     def __init__(self, w: Any = None) -> None:
         self.weights = None if w is None else _column_weights(w)

@@ -35,6 +35,7 @@ class Jaccard(BooleanMetric):
     """differing / (differing + shared)"""
 
     names = ("jaccard",)
+    sparse_kind = "jaccard"
 
 
 class Dice(BooleanMetric):

@@ -9,6 +9,7 @@ from knnx.search.metrics.base import Formula, Metric, divided
 
 class Cosine(Metric):
     names = ("cosine",)
+    sparse_kind = "cosine"
 
     def transform(self, rows: Any) -> Any:
         """A weight scales its column. The kernel divides each row by its length as it reads."""

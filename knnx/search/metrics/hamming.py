@@ -7,7 +7,7 @@ from knnx.search.metrics.base import Formula, Metric
 
 class Hamming(Metric):
     names = ("hamming",)
-    term = "different"
+    term = sparse_kind = "different"
     is_categorical = True
 
     def formula(self, n_columns: int) -> Formula:

@@ -8,7 +8,7 @@ from knnx.search.metrics.base import Metric
 class InnerProduct(Metric):
     names = ("inner_product",)
     options = ()
-    term = "product"
+    term = sparse_kind = "product"
     allows_negative_keys = True
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -14,11 +14,13 @@ from knnx.search.metrics.base import MAX_WEIGHT, Formula, Metric, divided
 
 class SquaredEuclidean(Metric):
     names = ("sqeuclidean",)
+    sparse_kind = "square"
     min_span = MIN_SQUARED_SPAN
 
 
 class Euclidean(Metric):
     names: ClassVar[Sequence[str]] = ("euclidean", "l2")
+    sparse_kind = "square"
     min_span = MIN_SQUARED_SPAN
     is_rooted = True
 
@@ -31,13 +33,13 @@ class Euclidean(Metric):
 
 class Manhattan(Metric):
     names = ("manhattan", "l1", "cityblock")
-    term = "absolute"
+    term = sparse_kind = "absolute"
     p = 1.0
 
 
 class Chebyshev(Metric):
     names = ("chebyshev", "infinity")
-    term = "largest"
+    term = sparse_kind = "largest"
     p = math.inf
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -61,7 +63,7 @@ class Minkowski(Metric):
 
     @classmethod
     def from_options(cls, p: Any, options: Mapping[str, Any]) -> Metric:
-        if not isinstance(p, int | float | Real) or not float(p) > 0:
+        if not (type(p) is int or isinstance(p, Real)) or not float(p) > 0:
             raise InputError(OptionName("p"), f" must be a number above 0, not {p!r}.")
         for family in Euclidean, Manhattan, Chebyshev:
             if p == family.p:

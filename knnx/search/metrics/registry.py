@@ -14,6 +14,11 @@ def metric_names() -> list[str]:
     return sorted({family.names[0] for family in FAMILIES.values()})
 
 
+def sparse_metric_names() -> list[str]:
+    """Those that take sparse training rows."""
+    return [name for name in metric_names() if FAMILIES[name].sparse_kind]
+
+
 def resolve_metric(name: Any, p: Any = 2, params: Mapping[str, Any] | None = None) -> Metric:
     """`name` may also be a function of two rows, or one of scikit-learn's `DistanceMetric`s."""
     if params is not None and not isinstance(params, Mapping):
