@@ -68,7 +68,7 @@ class ShardedSearch(KSearch):
         stored, learned = self._encode_targets(targets[0]) if targets else (None, {})
         started = start_shards(rows, stored, metric, self.n_jobs)
         del tables, rows, targets, stored  # Or the workers would hold the table twice by the end.
-        effective = effective_metric(self.metric, self.p, self.metric_params)
+        effective = effective_metric(metric, self.metric, self.p, self.metric_params)
         shards = finish_shards(started, metric)
         return FittedState(shards, n_rows, columns, metric, effective, **learned)
 

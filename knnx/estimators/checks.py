@@ -29,7 +29,7 @@ def is_whole(value: Any) -> bool:
 
 def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
     """Check that `n_rows` training rows can give k neighbours."""
-    if not (type(k) is int or is_whole(k)) or not 0 < k <= n_rows - without_self:
+    if not is_whole(k) or not 0 < k <= n_rows - without_self:
         raise InputError(
             OptionName("n_neighbors"),
             f" must be a whole number from 1 to {n_rows - without_self}, not k={k!r}: "

@@ -4,6 +4,8 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from knnx.estimators.features import column_labels
 
 
@@ -23,7 +25,7 @@ class Columns:
 
     def check(self, X: Any, rows: Any, estimator: object) -> None:
         """Check that `X` has these columns, in the same order."""
-        labels = column_labels(X)
+        labels = None if type(X) is np.ndarray else column_labels(X)
         if labels != self.labels:
             _compare_labels(labels or [], self.labels or [], type(estimator).__name__)
         if rows.shape[1] != self.count:

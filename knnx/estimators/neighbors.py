@@ -86,7 +86,7 @@ class Search(Estimator):
             require_rows(rows.shape[0])
             require_size(*rows.shape)
             n_rows, columns = rows.shape[0], Columns.of(X, rows)
-            effective = effective_metric(self.metric, self.p, self.metric_params)
+            effective = effective_metric(metric, self.metric, self.p, self.metric_params)
         self._check_settings(n_rows, metric if index is None else index.metric)
         learned = self._learn_targets(y, n_rows)
         if index is None:
@@ -185,14 +185,16 @@ class KSearch(Search):
 
     def _checked_k(self, state: FittedState, X: Any, k: int | None = None) -> int:
         k = self.n_neighbors if k is None else k
-        require_k(k, state.n_rows, X is None)
+        if type(k) is not int or not 0 < k < state.n_rows:
+            require_k(k, state.n_rows, X is None)
         return int(k)
 
     def _nearest(
         self, state: FittedState, X: Any, k: int | None, needs_distances: bool
     ) -> tuple[Any, Any]:
         """(distances, indices), or with keys in place of distances that are not needed."""
-        queries, k, index = self._queries(state, X), self._checked_k(state, X, k), state.index
+        queries, k = self._queries(state, X), self._checked_k(state, X, k)
+        index = state.search.index
         if needs_distances:
             return index.nearest(queries, k, self.n_jobs, X is WITH_SELF)
         return index.nearest_keys(queries, k, self.n_jobs, X is WITH_SELF)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, MagnitudeError, Option
+from knnx.errors import InputError, MagnitudeError, Option, OptionName
 from knnx.search.backends import Backend, choose_backend
 from knnx.search.backends.dense_queries import DenseQueries
 from knnx.search.backends.sparse import fastest_form
@@ -109,10 +109,9 @@ class StaticIndex:
         max_keys: Any = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `nearest_keys`, with distances in place of keys."""
-        keys, indices = self.nearest_keys(
-            queries, k, n_jobs, keep_self, allowed=allowed, max_keys=max_keys
-        )
-        return to_distances(keys, self.metric, n_jobs), indices
+        found = self.nearest_keys(queries, k, n_jobs, keep_self, allowed=allowed, max_keys=max_keys)
+        to_distances(found[0], self.metric, n_jobs)
+        return found
 
     def nearest_keys(
         self,
@@ -210,7 +209,7 @@ class StaticIndex:
 
     def _route(self, queries: Any) -> tuple[Backend | DenseQueries, Any]:
         """What takes these queries, and the form in which it does."""
-        if not is_sparse(queries) or self.metric.is_precomputed:
+        if type(queries) is np.ndarray or not is_sparse(queries) or self.metric.is_precomputed:
             return self.backend, queries
         backend = self.backend
         return backend if backend.takes_sparse_queries else DenseQueries(backend), as_csr(queries)
@@ -233,7 +232,9 @@ class StaticIndex:
         if allowed is None:
             return None
         if allowed.dtype != bool or allowed.shape != (self.n_rows,):
-            raise InputError(Option("allowed"), f" needs {self.n_rows} booleans, one for each row.")
+            raise InputError(
+                OptionName("allowed"), f" needs {self.n_rows} booleans, one for each row."
+            )
         return np.ascontiguousarray(allowed)
 
     def _overflow_error(self, queries: Any) -> MagnitudeError:

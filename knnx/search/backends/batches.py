@@ -22,6 +22,7 @@ BATCH_BYTES = 16 << 20
 MIN_THREADED_NANOSECONDS = 150_000  # Below this, waking a thread costs more than it saves.
 # What a radius query is taken to return, when its batches are sized.
 RADIUS_K = 200
+ROW_NUMBER = np.dtype(np.intp)
 
 
 class Queries(NamedTuple):
@@ -62,12 +63,11 @@ class BatchedBackend(Backend):
             return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
         n_queries = self.n_rows if queries is None else queries.shape[0]
         limits.require_results(n_queries, k)
-        keys, indices = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
-        if n_queries == 0 or k == 0:
-            return keys, indices
-        if n_queries == 1 and queries is not None:
+        shape = n_queries, k
+        keys, indices = np.empty(shape), np.empty(shape, ROW_NUMBER)
+        if n_queries == 1 and k > 0 and queries is not None:
             self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)
-        else:
+        elif keys.size:
             self._fill_in_batches(keys, indices, queries, n_jobs, keep_self, allowed, max_keys)
         return keys, indices
 

@@ -35,11 +35,12 @@ def pairwise_distances(
     if formula.key != "sum" or formula.term == "largest":
         require_finite(queries)
         require_finite(rows)
-    left, right = (
-        unit_rows(side, n_jobs) if formula.unit_rows else row_major(side, DOUBLE, n_jobs)
-        for side in (queries, rows)
-    )
-    require_span(_widest_span(left, right), metric)
+    if formula.unit_rows:
+        left, right = unit_rows(queries, n_jobs), unit_rows(rows, n_jobs)
+    else:
+        left, right = row_major(queries, DOUBLE, n_jobs), row_major(rows, DOUBLE, n_jobs)
+    if metric.min_span:
+        require_span(_widest_span(left, right), metric)
     measure = compiled_measure(formula)
     distances = np.empty((len(queries), len(rows)))
 
@@ -65,6 +66,9 @@ def for_each_block(
     min_height: int = TASK_QUERIES,
 ) -> None:
     """Call `fill(queries, rows)` on blocks that cover the matrix, on several threads."""
+    if n_queries * n_rows * n_columns <= TASK_TERMS:
+        fill(slice(0, n_queries), slice(0, n_rows))
+        return
     height = min(n_queries, max(min_height, TASK_TERMS // (n_rows * n_columns)))
     width = max(MIN_TASK_ROWS, TASK_TERMS // (height * n_columns))
     n_across = -(-n_rows // width)

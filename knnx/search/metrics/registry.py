@@ -48,12 +48,12 @@ def resolve_metric(name: Any, p: Any = 2, params: Mapping[str, Any] | None = Non
 
 
 def effective_metric(
-    name: Any, p: Any, params: Mapping[str, Any] | None
+    metric: Metric, name: Any, p: Any, params: Mapping[str, Any] | None
 ) -> tuple[Any, dict[str, Any]]:
-    """The metric and options as scikit-learn reports them: only Minkowski changes its name."""
+    """The settings behind `metric` as scikit-learn reports them: only Minkowski is renamed."""
     params = dict(params or {})
     if name != "minkowski":
         return name, params
-    if params.get("w") is None and (plain := resolve_metric(name, p, params).name) != name:
-        return plain, {}
+    if params.get("w") is None and metric.name != name:
+        return metric.name, {}
     return name, {"p": p, "w": None} | params
