@@ -26,5 +26,4 @@ KNOWN_FAILURES = {
     "left out: boxsize": r"does not support boxsize=",
     "private: the tree's nodes": r"Its nodes are private|no attribute '_build_weights'",
     "differs: eps changes no answer": r"^test_query_pairs_eps.*Items are not equal",
-    "differs: workers=-1 works without os.cpu_count": r"^test_ckdtree_parallel.*DID NOT RAISE",
 }

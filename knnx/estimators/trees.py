@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from knnx.errors import InputError, Option
+from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.checks import as_radius, is_whole, radius_of_queries
 from knnx.estimators.features import as_matrix, require_rows
 from knnx.estimators.left_out import LeftOut
@@ -84,7 +84,7 @@ class BinaryTree:
         n_rows = len(self._rows)
         if not is_whole(k) or not 0 < k <= n_rows:
             raise InputError(
-                Option("k"), f" must be a whole number from 1 to the {n_rows} rows, not {k!r}."
+                OptionName("k"), f" must be a whole number from 1 to the {n_rows} rows, not {k!r}."
             )
         found = self._index.nearest(self._queries(X), int(k), self.n_jobs)
         return found if return_distance else found[1]
@@ -150,7 +150,7 @@ class BallTree(BinaryTree):
 
 def require_leaf_size(name: str, size: Any) -> None:
     if not isinstance(size, Real) or not 1 <= float(size) < math.inf:
-        raise InputError(Option(name), f" must be a number from 1, not {size!r}.")
+        raise InputError(OptionName(name), f" must be a number from 1, not {size!r}.")
 
 
 class _NoNodes:

@@ -1,12 +1,13 @@
 """SciPy's forms of input, checked."""
 
+import os
 import reprlib
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, InputTypeError, Option, Place
+from knnx.errors import InputError, InputTypeError, OptionName, Place
 from knnx.estimators.checks import as_radius, is_whole
 from knnx.estimators.features import REAL_KINDS, as_floats, as_matrix
 
@@ -42,7 +43,7 @@ def as_ranks(k: Any) -> np.ndarray:
     values = ranks.ravel().tolist() if ranks.dtype.kind in "fiu" and ranks.ndim < 2 else []
     if not values or not all(1 <= value < 2**62 and value == int(value) for value in values):
         raise InputError(
-            Option("k"),
+            OptionName("k"),
             f" must be a whole number from 1, or a list of them, not {reprlib.repr(k)}.",
         )
     return ranks.astype(np.intp)
@@ -52,7 +53,7 @@ def as_distance(value: Any, name: str) -> float:
     if not isinstance(value, NUMBER):
         value = given.item() if (given := np.asarray(value)).size == 1 else given
     if not isinstance(value, NUMBER) or not float(value) >= 0:
-        raise InputError(Option(name), f" must be a number of at least 0, not {value!r}.")
+        raise InputError(OptionName(name), f" must be a number of at least 0, not {value!r}.")
     return float(value)
 
 
@@ -64,7 +65,7 @@ def as_radii(r: Any, shape: tuple[int, ...]) -> float | np.ndarray:
         radii = np.broadcast_to(r, shape)
     except ValueError:
         raise InputError(
-            Option("r"), f" has shape {np.shape(r)}, which does not fit {shape} points."
+            OptionName("r"), f" has shape {np.shape(r)}, which does not fit {shape} points."
         ) from None
     return as_radius(radii.ravel(), name="r")
 
@@ -75,16 +76,21 @@ def as_weights(weights: Any, n_points: int) -> np.ndarray:
     values = as_floats(np.asarray(weights), "weights")
     if values.shape != (n_points,):
         raise InputError(
-            Option("weights"), f" has shape {values.shape}, but its tree has {n_points} points."
+            OptionName("weights"), f" has shape {values.shape}, but its tree has {n_points} points."
         )
     if not (finite := np.isfinite(values)).all():
         row = int(finite.argmin())
-        raise InputError(Option("weights"), f" holds {values[row]} at ", Place(row), ".")
+        raise InputError(OptionName("weights"), f" holds {values[row]} at ", Place(row), ".")
     return values
 
 
 def require_workers(workers: Any) -> None:
     if workers is not None and (not is_whole(workers) or workers == 0):
         raise InputError(
-            Option("workers"), f" must be None or a whole number other than 0, not {workers!r}."
+            OptionName("workers"), f" must be None or a whole number other than 0, not {workers!r}."
+        )
+    if workers == -1 and os.cpu_count() is None:  # as in SciPy
+        raise NotImplementedError(
+            "workers=-1 asks for every core, but os.cpu_count() cannot tell how many there are. "
+            "Pass a number, or leave workers out."
         )

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from knnx.errors import InputError, InputTypeError, Option
+from knnx.errors import InputError, InputTypeError, Option, OptionName
 from knnx.estimators.checks import as_radius, require_choice
 from knnx.estimators.interop import is_instance
 from knnx.estimators.left_out import LeftOut
@@ -162,7 +162,9 @@ class cKDTree:
         if not isinstance(weights, tuple) and (weights is None or other is self):
             weights = weights, weights
         if not isinstance(weights, tuple) or len(weights) != 2:
-            raise InputError(Option("weights"), " needs a tuple of an array or None for each tree.")
+            raise InputError(
+                OptionName("weights"), " needs a tuple of an array or None for each tree."
+            )
         ours, theirs = weights
         other, radii = self._comparable(other), as_radius(r, name="r")
         edges, bins = np.unique(radii.ravel(), return_inverse=True)

@@ -1,6 +1,7 @@
 """`knnx.spatial`, against the oracle and beside SciPy."""
 
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -201,3 +202,25 @@ def test_bad_arguments_are_named(call, message):
 def test_the_nodes_are_refused_by_name(name):
     with pytest.raises(AttributeError, match=f"KDTree has no {name}"):
         getattr(KDTree(POINTS), name)
+
+
+def test_all_workers_need_a_count_of_cores_as_in_scipy(monkeypatch):
+    tree = KDTree([[0], [1]])
+    assert tree.query([1], workers=-1) == (0, 1)
+    monkeypatch.setattr("os.cpu_count", lambda: None)
+    assert tree.query([1]) == (0, 1)
+    with pytest.raises(NotImplementedError, match="Pass a number"):
+        tree.query([1], workers=-1)
+
+
+@pytest.mark.parametrize("radius", [0.5, 4])
+def test_lists_own_their_integers_whether_or_not_they_share_them(radius):
+    line = np.arange(600.0)[:, None]  # Python keeps its own copies of the integers up to 256.
+    lists = KDTree(line).query_ball_point(line[300:], radius)
+    reach = int(radius)
+    expected = [list(range(at - reach, min(at + reach + 1, 600))) for at in range(300, 600)]
+    assert lists.tolist() == expected
+    number = lists[10][reach]
+    n_references = sys.getrefcount(number)
+    del lists
+    assert n_references - sys.getrefcount(number) == 2 * reach + 1
