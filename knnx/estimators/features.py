@@ -30,13 +30,14 @@ def as_features(X: Any, name: str = "X") -> Any:
         raise _shape_error(X.shape, name)
     if X.dtype.kind not in REAL_KINDS:
         as_floats(np.empty(0, X.dtype), name)  # raises for complex numbers
-    if X.format in ("csr", "csc"):
-        _require_intact(X, name)
+    require_intact(X, name)
     return as_csr(X)
 
 
-def _require_intact(X: Any, name: str) -> None:
-    """SciPy builds such a matrix without a look at its indices, and then follows them blindly."""
+def require_intact(X: Any, name: str = "X") -> None:
+    """SciPy builds a CSR or CSC matrix without checking its indices, and then follows them."""
+    if X.format not in ("csr", "csc"):
+        return
     starts, places = X.indptr, X.indices[: X.indptr[-1]]
     n_places = X.shape[1] if X.format == "csr" else X.shape[0]
     in_range = places.min(initial=0) >= 0 and places.max(initial=-1) < n_places

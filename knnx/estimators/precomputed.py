@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, Place
-from knnx.estimators.features import as_floats, as_matrix
+from knnx.estimators.features import as_floats, as_matrix, require_intact
 from knnx.estimators.interop import is_sparse
 from knnx.search import require_finite
 
@@ -24,6 +24,7 @@ def as_distances(X: Any) -> Any:
             f"A sparse graph in {X.format} format cannot tell a distance of 0 from no neighbour. "
             "Build it in csr, csc, coo or lil format."
         )
+    require_intact(X)
     graph = X.tocsr(copy=True)
     graph.data = as_floats(graph.data, "X")
     require_finite(graph)

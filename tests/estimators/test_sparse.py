@@ -76,3 +76,10 @@ def test_a_metric_without_a_sparse_form_names_those_that_have_one(settings):
     names = "chebyshev, cosine, euclidean, hamming, inner_product, jaccard, manhattan, sqeuclidean"
     with pytest.raises(ValueError, match=f"toarray.*{names}, a function, and minkowski at p = 1"):
         knnx.NearestNeighbors(**settings).fit(sparse.csr_array(ROWS))
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csc_array])
+def test_a_damaged_graph_is_refused(kind):
+    graph = kind(([1.0, 2.0], [0, 70], [0, 1, 2]), (2, 2))
+    with pytest.raises(ValueError, match="out of range"):
+        knnx.NearestNeighbors(1, metric="precomputed").fit(graph)
