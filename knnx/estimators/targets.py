@@ -103,7 +103,10 @@ def merge_classes(known: np.ndarray, more: np.ndarray) -> tuple[np.ndarray, np.n
             f"The new labels are {label_family(more[0])}, but the model's classes are "
             f"{label_family(known[0])}. Use one type."
         )
-    classes, codes = encode_labels(np.concatenate([known, more]))
+    labels = np.concatenate([known, more])
+    if labels.dtype.kind == "f" and labels.tolist() != (exact := known.tolist() + more.tolist()):
+        labels = np.array(exact, dtype=object)  # As floats, large integers would merge.
+    classes, codes = encode_labels(labels)
     return classes, codes[: len(known)], codes[len(known) :]
 
 

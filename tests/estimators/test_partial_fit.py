@@ -89,3 +89,10 @@ def test_threads_lose_no_rows():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda row: model.partial_fit([row], row), rows))
     assert model.predict(rows).tolist() == list(range(200))
+
+
+@pytest.mark.parametrize("later", [np.array([7.0]), np.array([7], np.uint64)])
+def test_labels_of_another_dtype_do_not_merge_large_integers(later):
+    model = knnx.KNeighborsClassifier(1).fit([[0], [1]], [2**62 + 1, 2**62 + 2])
+    model.partial_fit([[2]], later)
+    assert model.predict([[0], [1], [2]]).tolist() == [2**62 + 1, 2**62 + 2, 7]
