@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, Option
+from knnx.errors import InputError, NotFiniteError, Option
 from knnx.estimators.features import as_features, as_matrix, column_labels
 from knnx.estimators.precomputed import as_distances
 from knnx.search import pairwise, resolve_metric
@@ -46,4 +46,9 @@ def pairwise_distances(
     x_labels, y_labels = column_labels(X), column_labels(Y)
     if x_labels and y_labels and x_labels != y_labels and set(x_labels) == set(y_labels):
         raise InputError("X and Y have their columns in different orders. Pass Y[X.columns].")
-    return pairwise(queries, rows, resolved, n_jobs)
+    try:
+        return pairwise(queries, rows, resolved, n_jobs)
+    except NotFiniteError as error:
+        resolved.check_cells(queries)  # raises, if the cell is in X
+        error.args = ("Y: ", *error.args)
+        raise

@@ -208,3 +208,11 @@ def test_precomputed_pairwise_distances_are_checked_and_copied():
     assert not np.shares_memory(distances, ROWS)
     with pytest.raises(ValueError, match="Negative values"):
         knnx.pairwise_distances(-ROWS, metric="precomputed")
+
+
+def test_pairwise_distances_says_if_the_bad_cell_is_in_y():
+    good, bad = np.eye(2), [[0, 1], [np.nan, 0]]
+    with pytest.raises(ValueError, match=r"^Y: .*NaN at row 1, column 0"):
+        knnx.pairwise_distances(good, bad)
+    with pytest.raises(ValueError, match=r"^The input contains NaN at row 1, column 0"):
+        knnx.pairwise_distances(bad, good)
