@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # By default the search jobs run on the tables nearest to these (rows, columns).
 SHAPES = (20_000, 8), (50_000, 30), (10_000, 128)
+MAX_QUERIES = 4_000  # More would only keep the slower peers running for minutes.
 
 
 def all_jobs(folder: Path | None, names: list[str] | None) -> Iterator["Job"]:
@@ -48,6 +49,7 @@ def all_jobs(folder: Path | None, names: list[str] | None) -> Iterator["Job"]:
         if name not in loaders:
             raise SystemExit(f"There is no table {name!r}. Choose from {', '.join(loaders)}.")
         split = data.split(*loaders[name]())
+        split = split._replace(queries=split.queries[:MAX_QUERIES])
         yield from search.on_table(name, split)
         yield from learning.on_table(name, split)
         yield from cleaning.on_table(name, loaders[name], split.rows.shape[1])
@@ -83,7 +85,7 @@ def main() -> None:
     if arguments.list:
         print(*(job.name for job in jobs), sep="\n")
         return
-    rows = []
+    rows, began = [], time.perf_counter()
     for job in jobs:
         start, outcome = time.perf_counter(), job.run()
         rows.append((outcome.theirs / outcome.ours, job.target, table_row(job, outcome)))
@@ -98,6 +100,7 @@ def main() -> None:
     n_held = sum(ratio >= target for ratio, target, _ in rows)
     print(f"\n{n_held} of {len(rows)} hold on {machine()}.")
     print(f"OpenBLAS kernels: {', '.join(sorted(blas_kernels()))}.")
+    print(f"The run took {time.perf_counter() - began:.0f} s.", file=sys.stderr)
 
 
 if __name__ == "__main__":

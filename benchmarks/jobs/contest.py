@@ -1,14 +1,15 @@
 """One job: knnx against the fastest of the peers that offer it."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from timing import THREADS, best_time, wait_for_spinning_workers
 
-BUDGET = 0.05  # seconds of repeats in one turn
+BUDGET = 0.03  # seconds of repeats in one turn
 SLOW = 0.4  # seconds; a run this long evens out the noise by itself
 FAR_BEHIND = 2  # A peer that takes this many times the leader's best gets no more runs.
 TRIAL_SHARE = 24
@@ -101,6 +102,12 @@ def _once(work: Callable[[], object]) -> float:
 
 @contextmanager
 def _quiet_machine(entry: Entry) -> Iterator[None]:
-    with threadpool_limits(entry.threads):
+    with _thread_pools(len(sys.modules)).limit(limits=entry.threads):
         wait_for_spinning_workers()
         yield
+
+
+@lru_cache(1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """The search for them is slow, and only an import can bring a new one."""
+    return ThreadpoolController()
