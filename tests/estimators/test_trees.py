@@ -86,7 +86,7 @@ def test_a_bad_cell_is_named(value):
     ("call", "message"),
     [
         (lambda tree: knnx.KDTree(ROWS[:0]), "no rows"),
-        (lambda tree: knnx.KDTree(ROWS, 0), "leaf_size="),
+        (lambda tree: knnx.KDTree(ROWS, 0), "^leaf_size must"),
         (lambda tree: knnx.KDTree(ROWS, metric="precomputed"), "features, not distances"),
         (lambda tree: knnx.KDTree(ROWS, leafsize=3), "no option leafsize"),
         (lambda tree: tree.query(QUERIES, 151), "from 1 to the 150 rows"),
