@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-def invert_distances(distances: np.ndarray, offsets: np.ndarray | None = None) -> None: ...
+def invert_distances(distances: np.ndarray, offsets: np.ndarray | None = None) -> int: ...
 def vote(
     voters: Any,
     tallies: Any,

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from knnx.core.vote import invert_distances
-from knnx.errors import InputError, OptionName, Place
+from knnx.errors import InputError, Option, OptionName, Place
 from knnx.predict.voters import Voters
 
 Weighting: TypeAlias = str | Callable[[np.ndarray], Any] | None
@@ -25,7 +25,13 @@ def _comparable_distances(voters: Voters) -> np.ndarray:
 
 def _inverse(voters: Voters) -> Voters:
     weights = _comparable_distances(voters)
-    invert_distances(weights, voters.offsets)
+    if (query := invert_distances(weights, voters.offsets)) >= 0:
+        raise InputError(
+            Option("weights", "distance"),
+            " needs distances of at least 0, but the metric gave ",
+            Place(voters.query_number(query), unit="query"),
+            " a negative one.",
+        )
     return voters.weighted(weights)
 
 

@@ -255,3 +255,12 @@ def test_outliers_need_a_fitting_label():
     model = knnx.RadiusNeighborsClassifier(outlier_label=9).fit(rows, labels)
     with pytest.warns(UserWarning, match="not a training class"):
         assert model.predict_proba([[0], [50]]).tolist() == [[1, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("estimator", [knnx.KNeighborsRegressor, knnx.RadiusNeighborsClassifier])
+def test_a_functions_negative_distance_gives_no_weight(estimator):
+    model = estimator(2, metric=lambda a, b: a[0] - b[0], weights="distance")
+    model.fit([[0], [2]], [0, 10])
+    assert model.predict([[2]]).tolist() == [10]
+    with pytest.raises(ValueError, match="query 1 a negative one"):
+        model.predict([[2], [1]])

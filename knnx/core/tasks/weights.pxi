@@ -5,21 +5,28 @@ cdef double TINY_DISTANCE = 1e-290
 
 
 def invert_distances(distances, offsets=None):
-    """Replace each by 1 / distance. Where a query has exact matches, they get 1 and the rest 0."""
+    """Replace each by 1 / distance. Where a query has exact matches, they get 1 and the rest 0.
+
+    Returns the first query that has a negative distance, or -1.
+    """
     cdef double[::1] values = distances.ravel()
     cdef const Py_ssize_t[::1] starts
     cdef bint ragged = offsets is not None
-    cdef Py_ssize_t query, n_queries, k = 0
+    cdef Py_ssize_t query, n_queries, k = 0, start, stop, negative = -1
     if ragged:
         starts, n_queries = offsets, len(offsets) - 1
     else:
         n_queries, k = distances.shape
     with nogil:
         for query in range(n_queries):
-            if not ragged:
-                invert(&values[query * k], k)
-            elif starts[query + 1] > starts[query]:
-                invert(&values[starts[query]], starts[query + 1] - starts[query])
+            start = starts[query] if ragged else query * k
+            stop = starts[query + 1] if ragged else start + k
+            if stop > start and values[start] < 0:
+                negative = query
+                break
+            if stop > start:
+                invert(&values[start], stop - start)
+    return negative
 
 
 cdef inline void invert(double* distances, Py_ssize_t length) noexcept nogil:
