@@ -14,6 +14,8 @@ from knnx.workflow import load_model
 from knnx.workflow.display import messages
 from knnx.workflow.similar import COLUMNS, DEFAULT_NEIGHBORS, Catalogue
 
+FIXED_BY_A_MODEL = {*DISTANCE_SETTINGS, "label", "features", "include", "drop", "categorical"}
+
 
 def neighbors(
     file: str,
@@ -29,8 +31,10 @@ def neighbors(
     choose_writer(output, as_json)
     notes: list[Note] = []
     if is_saved_model(file):
-        if fixed := sorted(options.keys() & DISTANCE_SETTINGS):
-            raise InputError("A saved model has its own distance. Omit ", Option(fixed[0]), ".")
+        if fixed := sorted(options.keys() & FIXED_BY_A_MODEL if of else options):
+            raise InputError(
+                "A saved model has its own rows, columns and distance. Omit ", Option(fixed[0]), "."
+            )
         catalogue = Catalogue.of(load_model(file, n_jobs=n_jobs).pipeline)
     else:
         catalogue, notes = Catalogue.read(file, n_jobs, options)

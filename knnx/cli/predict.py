@@ -12,8 +12,8 @@ import pandas as pd
 
 from knnx.cli.outputs import check_outputs
 from knnx.cli.terminal import progress_bar, tell
-from knnx.cli.writers import Column, choose_writer, table_writer
-from knnx.tables import Name, Note, Rows, counted, quoted, read_chunks
+from knnx.cli.writers import MAX_EXACT_INTEGER, Column, choose_writer, table_writer
+from knnx.tables import Name, Note, Rows, Table, counted, quoted, read_chunks
 from knnx.workflow import load_model
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals, require_intervals
 from knnx.workflow.matching import OwnRowFinder, fingerprints
@@ -56,9 +56,10 @@ def predict(
             progress_bar(wanted=output is not None or not sys.stdout.isatty()) as progress,
         ):
             step = max(1, OUTPUT_CELLS // len(header))
+            as_numbers = _exact_number_columns(pipeline.table) if writer.keeps_types else []
             for rows in chain([first], chunks):
                 job.note_problems(rows)
-                kept = _kept_columns(rows, writer.keeps_types)
+                kept = _kept_columns(rows, as_numbers)
                 for start in range(0, len(rows), step):
                     batch = slice(start, start + step)
                     answers = job.answers(rows.values[batch], ~rows.empty[batch])
@@ -70,18 +71,26 @@ def predict(
         tell(f"wrote {counted(writer.n_rows, 'row')} to {output}.")
 
 
-def _kept_columns(rows: Rows, keeps_types: bool) -> list[Column]:
-    """As written. Where the format has types, a feature of bare numbers is written as numbers."""
+def _exact_number_columns(table: Table) -> list[int]:
+    """The features of bare numbers, but for those too long for a float, such as barcodes."""
+    return [
+        at
+        for at, column in enumerate(table.schema.columns)
+        if column.is_plain and not getattr(column, "unit", "") and _is_exact(table.values[:, at])
+    ]
+
+
+def _is_exact(values: np.ndarray) -> bool:
+    return not (np.abs(values) >= MAX_EXACT_INTEGER).any()
+
+
+def _kept_columns(rows: Rows, as_numbers: list[int]) -> list[Column]:
+    """As written, but for the features at these positions."""
     columns = dict(rows.kept)
-    for column, values in zip(rows.schema.columns, rows.values.T, strict=True):
-        is_bare = column.is_plain and not getattr(column, "unit", "")
-        if (
-            keeps_types
-            and is_bare
-            and column.name in columns
-            and columns[column.name].dtype.kind == "O"
-        ):
-            columns[column.name] = values
+    for at in as_numbers:
+        name, values = rows.schema.names[at], rows.values[:, at]
+        if name in columns and columns[name].dtype.kind == "O" and _is_exact(values):
+            columns[name] = values
     return list(columns.values())
 
 

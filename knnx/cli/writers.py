@@ -32,6 +32,7 @@ from knnx.workflow.display import json_values
 Column: TypeAlias = Any  # an array of NumPy or of pandas
 
 CELLS_AT_A_TIME = 1 << 16  # as Python objects, these stay in the cache
+MAX_EXACT_INTEGER = 10**15  # a float, and so Excel, keeps 15 digits
 FORMULA = re.compile(r"\s*[-+=@]")
 HARMLESS = re.compile(r"[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]")
 ORDINARY_TEXT = re.compile(r"\w[\w .:/-]*")  # needs neither quotes nor an apostrophe
@@ -135,7 +136,6 @@ class JsonArrayWriter(JsonLinesWriter):
 
 class ExcelWriter(Writer):
     MAX_ROWS, MAX_COLUMNS, MAX_TEXT_LENGTH = 1_048_575, 16_384, 32_767
-    MAX_EXACT_INTEGER = 10**15  # Excel keeps 15 digits
     keeps_types = True
 
     def __init__(self, stream: BinaryIO, header: list[str]) -> None:
@@ -163,7 +163,7 @@ class ExcelWriter(Writer):
             return None
         if (
             (isinstance(value, float) and isfinite(value))
-            or (isinstance(value, int) and abs(value) < self.MAX_EXACT_INTEGER)
+            or (isinstance(value, int) and abs(value) < MAX_EXACT_INTEGER)
             or (isinstance(value, date) and getattr(value, "tzinfo", None) is None)
         ):
             return value

@@ -131,3 +131,14 @@ def test_leave_one_out(knnx):
     Model(5).fit("fruit.csv").save("fruit.knnx")
     rows, _ = predicted(knnx, Path("fruit.csv").read_text(), "--leave-one-out")
     assert rows[1:] == [["banana"]] * 3 + [["apple"]] * 3
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet"])
+def test_a_kept_feature_of_long_integers_keeps_every_digit(knnx, name):
+    pytest.importorskip("openpyxl" if name.endswith("xlsx") else "pyarrow")
+    barcodes = ["464096655839375478", "622299147388165635", "122299147388165631"]
+    pd.DataFrame({"bar": barcodes, "size": [1.5, 4, 2], "y": list("aab")}).to_csv("t", index=False)
+    knnx("fit", "t", "-o", "m")
+    knnx("predict", "m", "t", "--keep-all", "-o", name)
+    out = pd.read_excel(name, dtype=object) if name.endswith("xlsx") else pd.read_parquet(name)
+    assert out["bar"].tolist() == barcodes and out["size"].tolist() == [1.5, 4, 2]
