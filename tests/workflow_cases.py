@@ -64,3 +64,11 @@ def noise(n_rows=300, n_columns=8, seed=0):
     random = np.random.default_rng(seed)
     X = pd.DataFrame(random.normal(size=(n_rows, n_columns))).add_prefix("x")
     return X, pd.Series(random.integers(2, size=n_rows), name="y")
+
+
+def visits(seed=0):
+    """40 patients, whose five visits are alike. Each patient's label is random."""
+    X, y = noise(40, 4, seed)
+    table = X.assign(patient_id=np.arange(40) * 7 + 100, y=y).loc[np.tile(np.arange(40), 5)]
+    table[list(X)] += noise(200, 4, seed + 1)[0].to_numpy() / 100
+    return table.reset_index(drop=True)

@@ -137,7 +137,7 @@ def _predict(commands: Any) -> None:
     add("--proba", action="store_true", help="add each class's share of the vote")
     add("--interval", action="store_true", help="add the ends of each estimate's interval")
     add("--coverage", type=values.size, metavar="F", help="of those intervals (default: 0.9)")
-    _add_leave_one_out(parser)
+    add("--leave-one-out", action="store_true", help="keep a training row from voting on itself")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--keep", **LIST, help="columns to copy to the output, such as an ID")
     add("--keep-all", dest="keep", action="store_const", const=True, help="copy every column")
@@ -148,7 +148,11 @@ def _score(commands: Any) -> None:
     parser = _command(commands, "commands:score", "MODEL FILE ", summary)
     _add_saved_model(parser)
     _add_scoring(parser)
-    _add_leave_one_out(parser)
+    parser.add_argument(
+        "--leave-one-out",
+        action=BooleanOptionalAction,
+        help="score training rows without, or with, their own votes (default: cross-validate them)",
+    )
 
 
 def _explain(commands: Any) -> None:
@@ -200,11 +204,6 @@ def _add_trial(parser: Parser) -> Any:
 def _add_scoring(parser: Parser) -> None:
     parser.add_argument("--scoring", type=str.lower, metavar="NAME", help=SCORING_HELP)
     parser.add_argument("--plot", metavar="OUT", help="draw the results as .png, .svg or .pdf")
-
-
-def _add_leave_one_out(parser: Parser) -> None:
-    summary = "keep a training row from voting on itself"
-    parser.add_argument("--leave-one-out", action="store_true", help=summary)
 
 
 def _add_settings(parser: Parser, title: str, names: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ from knnx.storage import FilePath
 from knnx.tables import WINE, counted, listed, read_chunks
 from knnx.workflow.display import Block, as_text, json_values, messages, note_lines, weight_blocks
 from knnx.workflow.explanation import explain_row
-from knnx.workflow.holdout import report_on
+from knnx.workflow.fitted_report import report_on
 from knnx.workflow.pipeline import describe
 from knnx.workflow.plots import require_drawable
 

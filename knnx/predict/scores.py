@@ -22,6 +22,7 @@ class Scoring:
     greater_is_better: bool = True
     needs_shares: bool = False
     favors_rare_classes: bool = False  # so class weights may improve it
+    is_percentage: bool = False  # when it is printed
 
     def __call__(self, truth: np.ndarray, answers: np.ndarray) -> float:
         return float(self.function(truth, answers))
@@ -116,16 +117,19 @@ def r_squared(
 SCORINGS = {
     scoring.name: scoring
     for scoring in (
-        Scoring("accuracy", "Accuracy", Classify.name, accuracy),
+        Scoring("accuracy", "Accuracy", Classify.name, accuracy, is_percentage=True),
         Scoring(
             "balanced_accuracy",
             "Balanced accuracy",
             Classify.name,
             balanced_accuracy,
             favors_rare_classes=True,
+            is_percentage=True,
         ),
-        Scoring("f1", "F1", Classify.name, f1, favors_rare_classes=True),
-        Scoring("roc_auc", "ROC AUC", Classify.name, roc_auc, needs_shares=True),
+        Scoring("f1", "F1", Classify.name, f1, favors_rare_classes=True, is_percentage=True),
+        Scoring(
+            "roc_auc", "ROC AUC", Classify.name, roc_auc, needs_shares=True, is_percentage=True
+        ),
         Scoring(
             "log_loss",
             "Log loss",

@@ -17,8 +17,11 @@ Measuring it
     splitter          the rows to train on and to test on; see also folds and leave_one_out
     scorecard         answers against the truth, and against the baseline
     holdout           a fitted model tested on other rows
+    cross_validation  its settings tested on every fold
+    uncertainty       how far a score may be off
     evaluation        `evaluate`
-    report            its result, with class_report and regression_report
+    fitted_report     the same report for a saved model
+    report            their result, with class_report and regression_report
     grid              many settings scored on the same folds
     tuning            `tune`, and tuning_result
 

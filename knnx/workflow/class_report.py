@@ -1,7 +1,6 @@
 """The report of a classifier."""
 
 from functools import cached_property, partial
-from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,9 @@ from knnx.tables import quoted
 from knnx.workflow import plots
 from knnx.workflow.display import Block, json_records, json_values, percent
 from knnx.workflow.report import Report
+from knnx.workflow.scorecard import score_text
+from knnx.workflow.uncertainty import wilson_interval
 
-Z_95 = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 MAX_CLASSES_SHOWN = 30
 MAX_CLASSES_IN_JSON = 1000  # the confusion matrix grows as their square
 
@@ -49,11 +49,9 @@ class ClassificationReport(Report):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the accuracy. It stays sound near 0 and 1, and on few rows."""
-        n_rows, n_correct, squared = self.n_test, self.n_correct, Z_95**2
-        margin = squared / 2 + Z_95 * sqrt(n_correct * (n_rows - n_correct) / n_rows + squared / 4)
-        low = n_correct**2 / (n_rows * (n_correct + margin))
-        return low, min(1.0, max(self.accuracy, (n_correct + margin) / (n_rows + squared)))
+        """Wilson's 95% interval for the accuracy. The rows of a group count for less."""
+        card = self._cards["accuracy"]
+        return wilson_interval(card.truth == card.answers, card.clusters)
 
     @property
     def majority_class(self) -> Any:
@@ -138,9 +136,12 @@ class ClassificationReport(Report):
             ),
             self._score_row("roc_auc", "chance gives 50%"),
         ]
-        return rows + [self._score_row("log_loss", "lower is better")] * (
-            self.scoring.name == "log_loss"
-        )
+        if self.scoring.name == "log_loss":
+            rows.append(self._score_row("log_loss", "lower is better"))
+        if self.scoring.name != "accuracy":
+            baseline = score_text(self.scoring, self.baseline)
+            rows.append(("To beat", baseline, f"the baseline's {self.scoring.title}"))
+        return rows
 
     def _tables(self) -> list[Block]:
         shown = self.per_class.iloc[self._shown_classes].rename_axis("class")

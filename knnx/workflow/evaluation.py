@@ -3,20 +3,18 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from knnx.errors import InputError, InputTypeError, Option
-from knnx.predict import Scoring
+from knnx.estimators.checks import require_k
 from knnx.settings import Settings
-from knnx.tables import counted, leak_notes, read_table
-from knnx.workflow.holdout import REPORTS, Split, keeps_shares, seed_of
-from knnx.workflow.matching import has_copy, have_twins
+from knnx.tables import read_table
+from knnx.workflow.cross_validation import cross_validate
+from knnx.workflow.folds import largest_k
+from knnx.workflow.holdout import Split, seed_of
 from knnx.workflow.model import Model
-from knnx.workflow.pipeline import Answers, describe
 from knnx.workflow.progress import Progress, Stages
-from knnx.workflow.report import Report, Trial
 from knnx.workflow.scorecard import choose_scoring
-from knnx.workflow.splitter import Splitter, describe_folds, is_splitter
+from knnx.workflow.splitter import Splitter, is_splitter
 from knnx.workflow.targets import Targets
 
 
@@ -59,7 +57,11 @@ def evaluate(
     chosen = choose_scoring(scoring, data.targets)
     _check_stratify(stratify, data)
     if cv is not None:
-        return _cross_validate(data, settings, cv, chosen, n_jobs, progress)
+        folds = data.folds(cv, [settings])
+        require_k(settings.n_neighbors, largest_k(folds, len(table)))
+        model = Model.from_pipeline(data.fit(settings, n_jobs))
+        seed = None if is_splitter(cv) or isinstance(cv, str) else seed_of(data)
+        return cross_validate(model, data, folds, seed, chosen, progress)
     if test is not None:
         split = Split.with_test_table(data, test, options)
     else:
@@ -80,53 +82,3 @@ def _check_stratify(stratify: Any, data: Splitter) -> None:
         raise InputTypeError(Option("stratify"), " must be True or False; the labels are known.")
     if stratify and (data.targets.strata is None or not data.shuffle):
         raise InputError(Option("stratify", True), " needs classes, in rows that may be shuffled.")
-
-
-def _cross_validate(
-    data: Splitter,
-    settings: Settings,
-    cv: Any,
-    scoring: Scoring,
-    n_jobs: int | None,
-    progress: Progress | None,
-) -> Report:
-    """One report on the test rows of all the folds, in the table's order."""
-    table, folds = data.table, data.folds(cv, [settings])
-    rows = np.concatenate([fold.test for fold in folds])
-    stages, with_shares = (
-        Stages(progress, len(rows)),
-        keeps_shares(data.targets, len(rows), scoring),
-    )
-    has_twin = have_twins(table.values)
-    answers, is_duplicate = [], []
-    for fold in folds:
-        pipeline, values = data.fit(settings, n_jobs, fold), table.values[fold.test]
-        answers.append(
-            pipeline.predict(
-                values,
-                with_shares=with_shares,
-                leave_out=fold.leave_out,
-                progress=stages.next(len(values)),
-            )
-        )
-        twins = has_twin[fold.test]
-        is_duplicate.append(
-            twins if fold.one_by_one or not twins.any() else has_copy(values, pipeline.table.values)
-        )
-    order = rows.argsort(kind="stable")
-    pooled = (
-        np.concatenate(parts)[order] for parts in zip(*answers, strict=True) if parts[0] is not None
-    )
-    index = pd.Index(table.places.numbers[rows[order]], name=table.places.unit)
-    labels = table.labels.iloc[rows[order]]
-    seed = None if is_splitter(cv) or isinstance(cv, str) else seed_of(data)
-    return REPORTS[data.targets.task_name](
-        model=Model.from_pipeline(data.fit(settings, n_jobs)),
-        scoring=scoring,
-        trial=Trial(index, labels, Answers(*pooled), np.concatenate(is_duplicate)[order], None),
-        seed=seed,
-        heading=describe(table, data.targets),
-        setup=f"Tested on {counted(len(rows), 'row')} by {describe_folds(folds, data)}"
-        f"{'' if seed is None else f', seed {seed}'}.",
-        notes=[*table.notes, *leak_notes(table)],
-    )

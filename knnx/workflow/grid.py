@@ -68,12 +68,15 @@ def score_grid(
     for k in grid.ks:
         require_k(k, largest_k(folds, len(data.table)))
     by_fold = [_answers(data, fold, grid, scoring, n_jobs, stages) for fold in folds]
-    truth = data.targets.values[np.concatenate([fold.test for fold in folds])]
+    tested = np.concatenate([fold.test for fold in folds])
+    truth, clusters = data.targets.values[tested], data.clusters(tested)
     rows, best, best_card, best_merit = [], None, None, -np.inf
     for vote, *answers_by_fold in zip(grid.votes, *by_fold, strict=True):
         answers = np.concatenate(answers_by_fold).swapaxes(0, 1)
         for k, answers_at_k in zip(grid.ks, answers, strict=True):
-            card = Scorecard(scoring, data.targets, truth, np.ascontiguousarray(answers_at_k))
+            card = Scorecard(
+                scoring, data.targets, truth, np.ascontiguousarray(answers_at_k), clusters
+            )
             rows.append((vote.metric, vote.weights, vote.class_weight, int(k), card.score))
             if best is None or card.merit > best_merit:
                 best, best_card, best_merit = replace(vote, n_neighbors=int(k)), card, card.merit

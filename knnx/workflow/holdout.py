@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from knnx.errors import Option
 from knnx.estimators.checks import is_whole
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
@@ -17,7 +16,6 @@ from knnx.workflow.pipeline import Pipeline, describe
 from knnx.workflow.progress import Progress
 from knnx.workflow.regression_report import RegressionReport
 from knnx.workflow.report import Report, Trial
-from knnx.workflow.scorecard import choose_scoring
 from knnx.workflow.splitter import Splitter
 from knnx.workflow.targets import Targets
 
@@ -25,9 +23,8 @@ REPORTS: dict[str, type[Report]] = {
     Classify.name: ClassificationReport,
     Regress.name: RegressionReport,
 }
-MAX_SHARES = (
-    1 << 25
-)  # Beyond this many test rows times classes, AUC and log loss must be asked for.
+# Beyond this many test rows times classes, AUC and log loss must be asked for.
+MAX_SHARES = 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +66,7 @@ class Split:
         return REPORTS[pipeline.task.name](
             model=Model.from_pipeline(pipeline),
             scoring=scoring,
-            trial=_trial(pipeline, self.test, scoring, False, progress),
+            trial=run_trial(pipeline, self.test, scoring, False, progress),
             seed=self.seed,
             heading=describe(table, self.whole.targets),
             setup=f"Trained on {counted(len(pipeline.table), 'row')}, "
@@ -84,41 +81,11 @@ class Split:
         )
 
 
-def report_on(
-    model: Model,
-    source: Any,
-    *,
-    scoring: str | None = None,
-    leave_one_out: bool = False,
-    progress: Progress | None = None,
-    **options: Any,
-) -> Report:
-    """How a fitted model does on a table that has its label column."""
-    pipeline = model.pipeline
-    chosen = choose_scoring(scoring, pipeline.targets)
-    test = read_test_table(source, pipeline.table, **options)
-    trial = _trial(pipeline, test, chosen, leave_one_out, progress)
-    notes = [*test.notes, *pipeline.encoder.unseen(test)]
-    if not leave_one_out and len(test) == len(pipeline.table) and trial.is_duplicate.all():
-        advice = "These are the training rows, and each votes on itself. Prevent that with "
-        notes.append(Note("leak", (advice, Option("leave_one_out", True), ".")))
-    return REPORTS[pipeline.task.name](
-        model=model,
-        scoring=chosen,
-        trial=trial,
-        seed=None,
-        heading=f"{test.places.source}: {counted(len(test), 'row')} to score.",
-        setup=f"Trained on {describe(pipeline.table, pipeline.targets)}",
-        notes=notes,
-        was_tuned=pipeline.settings.is_learned,
-    )
-
-
 def seed_of(data: Splitter) -> int | None:
     return int(data.random_state) if data.shuffle and is_whole(data.random_state) else None
 
 
-def _trial(
+def run_trial(
     pipeline: Pipeline,
     test: Table,
     scoring: Scoring,
@@ -129,9 +96,9 @@ def _trial(
     answers = answer_labelled(pipeline, test, with_shares, leave_one_out, progress)
     index = pd.Index(test.places.numbers, name=test.places.unit)
     if leave_one_out:
-        return Trial(index, test.labels, answers, have_twins(test.values), None)
+        return Trial(index, test.labels, answers, have_twins(test.values), None, test.groups)
     is_duplicate = has_copy(test.values, pipeline.table.values)
-    return Trial(index, test.labels, answers, is_duplicate, test.values)
+    return Trial(index, test.labels, answers, is_duplicate, test.values, test.groups)
 
 
 def keeps_shares(targets: Targets, n_rows: int, scoring: Scoring) -> bool:

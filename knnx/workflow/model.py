@@ -196,13 +196,16 @@ def answer_labelled(
     progress: Progress | None = None,
 ) -> Answers:
     """With `leave_one_out`, a training row with the same features and label does not vote."""
-    leave_out = None
-    if leave_one_out:
-        finder = OwnRowFinder(fingerprints(pipeline.table.values, pipeline.targets.values))
-        leave_out = finder.find(fingerprints(test.values, pipeline.targets.encode(test.labels)))
+    leave_out = own_labelled_rows(pipeline, test) if leave_one_out else None
     return pipeline.predict(
         test.values, with_shares=with_shares, leave_out=leave_out, progress=progress
     )
+
+
+def own_labelled_rows(pipeline: Pipeline, test: Table) -> np.ndarray:
+    """For each test row, a training row of its own with the same features and label, or -1."""
+    finder = OwnRowFinder(fingerprints(pipeline.table.values, pipeline.targets.values))
+    return finder.find(fingerprints(test.values, pipeline.targets.encode(test.labels)))
 
 
 def _own_rows(pipeline: Pipeline, values: np.ndarray) -> np.ndarray:

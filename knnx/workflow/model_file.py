@@ -40,12 +40,15 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
         "source": table.places.source,
         "unit": table.places.unit,
         "ids": None if table.ids is None else json_values(table.ids),
+        "in_order": pipeline.in_order,
     }
     arrays = {
         "columns": table.values.T,
         "targets": targets.values,
         "numbers": np.asarray(table.places.numbers, np.int64),
     }
+    if table.groups is not None:
+        arrays["groups"] = table.groups.astype(np.int64)
     arrays |= {
         LEARNED_PREFIX + name: each for name, each in pipeline.encoder.learned_arrays().items()
     }
@@ -89,7 +92,14 @@ def _from_format_1(saved: Container) -> Container:
 
 def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> Pipeline:
     """Anyone can compute a digest, so everything is checked."""
-    types: dict[str, Any] = {"settings": dict, "source": str, "unit": str, "ids": list | None}
+    state = {"in_order": False} | state
+    types: dict[str, Any] = {
+        "settings": dict,
+        "source": str,
+        "unit": str,
+        "ids": list | None,
+        "in_order": bool,
+    }
     require(has_fields({key: state[key] for key in types}, **types), "model")
     _require_unicode(state)
     settings, schema = Settings.from_state(state["settings"]), Schema.from_state(state["schema"])
@@ -107,6 +117,7 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
         pd.Series(labels, dtype=labels.dtype, name=schema.label),
         [],
         task=targets.task_name,
+        groups=_groups(arrays.get("groups"), len(values)),
         ids=_ids(state["ids"], len(values)),
     )
     encoder = None
@@ -117,7 +128,9 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
             if name.startswith(LEARNED_PREFIX)
         }
         encoder = LearnedEncoder.restore(table, targets, learned)
-    pipeline = Pipeline(table, targets, settings, n_jobs, encoder=encoder)
+    pipeline = Pipeline(
+        table, targets, settings, n_jobs, encoder=encoder, in_order=state["in_order"]
+    )
     if isinstance(targets, Measurements):
         require(bool(np.isfinite(pipeline.task.targets).all()), "learned distance")
         pipeline.calibration = _calibration(arrays["errors"], arrays["spreads"])
@@ -144,6 +157,13 @@ def _ids(ids: list | None, n_rows: int) -> np.ndarray | None:
     kinds = set(map(type, ids))
     require(len(ids) == n_rows and not kinds & {list, dict}, "IDs")
     return pd.Series(ids, dtype=None if kinds in ({int}, {float}) else object).to_numpy()
+
+
+def _groups(groups: np.ndarray | None, n_rows: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    require(groups.dtype == np.int64 and groups.shape == (n_rows,), "groups")
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def _calibration(errors: np.ndarray, spreads: np.ndarray) -> Calibration:

@@ -14,7 +14,6 @@ from knnx.optional import require
 from knnx.predict import Scoring, roc_curve
 from knnx.storage import FilePath, atomic_file
 from knnx.workflow.display import amount, cell_text
-from knnx.workflow.scorecard import IN_OWN_UNITS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +72,7 @@ def _as_png(figure: "Figure") -> bytes:
 def draw_k_curves(
     axes: "Axes", *, table: pd.DataFrame, scoring: Scoring, baseline: float, chosen_k: int
 ) -> None:
-    factor, unit = (1, "") if scoring.name in IN_OWN_UNITS else (100, " (%)")
+    factor, unit = (100, " (%)") if scoring.is_percentage else (1, "")
     metrics = list(table["metric"].unique())
     if "class_weight" in table:  # Of several class weights, the best at each k is drawn.
         table = table.sort_values(scoring.name, ascending=not scoring.greater_is_better)

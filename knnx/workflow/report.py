@@ -46,6 +46,7 @@ class Trial:
     answers: Answers
     is_duplicate: np.ndarray  # which have the features of a training row
     values: np.ndarray | None  # their features, if the one fitted model was what answered
+    clusters: np.ndarray | None  # as in uncertainty.py
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,7 +186,7 @@ class Report(Displayed, ABC):
         targets, (predicted, shares) = self.model.pipeline.targets, self.trial.answers
         truth = targets.encode(self.trial.labels)
         return {
-            scoring.name: Scorecard(scoring, targets, truth, answers)
+            scoring.name: Scorecard(scoring, targets, truth, answers, self.trial.clusters)
             for scoring in scorings_for(targets.task_name)
             if (answers := shares if scoring.needs_shares else predicted) is not None
         }

@@ -1,8 +1,7 @@
 """Answers against the truth, and against the baseline that ignores the features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from knnx.errors import InputError, Option
 from knnx.predict import SCORINGS, Scoring, scorings_for
 from knnx.workflow.display import Spell, amount, percent
 from knnx.workflow.targets import Targets
+from knnx.workflow.uncertainty import standard_error
 
-N_RESAMPLES, MAX_RESAMPLED_ROWS = 40, 5000
 CLEAR_LEAD = 1.645  # standard errors; chance gives such a lead one time in twenty
-IN_OWN_UNITS = ("log_loss", "mae", "rmse", "r2")  # the other scores are shown as percentages
 
 
 def choose_scoring(name: Any, targets: Targets) -> Scoring:
@@ -30,7 +28,7 @@ def choose_scoring(name: Any, targets: Targets) -> Scoring:
 
 
 def score_text(scoring: Scoring, score: float) -> str:
-    return amount(score) if scoring.name in IN_OWN_UNITS else percent(score)
+    return percent(score) if scoring.is_percentage else amount(score)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +39,7 @@ class Scorecard:
     targets: Targets
     truth: np.ndarray
     answers: np.ndarray
+    clusters: np.ndarray | None = None  # as in uncertainty.py
 
     @cached_property
     def score(self) -> float:
@@ -57,13 +56,15 @@ class Scorecard:
         cards = []
         for answer in self.targets.constant_answers(self.scoring):
             answers = np.broadcast_to(answer, (len(self.truth), *np.shape(answer)))
-            cards.append(Scorecard(self.scoring, self.targets, self.truth, answers))
+            cards.append(replace(self, answers=answers))
         return max(cards, key=lambda card: card.merit)
 
     def leads(self, rival: "Scorecard", n_errors: float = CLEAR_LEAD) -> bool:
         """Whether this is better on the same rows, by more than `n_errors` standard errors."""
         lead = self.merit - rival.merit
-        return lead > 0 and lead > n_errors * self._standard_error(rival)
+        return lead > 0 and lead > n_errors * standard_error(
+            lambda rows: self._score(rows) - rival._score(rows), len(self.truth), self.clusters
+        )
 
     def baseline_warning(self, spell: Spell, was_tuned: bool) -> list[str]:
         """Lines that say so, if the features did not help."""
@@ -88,15 +89,6 @@ class Scorecard:
         if self.scoring.needs_shares and (n_new := truth.max() + 1 - answers.shape[1]) > 0:
             answers = np.pad(answers, ((0, 0), (0, n_new)))  # for classes that training lacked
         return self.scoring(truth, answers)
-
-    def _standard_error(self, rival: "Scorecard") -> float:
-        """Of the difference between the two scores, by resampling the rows."""
-        n_rows = len(self.truth)
-        size = min(n_rows, MAX_RESAMPLED_ROWS)
-        samples = np.random.RandomState(0).randint(n_rows, size=(N_RESAMPLES, size))
-        differences = np.array([self._score(rows) - rival._score(rows) for rows in samples])
-        differences = differences[~np.isnan(differences)]
-        return differences.std() * sqrt(size / n_rows) if len(differences) else 0.0
 
 
 def _is_lopsided(targets: Targets) -> bool:

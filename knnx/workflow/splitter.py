@@ -54,6 +54,12 @@ class Splitter:
     def take(self, rows: np.ndarray) -> "Splitter":
         return replace(self, table=self.table.take(rows), targets=self.targets.take(rows))
 
+    def clusters(self, tested: np.ndarray) -> np.ndarray | None:
+        """For uncertainty.py: which of these rows are of one group, or are one row tested twice."""
+        if self.table.groups is not None:
+            return self.table.groups[tested]
+        return tested if np.bincount(tested).max() > 1 else None
+
     def fit(
         self,
         settings: Settings,

@@ -12,7 +12,7 @@ from knnx.core.dispatch import chosen_target
 from knnx.errors import Option
 from knnx.settings import SETTINGS
 from knnx.tables import RED_WINE_QUALITY, WINE
-from workflow_cases import houses
+from workflow_cases import houses, noise, visits
 
 
 def test_evaluate_defaults_to_wine(knnx):
@@ -97,11 +97,45 @@ def test_every_setting_has_a_flag_that_reaches_the_saved_model(knnx):
 def test_score(knnx):
     Path("new.csv").write_text("weight,colour,fruit\n155,red,apple\n115,yellow,apple\n")
     assert "1 of 2 correct" in knnx("score", "fruit.knnx", "new.csv").out
-    assert "Prevent that with --leave-one-out" in knnx("score", "fruit.knnx", "fruit.csv").out
     knnx("fit", "fruit.csv", "-o", "m", "-k", "5")
     assert (
         json.loads(knnx("score", "m", "fruit.csv", "--leave-one-out", "--json").out)["score"] == 0
     )
+
+
+def score_of(knnx, *arguments):
+    report = json.loads(knnx(*arguments, "--json").out)
+    return report["n_correct"], report["n_test"]
+
+
+@pytest.mark.parametrize("settings", [["-k", "1"], ["--metric", "learned", "--weights", "kernel"]])
+def test_a_model_of_noise_scores_chance_on_its_training_rows(knnx, settings):
+    X, y = noise(150, 4)
+    table = X.assign(y=y)
+    for name, rows in {"train": table[:120], "part": table[50:10:-1], "all": table}.items():
+        rows.to_csv(name, index=False)
+    knnx("fit", "train", "-o", "m", *settings)
+    expected = score_of(knnx, "evaluate", "train", "--cv", "5", *settings)
+    assert expected[0] < 75 and "cross-validated" in knnx("score", "m", "train").out
+    assert score_of(knnx, "score", "m", "part") == expected
+    table[120:].to_csv("new", index=False)
+    assert score_of(knnx, "score", "m", "all") == score_of(knnx, "score", "m", "new")
+    assert score_of(knnx, "score", "m", "train", "--no-leave-one-out")[0] > 85
+
+
+def test_new_rows_that_equal_training_rows_by_chance_are_scored(knnx):
+    Path("train").write_text("tier,renewed\n" + "low,no\nhigh,yes\nlow,no\nlow,yes\n" * 5)
+    Path("new").write_text("tier,renewed\nlow,no\nhigh,yes\nlow,yes\n")
+    knnx("fit", "train", "-o", "m")
+    assert score_of(knnx, "score", "m", "new") == (2, 3)
+
+
+@pytest.mark.parametrize("rule", [[], ["--no-groups", "--no-shuffle"]])
+def test_a_saved_model_remembers_how_its_rows_may_be_split(knnx, rule):
+    visits().sort_values("patient_id").to_csv("visits", index=False)
+    knnx("tune", "visits", "-k", "1", "--metric", "euclidean", "-o", "m", *rule)
+    expected = score_of(knnx, "evaluate", "visits", "-k", "1", "--cv", "5", *rule)
+    assert score_of(knnx, "score", "m", "visits") == expected and expected[0] < 140
 
 
 def test_from_a_table_of_prices_to_an_explained_estimate(knnx):
@@ -245,3 +279,8 @@ def test_memory_and_ctrl_c(knnx, monkeypatch, fault, status, message):
     monkeypatch.setattr(workflow, "evaluate", fail)
     result = knnx("evaluate")
     assert result.status == status and message in result.err
+
+
+@pytest.mark.parametrize("options", [["--id", "colour"], ["--drop", "weight", "--of", "fruit.csv"]])
+def test_neighbors_refuses_an_option_that_a_saved_model_would_ignore(knnx, options):
+    assert f"Omit {options[0]}." in knnx("neighbors", "fruit.knnx", *options).err

@@ -5,17 +5,9 @@ import pandas as pd
 import pytest
 
 import knnx
-from workflow_cases import noise
+from workflow_cases import noise, visits
 
 PLAIN = {"metric": "euclidean", "n_neighbors": [1, 3]}
-
-
-def visits():
-    """40 patients, whose five visits are alike. Each patient's label is random."""
-    X, y = noise(40, 4)
-    table = X.assign(patient_id=np.arange(40) * 7 + 100, y=y).loc[np.tile(np.arange(40), 5)]
-    table[list(X)] += noise(200, 4, seed=1)[0].to_numpy() / 100
-    return table.reset_index(drop=True)
 
 
 def random_walk():

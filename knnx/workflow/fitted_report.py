@@ -1,0 +1,74 @@
+"""How well a fitted model does on a table with labels, which may hold its own training rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from knnx.tables import Note, Table, counted, read_test_table
+from knnx.workflow.cross_validation import cross_validate
+from knnx.workflow.holdout import REPORTS, run_trial, seed_of
+from knnx.workflow.matching import have_twins
+from knnx.workflow.model import Model, own_labelled_rows
+from knnx.workflow.pipeline import Pipeline, describe
+from knnx.workflow.progress import Progress
+from knnx.workflow.report import Report
+from knnx.workflow.scorecard import choose_scoring
+from knnx.workflow.splitter import Splitter
+
+
+def report_on(
+    model: Model,
+    source: Any,
+    *,
+    scoring: str | None = None,
+    leave_one_out: bool | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Training rows are left out or, if there are no others, cross-validated.
+
+    With `leave_one_out` given, the model itself answers for every row, as in `Model.score`.
+    """
+    pipeline = model.pipeline
+    chosen = choose_scoring(scoring, pipeline.targets)
+    test = read_test_table(source, pipeline.table, **options)
+    notes = [*test.notes, *pipeline.encoder.unseen(test)]
+    is_seen = _training_rows(pipeline, test) if leave_one_out is None else np.zeros(len(test), bool)
+    if is_seen.all():
+        data = Splitter.of(pipeline)
+        report = cross_validate(model, data, data.folds(None), seed_of(data), chosen, progress)
+        reason = (
+            f"The model trained on every row of {test.places.source}, so its settings are "
+            "cross-validated on its training rows instead."
+        )
+        notes = [Note("training rows", reason), *report.notes]
+        return replace(report, notes=notes, was_tuned=pipeline.settings.is_learned)
+    if is_seen.any():
+        notes += test.places[is_seen].left_out("that the model trained on")
+        test = test.take(~is_seen)
+    return REPORTS[pipeline.task.name](
+        model=model,
+        scoring=chosen,
+        trial=run_trial(pipeline, test, chosen, bool(leave_one_out), progress),
+        seed=None,
+        heading=f"{test.places.source}: {counted(len(test), 'row')} to score.",
+        setup=f"Trained on {describe(pipeline.table, pipeline.targets)}",
+        notes=notes,
+        was_tuned=pipeline.settings.is_learned,
+    )
+
+
+def _training_rows(pipeline: Pipeline, test: Table) -> np.ndarray:
+    """Which rows the model trained on.
+
+    New rows can equal training rows by chance, so one table must hold the whole of the other.
+    Where most training rows have twins, even that can be chance, and the tables must be the same.
+    """
+    is_paired = own_labelled_rows(pipeline, test) >= 0
+    n_training = len(pipeline.table)
+    is_nested = is_paired.sum() == min(len(test), n_training)
+    is_proven = is_nested and (
+        len(test) == n_training or have_twins(pipeline.table.values).mean() < 0.5
+    )
+    return is_paired & is_proven
