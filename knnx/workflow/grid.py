@@ -52,7 +52,7 @@ class GridScores:
     """A row of `table` for each setting tried, and the best of them with its answers."""
 
     table: pd.DataFrame
-    best: Settings
+    settings: Settings
     card: Scorecard
 
 

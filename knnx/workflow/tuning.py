@@ -16,6 +16,7 @@ from knnx.workflow.evaluation import require_one_of
 from knnx.workflow.folds import Fold, largest_k, set_folds_aside
 from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, score_grid
 from knnx.workflow.holdout import Split
+from knnx.workflow.matching import have_twins
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.scorecard import CLEAR_LEAD, choose_scoring
@@ -90,9 +91,9 @@ def tune(
     n_rows_of_work += sum(len(each.table) for each in to_fit) * candidates.learns
     stages = Stages(progress, n_rows_of_work)
     scores = [score_grid(data, folds, grid, chosen_scoring, n_jobs, stages) for grid in grids]
-    winner = _winner(scores)
+    winner = _winner(scores, data)
     pipelines = [
-        each.fit(winner.best, n_jobs, progress=stages.next(len(each.table))) for each in to_fit
+        each.fit(winner.settings, n_jobs, progress=stages.next(len(each.table))) for each in to_fit
     ]
     if progress:
         progress(n_rows_of_work, n_rows_of_work)
@@ -181,13 +182,17 @@ def _set_aside(
     return (Split.by_fold(whole, held_out, by_splitter=True), others) if others else (None, folds)
 
 
-def _winner(scores: list[GridScores]) -> GridScores:
+def _winner(scores: list[GridScores], data: Splitter) -> GridScores:
     """The best of many plain scores is partly luck, so it must have a clear lead.
 
     If it is no better than the baseline, the lead must be wide: never predicting a rare class can
-    narrowly beat a model that ranks the rows far better.
+    narrowly beat a model that ranks the rows far better. If every row has a twin, exact matches
+    answer and there is little for a distance to learn, so a draw is enough.
     """
-    best = max(scores, key=lambda each: each.card.merit)
-    learned = next((each for each in scores if each.best.is_learned), best)
+    plain_first = sorted(scores, key=lambda each: each.settings.is_learned)
+    best = max(plain_first, key=lambda each: each.card.merit)
+    if best.settings.is_learned or not (learned := plain_first[-1]).settings.is_learned:
+        return best
     needed = CLEAR_LEAD if best.card.leads(best.card.baseline) else WIDE_LEAD
-    return best if best.card.leads(learned.card, needed) else learned
+    is_kept = best.card.leads(learned.card, needed) or have_twins(data.table.values).all()
+    return best if is_kept else learned

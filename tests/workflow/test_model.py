@@ -96,10 +96,9 @@ def test_the_order_of_the_training_rows_changes_no_answer(frames, settings, weig
 def test_rows_that_tie_share_the_vote():
     rows = [("low", "no")] * 30 + [("high", "no"), ("low", "yes")] * 10 + [("high", "yes")] * 30
     table, queries = pd.DataFrame(rows, columns=["tier", "renewed"]), {"tier": ["low", "high"]}
-    for model in knnx.Model().fit(table), knnx.tune(table).model:
+    for model in knnx.tune(table).model, knnx.Model().fit(table):
         assert model.predict(pd.DataFrame(queries)).tolist() == ["no", "yes"]
-    model = knnx.Model().fit(table)
-    assert model.predict_proba(pd.DataFrame(queries)).tolist() == [[0.75, 0.25], [0.25, 0.75]]
+        assert model.predict_proba(pd.DataFrame(queries)).tolist() == [[0.75, 0.25], [0.25, 0.75]]
     explanation = model.explain({"tier": "high"})
     assert explanation.n_voters == 40 and explanation.neighbors["exact"].all()
     assert explanation.neighbors["vote"].tolist() == pytest.approx([1 / 40] * 40)
