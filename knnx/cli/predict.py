@@ -12,7 +12,8 @@ import pandas as pd
 
 from knnx.cli.outputs import check_outputs
 from knnx.cli.terminal import progress_bar, tell
-from knnx.cli.writers import MAX_EXACT_INTEGER, Column, choose_writer, table_writer
+from knnx.cli.writers import choose_writer, table_writer
+from knnx.cli.writers.base import MAX_EXACT_INTEGER, Column
 from knnx.tables import Name, Note, Rows, Table, counted, quoted, read_chunks
 from knnx.workflow import load_model
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals, require_intervals

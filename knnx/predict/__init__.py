@@ -20,6 +20,7 @@ The estimators, `Model` and Dask all predict this way.
 
 from knnx.predict.classify import Classify, balanced_weights, require_tie_rule
 from knnx.predict.regress import Regress
+from knnx.predict.rounds import without_rows
 from knnx.predict.scores import (
     SCORINGS,
     Scoring,
@@ -49,4 +50,5 @@ __all__ = [
     "require_weighting",
     "roc_curve",
     "scorings_for",
+    "without_rows",
 ]

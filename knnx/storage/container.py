@@ -1,4 +1,4 @@
-"""The file that holds a saved model or index. docs/models.md specifies it.
+"""The file that holds a saved model or index. docs/file-format.md specifies it.
 
     start     the magic bytes, the format number and the length of the header
     header    JSON: the kind of content, its description, and each array's dtype and shape

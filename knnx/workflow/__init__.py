@@ -14,7 +14,7 @@ The model
     model_file        what a saved model holds
 
 Measuring it
-    splitter          the rows to train on and to test on; see also folds and leave_one_out
+    dataset           a table and its splits; see also folds and leave_one_out
     scorecard         answers against the truth, and against the baseline
     holdout           a fitted model tested on other rows
     cross_validation  its settings tested on every fold

@@ -7,6 +7,7 @@ import pandas as pd
 
 from knnx.predict import Scoring
 from knnx.tables import counted, leak_notes
+from knnx.workflow.dataset import Dataset, describe_folds
 from knnx.workflow.folds import Fold
 from knnx.workflow.holdout import REPORTS, keeps_shares
 from knnx.workflow.matching import has_copy, have_twins
@@ -14,12 +15,11 @@ from knnx.workflow.model import Model
 from knnx.workflow.pipeline import Answers, describe
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.report import Report, Trial
-from knnx.workflow.splitter import Splitter, describe_folds
 
 
 def cross_validate(
     model: Model,
-    data: Splitter,
+    data: Dataset,
     folds: list[Fold],
     seed: int | None,
     scoring: Scoring,

@@ -9,12 +9,12 @@ from knnx.estimators.checks import require_k
 from knnx.settings import Settings
 from knnx.tables import read_table
 from knnx.workflow.cross_validation import cross_validate
+from knnx.workflow.dataset import Dataset, is_splitter
 from knnx.workflow.folds import largest_k
 from knnx.workflow.holdout import Split, seed_of
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.scorecard import choose_scoring
-from knnx.workflow.splitter import Splitter, is_splitter
 from knnx.workflow.targets import Targets
 
 
@@ -53,7 +53,7 @@ def evaluate(
     settings = Settings(**Settings.pop_from(options)).checked()
     require_one_of(test=test, test_size=test_size, cv=cv)
     table = read_table(X, y, task=settings.task, **options)
-    data = Splitter(table, Targets.of(table), shuffle, random_state).following(cv)
+    data = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen = choose_scoring(scoring, data.targets)
     _check_stratify(stratify, data)
     if cv is not None:
@@ -77,7 +77,7 @@ def require_one_of(**options: Any) -> None:
         raise InputError("Give ", Option(given[0]), " or ", Option(given[1]), ", not both.")
 
 
-def _check_stratify(stratify: Any, data: Splitter) -> None:
+def _check_stratify(stratify: Any, data: Dataset) -> None:
     if not isinstance(stratify, bool | np.bool_):
         raise InputTypeError(Option("stratify"), " must be True or False; the labels are known.")
     if stratify and (data.targets.strata is None or not data.shuffle):

@@ -7,6 +7,7 @@ import numpy as np
 
 from knnx.tables import Note, Table, counted, read_test_table
 from knnx.workflow.cross_validation import cross_validate
+from knnx.workflow.dataset import Dataset
 from knnx.workflow.holdout import REPORTS, run_trial, seed_of
 from knnx.workflow.matching import have_twins
 from knnx.workflow.model import Model, own_labelled_rows
@@ -14,7 +15,6 @@ from knnx.workflow.pipeline import Pipeline, describe
 from knnx.workflow.progress import Progress
 from knnx.workflow.report import Report
 from knnx.workflow.scorecard import choose_scoring
-from knnx.workflow.splitter import Splitter
 
 
 def report_on(
@@ -36,7 +36,7 @@ def report_on(
     notes = [*test.notes, *pipeline.encoder.unseen(test)]
     is_seen = _training_rows(pipeline, test) if leave_one_out is None else np.zeros(len(test), bool)
     if is_seen.all():
-        data = Splitter.of(pipeline)
+        data = Dataset.of(pipeline)
         report = cross_validate(model, data, data.folds(None), seed_of(data), chosen, progress)
         reason = (
             f"The model trained on every row of {test.places.source}, so its settings are "

@@ -1,4 +1,4 @@
-"""A fold is some rows to test on and the rows to train on. splitter.py makes them."""
+"""A fold is some rows to test on and the rows to train on. dataset.py makes them."""
 
 from dataclasses import dataclass
 

@@ -17,10 +17,10 @@ from knnx.estimators.checks import require_k
 from knnx.predict import SCORINGS, Scoring, Task, Voters
 from knnx.settings import Settings
 from knnx.workflow import plots
+from knnx.workflow.dataset import Dataset
 from knnx.workflow.folds import Fold, largest_k
 from knnx.workflow.progress import Stages
 from knnx.workflow.scorecard import Scorecard
-from knnx.workflow.splitter import Splitter
 
 DEFAULT_MAX_K = 30
 
@@ -57,7 +57,7 @@ class GridScores:
 
 
 def score_grid(
-    data: Splitter,
+    data: Dataset,
     folds: list[Fold],
     grid: Grid,
     scoring: Scoring,
@@ -101,7 +101,7 @@ def k_curves(table: pd.DataFrame, card: Scorecard, chosen: Settings) -> plots.Pa
 
 
 def _answers(
-    data: Splitter, fold: Fold, grid: Grid, scoring: Scoring, n_jobs: int | None, stages: Stages
+    data: Dataset, fold: Fold, grid: Grid, scoring: Scoring, n_jobs: int | None, stages: Stages
 ) -> list[np.ndarray]:
     """For each of the grid's votes, an array of (test rows, ks), with classes last for shares."""
     settings = replace(grid.settings, n_neighbors=int(max(grid.ks)))

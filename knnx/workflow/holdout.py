@@ -9,6 +9,7 @@ from knnx.estimators.checks import is_whole
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
 from knnx.workflow.class_report import ClassificationReport
+from knnx.workflow.dataset import Dataset
 from knnx.workflow.folds import Fold
 from knnx.workflow.matching import has_copy, have_twins
 from knnx.workflow.model import Model, answer_labelled
@@ -16,7 +17,6 @@ from knnx.workflow.pipeline import Pipeline, describe
 from knnx.workflow.progress import Progress
 from knnx.workflow.regression_report import RegressionReport
 from knnx.workflow.report import Report, Trial
-from knnx.workflow.splitter import Splitter
 from knnx.workflow.targets import Targets
 
 REPORTS: dict[str, type[Report]] = {
@@ -31,15 +31,15 @@ MAX_SHARES = 1 << 25
 class Split:
     """The rows of `whole` to train on, and the rows to test on."""
 
-    whole: Splitter
-    training: Splitter
+    whole: Dataset
+    training: Dataset
     test: Table
     seed: int | None
     origin: str  # of the test rows, as in "tested on 35, seed 0"
     test_notes: list[Note]
 
     @classmethod
-    def by_fold(cls, data: Splitter, fold: Fold, by_splitter: bool = False) -> "Split":
+    def by_fold(cls, data: Dataset, fold: Fold, by_splitter: bool = False) -> "Split":
         training = data.take(fold.training_rows(len(data.table)))
         seed = None if by_splitter else seed_of(data)
         origin = "" if seed is None else f"seed {seed}"
@@ -48,7 +48,7 @@ class Split:
         return cls(data, training, data.table.take(fold.test), seed, origin, [])
 
     @classmethod
-    def with_test_table(cls, data: Splitter, test: Any, options: dict[str, Any]) -> "Split":
+    def with_test_table(cls, data: Dataset, test: Any, options: dict[str, Any]) -> "Split":
         source, labels = test if isinstance(test, tuple) else (test, None)
         options = {name: value for name, value in options.items() if name != "groups"}
         table = read_test_table(source, data.table, labels, **options)
@@ -81,7 +81,7 @@ class Split:
         )
 
 
-def seed_of(data: Splitter) -> int | None:
+def seed_of(data: Dataset) -> int | None:
     return int(data.random_state) if data.shuffle and is_whole(data.random_state) else None
 
 

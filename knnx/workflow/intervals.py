@@ -13,9 +13,9 @@ import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.predict import Regress
+from knnx.workflow.dataset import Dataset, enough_folds
 from knnx.workflow.matching import fingerprints
 from knnx.workflow.pipeline import Pipeline
-from knnx.workflow.splitter import Splitter, enough_folds
 
 DEFAULT_COVERAGE = 0.9
 N_ERRORS = 1000  # enough to place a 90% quantile within a point or two
@@ -73,7 +73,7 @@ def calibration_of(pipeline: Pipeline) -> Calibration:
 
 def _calibrate(pipeline: Pipeline) -> Calibration:
     table, targets, settings = pipeline.table, pipeline.targets, pipeline.settings
-    data = Splitter.of(pipeline)
+    data = Dataset.of(pipeline)
     if data.shuffle:  # The folds must not depend on the order of the table.
         data = data.take(fingerprints(table.values, targets.values).argsort())
     try:

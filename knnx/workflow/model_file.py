@@ -1,4 +1,4 @@
-"""What a saved model holds, inside knnx.storage's container. docs/models.md specifies it.
+"""What a saved model holds, inside knnx.storage's container. docs/file-format.md specifies it.
 
 Loading builds the index again from the rows, so the file owes nothing to the processor.
 """

@@ -12,6 +12,7 @@ from knnx.predict import SCORINGS, Scoring, scorings_for
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
 from knnx.workflow import plots
+from knnx.workflow.dataset import Dataset, enough_folds
 from knnx.workflow.display import (
     Block,
     Displayed,
@@ -28,7 +29,6 @@ from knnx.workflow.model import Model
 from knnx.workflow.pipeline import Answers
 from knnx.workflow.progress import Stages
 from knnx.workflow.scorecard import Scorecard, score_text
-from knnx.workflow.splitter import Splitter, enough_folds
 from knnx.workflow.targets import as_array
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ class Report(Displayed, ABC):
         plots.require_drawable(path)
         pipeline = self.model.pipeline
         settings, n_rows = pipeline.settings, len(pipeline.table)
-        data = Splitter.of(pipeline)
+        data = Dataset.of(pipeline)
         folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
         most = min(max(DEFAULT_MAX_K, settings.n_neighbors), largest_k(folds, n_rows))
         grid = Grid(settings, [settings.weights], [settings.class_weight], range(1, most + 1))

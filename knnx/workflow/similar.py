@@ -10,6 +10,7 @@ import pandas as pd
 
 from knnx.errors import InputError, Option
 from knnx.estimators.checks import require_k
+from knnx.predict import without_rows
 from knnx.search import StaticIndex
 from knnx.settings import DISTANCE_SETTINGS, LEARNED, Settings
 from knnx.tables import Note, Rows, read_features, read_rows
@@ -100,11 +101,10 @@ class Catalogue:
         for start in range(0, len(usable) or 1, step):
             batch = usable[start : start + step]
             matrix = self.encoder.encode(queries.values[batch])
-            distances, found = self.index.nearest(matrix, k + 1, self.n_jobs)
-            is_kept = (found != own_rows[batch, None]) | (found < 0)
-            is_kept[is_kept.all(axis=1), -1] = False
+            nearest = self.index.nearest(matrix, k + 1, self.n_jobs)
+            distances, found = without_rows(own_rows[batch], *nearest)
             ranks = np.tile(np.arange(1, k + 1), len(batch))
-            yield [query_names[batch].repeat(k), ranks, names[found[is_kept]], distances[is_kept]]
+            yield [query_names[batch].repeat(k), ranks, names[found.ravel()], distances.ravel()]
 
     def _read(self, source: Any, options: dict[str, Any]) -> Rows:
         if self.rows.ids is not None:  # Then IDs are read if `source` has them, and need not be.

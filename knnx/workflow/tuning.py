@@ -12,6 +12,7 @@ from knnx.learning import N_NEIGHBORS
 from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
 from knnx.tables import leak_notes, read_table
+from knnx.workflow.dataset import LEAVE_ONE_OUT, Dataset, enough_folds, is_splitter
 from knnx.workflow.evaluation import require_one_of
 from knnx.workflow.folds import Fold, largest_k, set_folds_aside
 from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, score_grid
@@ -20,7 +21,6 @@ from knnx.workflow.matching import have_twins
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.scorecard import CLEAR_LEAD, choose_scoring
-from knnx.workflow.splitter import LEAVE_ONE_OUT, Splitter, enough_folds, is_splitter
 from knnx.workflow.targets import Targets
 from knnx.workflow.tuning_result import Tuning
 
@@ -68,7 +68,7 @@ def tune(
     require_one_of(test=test, test_size=test_size)
     candidates = Candidates.of(Settings.pop_from(options), n_neighbors, metric, weights, cv)
     table = read_table(X, y, task=candidates.by_metric[0].task, **options)
-    whole = Splitter(table, Targets.of(table), shuffle, random_state).following(cv)
+    whole = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen_scoring = choose_scoring(scoring, whole.targets)
     if (
         candidates.learns
@@ -163,7 +163,7 @@ def _listed(name: str, given: Any) -> list | None:
 
 
 def _set_aside(
-    whole: Splitter, cv: Any, test_size: float | None, test: Any, options: dict[str, Any]
+    whole: Dataset, cv: Any, test_size: float | None, test: Any, options: dict[str, Any]
 ) -> tuple[Split | None, list[Fold]]:
     """The split behind the estimate, and the folds of its training rows if a splitter made them.
 
@@ -182,7 +182,7 @@ def _set_aside(
     return (Split.by_fold(whole, held_out, by_splitter=True), others) if others else (None, folds)
 
 
-def _winner(scores: list[GridScores], data: Splitter) -> GridScores:
+def _winner(scores: list[GridScores], data: Dataset) -> GridScores:
     """The best of many plain scores is partly luck, so it must have a clear lead.
 
     If it is no better than the baseline, the lead must be wide: never predicting a rare class can

@@ -12,6 +12,7 @@ from knnx.predict import Regress
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
 from knnx.workflow import plots
+from knnx.workflow.dataset import Dataset, describe_folds
 from knnx.workflow.display import (
     Block,
     Displayed,
@@ -28,7 +29,6 @@ from knnx.workflow.model import Model
 from knnx.workflow.pipeline import describe
 from knnx.workflow.report import weight_panels
 from knnx.workflow.scorecard import Scorecard, score_text
-from knnx.workflow.splitter import Splitter, describe_folds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,7 +53,7 @@ class Tuning(Displayed):
     report: Any
     notes: list[Note]
     _validation: Scorecard  # the winner's
-    _data: Splitter  # the rows that the choice was made on
+    _data: Dataset  # the rows that the choice was made on
     _folds: list[Fold]
     _origin: str  # of the rows that were set aside
 

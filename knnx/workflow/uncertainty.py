@@ -54,7 +54,7 @@ def _effective_rows(is_correct: np.ndarray, clusters: np.ndarray) -> float:
         within = is_correct - (np.bincount(codes, is_correct) / sizes)[codes]
         correlation = max(0.0, 1 - (within @ within) / (n_rows - len(sizes)) / variance)
     effect = (1 + (usual_size - 1) * correlation) * _allowance_for_few(len(sizes))
-    return n_rows / min(effect, usual_size)
+    return float(n_rows / min(effect, usual_size))
 
 
 def _allowance_for_few(n_clusters: int) -> float:

@@ -20,7 +20,8 @@ def test_the_interval_covers_however_alike_the_rows_of_a_cluster_are(concentrati
     rates = random.beta(0.8 * concentration, 0.2 * concentration, (400, 15))[:, clusters]
     trials = random.random(rates.shape) < rates
     low, high = np.transpose([wilson_interval(is_correct, clusters) for is_correct in trials])
-    assert 0.93 <= np.mean((low <= 0.8) & (high >= 0.8)) < 0.995
+    # 400 trials measure a coverage of 95% to within three points.
+    assert 0.92 <= np.mean((low <= 0.8) & (high >= 0.8)) < 0.995
 
 
 def test_testing_each_row_again_does_not_narrow_the_interval():

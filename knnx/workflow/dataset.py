@@ -1,4 +1,4 @@
-"""Split a table into rows to train on and rows to test on.
+"""A table with its targets, and its splits into rows to train on and rows to test on.
 
 Every hold-out and fold is made here, and obeys two rules. The rows of a group stay on one side.
 Without `shuffle`, the test rows come after the training rows.
@@ -30,8 +30,8 @@ LEAVE_ONE_OUT = "loo"
 
 
 @dataclass(frozen=True, eq=False)
-class Splitter:
-    """A table with its targets, and how it may be split."""
+class Dataset:
+    """`shuffle` is False for rows in time order."""
 
     table: Table
     targets: Targets
@@ -43,15 +43,15 @@ class Splitter:
             raise InputError(Option("shuffle"), f" must be True or False, not {self.shuffle!r}.")
 
     @classmethod
-    def of(cls, pipeline: Pipeline) -> "Splitter":
+    def of(cls, pipeline: Pipeline) -> "Dataset":
         return cls(pipeline.table, pipeline.targets, shuffle=not pipeline.in_order)
 
-    def following(self, cv: Any) -> "Splitter":
+    def following(self, cv: Any) -> "Dataset":
         """A splitter that only ever tests on later rows shows that the rows are in time order."""
         is_forward = is_splitter(cv) and run_forward(self.folds(cv), len(self.table))
         return replace(self, shuffle=False) if is_forward else self
 
-    def take(self, rows: np.ndarray) -> "Splitter":
+    def take(self, rows: np.ndarray) -> "Dataset":
         return replace(self, table=self.table.take(rows), targets=self.targets.take(rows))
 
     def clusters(self, tested: np.ndarray) -> np.ndarray | None:
@@ -209,7 +209,7 @@ def is_splitter(cv: Any) -> bool:
     return hasattr(cv, "get_n_splits")
 
 
-def enough_folds(folds: list[Fold], n_wanted: int, data: Splitter) -> list[Fold]:
+def enough_folds(folds: list[Fold], n_wanted: int, data: Dataset) -> list[Fold]:
     """The last folds, until they test `n_wanted` rows. A very long one tests an even sample."""
     chosen, n_tested, strata = [], 0, data.targets.strata
     for fold in reversed(folds):
@@ -224,7 +224,7 @@ def enough_folds(folds: list[Fold], n_wanted: int, data: Splitter) -> list[Fold]
     return chosen[::-1]
 
 
-def describe_folds(folds: list[Fold], data: Splitter) -> str:
+def describe_folds(folds: list[Fold], data: Dataset) -> str:
     if folds[0].one_by_one:
         return "leave-one-out"
     return counted(len(folds), "fold") + " in the table's order" * (not data.shuffle)

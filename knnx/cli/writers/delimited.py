@@ -1,0 +1,65 @@
+"""Comma- and tab-separated text."""
+
+import re
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from knnx.cli.writers.base import Column, Writer
+from knnx.escaping import printable
+
+FORMULA = re.compile(r"\s*[-+=@]")
+HARMLESS = re.compile(r"[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]")
+ORDINARY_TEXT = re.compile(r"\w[\w .:/-]*")  # needs neither quotes nor an apostrophe
+
+
+class Fields(np.ndarray):
+    """Cells as a line of delimited text spells them."""
+
+
+class DelimitedWriter(Writer):
+    def __init__(self, stream: BinaryIO, header: list[str], separator: str = ",") -> None:
+        super().__init__(stream, header)
+        self.separator, self.to_terminal = separator, stream.isatty()
+
+    def _write(self, columns: list[Column]) -> None:
+        if not self.n_rows:
+            self._write_header()
+        self._write_lines([self.prepare(column).tolist() for column in columns])
+
+    def finish(self) -> None:
+        if not self.n_rows:
+            self._write_header()
+
+    def _write_header(self) -> None:
+        self._write_lines([[self._field(name)] for name in self.header])
+
+    def _write_lines(self, columns: list[list[str]]) -> None:
+        text = "\n".join(map(self.separator.join, zip(*columns, strict=True))) + "\n"
+        self.stream.write(text.encode(errors="backslashreplace"))
+
+    def prepare(self, column: Column) -> Fields:
+        """Each distinct value is formatted once."""
+        if isinstance(column, Fields):
+            return column
+        if column.dtype == object and infer_dtype(column) != "string":
+            # Or 1, 1.0 and True would be one value.
+            column = np.where(pd.isna(column), np.array(None), np.frompyfunc(str, 1, 1)(column))
+        codes, distinct = pd.factorize(column)
+        spell: Callable[[Any], str] = repr if distinct.dtype.kind in "biuf" else self._field
+        gap = '""' if len(self.header) == 1 else ""  # a blank line would be no row
+        return np.array([*map(spell, distinct.tolist()), gap], object).take(codes).view(Fields)
+
+    def _field(self, cell: Any) -> str:
+        text = str(cell)
+        if ORDINARY_TEXT.fullmatch(text):
+            return text
+        text = printable(text) if self.to_terminal else re.sub(r"\r\n?", "\n", text)
+        if FORMULA.match(text) and not HARMLESS.fullmatch(text):
+            text = f"'{text}"
+        if any(mark in text for mark in (self.separator, '"', "\n")):
+            text = '"' + text.replace('"', '""') + '"'
+        return text
