@@ -19,6 +19,7 @@ from knnx.tables.read.names import NameFinder
 from knnx.tables.read.quantities import is_quantity
 from knnx.tables.read.source import Source
 from knnx.tables.schema import Schema
+from knnx.tables.screen.groups import group_codes_like
 from knnx.tables.screen.rows import labelled_rows
 from knnx.tables.table import Rows, Table
 
@@ -59,6 +60,8 @@ def read_test_table(source: Any, training: Table, labels: Any = None, **options:
         labels = spelled_like(cells, training.labels, opened.notes)
     labels = pd.Series(labels, opened.index_of(chunk), name=schema.label)
     table = Table(**vars(match.rows(chunk)), labels=labels, notes=opened.notes, task=task)
+    if (known := training.group_cells) and (at := match.finder.find(known.name)) is not None:
+        table = replace(table, groups=group_codes_like(chunk.columns[at], known, opened))
     return table.usable()
 
 

@@ -55,6 +55,7 @@ class Table(Rows):
     notes: list[Note]
     task: str = "classification"  # or "regression", whose labels are float64
     groups: np.ndarray | None = None  # rows of one number stay on one side of every split
+    group_cells: Cells | None = None  # the whole column that those numbers came from
 
     @property
     def features(self) -> pd.DataFrame:

@@ -32,8 +32,8 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     Files : sep, quote, header, skip, encoding, sheet
     """
     settings = Options.of(options)
-    table, ids, groups = _read(source, None, settings)
-    y = table.labels.copy()
+    table, ids = _read(source, None, settings)
+    y, groups = table.labels.copy(), table.group_cells
     if table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all():
         y = y.astype(np.int64)
     # IDs and groups join the index, where `evaluate` and `tune` find them again.
@@ -70,8 +70,8 @@ def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
     return table, table.notes
 
 
-def _read(data: Any, given: Any, options: Options) -> tuple[Table, Cells | None, Cells | None]:
-    """The table, and its columns of IDs and of groups. `Roles` describes `given`."""
+def _read(data: Any, given: Any, options: Options) -> tuple[Table, Cells | None]:
+    """The table, and its column of IDs. `Roles` describes `given`."""
     with open_source(data, options) as source:
         roles = Roles(source, given)
         chunk = source.read_all(roles.as_written)
@@ -101,9 +101,10 @@ def _read(data: Any, given: Any, options: Options) -> tuple[Table, Cells | None,
         source.notes,
         task="regression" if targets.dtype.kind == "f" else "classification",
         groups=group_codes(groups) if groups else None,
+        group_cells=groups,
         ids=ids.array if ids else None,
     )
-    return table, ids, groups
+    return table, ids
 
 
 def _with_label_name(schema: Schema, name: Any) -> Schema:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import knnx
-from knnx.tables import TableError, leak_notes, read_table
+from knnx.tables import TableError, leak_notes, read_table, read_test_table
 
 RANDOM = np.random.RandomState(0)
 PATIENTS = RANDOM.permutation(np.arange(200) // 5)
@@ -84,6 +84,15 @@ def test_groups_and_ids_follow_their_rows():
     assert len(set(table.groups)) == 3
 
 
+def test_a_test_table_numbers_its_groups_as_training_does():
+    training = read_table(visits())
+    text = f"x,Patient ID,y\n1,{PATIENTS[0]},0\n2,99,1\n3,,0\n4,99,1\n"
+    shared, new, gap, new_again = read_test_table(io.StringIO(text), training).groups
+    assert shared == training.groups[0]
+    assert new == new_again != gap and min(new, gap) > training.groups.max()
+    assert read_test_table(visits()[["x", "y"]], training).groups is None
+
+
 LEFT = RANDOM.rand(200) < 0.3
 
 
@@ -102,6 +111,13 @@ def test_a_feature_that_gives_the_label_away_is_named(cells, labels):
     (note,) = leak_notes(read_table(frame, label="y"))
     assert (note.kind, note.column) == ("leak", "status")
     assert 'follows from "status" alone' in note.message
+
+
+def test_repeated_rows_make_no_leak_and_hide_none():
+    noise = np.random.RandomState(1).randn(200, 4)
+    assert leak_notes(read_table(np.tile(noise, (3, 1)), np.tile(LEFT, 3))) == []
+    status = np.where(LEFT, np.arange(200) % 2, 2)
+    assert len(leak_notes(read_table(status[:, None], LEFT))) == 1
 
 
 def test_a_merely_good_feature_is_not_named():

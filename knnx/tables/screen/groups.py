@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from knnx.tables.infer.columns import Category
 from knnx.tables.notes import Note, listed, quoted, refusal
 from knnx.tables.read.cells import Cells, Chunk
 from knnx.tables.read.source import Source
@@ -35,6 +36,14 @@ def group_codes(cells: Cells) -> np.ndarray:
     """A number for each row's group, whatever the rows' order. A gap is a group of its own."""
     ranks = np.unique(cells.texts, return_inverse=True)[1]
     return np.where(cells.rows_with({""}), len(ranks) + np.arange(len(cells)), cells.per_row(ranks))
+
+
+def group_codes_like(cells: Cells, training: Cells, source: Source) -> np.ndarray:
+    """A test table's groups, numbered as in training. Those that training lacked come later."""
+    known = Category(cells.name, tuple(np.unique(training.texts).tolist()), missing=())
+    codes, n_taken = known.read(cells, source), len(training.texts) + len(training)
+    is_known = (codes >= 0) & ~cells.rows_with({""})
+    return np.where(is_known, codes, n_taken + group_codes(cells)).astype(np.intp)
 
 
 def _holds_groups(cells: Cells, targets: np.ndarray) -> bool:

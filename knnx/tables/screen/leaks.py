@@ -43,6 +43,10 @@ def leak_notes(table: Table) -> list[Note]:
     With the rows sorted by such a column, the label seldom changes from one row to the next.
     """
     rows = np.random.default_rng(0).choice(len(table), min(len(table), SAMPLE_ROWS), replace=False)
+    # A repeated row agrees with itself in every column. Of a few categories, all rows repeat.
+    is_repeat = pd.Series([row.tobytes() for row in table.values[rows]]).duplicated().to_numpy()
+    if np.count_nonzero(~is_repeat) >= 5 * FEW_ROWS:
+        rows = rows[~is_repeat]
     labels, values = table.labels.iloc[rows], np.fmin(table.values[rows], np.inf)  # gaps go last
     is_regression = table.task == "regression"
     targets = labels.rank().to_numpy() if is_regression else pd.factorize(labels)[0]
