@@ -8,15 +8,16 @@ A line of `...` stands for any number of lines.
 
 import os
 import re
+import shlex
 import shutil
-import subprocess
-import sys
+import signal
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
-import knnx
+from knnx.cli import main
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = re.compile(
@@ -47,12 +48,16 @@ def can_run(code):
     return all(find_spec(package) for package, sign in NEEDS.items() if re.search(sign, code))
 
 
-def run_command(arguments):
-    environment = os.environ | {"PYTHONPATH": str(Path(knnx.__file__).parents[1])}
-    command = f'"{sys.executable}" -m knnx {arguments}'
-    result = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, f"knnx {arguments}\n{result.stderr}"
-    return result.stdout
+def run_command(line, capsys):
+    """In this process, since starting Python takes longer than most examples."""
+    arguments, _, source = line.partition("<")
+    handler = signal.getsignal(signal.SIGTERM)
+    with Path(source.strip() or os.devnull).open() as stream, mock.patch("sys.stdin", stream):
+        status = main(shlex.split(arguments))
+    signal.signal(signal.SIGTERM, handler)
+    out, err = capsys.readouterr()
+    assert status == 0, f"knnx {line}\n{err}"
+    return out
 
 
 def matches(shown, printed):
@@ -85,7 +90,7 @@ def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypa
             outputs = [capsys.readouterr().out]
         else:
             lines = (line for line in COMMAND.findall(code) if not PLACEHOLDER.search(line))
-            outputs = list(map(run_command, filter(can_run, lines)))
+            outputs = [run_command(line, capsys) for line in lines if can_run(line)]
         n_run += len(outputs)
         if outputs and example["shown"]:
             printed = "".join(outputs)
