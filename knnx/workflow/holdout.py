@@ -1,10 +1,12 @@
 """Test a fitted model on rows that it did not train on, and make the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from knnx.errors import InputError, Option
 from knnx.estimators.checks import is_whole
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
@@ -52,6 +54,7 @@ class Split:
         source, labels = test if isinstance(test, tuple) else (test, None)
         options = {name: value for name, value in options.items() if name != "groups"}
         table = read_test_table(source, data.table, labels, **options)
+        table = _without_known_groups(table, data.table)
         notes = [note.prefixed(f"Test rows, from {table.places.source}:") for note in table.notes]
         return cls(data, data, table, None, "", notes)
 
@@ -79,6 +82,22 @@ class Split:
             ],
             was_tuned=was_tuned,
         )
+
+
+def _without_known_groups(test: Table, training: Table) -> Table:
+    """A separate test table must not put a group on both sides either."""
+    if test.groups is None or training.groups is None:
+        return test
+    is_known = np.isin(test.groups, training.groups)
+    if is_known.all():
+        raise InputError(
+            f"Every row of {test.places.source} is of a group that the training rows have too. "
+            "Test on other groups or, to predict more rows of known ones, say ",
+            Option("groups", False),
+            ".",
+        )
+    left_out = test.places[is_known].left_out("whose group the training rows have too")
+    return replace(test.take(~is_known), notes=[*test.notes, *left_out])
 
 
 def seed_of(data: Dataset) -> int | None:

@@ -40,6 +40,18 @@ def test_a_patient_is_never_on_both_sides_in_tune(options):
         assert not trained & tested and not (trained | tested) & set_aside
 
 
+def test_a_patient_is_never_on_both_sides_with_a_test_table():
+    table = visits()
+    is_new = table["patient_id"] >= 310
+    training = table[:160][~is_new[:160]]
+    report = knnx.evaluate(training, test=table[160:])
+    assert report.predictions.index.tolist() == list(range(30, 40))
+    assert "30 rows whose group the training rows have too" in str(report)
+    with pytest.raises(ValueError, match="groups=False"):
+        knnx.tune(table[:160], test=table[160:])
+    assert knnx.evaluate(training, test=table[160:], groups=False).n_test == 40
+
+
 def test_without_shuffle_the_test_rows_follow_the_training_rows():
     X, y = random_walk()
     assert knnx.evaluate(X, y).accuracy > 0.8
