@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from knnx.core.lists import pair_set
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 from knnx.estimators.checks import as_radius, require_choice
 from knnx.estimators.interop import is_instance
@@ -139,7 +140,8 @@ class cKDTree:
     ) -> list[list[int]]:
         """For each point of this tree, the sorted list of `other`'s points at most `r` away."""
         other = self._comparable(other)
-        found = other._index(p).within(self._points(), as_distance(r, "r"))
+        index = other._index(p)
+        found = index.within_keys(self._points(), index.metric.max_keys(as_distance(r, "r")))
         return as_lists(found, other.n, by_row_number=True)
 
     def query_pairs(
@@ -148,7 +150,7 @@ class cKDTree:
         """The pairs (i, j) with i < j at most `r` apart, as a set or an unordered "ndarray"."""
         require_choice("output_type", output_type, ("set", "ndarray"))
         pairs = self._index(p).pairs_within(as_distance(r, "r"))
-        return pairs if output_type == "ndarray" else set(zip(*pairs.T.tolist(), strict=True))
+        return pairs if output_type == "ndarray" else pair_set(pairs, self.n)
 
     def count_neighbors(
         self, other: Any, r: Any, p: float = 2.0, weights: Any = None, cumulative: bool = True
