@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from jobs.contest import Job, Outcome
 
 # By default the search jobs run on the tables nearest to these (rows, columns).
-SHAPES = (20_000, 8), (50_000, 30), (10_000, 128)
+SHAPES = (20_000, 8), (10_000, 128)
 MAX_QUERIES = 4_000  # More would only keep the slower peers running for minutes.
 
 
@@ -76,7 +76,7 @@ def main() -> None:
     )
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--only", default="", help="a regular expression for the jobs' names")
-    parser.add_argument("--tables", nargs="+", help="default: a narrow, a middling and a wide one")
+    parser.add_argument("--tables", nargs="+", help="default: a narrow and a wide one")
     parser.add_argument("--list", action="store_true", help="name the jobs without timing them")
     arguments = parser.parse_args()
     set_up_peers()

@@ -15,7 +15,7 @@ from data import Table, generate
 from jobs.contest import Job, Outcome, same_program
 
 MAX_ROWS = 20_000
-MAX_IMPUTED_COLUMNS = 24  # scikit-learn takes over a second for each column.
+MAX_IMPUTED_COLUMNS = 32  # scikit-learn takes minutes on wider tables.
 N_CALLS = 20
 PEER = "scikit-learn"
 

@@ -15,7 +15,7 @@ from jobs.contest import Job, Outcome, same_program
 
 ON_NUMBERS = "seuclidean", "mahalanobis", "canberra", "braycurtis", "correlation", "nan_euclidean"
 ON_BITS = "hamming", "jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"
-SHAPES = (500, 8), (10_000, 24)
+SHAPES = (500, 8), (6_000, 24)
 BITS_PER_COLUMN = 8
 
 

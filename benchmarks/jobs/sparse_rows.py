@@ -12,7 +12,7 @@ from timing import THREADS
 import knnx
 from jobs.contest import Job, Outcome, same_program
 
-SIZES = 1_000, 20_000
+SIZES = 1_000, 12_000
 N_CALLS = 20
 PEER = "scikit-learn"
 

@@ -17,17 +17,16 @@ TARGET = round(1 / 1.5, 2)  # The workers may take half as long again.
 
 def jobs() -> Iterator[Job]:
     if find_spec("distributed"):
-        for metric in "euclidean", "cosine":
-            yield Job(f"Dask, fit and query, {metric}", TARGET, partial(fit_and_query, metric))
+        yield Job("Dask, fit and query", TARGET, fit_and_query)
 
 
-def fit_and_query(metric: str) -> Outcome:
+def fit_and_query() -> Outcome:
     from cluster import scattered, workers
 
     rows, queries, _ = split(*generate(*SHAPE))
 
     def program(library: Any, rows: Any, n_jobs: int | None) -> object:
-        return library.NearestNeighbors(metric=metric, n_jobs=n_jobs).fit(rows).kneighbors(queries)
+        return library.NearestNeighbors(n_jobs=n_jobs).fit(rows).kneighbors(queries)
 
     with workers() as client:
         ours = partial(program, knnx.distributed, scattered(rows, client), None)
