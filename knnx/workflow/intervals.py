@@ -31,15 +31,20 @@ class Calibration:
     spreads: np.ndarray
 
     def allows(self, coverage: float) -> bool:
-        return self._rank(coverage) <= len(self.errors)
+        return self._rank(coverage, len(self.errors)) <= len(self.errors)
 
-    def half_widths(self, spreads: np.ndarray, coverage: float) -> np.ndarray:
+    def half_widths(self, spreads: np.ndarray, coverage: float, n_groups: int) -> np.ndarray:
         floor = SPREAD_FLOOR * self.spreads.mean() or 1.0
         ratios = np.sort(self.errors / (self.spreads + floor))
-        return ratios[self._rank(coverage) - 1] * (spreads + floor)
+        rank = self._rank(coverage, min(n_groups, len(ratios)))
+        return ratios[min(rank, len(ratios)) - 1] * (spreads + floor)
 
-    def _rank(self, coverage: float) -> int:
-        return max(1, ceil(round((len(self.errors) + 1) * coverage, 9)))
+    def _rank(self, coverage: float, n_groups: int) -> int:
+        """The new row counts as one more group, since the errors within a group may be alike."""
+        n_errors = len(self.errors)
+        return (
+            max(1, ceil(round((n_errors + n_errors / n_groups) * coverage, 9))) if n_errors else 1
+        )
 
 
 def predict_intervals(
@@ -47,7 +52,11 @@ def predict_intervals(
 ) -> np.ndarray:
     """A low and a high end for each row. The low end is not negative unless a label is."""
     require_intervals(pipeline, coverage)
-    half_widths = calibration_of(pipeline).half_widths(_spreads(pipeline, values), coverage)
+    groups = pipeline.table.groups
+    n_groups = len(pipeline.table) if groups is None else np.count_nonzero(np.bincount(groups))
+    half_widths = calibration_of(pipeline).half_widths(
+        _spreads(pipeline, values), coverage, int(n_groups)
+    )
     lowest = 0 if pipeline.targets.values.min() >= 0 else -np.inf
     return np.column_stack([np.maximum(predicted - half_widths, lowest), predicted + half_widths])
 

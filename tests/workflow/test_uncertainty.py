@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import knnx
+from knnx.workflow.intervals import Calibration
 from knnx.workflow.uncertainty import standard_error, wilson_interval
 from workflow_cases import noise, visits
 
@@ -39,3 +40,16 @@ def test_the_standard_error_of_a_mean(clusters, n_separate):
     values = np.tile(np.random.default_rng(0).normal(size=100), 10)
     error = standard_error(lambda rows: values[rows].mean(), 1000, clusters)
     assert error == pytest.approx(values.std() / n_separate**0.5, rel=0.25)
+
+
+def test_prediction_intervals_cover_a_new_group():
+    """With 19 groups of equal errors, a 20th is below the 18th of them nine times in ten."""
+    calibration = Calibration(np.arange(1.0, 20).repeat(6), np.zeros(114))
+    assert calibration.half_widths(np.zeros(1), 0.9, n_groups=19) == 18
+    assert calibration.half_widths(np.zeros(1), 0.95, n_groups=19) == 19
+    assert calibration.half_widths(np.zeros(1), 0.9, n_groups=4) == 19
+
+
+def test_the_report_shows_the_baseline_of_the_chosen_scoring():
+    report = knnx.evaluate(*noise(), scoring="f1")
+    assert f"{report.baselines['f1']:.2%}  the baseline's F1" in str(report)
