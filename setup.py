@@ -43,12 +43,12 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
+    "freethreading_compatible": True,
 }
 
-# Fusing a multiplication with an addition would change the bits; /fp:precise forbids it since
-# Visual Studio 2022. The last two gcc flags change no value. They let loops with comparisons and
-# square roots be vectorised.
-MSVC_FLAGS = ["/O2", "/fp:precise"]
+# Fusing a multiplication with an addition would change the bits. The last two gcc flags change no
+# value. They let loops with comparisons and square roots be vectorised.
+MSVC_FLAGS = ["/O2", "/fp:precise", "/FIsimd/strict.h"]
 GCC_FLAGS = ["-O3", "-g1", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 # The search's register tiles exist only once their loops are inlined and unrolled.
 ALWAYS_INLINE = "-DCYTHON_INLINE=inline __attribute__((always_inline))"
@@ -114,6 +114,10 @@ def plain_extensions() -> list[Extension]:
     ]
 
 
+def shared_extension() -> Extension:
+    return Extension(SHARED, ["build/memoryviews.c"], include_dirs=[str(CORE)])
+
+
 def search_extensions() -> list[Extension]:
     wanted = os.environ.get("KNNX_TARGETS")
     return [
@@ -141,18 +145,20 @@ def stub_for(source: Path, name: str, header: str) -> str:
     return stub.as_posix()
 
 
-setup(
-    packages=[*find_packages(include=["knnx*"]), "knnx.data"],
-    package_dir={"knnx.data": "data"},
-    package_data={"knnx.data": ["*.csv", "*.md"]},
-    include_package_data=False,
-    ext_modules=cythonize(
-        [*search_extensions(), *plain_extensions(), Extension(SHARED, ["build/memoryviews.c"])],
-        shared_utility_qualified_name=SHARED,
-        # Cython does not notice a change of directives, so the checked C is kept apart.
-        build_dir="build/checked" if SANITIZE else "build",
-        include_path=[".", str(CORE)],
-        compiler_directives=DIRECTIVES,
-    ),
-    cmdclass={"build_ext": BuildExtensions},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file.
+    setup(
+        packages=[*find_packages(include=["knnx*"]), "knnx.data"],
+        package_dir={"knnx.data": "data"},
+        package_data={"knnx.data": ["*.csv", "*.md"]},
+        include_package_data=False,
+        ext_modules=cythonize(
+            [*search_extensions(), *plain_extensions(), shared_extension()],
+            shared_utility_qualified_name=SHARED,
+            # Cython does not notice a change of directives, so the checked C is kept apart.
+            build_dir="build/checked" if SANITIZE else "build",
+            include_path=[".", str(CORE)],
+            compiler_directives=DIRECTIVES,
+            nthreads=os.cpu_count(),
+        ),
+        cmdclass={"build_ext": BuildExtensions},
+    )

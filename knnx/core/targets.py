@@ -28,5 +28,12 @@ TARGETS = (
     _x86("avx512bw", "avx512.h", _AVX512, "AVX512"),
     _x86("avx512", "avx512.h", (*_AVX512, "avx512vnni"), "AVX512", "KNNX_VNNI"),
     Target("neon", "aarch64", "neon.h", ("neon",)),
-    Target("neondot", "aarch64", "neon.h", ("neon", "dotprod"), ("-march=armv8.2-a+dotprod",)),
+    Target(
+        "neondot",
+        "aarch64",
+        "neon.h",
+        ("neon", "dotprod"),
+        ("-march=armv8.2-a+dotprod",),
+        macros=("KNNX_DOTPROD",),
+    ),
 )

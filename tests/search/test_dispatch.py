@@ -1,14 +1,19 @@
 """The CPU probe, KNNX_SIMD, and models that move between instruction sets."""
 
 import pickle
+import pkgutil
 import platform
 import re
+import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import knnx
+from knnx import core
 from knnx.core import cpu, dispatch
 from knnx.core.targets import TARGETS
 from learning_cases import assert_same_bits
@@ -85,3 +90,12 @@ def test_a_pickle_gives_the_same_bits_under_every_target(target, use_target, met
         use_target(other)
         for found, part in zip(pickle.loads(dumped).kneighbors(queries), expected, strict=True):
             assert_same_bits(found, part)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python has a GIL")
+def test_no_module_turns_the_gil_back_on():
+    names = [module.name for module in pkgutil.iter_modules(core.__path__, "knnx.core.")]
+    usable = tuple(f"_search_{target}" for target in dispatch.available_targets())
+    imports = ", ".join(name for name in names if "_search" not in name or name.endswith(usable))
+    code = f"import sys, {imports}; sys.exit(sys._is_gil_enabled())"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

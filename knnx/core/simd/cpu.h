@@ -31,6 +31,9 @@ enum { HAS_NEON = 0 };
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 static inline int has_dot_product(void) { return getauxval(AT_HWCAP) >> 20 & 1; /* HWCAP_ASIMDDP */ }
+#elif defined(_M_ARM64)
+#include <windows.h>
+static inline int has_dot_product(void) { return IsProcessorFeaturePresent(43); /* PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE */ }
 #elif defined(__ARM_FEATURE_DOTPROD) /* Apple's compiler takes it for granted. */
 static inline int has_dot_product(void) { return 1; }
 #else

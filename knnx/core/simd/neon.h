@@ -1,4 +1,4 @@
-/* AArch64 NEON, with the dot product instructions where the compiler has them on.
+/* AArch64 NEON, with the dot product instructions where KNNX_DOTPROD is defined.
    simd.pxd says what each operation means. */
 #include <stdint.h>
 #include <arm_neon.h>
@@ -80,7 +80,7 @@ static inline Words add_bits(Words *sums, Words a, Words b) {
     return carries;
 }
 
-#ifdef __ARM_FEATURE_DOTPROD
+#ifdef KNNX_DOTPROD
 /* sdot takes both sides as signed, so rows keep to 7 bits. */
 enum { PRODUCT_TOP = 127, PRODUCT_STEPS = 1 << 20 };
 static inline Words add_products(Words partial, Words codes, Words signed_codes) {
