@@ -2,12 +2,15 @@
 
 The layers, each using only those before it:
 
-    core         Cython: distances, the index, the vote
-    search       metrics, threads and the `StaticIndex` that every estimator queries
+    core         Cython: the searches, the vote, scaling
+    storage      atomic files without pickle
+    search       metrics, backends and the `StaticIndex` that everything above queries
+    predict      votes, means, ties and scores
     estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
     spatial      SciPy's k-d tree
     dynamic      `Index`, whose rows come and go
-    tables       files to DataFrames to matrices
+    learning     the distance that `tune` learns
+    tables       files to DataFrames to values
     workflow     `Model`, `evaluate`, `tune` and `neighbors`
     cli          the `knnx` command; the only layer that prints
     distributed  the estimators on Dask
@@ -46,7 +49,7 @@ if TYPE_CHECKING:
     from knnx.tables import load_red_wine_quality, load_table, load_wine
     from knnx.workflow import Model, evaluate, load_model, neighbors, tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BallTree",
