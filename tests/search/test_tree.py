@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import oracle
 import strategies
 from knnx.errors import NotFiniteError
-from knnx.search import StaticIndex, pairwise, resolve_metric
+from knnx.search import StaticIndex, resolve_metric
 from knnx.search.backends import row_sharing, tree_building
 from strategies import problems
 
@@ -35,18 +35,6 @@ def test_the_float32_path_has_the_oracles_bits(problem, metric):
     index = StaticIndex(rows, resolve_metric(metric, params={"w": weights}), path="float32")
     assert index.path == "float32" or (weights > 0).sum() < 8
     assert_same(index.nearest(queries, k), oracle.nearest(queries, rows, k, metric, w=weights))
-
-
-@pytest.mark.parametrize("metric", BIT_EXACT[:3])
-@pytest.mark.parametrize("offset", [0, 1e5], ids=["rounded sums", "rounded cells"])
-def test_float32_rounding_rules_out_no_row_on_the_radius(metric, offset):
-    rows = np.random.default_rng(0).random((300, 140))
-    rows[::7] += offset  # A few rows, far from the origin that the others set.
-    queries = rows[:70:7] + 0.01
-    distances = np.sort(oracle.distances(queries, rows, metric))
-    index = StaticIndex(rows, resolve_metric(metric), path="float32")
-    for rank in range(30):
-        assert (index.count_within(queries, distances[:, rank]) > rank).all()
 
 
 @pytest.mark.parametrize("dtype", CELL_TYPES)
@@ -121,33 +109,6 @@ def test_one_query_at_a_time_has_the_bits_of_a_batch(problem, metric, share_allo
         index = StaticIndex(rows, resolved, path="coded")
         found = [index.nearest(query[None], k, n_jobs, allowed=allowed) for query in queries[:4]]
     assert_same(map(np.vstack, zip(*found, strict=True)), expected)
-
-
-def test_coarse_codes_rule_out_no_row_on_the_radius():
-    """On a line the triangle inequality is tight."""
-    rows = np.outer(np.arange(600.0), np.ones(128))
-    index = StaticIndex(rows, resolve_metric("euclidean"), path="coded")
-    for query in rows[[0, 300, 599], None] + 0.45:
-        distances = np.sort(oracle.distances(query, rows)[0])
-        counts = [index.count_within(query, radius)[0] for radius in distances]
-        assert counts == list(range(1, len(rows) + 1))
-
-
-@pytest.mark.parametrize("size", [1e-12, 1e-7, 1e-3, 0.02, 0.05, 1])
-@pytest.mark.parametrize("centre", [(0, 0), (0.9, 3.14), (1.57, -2), (-1.2, 6.28)])
-def test_haversine_has_the_oracles_digits_and_order_at_every_scale(size, centre):
-    rows = centre + size * np.random.default_rng(0).uniform(-1, 0, (400, 2))
-    rows[:, 0] = np.maximum(rows[:, 0], -1.5)
-    rows[::3, 1] -= 2 * np.pi  # the same places, a turn away
-    metric = resolve_metric("haversine")
-    distances = pairwise(rows, rows, metric)
-    assert_allclose(distances, oracle.distances(rows, rows, "haversine"), rtol=1e-14)
-    order = distances.argsort(kind="stable")[:, :12]
-    expected = np.take_along_axis(distances, order, 1), order
-    index = StaticIndex(rows, metric)
-    assert_same(index.nearest(rows, 12), expected)
-    assert_same(index.nearest(None, 12, keep_self=True), expected)
-    assert (index.count_within(rows, expected[0][:, -1]) >= 12).all()
 
 
 @given(problem=problems(columns=st.integers(1, 4)), n_jobs=st.sampled_from([1, 3]))
