@@ -1,7 +1,8 @@
 """The IDs of a changing index: which row has which ID, and which rows remain.
 
-Rows are numbered through the segments in turn, removed ones included. No method here releases the
-GIL or runs Python code between its first change and its last, so other threads and Ctrl-C see each
+Rows are numbered through the segments in turn, removed ones included. No method here blocks or
+runs Python code between its first change and its last, and each that reads or changes the flags
+holds the GIL or, where Python has none, the object's lock. So other threads and Ctrl-C see each
 change whole or not at all. The caller lets one thread make changes at a time.
 """
 
@@ -127,14 +128,17 @@ cdef class RowIds:
             self.capacity += table.capacity
             self.next_id = max(self.next_id, <uint64_t>table.highest + 1)
 
+    @cython.critical_section
     def remaining(self):
         """The flags. They will not change while the caller holds them."""
         return self.flags
 
+    @cython.critical_section
     def mask(self):
         """As `remaining`, but None if every flag is set."""
         return None if self.n_rows == self.capacity else self.flags
 
+    @cython.critical_section
     def mask_of(self, array):
         """Flags for the remaining rows that have one of these IDs."""
         cdef Integers ids = integers_in(array)
@@ -147,6 +151,7 @@ cdef class RowIds:
                 chosen[row] = True
         return mask
 
+    @cython.critical_section
     def first_present(self, array):
         """The place of the first of `ids` that a remaining row has, or -1."""
         cdef Integers ids = integers_in(array)
@@ -156,8 +161,8 @@ cdef class RowIds:
                 return at
         return -1
 
-    def label(self, array):
-        """An intp array of row numbers, with each but -1 replaced by its ID. It is reused."""
+    def to_ids(self, array):
+        """Replace each row number but -1 by its ID, in place. A found row's ID never changes."""
         if sizeof(Py_ssize_t) != sizeof(int64_t):
             array = array.astype(int64)
         cdef Integers rows = integers_in(array)
@@ -171,6 +176,7 @@ cdef class RowIds:
                 rows.values[at] = (<IdTable>self.tables[table]).values[row]
         return array
 
+    @cython.critical_section
     def append(self, array):
         """Give new IDs to the next rows of the last table, which must have room."""
         cdef Integers ids = integers_in(array)
@@ -183,6 +189,7 @@ cdef class RowIds:
         self.n_rows += ids.size
         self.next_id = max(self.next_id, <uint64_t>last.highest + 1)
 
+    @cython.critical_section
     def remove(self, array):
         """Returns -1, or removes nothing and returns the place of an unknown or repeated ID."""
         cdef Integers ids = integers_in(array)
@@ -206,7 +213,8 @@ cdef class RowIds:
         finally:
             PyMem_Free(found)
 
-    def first_half_removed(self):
+    @cython.critical_section
+    def first_mostly_removed(self):
         """The number of the first full table that has lost over half of its rows, or -1."""
         cdef IdTable table
         cdef Py_ssize_t at

@@ -15,26 +15,27 @@ HARMLESS_ROWS = 32  # So few in the tail, or removed, do not slow a query.
 BUILD_OVERHEAD, BUILD_PER_ROW, BUILD_PER_CELL = 80_000, 50, 3
 MASK_PER_ROW = 0.5
 
-BLOCK_ROWS = 64  # One allowed row has a search read up to this many.
+BLOCK_ROWS = 64  # A search reads the whole block around each allowed row.
 
 
 def overdue_segment(layout: Layout, n_queries: int) -> int | None:
     """Count these queries. Returns the segment from which all should now be rebuilt as one.
 
-    That is due once the queries that were slowed have lost as much time as it takes. So it at most
-    doubles what they lost, and an index that is only searched ends up as one segment.
+    A rebuild is due once queries have lost as much time to later segments and removed rows as it
+    would take. That at most doubles the loss, and an index that is only searched ends up as one
+    segment.
     """
-    n_stored = sum(part.table.size for part in layout.parts)
+    n_stored = sum(part.id_table.size for part in layout.parts)
     n_remaining = layout.row_ids.n_rows
     is_narrow = layout.settings.n_columns <= MAX_NARROW_COLUMNS
     rows_per_query = NARROW_ROWS_PER_QUERY if is_narrow else WIDE_ROWS_PER_QUERY
     for place, segment in enumerate(layout.segments):
-        if n_stored - segment.table.n_remaining > HARMLESS_ROWS:
+        if n_stored - segment.id_table.n_remaining > HARMLESS_ROWS:
             segment.n_slowed_queries += n_queries
         if segment.n_slowed_queries * rows_per_query > n_remaining + REBUILD_OVERHEAD_ROWS:
             return place
-        n_stored -= segment.table.size
-        n_remaining -= segment.table.n_remaining
+        n_stored -= segment.id_table.size
+        n_remaining -= segment.id_table.n_remaining
     return None
 
 

@@ -32,7 +32,7 @@ from knnx.search.limits import require_size
 from knnx.search.results import to_distances
 from knnx.storage import FilePath
 
-QUERIES_BETWEEN_REVIEWS = 128  # of whether segments should be merged
+QUERIES_BETWEEN_MERGE_CHECKS = 128
 
 
 class Index:
@@ -61,7 +61,7 @@ class Index:
         self._metric = resolve_metric(self._choice.name, params=self._choice.options)
         self._layout = Layout(Settings(self._metric, n_jobs), 0)
         self._changing = threading.Lock()
-        self._n_unreviewed_queries = 0
+        self._n_queries_since_check = 0
 
     def __len__(self) -> int:
         return self._layout.row_ids.n_rows
@@ -109,7 +109,7 @@ class Index:
             if (place := row_ids.remove(ids)) >= 0:
                 require_distinct(ids[: place + 1])
                 raise InputError(f"No row has the ID {ids[place]}, so none was removed.")
-            if row_ids.first_half_removed() >= 0:
+            if row_ids.first_mostly_removed() >= 0:
                 with suppress(MemoryError):  # The rows are gone. A later call frees their memory.
                     self._layout = self._layout.compacted()
 
@@ -178,9 +178,9 @@ class Index:
         n_jobs = layout.settings.n_jobs
         cells = _as_rows(queries, "queries", layout.settings)
         if allowed is None:
-            self._n_unreviewed_queries += len(cells)
-            if self._n_unreviewed_queries >= QUERIES_BETWEEN_REVIEWS and layout.segments:
-                layout = self._reviewed(layout)
+            self._n_queries_since_check += len(cells)
+            if self._n_queries_since_check >= QUERIES_BETWEEN_MERGE_CHECKS and layout.segments:
+                layout = self._merged_if_due(layout)
             return layout, cells, layout.row_ids.mask(), n_jobs
         allowed = as_ids(allowed, "allowed")
         require_not_negative(allowed, "allowed")
@@ -190,12 +190,12 @@ class Index:
             return layout.only(mask), cells, None, n_jobs
         return layout, cells, mask, n_jobs if threads_pay(n_allowed, cells) else 1
 
-    def _reviewed(self, layout: Layout) -> Layout:
+    def _merged_if_due(self, layout: Layout) -> Layout:
         """Merge segments where that is due, unless another thread is making a change."""
         if self._changing.locked():
             return layout
         with self._changing, suppress(MemoryError):
-            n_queries, self._n_unreviewed_queries = self._n_unreviewed_queries, 0
+            n_queries, self._n_queries_since_check = self._n_queries_since_check, 0
             if (start := overdue_segment(self._layout, n_queries)) is not None:
                 self._layout = self._layout.rebuilt(start)
         return self._layout

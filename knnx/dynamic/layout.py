@@ -29,7 +29,7 @@ NO_FLAGS = np.empty(0, bool)
 class Layout:
     """Rows are numbered through the segments and then the tail, removed ones included.
 
-    There is a tail only after a segment.
+    `parts` lists them all. There is a tail only after a segment.
     """
 
     def __init__(
@@ -42,8 +42,8 @@ class Layout:
     ) -> None:
         self.settings, self.segments, self.tail = settings, segments, tail
         self.parts: Sequence[Segment | Tail] = [*segments, tail] if tail else segments
-        self.starts = list(accumulate((part.table.capacity for part in self.parts), initial=0))
-        self.row_ids = RowIds([part.table for part in self.parts], flags, next_id)
+        self.starts = list(accumulate((part.id_table.capacity for part in self.parts), initial=0))
+        self.row_ids = RowIds([part.id_table for part in self.parts], flags, next_id)
         backends = [segment.backend for segment in segments]
         self.backend: Any = backends[0] if backends else None
         if len(self.parts) > 1:
@@ -81,7 +81,7 @@ class Layout:
                 keys, rows = self.backend.nearest(queries, k, n_jobs, False, mask, None)
         except NOT_FINITE:
             return self._after_overflow(queries, mask).nearest(queries, k, None, n_jobs)
-        return keys, self.row_ids.label(rows)
+        return keys, self.row_ids.to_ids(rows)
 
     def within(
         self, queries: np.ndarray, max_keys: Any, mask: Any, n_jobs: int | None
@@ -94,7 +94,7 @@ class Layout:
             found = self.backend.within(queries, max_keys, n_jobs, False, mask)
         except NOT_FINITE:
             return self._after_overflow(queries, mask).within(queries, max_keys, None, n_jobs)
-        return found._replace(indices=self.row_ids.label(found.indices))
+        return found._replace(indices=self.row_ids.to_ids(found.indices))
 
     def _after_overflow(self, queries: np.ndarray, mask: Any) -> "Layout":
         """A layout to try again on, as the cause may be a row that is masked. Or the error."""
@@ -109,7 +109,7 @@ class Layout:
         return Layout.of(self.settings, self.row_ids.next_id, *self.read(flags))
 
     def ids(self, flags: np.ndarray) -> np.ndarray:
-        return np.concatenate([NO_IDS, *(part.table.ids for part in self.parts)])[flags]
+        return np.concatenate([NO_IDS, *(part.id_table.ids for part in self.parts)])[flags]
 
     def read(
         self,
@@ -121,7 +121,7 @@ class Layout:
         spans = zip(self.parts[places], list(pairwise(self.starts))[places], strict=True)
         chosen = [(part, flags[start:stop].nonzero()[0]) for part, (start, stop) in spans]
         chosen = [(part, numbers) for part, numbers in chosen if len(numbers)]
-        id_runs = [part.table.ids.take(numbers) for part, numbers in chosen]
+        id_runs = [part.id_table.ids.take(numbers) for part, numbers in chosen]
         dtypes = [part.dtype for part, _ in chosen]
         if more:
             dtypes.append(more[0].dtype)
@@ -140,8 +140,8 @@ class Layout:
         """This layout, if its tail takes the rows, or else a new one."""
         tail = self.tail
         if tail is not None and self.has_checked_span and rows.dtype == tail.dtype:
-            start = tail.table.size
-            if start + len(rows) <= tail.table.capacity:
+            start = tail.id_table.size
+            if start + len(rows) <= tail.id_table.capacity:
                 tail.searcher.write(start, rows, self._read(rows))
                 self.row_ids.append(ids)
                 return self
@@ -155,12 +155,12 @@ class Layout:
         is_few = 2 * len(rows) <= tail_capacity(rows.shape[1])
         if tail is None and self.has_checked_span and is_tree and is_few:
             return self._with_tail(rows).with_rows(rows, ids)
-        sizes = [segment.table.n_remaining for segment in self.segments]
-        n_new = len(rows) + (tail.table.n_remaining if tail else 0)
+        sizes = [segment.id_table.n_remaining for segment in self.segments]
+        n_new = len(rows) + (tail.id_table.n_remaining if tail else 0)
         return self.rebuilt(first_to_merge(sizes, n_new, rows.shape[1]), more=(rows, ids))
 
     def _can_keep_segments(self, rows: np.ndarray) -> bool:
-        """Not if these rows need the removed rows' numbers, another backend or a span check."""
+        """False if row numbers run out, or these rows need another backend or a span check."""
         if not self.segments or self.row_ids.capacity + len(rows) + MAX_TAIL_ROWS > MAX_ROWS:
             return False
         first = self.segments[0]
@@ -173,7 +173,7 @@ class Layout:
 
     def _with_tail(self, rows: np.ndarray) -> "Layout":
         tail = Tail(rows.dtype, self.settings)
-        flags = np.concatenate([self.row_ids.remaining(), np.zeros(tail.table.capacity, bool)])
+        flags = np.concatenate([self.row_ids.remaining(), np.zeros(tail.id_table.capacity, bool)])
         return Layout(self.settings, self.row_ids.next_id, self.segments, tail, flags)
 
     def rebuilt(
@@ -195,7 +195,7 @@ class Layout:
     def compacted(self) -> "Layout":
         """With no segment that has lost over half of its rows."""
         layout = self
-        while (place := layout.row_ids.first_half_removed()) >= 0:
+        while (place := layout.row_ids.first_mostly_removed()) >= 0:
             layout = layout.rebuilt(place, place + 1)
         return layout
 

@@ -39,7 +39,7 @@ class Segment:
         transformed = prepare(rows, metric, n_jobs)
         kind = kind or choose_backend(transformed, metric)
         self.backend = kind(transformed, metric, n_jobs, None, True)
-        self.table = IdTable(ids, len(ids))
+        self.id_table = IdTable(ids, len(ids))
         self.dtype, self._n_columns = rows.dtype, rows.shape[1]
         self._cells = np.packbits(rows, axis=1) if rows.dtype == bool else rows
         self.n_slowed_queries = 0  # that would have been quicker, had it been rebuilt
@@ -61,7 +61,7 @@ class Tail:
         metric, n_columns = settings.metric, settings.n_columns
         capacity = tail_capacity(n_columns)
         self.dtype, self._cells = dtype, np.zeros((capacity, n_columns), dtype)
-        self.table = IdTable(NO_IDS, capacity)
+        self.id_table = IdTable(NO_IDS, capacity)
         width = metric.transform(self._cells[:1]).shape[1]
         self.searcher = kernels().Tail(compiled_measure(metric.formula(width)), self._cells, width)
 
