@@ -16,6 +16,6 @@ def add_height_gradient(
     inputs: np.ndarray,
     outputs: np.ndarray,
     offsets: np.ndarray,
-    by_sum: np.ndarray,
-    by_height: np.ndarray,
+    grad_sum: np.ndarray,
+    grad_height: np.ndarray,
 ) -> None: ...

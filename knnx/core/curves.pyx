@@ -69,10 +69,10 @@ def add_height_gradient(
     const int64_t[::1] inputs,
     const int64_t[::1] outputs,
     const int64_t[::1] offsets,
-    const double[:, ::1] by_sum,
-    double[::1] by_height,
+    const double[:, ::1] grad_sum,
+    double[::1] grad_height,
 ):
-    """The transpose of `add_heights`: from a gradient by its sums to one by its heights."""
+    """The transpose of `add_heights`: the gradient for its heights, from that for its sums."""
     cdef Py_ssize_t row, curve, knot
     cdef double position, fraction, slope
     with nogil:
@@ -81,6 +81,6 @@ def add_height_gradient(
                 position = positions[row, inputs[curve]]
                 knot = <Py_ssize_t>position
                 fraction = position - knot
-                slope = by_sum[row, outputs[curve]]
-                by_height[offsets[curve] + knot] += slope * (1 - fraction)
-                by_height[offsets[curve] + knot + (fraction > 0)] += slope * fraction
+                slope = grad_sum[row, outputs[curve]]
+                grad_height[offsets[curve] + knot] += slope * (1 - fraction)
+                grad_height[offsets[curve] + knot + (fraction > 0)] += slope * fraction

@@ -17,14 +17,14 @@ def add_mixture(const double[:, ::1] rows, const double[:, ::1] mixing, double[:
 
 
 def add_mixing_gradient(
-    const double[:, ::1] rows, const double[:, ::1] by_sum, double[:, ::1] by_mixing
+    const double[:, ::1] rows, const double[:, ::1] grad_sum, double[:, ::1] grad_mixing
 ):
-    """`by_mixing += rows[:, :size].T @ by_sum[:, :size]`"""
-    cdef Py_ssize_t row, source, output, size = by_mixing.shape[0]
+    """`grad_mixing += rows[:, :size].T @ grad_sum[:, :size]`"""
+    cdef Py_ssize_t row, source, output, size = grad_mixing.shape[0]
     cdef double value
     with nogil:
         for row in range(rows.shape[0]):
             for source in range(size):
                 value = rows[row, source]
                 for output in range(size):
-                    by_mixing[source, output] += value * by_sum[row, output]
+                    grad_mixing[source, output] += value * grad_sum[row, output]

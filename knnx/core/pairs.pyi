@@ -7,6 +7,6 @@ def add_point_gradient(
     points: np.ndarray,
     queries: np.ndarray,
     neighbors: np.ndarray,
-    by_distance: np.ndarray,
-    by_point: np.ndarray,
+    grad_distance: np.ndarray,
+    grad_point: np.ndarray,
 ) -> None: ...

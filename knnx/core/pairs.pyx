@@ -37,19 +37,19 @@ def add_point_gradient(
     const double[:, ::1] points,
     const Py_ssize_t[::1] queries,
     const Py_ssize_t[:, ::1] neighbors,
-    const double[:, ::1] by_distance,
-    double[:, ::1] by_point,
+    const double[:, ::1] grad_distance,
+    double[:, ::1] grad_point,
 ):
-    """From a gradient by the pairs' distances to one by the points' coordinates."""
+    """The gradient for the points' coordinates, from that for the pairs' distances."""
     cdef Py_ssize_t query, rank, column, row, other
     cdef double slope, difference, pull
     with nogil:
         for query in range(neighbors.shape[0]):
             row = queries[query]
             for rank in range(neighbors.shape[1]):
-                other, slope = neighbors[query, rank], by_distance[query, rank]
+                other, slope = neighbors[query, rank], grad_distance[query, rank]
                 for column in range(points.shape[1]):
                     difference = points[row, column] - points[other, column]
                     pull = (slope if difference > 0 else 0) - (slope if difference < 0 else 0)
-                    by_point[row, column] += pull
-                    by_point[other, column] -= pull
+                    grad_point[row, column] += pull
+                    grad_point[other, column] -= pull

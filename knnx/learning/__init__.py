@@ -3,7 +3,7 @@
     learned = learn_distance(values, is_category, targets, n_classes)
     points = learned.encode(values)  # search these by Manhattan distance, N_NEIGHBORS at a time
 
-docs/learning.md explains the method. In the order of the work:
+docs/learning.md explains the method, and `learn` runs it. In the order of the work:
 
     sampling   puts the rows in an order of their own, and deals them into folds
     columns    codes each number and category

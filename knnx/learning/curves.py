@@ -72,10 +72,10 @@ class Curves:
         add_heights(positions, self.inputs, self.outputs, self.offsets, self.heights, sums)
         return sums
 
-    def height_gradient(self, positions: np.ndarray, by_output: np.ndarray) -> np.ndarray:
-        """Turn a gradient by the outputs at `positions` into one by `heights`."""
+    def height_gradient(self, positions: np.ndarray, grad_output: np.ndarray) -> np.ndarray:
+        """The gradient for `heights`, from that for the outputs at `positions`."""
         found = np.zeros(len(self.heights))
-        add_height_gradient(positions, self.inputs, self.outputs, self.offsets, by_output, found)
+        add_height_gradient(positions, self.inputs, self.outputs, self.offsets, grad_output, found)
         return found
 
     def separated(self) -> "Curves":

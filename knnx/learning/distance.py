@@ -95,20 +95,20 @@ def distance_terms(
 ) -> np.ndarray:
     """Each column's part of the distance between each row and its counterpart in `others`."""
     row_features, other_features = features(rows), features(others)
-    by_axis = np.abs(scales(row_features) - scales(other_features))
-    by_feature = _traced_back(scales, row_features, other_features, by_axis)
-    return _traced_back(features, rows, others, by_feature)
+    axis_terms = np.abs(scales(row_features) - scales(other_features))
+    feature_terms = _attribute_to_inputs(scales, row_features, other_features, axis_terms)
+    return _attribute_to_inputs(features, rows, others, feature_terms)
 
 
-def _traced_back(
-    curves: Curves, rows: np.ndarray, others: np.ndarray, by_output: np.ndarray
+def _attribute_to_inputs(
+    curves: Curves, rows: np.ndarray, others: np.ndarray, output_terms: np.ndarray
 ) -> np.ndarray:
     """Share each output's amount among the inputs, by how far each of them moves that output."""
     each_curve = curves.separated()
     moves = np.abs(each_curve(rows) - each_curve(others))
     totals = _sums_by(moves, curves.outputs, curves.n_outputs)[:, curves.outputs]
     shares = np.divide(moves, totals, out=np.zeros_like(moves), where=totals > 0)
-    return _sums_by(shares * by_output[:, curves.outputs], curves.inputs, curves.n_inputs)
+    return _sums_by(shares * output_terms[:, curves.outputs], curves.inputs, curves.n_inputs)
 
 
 def _sums_by(columns: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:

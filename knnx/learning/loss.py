@@ -28,11 +28,11 @@ class Batch(NamedTuple):
 
 
 class Error(NamedTuple):
-    """A mean squared error, with its gradients by each pair's distance and by the trend's slope."""
+    """A mean squared error, and its gradients for each pair's distance and the trend's slope."""
 
     value: float
-    by_distance: np.ndarray
-    by_trend: float
+    grad_distance: np.ndarray
+    grad_trend: float
 
 
 class Loss(Protocol):
@@ -67,11 +67,13 @@ class BrierLoss:
     def error(self, batch: Batch, shares: np.ndarray, trend: float) -> Error:
         n_queries = len(batch.queries)
         starts = np.arange(n_queries) * self._n_classes
-        ballots = starts[:, None] + batch.targets[batch.neighbors]
-        misses = np.bincount(ballots.ravel(), shares.ravel(), n_queries * self._n_classes)
-        misses[starts + batch.targets[batch.queries]] -= 1
-        by_share = misses[ballots] * (2 / n_queries)
-        return Error(np.square(misses).sum() / n_queries, _by_distance(shares, by_share), 0.0)
+        voted_classes = starts[:, None] + batch.targets[batch.neighbors]
+        residuals = np.bincount(voted_classes.ravel(), shares.ravel(), n_queries * self._n_classes)
+        residuals[starts + batch.targets[batch.queries]] -= 1
+        grad_share = residuals[voted_classes] * (2 / n_queries)
+        return Error(
+            np.square(residuals).sum() / n_queries, _distance_gradient(shares, grad_share), 0.0
+        )
 
 
 class SquaredLoss:
@@ -86,12 +88,16 @@ class SquaredLoss:
 
     def error(self, batch: Batch, shares: np.ndarray, trend: float) -> Error:
         targets, scores = batch.targets, batch.scores
-        rises = scores[batch.queries, None] - scores[batch.neighbors]
-        adjusted = targets[batch.neighbors] + trend * rises
-        misses = (shares * adjusted).sum(axis=1) - targets[batch.queries]
-        by_mean = misses[:, None] * (2 / len(misses))
-        by_distance = _by_distance(shares, by_mean * adjusted)
-        return Error(np.square(misses).mean(), by_distance, (by_mean * shares * rises).sum())
+        score_differences = scores[batch.queries, None] - scores[batch.neighbors]
+        adjusted = targets[batch.neighbors] + trend * score_differences
+        residuals = (shares * adjusted).sum(axis=1) - targets[batch.queries]
+        grad_mean = residuals[:, None] * (2 / len(residuals))
+        grad_distance = _distance_gradient(shares, grad_mean * adjusted)
+        return Error(
+            np.square(residuals).mean(),
+            grad_distance,
+            (grad_mean * shares * score_differences).sum(),
+        )
 
 
 def vote_shares(distances: np.ndarray) -> np.ndarray:
@@ -99,6 +105,6 @@ def vote_shares(distances: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _by_distance(shares: np.ndarray, by_share: np.ndarray) -> np.ndarray:
+def _distance_gradient(shares: np.ndarray, grad_share: np.ndarray) -> np.ndarray:
     """The chain rule through `vote_shares`."""
-    return shares * ((shares * by_share).sum(axis=1, keepdims=True) - by_share)
+    return shares * ((shares * grad_share).sum(axis=1, keepdims=True) - grad_share)

@@ -70,23 +70,23 @@ class Scales:
         return Curves.of(self._knots, curves)
 
     def error(self, parameters: Parameters, loss: Loss, batch: Batch) -> tuple[float, Parameters]:
-        """The error of the batch's votes, and its gradient by the parameters."""
+        """The error of the batch's votes, and its gradient with respect to the parameters."""
         unmixed, trend = self._unmixed(parameters, batch.positions), trend_slope(parameters)
         points, distances = _mixed(unmixed, parameters.mixing), np.empty(batch.neighbors.shape)
         pair_distances(points, batch.queries, batch.neighbors, distances)
         error = loss.error(batch, vote_shares(distances), trend)
 
-        by_point = np.zeros_like(points)
-        add_point_gradient(points, batch.queries, batch.neighbors, error.by_distance, by_point)
-        by_mixing = np.zeros_like(parameters.mixing)
-        add_mixing_gradient(unmixed, by_point, by_mixing)
-        by_unmixed = _mixed(by_point, parameters.mixing.T)
-        by_height = self._lines.height_gradient(batch.positions, by_unmixed)
-        by_height = by_height.reshape(self._first_rises.shape)
-        by_rise = by_height[:, ::-1].cumsum(axis=1)[:, ::-1]  # A rise lifts every later knot.
-        by_slope = by_rise * self._rises(parameters)
-        by_trend = np.array([error.by_trend * trend])
-        return error.value, Parameters(by_trend, by_slope.sum(axis=1), by_slope, by_mixing)
+        grad_point = np.zeros_like(points)
+        add_point_gradient(points, batch.queries, batch.neighbors, error.grad_distance, grad_point)
+        grad_mixing = np.zeros_like(parameters.mixing)
+        add_mixing_gradient(unmixed, grad_point, grad_mixing)
+        grad_unmixed = _mixed(grad_point, parameters.mixing.T)
+        grad_height = self._lines.height_gradient(batch.positions, grad_unmixed)
+        grad_height = grad_height.reshape(self._first_rises.shape)
+        grad_rise = grad_height[:, ::-1].cumsum(axis=1)[:, ::-1]  # A rise lifts every later knot.
+        grad_slope = grad_rise * self._rises(parameters)
+        grad_trend = np.array([error.grad_trend * trend])
+        return error.value, Parameters(grad_trend, grad_slope.sum(axis=1), grad_slope, grad_mixing)
 
     def _rises(self, parameters: Parameters) -> np.ndarray:
         return self._first_rises * np.exp(parameters.weights[:, None] + parameters.slopes)
