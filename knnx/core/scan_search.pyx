@@ -26,6 +26,7 @@ include "kernels/scan/blocks/keys.pxi"
 include "kernels/scan/blocks/packing.pxi"
 include "kernels/scan/blocks/search.pxi"
 
+# What Python calls
 include "kernels/api/searcher.pxi"
 include "kernels/api/segments.pxi"
 include "kernels/api/scanner.pxi"

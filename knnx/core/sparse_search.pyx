@@ -29,5 +29,5 @@ include "kernels/scan/sparse/search.pxi"
 # What Python calls
 include "kernels/api/searcher.pxi"
 include "kernels/api/segments.pxi"
-include "kernels/scan/sparse/index.pxi"
-include "kernels/scan/sparse/pairwise.pxi"
+include "kernels/api/inverted_index.pxi"
+include "kernels/api/sparse_pairwise.pxi"

@@ -2,6 +2,9 @@
 
 setup.py compiles this source once for each instruction set. The parts are included, not imported,
 so that the compiler can inline across them. Each uses only parts that come before it.
+
+A row's *number* is its place in the caller's table, its *position* is its place in tree order, and
+its *slot* is its place in storage, where leaves are padded to whole vectors.
 """
 
 include "kernels/base/numbers.pxi"
@@ -44,11 +47,13 @@ include "kernels/scan/coded/state.pxi"
 include "kernels/scan/coded/queries.pxi"
 include "kernels/scan/coded/grid_fitting.pxi"
 include "kernels/scan/coded/packing.pxi"
+include "kernels/scan/coded/coarse_packing.pxi"
 include "kernels/scan/coded/products.pxi"
 include "kernels/scan/coded/bounds.pxi"
 include "kernels/scan/coded/boxes.pxi"
 include "kernels/scan/coded/candidates.pxi"
-include "kernels/scan/coded/coarse.pxi"
+include "kernels/scan/coded/coarse_filter.pxi"
+include "kernels/scan/coded/sums.pxi"
 include "kernels/scan/coded/filter.pxi"
 include "kernels/scan/scan.pxi"
 

@@ -20,7 +20,7 @@ cdef class Bins:
     cdef Partition partition
     cdef TopLevels top
     cdef uint8_t[::1] bins  # each row's
-    cdef Py_ssize_t[:, ::1] places  # For each band and bin, its rows' count; later, where they go.
+    cdef Py_ssize_t[:, ::1] counts, places  # for each band and bin: its rows, and where they go
 
     def __init__(self, Partition partition, int n_levels, Py_ssize_t n_bands):
         assert 0 < n_levels <= MAX_TOP_LEVELS
@@ -34,7 +34,8 @@ cdef class Bins:
             NULL, 0,
         )
         self.partition, self.top.n_levels = partition, n_levels
-        self.bins, self.places = empty(n_rows, uint8), zeros((n_bands, 1 << n_levels), "intp")
+        self.bins = empty(n_rows, uint8)
+        self.counts, self.places = zeros((2, n_bands, 1 << n_levels), "intp")
         with nogil:
             plan_top_levels(&self.top, &splitter, 1, 0, sample.shape[0], 0)
 
@@ -44,8 +45,8 @@ cdef class Bins:
     def count(self, Py_ssize_t band):
         cdef Py_ssize_t start = self.band_start(band), stop = self.band_start(band + 1), size, at
         cdef int32_t* order = &self.partition.order[0]
-        cdef int32_t* waiting = &self.partition.second_part[0]
-        cdef Py_ssize_t* counts = &self.places[band, 0]
+        cdef int32_t* old_order = &self.partition.order_scratch[0]
+        cdef Py_ssize_t* counts = &self.counts[band, 0]
         cdef uint8_t* bins = &self.bins[0]
         with nogil:
             while start < stop:
@@ -53,7 +54,7 @@ cdef class Bins:
                 choose_bins(&self.top, &self.partition.matrix, order + start, size, bins + start)
                 for at in range(start, start + size):
                     counts[bins[at]] += 1
-                    waiting[at] = order[at]
+                    old_order[at] = order[at]
                 start += size
 
     def runs(self):
@@ -63,18 +64,19 @@ cdef class Bins:
         for number in range(self.places.shape[1]):
             start = stop
             for band in range(self.places.shape[0]):
-                self.places[band, number], stop = stop, stop + self.places[band, number]
+                self.places[band, number] = stop
+                stop += self.counts[band, number]
             if stop > start:
                 runs.append((start, stop, self.top.depths[number]))
         return runs
 
     def move(self, Py_ssize_t band):
-        cdef const int32_t* waiting = &self.partition.second_part[0]
+        cdef const int32_t* old_order = &self.partition.order_scratch[0]
         cdef const uint8_t* bins = &self.bins[0]
         cdef int32_t* order = &self.partition.order[0]
         cdef Py_ssize_t* places = &self.places[band, 0]
         cdef Py_ssize_t at
         with nogil:
             for at in range(self.band_start(band), self.band_start(band + 1)):
-                order[places[bins[at]]] = waiting[at]
+                order[places[bins[at]]] = old_order[at]
                 places[bins[at]] += 1

@@ -19,10 +19,11 @@ cdef class Partition:
     cdef Measure measure
     cdef Matrix matrix
     cdef const double[::1] lengths
-    cdef int32_t[::1] order, second_part
+    cdef int32_t[::1] order
+    cdef int32_t[::1] order_scratch  # A step that rearranges a run may overwrite that run here.
     cdef Py_ssize_t n_in_tree
     cdef dict runs  # arrays of `Run`s, by the place in `order` where each array's first begins
-    cdef double[:, :, ::1] bands  # the extents of equal shares of the rows, as they came
+    cdef double[:, :, ::1] bands  # The rows, as they came, are cut into equal bands: their extents.
     cdef readonly Py_ssize_t n_bands
 
     def __init__(
@@ -35,7 +36,7 @@ cdef class Partition:
         self.matrix = view_of(array)
         if lengths is not None:
             self.matrix.as_unit_rows, self.matrix.lengths = True, &self.lengths[0]
-        self.second_part = empty(len(order), int32)
+        self.order_scratch = empty(len(order), int32)
         self.runs = {}
         self.n_bands = n_bands
         self.bands = empty((n_bands, 2, self.matrix.n_columns))
@@ -72,8 +73,8 @@ cdef class Partition:
         cdef double[::1] scratch = empty(4 * self.matrix.n_columns)
         cdef Run[::1] runs = empty(max(stop - start, 1) if all_the_way else 1, RUN)
         cdef Splitter splitter = Splitter(
-            &self.matrix, &self.measure.formula, &self.order[0], &self.second_part[0], &scratch[0],
-            &runs[0], 0,
+            &self.matrix, &self.measure.formula, &self.order[0], &self.order_scratch[0],
+            &scratch[0], &runs[0], 0,
         )
         cdef Py_ssize_t middle = 0
         with nogil:

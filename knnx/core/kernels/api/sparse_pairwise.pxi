@@ -1,4 +1,4 @@
-# Every key between some queries and some rows.
+# Every key between some sparse queries and some sparse rows.
 #
 # Uses: base/numbers, base/memory, scan/sparse/rows, scan/sparse/keys, scan/sparse/columns
 

@@ -1,10 +1,10 @@
-# The newest rows of a changing index, too few to repay a tree. Each gets the contract's sum.
+# The newest rows of a changing index, too few to repay a tree. Each gets its exact sum.
 #
 # A tail is searched after a tree, which has checked the queries, and with a mask until it is full.
 # Rows that are being written are in no mask yet, so a search may run meanwhile.
 #
-# Uses: base/numbers, base/checkpoint, base/matrix, metric/terms, metric/formula, metric/keys,
-# metric/sums, collect/collector, scan/exact/columns, tree/zero_rows, api/searcher
+# Uses: base/numbers, base/checkpoint, metric/terms, metric/formula, metric/keys, metric/sums,
+# collect/first_limit, collect/collector, scan/exact/columns, tree/zero_rows, api/searcher
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t
@@ -16,39 +16,37 @@ from numpy import arange, ascontiguousarray, int32, uint8, uint64, zeros
 
 from knnx.core.errors import CellNotFinite, KeyOverflow
 
-cdef enum:
-    TAIL_BLOCK = 64  # rows: one bit each in a mask
-
 
 @cython.final
 cdef class Tail(Searcher):
-    """Keeps each row twice: as it was given, in `given`, and as `n_columns` of a tree's query."""
+    """Keeps each row twice: as it was given, and transformed into `n_columns` of float64."""
     cdef Measure measure
     cdef readonly Py_ssize_t capacity
-    cdef Py_ssize_t n_columns, n_written
+    cdef Py_ssize_t n_columns, n_written, given_cell_bytes
     cdef uint8_t[:, ::1] given
     cdef double[:, :, ::1] blocks  # [block][column][row]
     cdef uint64_t[::1] zero_rows  # of each block, under the cosine distance
     cdef int32_t[::1] numbers
 
     def __init__(self, Measure measure, given, Py_ssize_t n_columns):
-        cdef Py_ssize_t n_blocks = ceil_divide(len(given), TAIL_BLOCK)
+        cdef Py_ssize_t n_blocks = ceil_divide(len(given), MAX_BLOCK)
         self.measure, self.capacity, self.n_columns = measure, len(given), n_columns
-        self.given = given.view(uint8)
-        self.blocks = zeros((n_blocks, n_columns, TAIL_BLOCK))
+        self.given, self.given_cell_bytes = given.view(uint8), given.itemsize
+        self.blocks = zeros((n_blocks, n_columns, MAX_BLOCK))
         self.zero_rows = zeros(n_blocks, uint64)
         self.numbers = arange(self.capacity, dtype=int32)
 
     def write(self, Py_ssize_t first, given, as_queries):
         """Store rows, which must fit and have `given`'s dtype, from row number `first` on."""
-        cdef const double* cells = <const double*>first_cell(as_queries)
+        cdef const double* cells = doubles_of(as_queries)
         cdef Py_ssize_t n_rows = len(given), row, block, place, column
         if not all_finite(cells, n_rows * self.n_columns):
             raise CellNotFinite
         given = ascontiguousarray(given)
-        memcpy(&self.given[first, 0], first_cell(given), n_rows * self.given.shape[1])
+        cdef const void* given_cells = address_of(given, self.given_cell_bytes)
+        memcpy(&self.given[first, 0], given_cells, n_rows * self.given.shape[1])
         for row in range(first, first + n_rows):
-            block, place = row // TAIL_BLOCK, row % TAIL_BLOCK
+            block, place = row // MAX_BLOCK, row % MAX_BLOCK
             for column in range(self.n_columns):
                 self.blocks[block, column, place] = cells[column]
             self.zero_rows[block] &= ~(<uint64_t>1 << place)
@@ -66,9 +64,9 @@ cdef int search_tail(Collector* collector, Tail tail, const double* queries) exc
     cdef uint64_t allowed
     cdef int32_t query
     with nogil:
-        for block in range(ceil_divide(n_rows, TAIL_BLOCK)):
-            size = min(n_rows - block * TAIL_BLOCK, <Py_ssize_t>TAIL_BLOCK)
-            allowed = allowed_rows(collector, &tail.numbers[block * TAIL_BLOCK], size)
+        for block in range(ceil_divide(n_rows, MAX_BLOCK)):
+            size = min(n_rows - block * MAX_BLOCK, <Py_ssize_t>MAX_BLOCK)
+            allowed = allowed_rows(collector, &tail.numbers[block * MAX_BLOCK], size)
             for query in range(collector.batch.n_queries if allowed else 0):
                 scan_tail_block(
                     collector, tail, block, size, allowed, query, queries + query * tail.n_columns
@@ -83,13 +81,13 @@ cdef inline int scan_tail_block(
 ) except -1 nogil:
     cdef const Formula* formula = &tail.measure.formula
     cdef const double* columns = &tail.blocks[block, 0, 0]
-    cdef double sums[TAIL_BLOCK]
+    cdef double sums[MAX_BLOCK]
     cdef double key
     cdef Py_ssize_t row
-    cdef uint64_t at_one = tail.zero_rows[block]
+    cdef uint64_t at_one = tail.zero_rows[block]  # the rows whose cosine distance is exactly 1
     if formula.unit_rows and is_zero_row(cells, tail.n_columns):
         at_one = allowed
-    sum_columns(formula, cells, columns, TAIL_BLOCK, size, n_summed(formula, tail.n_columns), sums)
+    sum_columns(formula, cells, columns, MAX_BLOCK, size, tail.n_columns, sums)
     if formula.term == PRODUCT and not all_finite(sums, size):  # NaN is within no limit.
         with gil:
             raise KeyOverflow
@@ -98,6 +96,6 @@ cdef inline int scan_tail_block(
     while near:
         row = lowest_bit(near)
         near &= near - 1
-        key = key_of(formula, sums[row], cells, columns + row, TAIL_BLOCK, tail.n_columns)
-        offer(collector, query, 1 if at_one >> row & 1 else key, block * TAIL_BLOCK + row)
+        key = key_of(formula, sums[row], cells, columns + row, MAX_BLOCK, tail.n_columns)
+        offer(collector, query, 1 if at_one >> row & 1 else key, block * MAX_BLOCK + row)
     return 0

@@ -2,8 +2,8 @@
 #
 # Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
 # collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes, scan/exact/columns,
-# scan/exact/float_filter, scan/coded/packing, scan/coded/boxes, scan/coded/coarse, tree/choice,
-# tree/dense_regions, tree/packing, tree/search, api/searcher, api/tail, api/partition
+# scan/exact/float_filter, scan/coded/packing, scan/coded/coarse_packing, scan/coded/boxes,
+# tree/choice, tree/dense_regions, tree/packing, tree/search, api/searcher, api/tail, api/partition
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -14,7 +14,7 @@ from knnx.core.simd cimport LANES, WORD_LANES
 
 from numpy import dtype, empty, zeros
 
-ROW_COUNTS = dtype([("n_rows", "i4"), ("n_blurred", "i4")])
+ROW_COUNTS = dtype([("n_rows", "i4"), ("n_dense", "i4")])
 
 
 @cython.final
@@ -72,12 +72,12 @@ cdef class Tree(Searcher):
         memcpy(shape.nodes, nodes, shape.n_nodes * sizeof(Node))
         if by_rows:
             tree.rows, tree.adopted = self.partition.matrix, may_adopt
-            tree.rows.lengths = NULL  # They would take a quarter of the room that codes may have.
+            tree.rows.lengths = NULL  # Measuring rows again saves 8 bytes for each.
             if may_adopt:
                 self.memory.keep(self.partition.array)
             if not tree.coded:
                 fit_float_scales(tree, &self.partition.matrix, self.memory)
-        # One block: an allocator keeps it for the next fit, where it would return several.
+        # Allocators keep one freed block for the next fit, but return several to the system.
         cdef char* block = <char*>self.memory.take(lay_out_storage(tree, by_rows, NULL))
         lay_out_storage(tree, by_rows, block)
         self.node_extents = empty((shape.n_nodes, 2 * tree.n_columns))
@@ -183,7 +183,7 @@ cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept 
 
 
 cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
-    cdef const double* cells = <const double*>first_cell(queries)
+    cdef const double* cells = doubles_of(queries)
     if isinstance(searcher, Tail):
         return search_tail(collector, <Tail>searcher, cells)
     cdef const Storage* tree = &(<Tree>searcher).storage

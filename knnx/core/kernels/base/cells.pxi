@@ -33,7 +33,7 @@ cdef inline double widened(const Cell* cell) noexcept nogil:
         bits = (<uint32_t>cell.bits & 0x8000) << 16 | (<uint32_t>cell.bits & 0x7FFF) << 13
         bits |= 0x70000000 if cell.bits & 0x7C00 == 0x7C00 else 0
         memcpy(&value, &bits, sizeof(float))
-        return value * <float>5192296858534827628530496329220096.0
+        return value * <float>5192296858534827628530496329220096.0  # 2**112
     else:
         return cell[0]
 

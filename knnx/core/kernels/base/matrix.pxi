@@ -43,15 +43,6 @@ cdef Matrix view_of(array) except *:
         PyBuffer_Release(&view)
 
 
-cdef const void* first_cell(array) except? NULL:
-    """Of a row-major array that the caller keeps alive. A typed memoryview takes far longer."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
-    cdef const void* cells = view.buf
-    PyBuffer_Release(&view)
-    return cells
-
-
 cdef inline Py_ssize_t row_bytes(const Matrix* matrix) noexcept nogil:
     return matrix.n_columns * matrix.cell_bytes
 
@@ -118,6 +109,7 @@ cdef inline const double* read_stored_cells(
 cdef inline const double* read_cells(
     const Matrix* matrix, Row row, Py_ssize_t first, Py_ssize_t count, double* buffer
 ) noexcept nogil:
+    """As `read_stored_cells`, but a unit row's are divided by its length."""
     cdef const double* cells = read_stored_cells(matrix, row.cells, first, count, buffer)
     if not matrix.as_unit_rows or row.length == 0:  # A zero row stays zero.
         return cells

@@ -6,16 +6,23 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport malloc
 
-from knnx.core.simd cimport FENCE, put_fence
+from knnx.core.simd cimport FENCE, prefetch, put_fence
 
 from numpy import empty, uint8
 
 cdef enum:
     CACHE_LINE = 64
+    PREFETCHED_LINES = 8  # of one array; by then the hardware has seen the pattern
 
 
 cdef inline char* aligned(char* address) noexcept nogil:
     return address + (-<size_t>address) % CACHE_LINE
+
+
+cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range(min(size // CACHE_LINE + 1, PREFETCHED_LINES)):
+        prefetch(<const char*>start + line * CACHE_LINE)
 
 
 cdef inline void* carve(char** cursor, Py_ssize_t size) noexcept nogil:

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint64_t
 from knnx.core.simd cimport *
 
 cdef enum:
-    MAX_BLOCK = 64  # rows
+    MAX_BLOCK = 64  # the most rows that are compared at once: one bit each in a mask
 
 
 cdef double first_limit(
@@ -32,7 +32,7 @@ cdef double first_limit(
         limit = kth_group_minimum(rounded, 48, k)
     else:
         limit = kth_group_minimum(rounded, 64, k)
-    # Undo the rounding to float32.
+    # Rounding to float32 lowers a value by under 6e-8 of itself, or by 1e-45 if it is subnormal.
     return limit + fabs(limit) * 2e-7 + 1e-44 if limit > -INFINITY else INFINITY
 
 

@@ -6,10 +6,11 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef enum:
     SHORT_LIST = 12  # Insertion sort takes lists up to this long.
-    NO_ROW = 0x7FFFFFFF  # It comes after every row that has the same key.
+    NO_ROW = 0x7FFFFFFF  # marks an empty place, which comes after every row with the same key
 
 
 cdef struct Neighbor:
+    # Whatever else must be ranked, such as columns or blocks, is sorted as these too.
     int64_t ordinal  # of its key
     int32_t row
     int32_t query

@@ -1,5 +1,8 @@
 # A metric as the kernels see it: a sum of terms, and how the key follows from that sum.
 #
+# A key is what rows are ranked by: the distance, or a cheaper value in the same order, such as the
+# Euclidean distance's square.
+#
 # Uses: metric/terms
 
 cimport cython
@@ -7,7 +10,7 @@ from libc.math cimport pow
 
 cdef enum KeyName:
     SUM  # The key is the sum.
-    SHARE  # The key is the sum over a divisor.
+    SHARE  # The key is the sum divided by `divisor`, as for Hamming and cosine.
     MINKOWSKI, HAVERSINE  # The sum only bounds the key, which needs libm.
 
 KEYS = {"sum": SUM, "share": SHARE, "minkowski": MINKOWSKI, "haversine": HAVERSINE}
@@ -18,8 +21,7 @@ cdef struct Formula:
     const double* weights  # of the terms; NULL for none
     KeyName key
     double divisor  # of a share
-    # Minkowski: the power, the weights of the powers, and the most that the norm of the sum can be
-    # for each unit of the key.
+    # For Minkowski. The sum gives another norm, which is at most `norm_ratio` times the key.
     double p
     const double* key_weights
     double norm_ratio

@@ -38,7 +38,7 @@ cdef inline void chords_to_angles(
     cdef Doubles north = absolute(subtract(splat(query[LATITUDE]), latitudes))
     cdef Doubles east = subtract(splat(query[LONGITUDE]), load(columns + LONGITUDE * stride))
     cdef Doubles highest = maximum(absolute(latitudes), splat(fabs(query[LATITUDE])))
-    lanes &= ~(
+    lanes &= ~(  # Only the rows that are too far for the series are left.
         at_most(maximum(north, absolute(east)), splat(SMALL_ANGLE))
         & at_most(highest, splat(M_PI / 2))
     )
@@ -47,10 +47,10 @@ cdef inline void chords_to_angles(
         multiply(splat(query[X]), load(columns + X * stride)),
         multiply(splat(query[Y]), load(columns + Y * stride)),
     )
-    cdef Doubles half = add(versine(north), multiply(dot, exsecant(east)))
+    cdef Doubles half_square = add(versine(north), multiply(dot, exsecant(east)))  # of the chord
     cdef double angles[LANES]
     cdef Py_ssize_t lane
-    store(angles, arc_of(add(half, half)))
+    store(angles, arc_of(add(half_square, half_square)))
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1

@@ -1,5 +1,5 @@
-# The contract's sum. A vector lane holds one row and adds that row's terms from left to right, so
-# the width of the vector changes no bit.
+# A row's exact sum: its terms, added from left to right in float64. Every path returns these bits.
+# A vector lane holds one row, so the width of the vector changes none of them.
 #
 # Uses: base/numbers, base/matrix, metric/terms, metric/formula
 

@@ -44,7 +44,7 @@ cdef inline int scan_leaf(
     elif Term is Product or scan.tree.columns != NULL:
         return scan_column_leaf(term, collector, scan, leaf, active, n_active)
     else:
-        return scan_row_leaf(term, collector, scan, leaf, active, n_active)
+        return scan_float_leaf(term, collector, scan, leaf, active, n_active)
 
 
 cdef inline void note_first_leaf(

@@ -14,9 +14,9 @@ cdef enum:
     MIN_COMPACT_COLUMNS = 32  # Shorter rows take little memory even as float64.
     MIN_CODED_PRODUCT = 12  # columns; with fewer, boxes rule out most rows
     MAX_PROBES = 24
-    WINDOW = 64  # rows that stand near a probe in tree order, and so mostly in space
+    WINDOW = 64  # consecutive rows in tree order, which are mostly near each other
 
-# Where exact codes would gain this much, boxes rule out so little that float32 gains too.
+# Where codes without error would gain this much, boxes rule out so little that float32 gains too.
 cdef const double MIN_FLOAT32_GAIN = 0.7
 
 
@@ -27,8 +27,11 @@ PATHS = {None: ANY_PATH, "exact": EXACT_PATH, "float32": FLOAT32_PATH, "coded": 
 
 
 cdef struct Probe:
-    double blur       # the error of two codes, over the distance to the 5th neighbour
-    double crowding   # that distance, over the distance to the middle of the window
+    # One row compared with the window around it.
+    double relative_error  # two codes' errors, divided by the distance to its 5th neighbour
+    # That distance, divided by the median distance in the window. It is near 1 for noise in many
+    # columns, where boxes rule out little, and near 0 for rows along a curve.
+    double near_ratio
 
 
 cdef Path choose_path(
@@ -38,12 +41,12 @@ cdef Path choose_path(
     """`wanted`, if the rows allow it. For the coded path, this also fits the grid."""
     cdef Grid* grid = &tree.codes.grid
     cdef bint is_product = tree.formula.term == PRODUCT
-    cdef bint is_long = tree.n_columns >= MIN_COMPACT_COLUMNS, is_crowded = False
+    cdef bint is_long = tree.n_columns >= MIN_COMPACT_COLUMNS, floats_pay = False
     cdef Probe probe
     if n_rows == 0 or wanted == EXACT_PATH:
         return EXACT_PATH
     if wanted == FLOAT32_PATH or not can_code(tree):
-        is_crowded = wanted == FLOAT32_PATH or is_long
+        floats_pay = wanted == FLOAT32_PATH or is_long
     elif wanted == CODED_PATH or is_product and tree.n_columns >= MIN_CODED_PRODUCT:
         fit_grid(grid, &tree.formula, rows, bands, bands, memory)
         return CODED_PATH
@@ -52,12 +55,13 @@ cdef Path choose_path(
         probe = mean_probe(tree, rows, n_rows)
         if gain_by_codes(tree, probe) > 0:
             return CODED_PATH
-        is_crowded = is_long and gain_by_codes(tree, Probe(0, probe.crowding)) > MIN_FLOAT32_GAIN
-        if is_crowded:  # The codes blur. Perhaps wild values in many bands have stretched the grid.
+        floats_pay = is_long and gain_by_codes(tree, Probe(0, probe.near_ratio)) > MIN_FLOAT32_GAIN
+        if floats_pay:
+            # Finer codes would pay. Perhaps outliers in many bands have stretched the grid.
             fit_grid(grid, &tree.formula, rows, bands, sample_extents(rows), memory)
             if gain_by_codes(tree, mean_probe(tree, rows, n_rows)) > MIN_FLOAT32_GAIN:
                 return CODED_PATH
-    if can_filter_by_floats(tree) and (is_crowded or keeps_own_type(rows)):
+    if can_filter_by_floats(tree) and (floats_pay or keeps_own_type(rows)):
         return FLOAT32_PATH
     return EXACT_PATH
 
@@ -84,8 +88,9 @@ cdef double gain_by_codes(const Storage* tree, Probe mean) noexcept:
     cdef Py_ssize_t n_columns = tree.n_columns
     # The log of the exact path's time over the coded path's. The weights are rounded from a fit to
     # 270 timings on AVX2 and AVX-512, of real and generated tables of 5 to 64 columns.
-    cdef double gain = 0.3 * log(n_columns) + 2.15 * mean.crowding - 0.7 * sqrt(mean.blur) - 1.55
-    gain -= 0.5 * mean.blur * mean.blur  # Past a blur of 1, codes can be ten times slower.
+    cdef double error = mean.relative_error
+    cdef double gain = 0.3 * log(n_columns) + 2.15 * mean.near_ratio - 0.7 * sqrt(error) - 1.55
+    gain -= 0.5 * error * error  # Past an error of 1, codes can be ten times slower.
     gain -= 0.27 if tree.formula.term == SQUARE else 0
     gain += 0.1 * log(n_columns) - 0.18 if LANES < 8 else 0
     return gain
@@ -93,18 +98,18 @@ cdef double gain_by_codes(const Storage* tree, Probe mean) noexcept:
 
 cdef Probe mean_probe(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows) except *:
     cdef double[::1] scratch = empty((WINDOW + 1) * tree.n_columns)
-    # Long rows make probes dear, and seldom leave the choice in doubt.
+    # Long rows make probes costly, and seldom leave the choice in doubt.
     cdef Py_ssize_t n_probes = min(2 + n_rows // 2048 + 400 // tree.n_columns, MAX_PROBES)
     cdef Py_ssize_t n_used = 0, number, start
     cdef Probe total = Probe(0, 0), probe
     for number in range(n_probes):
         start = (n_rows - WINDOW) * (2 * number + 1) // (2 * n_probes)
         probe = probe_window(tree, rows, tree.order + start, &scratch[0])
-        if probe.blur < INFINITY and probe.crowding <= 1:  # Copies tell nothing.
-            total.blur += min(probe.blur, 2)
-            total.crowding += probe.crowding
+        if probe.relative_error < INFINITY and probe.near_ratio <= 1:  # Copies tell nothing.
+            total.relative_error += min(probe.relative_error, 2)
+            total.near_ratio += probe.near_ratio
             n_used += 1
-    return Probe(total.blur / max(n_used, 1), total.crowding / max(n_used, 1))
+    return Probe(total.relative_error / max(n_used, 1), total.near_ratio / max(n_used, 1))
 
 
 cdef Probe probe_window(

@@ -9,14 +9,14 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
 # Rows of one leaf that are closer than this many errors of a code cannot be told apart by codes.
-cdef const double BLURRED_DISTANCE = 2.5
+cdef const double DENSE_DISTANCE = 2.5
 
 
 cdef struct RowCounts:
-    int32_t n_rows, n_blurred
+    int32_t n_rows, n_dense  # below a node: all, and those in dense blocks
 
 
-cdef bint is_blurred(
+cdef bint is_dense_block(
     const Storage* tree, const double* columns, Py_ssize_t count, Py_ssize_t slot
 ) noexcept nogil:
     """For a block that was just encoded. Two of three pairs decide, so a stray row does not."""
@@ -27,7 +27,7 @@ cdef bint is_blurred(
         row = pair * (count // 6)
         n_close += are_within(
             tree, columns + row, columns + row + count // 2,
-            BLURRED_DISTANCE * min(tree.codes.errors[slot + row], tree.codes.grid.top),
+            DENSE_DISTANCE * min(tree.codes.errors[slot + row], tree.codes.grid.top),
         )
     return n_close >= 2
 
@@ -51,8 +51,9 @@ cdef bint are_within(
 
 
 cdef Py_ssize_t mark_dense_regions(Shape* shape, const RowCounts* counts) noexcept nogil:
-    """Number the float64 boxes of each node that is mostly blurred, and of all the nodes below it.
+    """Number the float64 boxes of each node that is mostly dense, and of all the nodes below it.
 
+    Mostly is over three quarters of the rows: in a mixed node, codes still serve the others.
     Returns how many nodes that is.
     """
     cdef Py_ssize_t n_marked = 0, number, child
@@ -61,7 +62,7 @@ cdef Py_ssize_t mark_dense_regions(Shape* shape, const RowCounts* counts) noexce
         shape.nodes[number].boxes = -1
     for number in range(shape.n_nodes - 1, -1, -1):  # parents first
         node = shape.nodes + number
-        if node.boxes < 0 and counts[number].n_blurred <= counts[number].n_rows // 4 * 3 + 3:
+        if node.boxes < 0 and counts[number].n_dense <= counts[number].n_rows // 4 * 3 + 3:
             continue
         node.boxes = n_marked
         n_marked += 1

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from knnx.core.simd cimport *
 
 cdef enum:
-    MIN_RUN = 64  # cells; shorter loops spend their time on entry and exit
+    MIN_LOOP = 64  # cells; shorter loops spend their time on entry and exit
 
 
 cdef inline void empty_extent(double* extent, Py_ssize_t n_columns) noexcept nogil:
@@ -78,9 +78,9 @@ cdef bint measure_extent(
     """Set the extent of some rows. False if a cell is not finite."""
     # Short rows are read several at a time, as one long row, whose extent is folded afterwards.
     cdef Py_ssize_t n_columns = matrix.n_columns, at
-    cdef Py_ssize_t height = 1 if matrix.as_unit_rows else ceil_divide(MIN_RUN, n_columns)
+    cdef Py_ssize_t height = 1 if matrix.as_unit_rows else ceil_divide(MIN_LOOP, n_columns)
     cdef Py_ssize_t width = height * n_columns
-    cdef double unfolded[4 * MIN_RUN]
+    cdef double unfolded[4 * MIN_LOOP]
     cdef double* target = extent if height == 1 else unfolded
     cdef bint finite = True
     empty_extent(extent, n_columns)

@@ -1,22 +1,22 @@
 # Moving rows into the tree's leaves and out again, and setting the boxes.
 #
 # Uses: base/matrix, metric/terms, tree/extents, tree/nodes, scan/coded/grid, tree/storage,
-# scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/packing, scan/coded/boxes,
-# scan/coded/coarse, tree/dense_regions
+# scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/packing,
+# scan/coded/coarse_packing, scan/coded/boxes, tree/dense_regions
 
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 
 cdef inline Py_ssize_t packing_rows(const Storage* tree) noexcept nogil:
-    """The rows of scratch that `pack_node` needs."""
+    """The rows of scratch that `pack_node` needs: an extent, a block, and its coarse codes."""
     return 2 + CODE_BLOCK * tree.coded + CODE_BLOCK // 4 * tree.has_coarse
 
 
 cdef RowCounts pack_node(
     Storage* tree, const Matrix* source, Py_ssize_t number, double* extent, double* scratch
 ) noexcept nogil:
-    """Pack the node's leaves, set `extent` to theirs, and count their blurred rows."""
+    """Pack the node's leaves, set `extent` to theirs, and count their rows in dense blocks."""
     cdef const Node* node = tree.shape.nodes + number
     cdef double* leaf_extent = scratch
     cdef const Leaf* leaf
@@ -51,7 +51,7 @@ cdef void link_node(
         if below >= 0:
             set_box(tree, number, child, extents + number * width, extents + below * width)
             counts[number].n_rows += counts[below].n_rows
-            counts[number].n_blurred += counts[below].n_blurred
+            counts[number].n_dense += counts[below].n_dense
 
 
 cdef void add_exact_boxes(
@@ -106,7 +106,7 @@ cdef inline void pack_leaf(
         else:
             encode_block(<Product*>NULL, &tree.codes, scratch, count, leaf.slot + first)
         counts.n_rows += count
-        counts.n_blurred += count * is_blurred(tree, scratch, count, leaf.slot + first)
+        counts.n_dense += count * is_dense_block(tree, scratch, count, leaf.slot + first)
         if tree.has_coarse:
             encode_coarse_block(
                 &tree.coarse, scratch, count, leaf.slot + first,

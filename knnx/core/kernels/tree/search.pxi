@@ -2,7 +2,7 @@
 #
 # Uses: base/numbers, base/memory, metric/terms, collect/collector, tree/storage, scan/exact/state,
 # scan/exact/float_filter, scan/coded/state, scan/coded/queries, scan/coded/products,
-# scan/coded/bounds, scan/coded/candidates, scan/coded/coarse, scan/coded/filter, tree/walk,
+# scan/coded/bounds, scan/coded/candidates, scan/coded/coarse_filter, scan/coded/filter, tree/walk,
 # tree/zero_rows
 
 from libc.math cimport INFINITY, fabs

@@ -24,7 +24,7 @@ cdef enum:
     LEAF_BLOCK = 32
     CACHED_RUN = 1024  # The rows of a shorter run need no prefetching.
     # Values spread over many magnitudes defeat the mean; from this depth on it is kept between
-    # the quartiles. Very long rows gain nothing from a deep tree, and allow a third of it.
+    # the quartiles. Very long rows gain nothing from a deep tree, so there it starts at a third.
     SKEWED_DEPTH = 40
     # From this depth on runs are halved as they stand, which bounds the recursion. One-hot columns
     # come off one split at a time, so each column allows one more, up to a limit.
@@ -34,8 +34,8 @@ cdef enum:
 
 cdef struct Run:
     # A finished run, which becomes a leaf.
-    int32_t size
-    int32_t copies  # Equal rows stay one run of any length, in row order: its size is then 1.
+    int32_t size  # rows to store
+    int32_t copies  # Equal rows stay one run, in row order: size 1, and this many copies.
     int32_t depth
 
 
@@ -163,7 +163,7 @@ cdef double whole_block_value(
     quickselect(ranking, count, n_first)
     for at in range(n_first):
         n_below += ranking[at].ordinal < ranking[n_first].ordinal
-    if n_below <= n_first - WORD_LANES:
+    if n_below <= n_first - WORD_LANES:  # Ties would leave a whole vector of the block empty.
         return split.value
     return nextafter(key_in(ranking[n_first]), -INFINITY)
 

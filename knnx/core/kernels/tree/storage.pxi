@@ -1,6 +1,6 @@
 # What a fitted tree holds. Its leaves are stored for one of three paths:
 #
-#     exact    Float64, column by column. Each row gets the contract's sum at once.
+#     exact    Float64, column by column. Each row gets its exact sum at once.
 #     coded    Byte codes rule rows out, and the rest are verified from rows in their own type.
 #     float32  Only those rows. Float32 arithmetic stands in for the codes.
 #
@@ -23,11 +23,11 @@ cdef struct Storage:
     double* boxes  # [node][column][low, high][child]
     double* columns  # [leaf][column][row], or NULL
 
-    Matrix rows  # a copy by position or, if `adopted`, an array that nobody else holds
+    Matrix rows  # a copy in tree order or, if `adopted`, the fit's own array in its own order
     bint adopted
     double* float_origins  # The float32 filter reads a cell as (value - origin) * scale.
     double* float_scales
-    double float_steps  # The scales are the columns' own, times this.
+    double float_steps  # the filter's units in one unit of distance
 
     bint coded, has_coarse
     Codes codes, coarse

@@ -21,14 +21,15 @@ cdef enum:
 
 
 cdef struct Walk:
-    char* stack  # scratch for the node in hand and those below it
+    char* stack  # scratch for the current node and those below it
     Py_ssize_t n_tested, n_passed  # leaves' boxes, counted for each query
     Py_ssize_t box_tests_to_skip
 
 
-cdef inline void weigh_box_tests(
+cdef inline void count_box_tests(
     Walk* walk, Py_ssize_t n_tested, Py_ssize_t n_passed
 ) noexcept nogil:
+    """Skip some box tests if more than 15 in 16 of the last 32 or so let their query through."""
     walk.n_tested += n_tested
     walk.n_passed += n_passed
     if walk.n_tested >= 32:
@@ -38,7 +39,7 @@ cdef inline void weigh_box_tests(
 
 
 cdef inline Py_ssize_t level_bytes(Py_ssize_t n_queries) noexcept nogil:
-    """The scratch that one node needs."""
+    """One node's scratch. Each query has its bounds, a place among visitors, a nearest child."""
     return round_up(n_queries * (FANOUT * sizeof(double) + sizeof(int32_t) + 1), CACHE_LINE)
 
 
@@ -67,7 +68,7 @@ cdef int walk_node(
     walk.stack -= level_bytes(n_active)
 
     if node.height == 1:
-        weigh_box_tests(walk, n_active * node.count, n_visits + n_active * first_descent)
+        count_box_tests(walk, n_active * node.count, n_visits + n_active * first_descent)
     if Collector is PoolCollector and first_descent:
         for at in range(n_active):
             tighten_box_limit(term, collector, scan, active[at])
@@ -100,16 +101,16 @@ cdef inline Py_ssize_t visit_wanted_children(
     """Returns the number of visits, counting each query's."""
     cdef int32_t* visitors = <int32_t*>(bounds + n_active * FANOUT)
     cdef const double* limits = box_limits(scan)
-    cdef const double* ranks = NULL
+    cdef const double* order_by = NULL  # the loosest query's bounds, which order the visits
     cdef uint64_t children = 0
     cdef Py_ssize_t at, child, count, n_visits = 0
     for at in range(n_active):
         children |= children_within(bounds + at * FANOUT, limits[active[at]])
     children &= first_bits(node.count)
     if node.height > 1 and children & (children - 1):
-        ranks = bounds + FANOUT * loosest_query(limits, active, n_active)
+        order_by = bounds + FANOUT * loosest_query(limits, active, n_active)
     while children:
-        child = lowest_bit(children) if ranks == NULL else nearest_among(ranks, children)
+        child = lowest_bit(children) if order_by == NULL else nearest_among(order_by, children)
         children &= ~(<uint64_t>1 << child)
         count = 0
         for at in range(n_active):
@@ -146,7 +147,7 @@ cdef int walk_dense_region(
     Term* term, Collector* collector, CodedScan* scan, Walk* walk, int32_t number,
     const int32_t* active, Py_ssize_t n_active, bint first_descent,
 ) except -1 nogil:
-    """Leave the codes for a subtree that they blur. Limits go there, and back, as exact sums."""
+    """Search a subtree without its codes. Candidates are verified first, to set exact limits."""
     cdef Py_ssize_t at
     for at in range(n_active):
         verify_query(term, collector, scan, active[at])

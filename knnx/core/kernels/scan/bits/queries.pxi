@@ -17,8 +17,8 @@ cdef struct BitQuery:
     int32_t number  # in its batch
     ColumnList columns
     Py_ssize_t n_bits
-    int halving  # 1 if it is counted in halves, else 0
-    Py_ssize_t home  # the block whose rows have about as many bits set
+    int in_halves  # 1 if it is counted in halves, else 0
+    Py_ssize_t first_block  # where its search starts: the rows there have about as many bits set
     Py_ssize_t least_count  # in the last block; the next one's is sought from here
 
 
@@ -29,7 +29,7 @@ cdef inline Py_ssize_t list_capacity(Py_ssize_t n_bits, bint is_binary) noexcept
 cdef BitQuery* list_queries(
     const BitTable* table, const uint8_t* cells, Py_ssize_t n_queries, bint is_binary
 ) except NULL nogil:
-    """In order of their numbers of set bits, and so of their homes. The caller frees them."""
+    """In order of their numbers of set bits, so by first block. The caller frees them."""
     cdef Py_ssize_t n_words = table.n_words, n_columns = table.n_columns, capacity = 0, at
     cdef Neighbor* order = <Neighbor*>allocate_scratch(n_queries * (sizeof(Neighbor) + 8 * n_words))
     cdef uint64_t* words = <uint64_t*>(order + n_queries)
@@ -77,7 +77,7 @@ cdef BitQuery list_columns(
         length += 1
     return BitQuery(
         number, ColumnList(offsets, length, top_plane), n_bits, in_halves,
-        home_block(table, n_bits), 0,
+        first_block_for(table, n_bits), 0,
     )
 
 
@@ -92,7 +92,7 @@ cdef inline Py_ssize_t repeat_ones(
     return n_ones
 
 
-cdef inline Py_ssize_t home_block(const BitTable* table, Py_ssize_t n_bits) noexcept nogil:
+cdef inline Py_ssize_t first_block_for(const BitTable* table, Py_ssize_t n_bits) noexcept nogil:
     """The first block with a row of at least `n_bits`, or the last block."""
     cdef Py_ssize_t low = 0, high = table.n_blocks - 1, middle
     while low < high:
@@ -105,4 +105,4 @@ cdef inline Py_ssize_t home_block(const BitTable* table, Py_ssize_t n_bits) noex
 
 
 cdef inline double shared_bits(const BitQuery* query, Py_ssize_t count) noexcept nogil:
-    return count * (0.5 if query.halving else 1.0)
+    return count * (0.5 if query.in_halves else 1.0)

@@ -15,18 +15,18 @@ cdef enum:
 cdef int sweep_blocks(
     Collector* collector, const BitTable* table, BitFormula formula, BitQuery* queries
 ) except -1 nogil:
-    """The queries are in order of their homes.
+    """The queries are in order of their first blocks.
 
-    Each goes up from its home and then down from it, since near rows mostly have about as many
+    Each goes up from that block and then down from it, since near rows mostly have about as many
     bits set, and its limit then falls early. Queries share each block while it is in the cache.
     """
     cdef Py_ssize_t n_queries = collector.batch.n_queries, split = 0, block
     for block in range(table.n_blocks):
-        while split < n_queries and queries[split].home <= block:
+        while split < n_queries and queries[split].first_block <= block:
             split += 1
         visit_block(collector, table, formula, block, 1, queries, split)
     for block in range(table.n_blocks - 1, -1, -1):
-        while split > 0 and queries[split - 1].home > block:
+        while split > 0 and queries[split - 1].first_block > block:
             split -= 1
         visit_block(collector, table, formula, block, -1, queries + split, n_queries - split)
     return 0
@@ -86,7 +86,7 @@ cdef inline bint update_least_count(
 ) noexcept nogil:
     """Lower the query's least count until it wants no lower one. False if no row can reach it."""
     cdef Py_ssize_t lowest = max(query.n_bits + block.fewest_bits - table.n_columns, 0)
-    cdef Py_ssize_t highest = min(query.n_bits, <Py_ssize_t>block.most_bits) << query.halving
+    cdef Py_ssize_t highest = min(query.n_bits, <Py_ssize_t>block.most_bits) << query.in_halves
     cdef Py_ssize_t count = min(max(query.least_count, lowest), highest + 1)
     while count > lowest and may_want(collector, table, formula, block, query, count - 1):
         count -= 1

@@ -172,7 +172,8 @@ cdef uint64_t box_bounds(
             sums[vector] = quotient(sums[vector], add(splat(2 * query.norm), sums[vector]))
     else:
         sum_terms(NAN_EUCLIDEAN, blocks, query.cells, level, block, True, sums)
-    # A sum of 2**24 terms errs by under 2e-9 of itself, and a bound or a key has at most three.
+    # A sum of 2**24 terms errs by under 2e-9 of itself, and a bound or a key has three at most:
+    # 1e-7 covers both.
     for vector in range(BLOCK // LANES):
         sums[vector] = multiply(sums[vector], splat(query.least_scale * (1 - 1e-7)))
         sums[vector] = subtract(sums[vector], splat(1e-300))

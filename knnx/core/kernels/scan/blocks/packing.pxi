@@ -80,7 +80,7 @@ cdef void pack_block(Blocks* blocks, const Matrix* rows, Py_ssize_t block) noexc
 
 
 cdef void set_box(Blocks* blocks, Py_ssize_t level, Py_ssize_t entry) noexcept nogil:
-    """Enclose a block of the level below. A gap is near every value, so it opens its column."""
+    """Enclose a block of the level below. A NaN adds no term, so its column gets no bounds."""
     cdef const Level* below = blocks.levels + level - 1
     cdef Py_ssize_t source = block_start(blocks, entry), size = block_size(below, entry), at, _
     cdef Py_ssize_t target = block_start(blocks, entry // BLOCK) + entry % BLOCK

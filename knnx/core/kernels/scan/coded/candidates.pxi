@@ -12,9 +12,6 @@ from libc.stdint cimport int32_t, uint64_t
 
 from knnx.core.simd cimport *
 
-cdef enum:
-    PREFETCHED_LINES = 8  # of a row; by then the hardware has seen the pattern
-
 
 cdef int add_candidates(
     Term* term, Collector* collector, CodedScan* scan, int32_t query, const CodedBlock* block,
@@ -36,7 +33,7 @@ cdef int add_candidates(
     if scan.upper_bounds != NULL:
         hide_rows(uppers, first_bits(size) & ~block.allowed)
         add_upper_bounds(term, scan, query, n_nearest(collector), uppers, size)
-    cdef uint64_t rows = block.allowed & rows_within(lowers, size, float_radius(coded))
+    cdef uint64_t rows = block.allowed & bounds_within(lowers, size, float_radius(coded))
     while rows:
         count = min(coded.n_candidates + count_bits(rows), scan.candidate_capacity)
         for at in range(coded.n_candidates, count):
@@ -50,16 +47,18 @@ cdef int add_candidates(
                 verify_likeliest(term, collector, scan, query)
             if coded.n_candidates > scan.candidate_capacity * 3 // 4:
                 verify_remaining(term, collector, scan, query)
-            rows &= rows_within(lowers, size, float_radius(coded))
+            rows &= bounds_within(lowers, size, float_radius(coded))
     return 0
 
 
-cdef inline uint64_t rows_within(const float* values, Py_ssize_t size, float limit) noexcept nogil:
+cdef inline uint64_t bounds_within(
+    const float* bounds, Py_ssize_t size, float limit
+) noexcept nogil:
     cdef uint64_t rows = 0
     cdef Py_ssize_t vector, row
     for vector in range(ceil_divide(size, WORD_LANES)):
         row = vector * WORD_LANES
-        rows |= not_above(load_floats(values + row), splat_float(limit)) << row
+        rows |= not_above(load_floats(bounds + row), splat_float(limit)) << row
     return rows & first_bits(size)
 
 
@@ -72,7 +71,7 @@ cdef inline void add_upper_bounds(
     cdef Py_ssize_t at
     if limit == INFINITY and k < size:
         limit = first_limit(uppers, size, k)
-    cdef uint64_t rows = rows_within(uppers, size, limit)
+    cdef uint64_t rows = bounds_within(uppers, size, limit)
     if rows == 0:
         return
     while rows:
@@ -128,7 +127,7 @@ cdef int verify_batch(
         if at + 2 < n_queries:
             prefetch(scan.queries + queries[at + 2])
             prefetch(candidates_of(scan, queries[at + 2]))
-            prefetch(candidates_of(scan, queries[at + 2]) + 5)
+            prefetch(candidates_of(scan, queries[at + 2]) + 5)  # their second cache line
         if at + 1 < n_queries:
             prune_candidates(term, scan, queries[at + 1], k)
             prefetch_collected(collector, queries[at + 1])
@@ -140,7 +139,7 @@ cdef int verify_batch(
 cdef int verify_query(
     Term* term, Collector* collector, CodedScan* scan, int32_t query
 ) except -1 nogil:
-    """Leave the query no candidates."""
+    """Verify all of the query's candidates, the likeliest first."""
     verify_likeliest(term, collector, scan, query)
     return verify_remaining(term, collector, scan, query)
 
@@ -158,22 +157,17 @@ cdef inline void prefetch_stored_row(const Storage* tree, Py_ssize_t position) n
     prefetch_bytes(row_address(&tree.rows, stored_number(tree, position)), row_bytes(&tree.rows))
 
 
-cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t line
-    for line in range(min(size // CACHE_LINE + 1, PREFETCHED_LINES)):
-        prefetch(<const char*>start + line * CACHE_LINE)
-
-
 cdef int verify_likeliest(
     Term* term, Collector* collector, CodedScan* scan, int32_t query
 ) except -1 nogil:
-    """Those whose upper bounds are within the radius. Their distances rule out most others."""
+    """Verify the candidates with upper bounds within the radius. They rule out most others."""
     cdef CodedQuery* coded = scan.queries + query
     cdef Candidate* candidates = candidates_of(scan, query)
     cdef Py_ssize_t count = coded.n_candidates, n_doubtful = 0, at
     cdef double radius = coded.radius
     cdef Candidate candidate
-    for at in range(count if n_nearest(collector) > 0 else 0):  # Otherwise no limit can fall.
+    # The doubtful ones move to the front. A fixed radius gains nothing by that, and verifies all.
+    for at in range(count if n_nearest(collector) > 0 else 0):
         candidate = candidates[at]
         candidates[at] = candidates[n_doubtful]
         candidates[n_doubtful] = candidate

@@ -5,81 +5,18 @@
 #
 # Uses: base/numbers, base/memory, metric/terms, metric/sums, collect/neighbors, collect/buckets,
 # collect/collector, tree/nodes, scan/coded/grid, scan/exact/rows, scan/coded/state,
-# scan/coded/bounds, scan/coded/candidates, scan/coded/coarse
+# scan/coded/bounds, scan/coded/candidates, scan/coded/coarse_filter, scan/coded/sums
 
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 from knnx.core.simd cimport *
 
-
-cdef extern from *:
-    """
-    enum { GROUP = WORD_LANES > 8 ? 4 : 2 };  /* their sums fill half of the registers */
-    """
-    enum:
-        GROUP  # queries that share each load of row codes
-
 cdef enum:
     MAX_ACTIVE = 64  # queries that go through a block's stages together, their sums in cache
     CHECK_COLUMNS = 13 * GROUP  # A check pays if it spares a query this many columns, on average.
 
 cdef Words NO_SUMS[GROUP * TILE]  # zeros
-
-
-cdef inline void sum_codes(
-    Term* term, const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps,
-    const uint8_t** queries, const Words* earlier, Words* sums,
-) noexcept nogil:
-    """For GROUP queries and `n_vectors` of rows, extend the dot products or distances in codes."""
-    cdef Words partials[GROUP * TILE]
-    cdef Words carried[GROUP * TILE]
-    cdef Py_ssize_t step = 0, at, _
-    for at in range(GROUP * n_vectors):
-        partials[at] = no_words() if by_products(term) else earlier[at]
-    # Where a partial sum can hold any row, the compiler drops this loop and frees its registers.
-    while by_products(term) and has_int16_sums() and step + PRODUCT_STEPS < n_steps:
-        for _ in range(PRODUCT_STEPS):
-            block = take_step(term, block, n_vectors, queries, step, partials)
-            step += 1
-        for at in range(GROUP * n_vectors):
-            carried[at] = add_partial(earlier[at], partials[at])
-            partials[at] = no_words()
-        earlier = <const Words*>in_memory(carried)
-    while step < n_steps:
-        block = take_step(term, block, n_vectors, queries, step, partials)
-        step += 1
-    for at in range(GROUP * n_vectors):
-        sums[at] = add_partial(earlier[at], partials[at]) if by_products(term) else partials[at]
-
-
-cdef inline const uint8_t* take_step(
-    Term* term, const uint8_t* block, Py_ssize_t n_vectors, const uint8_t** queries,
-    Py_ssize_t step, Words* partials,
-) noexcept nogil:
-    cdef Words codes[GROUP]
-    cdef Words rows, more_rows
-    cdef Py_ssize_t vector, query, at
-    for query in range(GROUP):
-        if Term is Absolute:
-            codes[query] = repeat_double_word(queries[query], step)
-        else:
-            codes[query] = repeat_word(queries[query], step)
-    for vector in range(n_vectors):
-        rows = load_codes(block)
-        block += sizeof(Words)
-        if Term is Absolute:
-            more_rows = load_codes(block)
-            block += sizeof(Words)
-        for query in range(GROUP):
-            at = query * n_vectors + vector
-            if by_products(term):
-                partials[at] = add_products(partials[at], rows, codes[query])
-            elif Term is Absolute:
-                partials[at] = add_differences(partials[at], rows, more_rows, codes[query])
-            else:
-                partials[at] = larger_codes(partials[at], code_gaps(rows, rows, codes[query]))
-    return block
 
 
 cdef inline Py_ssize_t run_stages(
@@ -151,7 +88,7 @@ cdef Py_ssize_t filter_block(
     """Keep, and count, the queries that may want some row of the block, with their code sums."""
     cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), slot = block.slot
     cdef Py_ssize_t first_stage = 0, stage, kept
-    cdef double weight = max(count, 24) * (0.125 / MAX_ACTIVE)  # of this block in the pass rates
+    cdef double weight = max(count, 24) * (0.125 / MAX_ACTIVE)  # of this block in the running rates
     for stage in range(scan.tree.codes.grid.n_stages):
         if not worth_checking(scan, stage, weight):
             continue
@@ -191,10 +128,10 @@ cdef int scan_deferred_blocks(Collector* collector, CodedScan* scan) except -1 n
     """Nearest first, until the radius rules the rest out."""
     cdef Square* term = NULL
     cdef CoarseScan* state = &scan.coarse
-    cdef Neighbor* ranked = state.ranking + MAX_DEFERRED
+    cdef Neighbor* ranked = state.sorted_bounds
     cdef int32_t query = 0
     cdef Py_ssize_t k = n_nearest(collector), at
-    bucket_sort(state.ranking, state.n_deferred, ranked)
+    bucket_sort(state.bounds, state.n_deferred, ranked)
     for at in range(state.n_deferred):
         if at == 2 * k:  # The neighbours have probably been seen, and true distances prune best.
             prune_candidates(term, scan, query, k)

@@ -38,7 +38,8 @@ cdef const double ROUNDER = 6755399441055744.0
 
 cdef struct Grid:
     # A value sits at (value - origin) * scale on the grid, whose codes run from 0 to `top`.
-    # The arrays list the columns that vary most first, and are padded with zeros to `width`.
+    # The arrays go by rank: they list the columns that vary most first.
+    # They are padded with zeros to `width`.
     int32_t* columns
     double* origins
     double* scales
@@ -47,8 +48,8 @@ cdef struct Grid:
     double* centres  # codes that queries count from, for dot products
     uint8_t* centre_codes
     Py_ssize_t width
-    Py_ssize_t stage_width, n_stages  # Columns are compared in stages.
-    bint by_products  # as the function of that name
+    Py_ssize_t stage_width, n_stages  # A stage is a run of columns, after which a query may stop.
+    bint by_products  # Codes are compared by dot product, not by differences.
     double top
     double steps  # grid steps in one unit of distance
 
@@ -71,18 +72,18 @@ cdef inline bint has_int16_sums() noexcept nogil:
     return PRODUCT_STEPS <= 8
 
 
-cdef inline Doubles nearest_code(Doubles position, double lowest, double highest) noexcept nogil:
-    position = minimum(maximum(position, splat(lowest)), splat(highest))
-    return subtract(add(position, splat(ROUNDER)), splat(ROUNDER))
+cdef inline Doubles nearest_code(Doubles value, double lowest, double highest) noexcept nogil:
+    value = minimum(maximum(value, splat(lowest)), splat(highest))
+    return subtract(add(value, splat(ROUNDER)), splat(ROUNDER))
 
 
 cdef inline void write_codes(
-    const double* positions, Py_ssize_t count, uint8_t* codes
+    const double* point, Py_ssize_t count, uint8_t* codes
 ) noexcept nogil:
-    """Each position's nearest whole number."""
+    """Each coordinate's nearest whole number."""
     cdef Py_ssize_t at
     for at in range(count):
-        codes[at] = <uint8_t>bits_of(positions[at] + ROUNDER)
+        codes[at] = <uint8_t>bits_of(point[at] + ROUNDER)
 
 
 cdef inline Words repeat_word(const uint8_t* codes, Py_ssize_t word) noexcept nogil:

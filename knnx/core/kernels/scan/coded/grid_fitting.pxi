@@ -81,7 +81,10 @@ cdef int rank_columns(Grid* grid, const Formula* formula, const Matrix* rows) ex
 cdef void span_columns(
     Grid* grid, const double[:, :, ::1] bands, const double[:, :, ::1] usual
 ) noexcept nogil:
-    """Span the training rows, except for values far outside their usual range."""
+    """Span the training rows, except for values far outside their usual range.
+
+    Far is more than the widest usual span. Among values from 0 to 1, 1.5 counts and -999 does not.
+    """
     cdef double usual_span = 0, span = 0, low, high
     cdef Py_ssize_t rank, column
     for rank in range(bands.shape[2]):
@@ -104,7 +107,7 @@ cdef void span_columns(
 
 
 cdef sample_extents(const Matrix* rows):
-    """Those of a few small groups of rows, which seldom hold a wild value."""
+    """The extents of a few small groups of rows, which seldom hold an outlier."""
     cdef double[:, :, ::1] extents = zeros((SAMPLE_GROUPS, 2, rows.n_columns))
     cdef Py_ssize_t group, start
     for group in range(SAMPLE_GROUPS):
@@ -114,14 +117,14 @@ cdef sample_extents(const Matrix* rows):
 
 
 cdef double usual_extreme(
-    const double[:, :, ::1] bands, Py_ssize_t side, Py_ssize_t column
+    const double[:, :, ::1] extents, Py_ssize_t side, Py_ssize_t column
 ) noexcept nogil:
-    """The lowest (side 0) or highest (side 1) value of a column outside its two wildest bands."""
+    """As `extreme`, but without the two most extreme extents, which may hold outliers."""
     cdef double sign = 1 if side else -1, value
     cdef double first = -INFINITY, second = -INFINITY, third = -INFINITY
-    cdef Py_ssize_t band
-    for band in range(bands.shape[0]):
-        value = sign * bands[band, side, column]
+    cdef Py_ssize_t at
+    for at in range(extents.shape[0]):
+        value = sign * extents[at, side, column]
         third = max(third, min(second, value))
         second = max(second, min(first, value))
         first = max(first, value)

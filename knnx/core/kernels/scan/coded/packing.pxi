@@ -52,7 +52,7 @@ cdef inline void encode_word(
     cdef Doubles origins[4]
     cdef Doubles scales[4]
     cdef const double* columns[4]
-    cdef Doubles position, code, word, error
+    cdef Doubles value, code, word, error
     cdef double top = grid.top
     cdef Py_ssize_t vector, byte, at
     for byte in range(4):
@@ -63,13 +63,13 @@ cdef inline void encode_word(
         at = vector * LANES
         word, error = splat(ROUNDER), load(errors + at)
         for byte in range(4):
-            position = multiply(subtract(load(columns[byte] + at), origins[byte]), scales[byte])
-            code = nearest_code(position, 0, top)
+            value = multiply(subtract(load(columns[byte] + at), origins[byte]), scales[byte])
+            code = nearest_code(value, 0, top)
             word = add(word, multiply(code, splat(1 << 8 * byte)))
             if Term is Product:
-                error = add_term(<Square*>NULL, error, subtract(position, code), NULL, 0)
+                error = add_term(<Square*>NULL, error, subtract(value, code), NULL, 0)
             else:
-                error = add_term(term, error, subtract(position, code), NULL, 0)
+                error = add_term(term, error, subtract(value, code), NULL, 0)
         store(words + at, word)
         store(errors + at, error)
 

@@ -16,8 +16,8 @@ cdef void encode_product_query(CodedScan* scan, Py_ssize_t query) noexcept nogil
     cdef const Grid* grid = &scan.tree.codes.grid
     cdef const double* values = query_at(&scan.exact, query)
     cdef CodedQuery* coded = scan.queries + query
-    cdef double* scaled = scan.positions
-    cdef double* codes = scan.positions + grid.width
+    cdef double* point = scan.point
+    cdef double* codes = scan.point_codes
     cdef double largest = 1e-100, centre_key = 0, magnitude = 0, centre, value
     cdef Py_ssize_t n_columns = scan.tree.n_columns, rank
     for rank in range(n_columns):
@@ -29,11 +29,11 @@ cdef void encode_product_query(CodedScan* scan, Py_ssize_t query) noexcept nogil
             max(-grid.lows[rank], grid.highs[rank]) + fabs(grid.origins[rank]) + fabs(centre)
         )
     for rank in range(grid.width):
-        scaled[rank] = values[grid.columns[rank]] * (127 / largest) if rank < n_columns else 0
-    cdef double step = query_step(scaled, grid.width)
+        point[rank] = values[grid.columns[rank]] * (127 / largest) if rank < n_columns else 0
+    cdef double step = query_step(point, grid.width)
     cdef double squares = 0, squared_errors = 0, centre_sum = 0
     for rank in range(grid.width):
-        value = scaled[rank] / step
+        value = point[rank] / step
         codes[rank] = min(max(value, -128), 127) + ROUNDER - ROUNDER
         squares += value * value
         squared_errors += (value - codes[rank]) * (value - codes[rank])

@@ -12,21 +12,21 @@ cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept n
     """A query gets one code for boxes and one for rows."""
     cdef const Grid* grid = &scan.tree.codes.grid
     cdef CodedQuery* coded = scan.queries + query
-    cdef double* positions = scan.positions
-    cdef double* codes = scan.positions + grid.width
+    cdef double* point = scan.point
+    cdef double* codes = scan.point_codes
     cdef Doubles excess = splat(0), value, inside, scale, origin
     cdef Py_ssize_t vector, at
     cdef const double* values = query_at(&scan.exact, query)
     for at in range(grid.width):
-        positions[at] = values[grid.columns[at]]
+        point[at] = values[grid.columns[at]]
     for vector in range(grid.width // LANES):
         at = vector * LANES
-        value, scale, origin = load(positions + at), load(grid.scales + at), load(grid.origins + at)
-        # Every row lies beyond the extent's nearest point, so the two legs' terms add up to no
-        # more than the row's own.
+        value, scale, origin = load(point + at), load(grid.scales + at), load(grid.origins + at)
+        # The extent's nearest point lies between the query and any row, so the terms from the
+        # query to it and from it to the row add up to no more than the row's own term.
         inside = minimum(maximum(value, load(grid.lows + at)), load(grid.highs + at))
         excess = add_term(term, excess, multiply(subtract(value, inside), scale), NULL, 0)
-        store(positions + at, multiply(subtract(value, origin), scale))
+        store(point + at, multiply(subtract(value, origin), scale))
         inside = multiply(multiply(subtract(inside, origin), scale), splat(BOX_TOP / grid.top))
         store(codes + at, minimum(maximum(inside, splat(0)), splat(BOX_TOP)))
     write_codes(codes, grid.width, scan.box_codes + query * grid.width)
@@ -35,23 +35,23 @@ cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept n
     if Term is not Largest:
         coded.excess = min(join_lanes(term, excess) * (1 - DOUBLE_SLACK), MAX_ERROR)
     if Term is Square:
-        encode_for_products(grid, positions, codes, coded)
+        encode_for_products(grid, point, codes, coded)
     else:
-        encode_for_differences(term, grid, positions, codes, coded)
+        encode_for_differences(term, grid, point, codes, coded)
     write_codes(codes, grid.width, scan.row_codes + query * grid.width)
 
 
 cdef inline void encode_for_differences(
-    Term* term, const Grid* grid, const double* positions, const double* codes, CodedQuery* coded
+    Term* term, const Grid* grid, const double* point, const double* codes, CodedQuery* coded
 ) noexcept nogil:
     # The box code serves for rows too. Clipping onto the grid only shrinks distances, so lower
     # bounds need not count it as an error.
-    cdef Doubles errors = splat(0), moves = splat(0), position, clipped, code
+    cdef Doubles errors = splat(0), moves = splat(0), value, clipped, code
     cdef Py_ssize_t vector
     for vector in range(grid.width // LANES):
-        position, clipped = load(positions + vector * LANES), load(codes + vector * LANES)
+        value, clipped = load(point + vector * LANES), load(codes + vector * LANES)
         code = nearest_code(clipped, 0, BOX_TOP)
-        moves = add_term(term, moves, subtract(position, clipped), NULL, 0)
+        moves = add_term(term, moves, subtract(value, clipped), NULL, 0)
         errors = add_term(term, errors, subtract(clipped, code), NULL, 0)
     coded.error = error_bound(term, grid, join_lanes(term, errors))
     coded.clipped = error_bound(term, grid, join_lanes(term, moves))
@@ -59,7 +59,7 @@ cdef inline void encode_for_differences(
 
 
 cdef inline void encode_for_products(
-    const Grid* grid, double* positions, double* codes, CodedQuery* coded
+    const Grid* grid, double* point, double* codes, CodedQuery* coded
 ) noexcept nogil:
     # A signed code c counts from the grid's centres m, in a step of the query's own, so that a
     # near query gets finer steps and a far one is not clipped: q' = m + step * c. Then
@@ -69,11 +69,11 @@ cdef inline void encode_for_products(
     cdef Doubles errors = splat(0), constants = splat(0), offset, code, decoded, centre
     cdef Py_ssize_t stage = 0, vector, at
     for at in range(grid.width):
-        positions[at] -= grid.centres[at]
-    cdef double step = query_step(positions, grid.width)
+        point[at] -= grid.centres[at]
+    cdef double step = query_step(point, grid.width)
     for vector in range(grid.width // LANES):
         at = vector * LANES
-        offset, centre = load(positions + at), load(grid.centres + at)
+        offset, centre = load(point + at), load(grid.centres + at)
         code = nearest_code(multiply(offset, splat(1 / step)), -128, 127)
         store(codes + at, code)
         decoded = multiply(code, splat(step))

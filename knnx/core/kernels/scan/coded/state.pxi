@@ -42,7 +42,8 @@ cdef struct CoarseScan:
     CodedQuery query
     uint8_t* codes
     CodedBlock* deferred
-    Neighbor* ranking  # of the deferred blocks, by a lower bound on their rows in coarse steps
+    Neighbor* bounds  # for each deferred block, a lower bound on its rows in coarse steps
+    Neighbor* sorted_bounds
     Py_ssize_t n_deferred
     Py_ssize_t n_tested, n_read  # blocks
 
@@ -54,7 +55,8 @@ ctypedef struct CodedScan:
     CodedQuery* queries
     uint8_t* row_codes  # each query's codes for comparing with rows
     uint8_t* box_codes  # and with boxes
-    double* positions  # room for one query on the grid, twice
+    double* point  # room for one query on the grid
+    double* point_codes  # and for its codes, before they are made bytes
     Candidate* candidates
     Py_ssize_t candidate_capacity  # for each query
     # Where k rows within some sum are also within its key, upper bounds can set the radius.
@@ -72,6 +74,7 @@ cdef inline void lay_out_coded(
 ) noexcept nogil:
     cdef Py_ssize_t width = scan.tree.codes.grid.width
     scan.uses_upper_bounds = k > 0 and key_follows_sum(&scan.tree.formula)
+    # Longer rows cost more to verify, so more of them wait for the radius to shrink.
     scan.candidate_capacity = 3 * LANES if k > 0 else 2 * LANES
     if scan.uses_upper_bounds:
         scan.candidate_capacity += 2 * k + min(scan.tree.n_columns, 512) // 2
@@ -80,14 +83,16 @@ cdef inline void lay_out_coded(
     scan.row_codes = <uint8_t*>carve(cursor, n_queries * width)
     scan.box_codes = <uint8_t*>carve(cursor, n_queries * width)
     scan.query_order = <int32_t*>carve(cursor, n_queries * sizeof(int32_t))
-    scan.positions = <double*>carve(cursor, 2 * width * sizeof(double))
+    scan.point = <double*>carve(cursor, width * sizeof(double))
+    scan.point_codes = <double*>carve(cursor, width * sizeof(double))
     scan.candidates = <Candidate*>carve(
         cursor, n_queries * scan.candidate_capacity * sizeof(Candidate)
     )
     if scan.tree.has_coarse and n_queries == 1:
         scan.coarse.codes = <uint8_t*>carve(cursor, width)
         scan.coarse.deferred = <CodedBlock*>carve(cursor, MAX_DEFERRED * sizeof(CodedBlock))
-        scan.coarse.ranking = <Neighbor*>carve(cursor, 2 * MAX_DEFERRED * sizeof(Neighbor))
+        scan.coarse.bounds = <Neighbor*>carve(cursor, MAX_DEFERRED * sizeof(Neighbor))
+        scan.coarse.sorted_bounds = <Neighbor*>carve(cursor, MAX_DEFERRED * sizeof(Neighbor))
     if scan.uses_upper_bounds and k <= MAX_ORDERED:
         scan.upper_bounds = <float*>carve(cursor, n_queries * k * sizeof(float))
     elif scan.uses_upper_bounds:

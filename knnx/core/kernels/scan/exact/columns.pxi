@@ -1,4 +1,4 @@
-# Leaves that hold float64 column by column: every row of one gets the contract's sum.
+# Leaves that hold float64 column by column: every row of one gets its exact sum.
 #
 # Uses: base/numbers, base/matrix, metric/terms, metric/formula, metric/haversine, metric/keys,
 # metric/sums, collect/first_limit, collect/radius, collect/collector, tree/extents, tree/nodes,
@@ -9,9 +9,8 @@ from libc.stdint cimport int32_t, uint64_t
 from knnx.core.simd cimport *
 
 cdef enum:
-    COLUMN_BLOCK = 64  # rows: one bit each in a mask
-    # On this path many rows come close to being neighbours, so keeping them in order is dear. Pools
-    # are larger, and pay from a smaller k only where a batch is small enough to stay in the cache.
+    # Replaces MAX_ORDERED where the queries are the training rows. This path offers many rows, so
+    # a pool beats an ordered list from a smaller k, if the batch's pools fit the cache as those do.
     MAX_ORDERED_IN_CACHE = 9
     MIN_SURPLUS = 8  # With this many rows more than k, it pays to find the block's k-th first.
 
@@ -45,10 +44,10 @@ cdef inline int scan_column_leaf(
     while first < leaf.size:
         allowed = 1  # Copies are looked up as they are offered.
         if leaf.copies == 1:
-            allowed = allowed_rows(collector, numbers + first, min(leaf.size - first, COLUMN_BLOCK))
+            allowed = allowed_rows(collector, numbers + first, min(leaf.size - first, MAX_BLOCK))
         for at in range(n_active if allowed else 0):
             scan_column_block(term, collector, scan, leaf, first, allowed, active[at])
-        first += COLUMN_BLOCK
+        first += MAX_BLOCK
     return 0
 
 
@@ -59,9 +58,9 @@ cdef inline int scan_column_block(
     cdef const Storage* tree = scan.tree
     cdef const Formula* formula = &tree.formula
     cdef const double* columns = leaf_columns(tree, leaf) + first
-    cdef Py_ssize_t stride = leaf_stride(leaf), size = min(leaf.size - first, COLUMN_BLOCK)
+    cdef Py_ssize_t stride = leaf_stride(leaf), size = min(leaf.size - first, MAX_BLOCK)
     cdef Py_ssize_t position = leaf.start + first, k = n_nearest(collector), row = 0, _
-    cdef Py_ssize_t n_earlier = 0
+    cdef Py_ssize_t n_earlier = 0  # In a search for pairs, these rows find the query instead.
     if Collector is RadiusCollector and scan.first_position >= 0:
         n_earlier = max(scan.first_position + query + 1 - position, 0)
         if n_earlier >= size * leaf.copies:
@@ -69,7 +68,7 @@ cdef inline int scan_column_block(
         if leaf.copies == 1:
             allowed &= ~<uint64_t>0 << n_earlier
 
-    cdef double sums[COLUMN_BLOCK]
+    cdef double sums[MAX_BLOCK]
     cdef double limit = scan.limits[query]
     cdef uint64_t near = 0
     while row < size:
@@ -130,7 +129,7 @@ cdef int offer_one_by_one(
     Collector* collector, ExactScan* scan, int32_t query, const double* sums,
     const double* columns, Py_ssize_t stride, Py_ssize_t position, uint64_t rows,
 ) except -1 nogil:
-    """For keys that are dear: each row that is taken may spare later ones theirs."""
+    """For costly keys: each row that is taken lowers the limit, so later ones may need no key."""
     cdef Py_ssize_t row
     while rows:
         row = lowest_bit(rows)

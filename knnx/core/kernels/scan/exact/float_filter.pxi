@@ -34,7 +34,7 @@ cdef const double FLOAT_UNDERFLOW = 1e-15  # above any distance that underflow c
 
 
 cdef int fit_float_scales(Storage* tree, const Matrix* source, Memory memory) except -1:
-    """Centre and scale the columns by three rows, so that one wild row changes neither."""
+    """Centre and scale the columns by three rows, so that one outlier changes neither."""
     cdef Py_ssize_t n_columns = tree.n_columns, n_rows = tree.shape.n_rows, at, column
     cdef Memory scratch = Memory()
     cdef double* buffer = <double*>scratch.take(3 * n_columns * sizeof(double))
@@ -55,14 +55,14 @@ cdef int fit_float_scales(Storage* tree, const Matrix* source, Memory memory) ex
         for at in range(3):
             spreads[at] += fabs(rows[at][column] - origin) * tree.float_scales[column]
     cdef double spread = median_of_three(spreads[0], spreads[1], spreads[2])
-    # Large, so that differing cells are at least 1 apart.
+    # Large, so that Hamming's term, the difference capped at 1, is 1 for most cells that differ.
     tree.float_steps = 1e8 / (median_of_three(1e-100, spread, 1e100) if spread > 0 else 1)
     for column in range(n_columns):
         tree.float_scales[column] *= tree.float_steps
     return 0
 
 
-cdef inline Doubles scaled(
+cdef inline Doubles to_scale(
     const Storage* tree, const double* cells, Py_ssize_t column
 ) noexcept nogil:
     """LANES cells of a row from this column on, ready to be rounded to float32."""
@@ -78,7 +78,7 @@ cdef void convert_query(Term* term, ExactScan* scan, Py_ssize_t query) noexcept 
     cdef double total = 0
     for vector in range(ceil_divide(n_columns, LANES)):
         column = min(vector * LANES, n_columns - LANES)  # The last overlaps the one before.
-        store_narrow(floats + column, scaled(scan.tree, values + column, column))
+        store_narrow(floats + column, to_scale(scan.tree, values + column, column))
     for column in range(n_columns):
         total += <double>floats[column] * floats[column] if Term is Square else fabs(floats[column])
     scan.float_errors[query] = 2 * FLOAT_ROUNDING * (sqrt(total) if Term is Square else total)
@@ -87,16 +87,16 @@ cdef void convert_query(Term* term, ExactScan* scan, Py_ssize_t query) noexcept 
 cdef inline float float_limit(Term* term, const ExactScan* scan, Py_ssize_t query) noexcept nogil:
     """No wanted row has a float32 sum above this."""
     # A sum goes through one rounding for each column of a strip, and one for each strip.
-    cdef double room = 1 + FLOAT_ROUNDING * (MAX_STRIP + scan.tree.n_columns // STRIP + 8)
+    cdef double rounding = 1 + FLOAT_ROUNDING * (MAX_STRIP + scan.tree.n_columns // STRIP + 8)
     cdef double limit = scan.limits[query] + UNDERFLOW
     if Term is not Different:
         limit = (sqrt(limit) if Term is Square else limit) * scan.tree.float_steps
         limit += scan.float_errors[query]
-    limit = (limit + FLOAT_UNDERFLOW) * room
+    limit = (limit + FLOAT_UNDERFLOW) * rounding
     return min(limit * limit if Term is Square else limit, 3e38)
 
 
-cdef int scan_row_leaf(
+cdef int scan_float_leaf(
     Term* term, Collector* collector, ExactScan* scan, const Leaf* leaf, const int32_t* active,
     Py_ssize_t n_active,
 ) except -1 nogil:
@@ -174,7 +174,7 @@ cdef void convert_strip(
         for step in range(ceil_divide(width, LANES)):
             column = min(step * LANES, width - LANES)
             for lane in range(LANES):
-                square[lane] = scaled(tree, strips[lane] + column, first + column)
+                square[lane] = to_scale(tree, strips[lane] + column, first + column)
                 prefetch(rows[lane].cells + (first + width + column) * cell_bytes)
             transpose(square)
             for lane in range(LANES):

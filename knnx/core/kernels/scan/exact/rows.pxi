@@ -1,4 +1,4 @@
-# Verification: the contract's sum for rows that a filter could not rule out, from the stored rows.
+# Verification: exact sums for rows that a filter could not rule out, from the stored rows.
 #
 # Uses: base/checkpoint, base/matrix, metric/terms, metric/formula, metric/sums, collect/collector,
 # tree/nodes, tree/storage, scan/exact/state

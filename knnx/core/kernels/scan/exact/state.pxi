@@ -1,4 +1,4 @@
-# What one batch of queries needs in order to get the contract's sums.
+# What one batch of queries needs in order to get exact sums.
 #
 # Uses: base/memory, base/checkpoint, metric/formula, metric/keys, collect/collector, tree/storage
 

@@ -29,7 +29,7 @@ cdef enum:
     MAX_SHARED = 1 << 20  # Rounding errors in a longer float32 sum compound.
 
 
-cdef struct Population:
+cdef struct RowSummary:
     # What bounds need to know of the training rows as a whole.
     double min_size, max_size
     Py_ssize_t longest
@@ -38,11 +38,11 @@ cdef struct Population:
 
 cdef struct Bounds:
     # For one query, a row's sum is from `low + low_slope * size - score`
-    # to `high + high_slope * size - sure_share * score`.
-    double low, low_slope, high, high_slope, sure_share
+    # to `high + high_slope * size - high_share * score`.
+    double low, low_slope, high, high_slope, high_share
     double query_size
     double sum_error  # relative, of a float64 sum over both rows
-    bint hold  # If not, float32 cannot bound this query, and every row must be verified.
+    bint are_valid  # If not, float32 cannot bound this query, and every row must be verified.
 
 
 cdef struct KeyRange:
@@ -86,7 +86,7 @@ cdef inline double bounding_size(
 
 
 cdef Bounds bounds_for(
-    const Formula* formula, const Population* rows, const SparseMatrix* queries, SparseRow query,
+    const Formula* formula, const RowSummary* rows, const SparseMatrix* queries, SparseRow query,
     double size,
 ) noexcept nogil:
     # A score has at most n terms. Each is rounded 3 times and their sum n - 1 times; the size and
@@ -116,8 +116,8 @@ cdef Bounds bounds_for(
         bounds.low, bounds.low_slope = size * (1 - error) - slack, 1 - error
         bounds.high, bounds.high_slope = size * (1 + error) + slack, 1 + error
         if formula.kind == DIFFERENT and not (rows.all_ones and queries.all_ones):
-            bounds.sure_share = 0.5
-    bounds.hold = magnitude < MAX_SIZE and n_shared <= MAX_SHARED
+            bounds.high_share = 0.5
+    bounds.are_valid = magnitude < MAX_SIZE and n_shared <= MAX_SHARED
     return bounds
 
 
@@ -129,7 +129,7 @@ cdef inline KeyRange key_range(
         key = key_of(formula, bounds.query_size + size - 2 * score, bounds.query_size + size)
         return KeyRange(key, key)
     cdef double low = bounds.low + bounds.low_slope * size - score
-    cdef double high = bounds.high + bounds.high_slope * size - bounds.sure_share * score
+    cdef double high = bounds.high + bounds.high_slope * size - bounds.high_share * score
     if formula.divisor != 1:
         return KeyRange(low / formula.divisor, high / formula.divisor)
     return KeyRange(low, high)

@@ -1,5 +1,5 @@
 # Rows that pass the filter wait as candidates, and their upper bounds set the query's cutoff.
-# Most are overtaken while they wait, so little more than k rows are read and verified.
+# Most fall beyond it while they wait, so little more than k rows are read and verified.
 #
 # Uses: base/numbers, base/memory, base/checkpoint, collect/neighbors, collect/collector,
 # scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds, scan/sparse/columns, scan/sparse/postings,
@@ -42,7 +42,7 @@ cdef inline int consider(
         if keys.high < INFINITY:
             lower_cutoff(index, query, ranked(collector, keys.high, row + 1))
     if query.n_candidates == query.max_candidates:
-        drop_overtaken(query)
+        drop_beyond_cutoff(query)
         if query.n_candidates > query.max_candidates // 2:
             verify_candidates(collector, index, query)
     return 0
@@ -58,7 +58,7 @@ cdef inline double add_upper_bound(Query* query, double bound) noexcept nogil:
     return lowest[query.n_upper_bounds - 1]
 
 
-cdef inline void drop_overtaken(Query* query) noexcept nogil:
+cdef inline void drop_beyond_cutoff(Query* query) noexcept nogil:
     cdef Py_ssize_t count = 0, at
     for at in range(query.n_candidates):
         query.candidates[count] = query.candidates[at]

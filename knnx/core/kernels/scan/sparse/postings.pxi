@@ -30,7 +30,7 @@ cdef struct Index:
     SparseMatrix rows
     Formula key_formula
     Formula formula  # of the bounds. With an origin, cosine is bounded as half a sum of squares.
-    Population population
+    RowSummary summary
     # Subtracted from rows and queries before they are bounded. That changes no difference, and
     # keeps a column such as a year from using up float32's digits.
     SparseRow origin
@@ -179,7 +179,7 @@ cdef inline float root_rounded_up(double squares) noexcept nogil:
 cdef void finish_index(Index* index, const int64_t* last_cursors) noexcept nogil:
     cdef const SparseMatrix* rows = &index.rows
     cdef bint all_whole = reads_whole(rows, index.formula.unit_rows)
-    cdef Population population = Population(
+    cdef RowSummary summary = RowSummary(
         INFINITY, 0, rows.longest + index.origin.count, all_whole, rows.all_ones
     )
     cdef Py_ssize_t at
@@ -188,6 +188,6 @@ cdef void finish_index(Index* index, const int64_t* last_cursors) noexcept nogil
         if index.heads[at] > NO_POSTINGS:
             index.postings[last_cursors[at]] = END_OF_LIST
     for at in range(rows.n_rows):
-        population.min_size = min(population.min_size, index.sizes[at])
-        population.max_size = max(population.max_size, index.sizes[at])
-    index.population = population
+        summary.min_size = min(summary.min_size, index.sizes[at])
+        summary.max_size = max(summary.max_size, index.sizes[at])
+    index.summary = summary

@@ -1,4 +1,4 @@
-# The state of one query: its terms, which are its columns that some row stores, and its candidates.
+# The state of one query: those of its columns that some row stores, and its candidates.
 #
 # Uses: base/memory, collect/neighbors, scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds,
 # scan/sparse/postings
@@ -21,13 +21,13 @@ cdef struct Scoring:
     float factor, low, high
 
 
-cdef struct ListTerm:
+cdef struct ListColumn:
     Scoring scoring
     const Posting* start  # of those in the current block
     const Posting* next
 
 
-cdef struct DenseTerm:
+cdef struct DenseColumn:
     Scoring scoring
     Py_ssize_t offset  # of its column within a tile
 
@@ -38,10 +38,10 @@ cdef struct Query:
     SparseRow row
     bint is_long  # It has far more cells than a row, so its candidates are verified together.
     Bounds bounds
-    ListTerm* list_terms
-    DenseTerm* dense_terms
-    Py_ssize_t n_list_terms, n_dense_terms
-    float dense_length  # at least that of the dense terms' factors
+    ListColumn* lists
+    DenseColumn* dense
+    Py_ssize_t n_lists, n_dense
+    float dense_length  # at least that of the dense columns' factors
     # If not, rows that share no column are left to a second pass.
     bint scores_every_row
 
@@ -56,10 +56,10 @@ cdef struct Query:
 cdef inline void lay_out_query(
     Query* query, const Index* index, Py_ssize_t longest, Py_ssize_t k, char** cursor
 ) noexcept nogil:
-    cdef Py_ssize_t n_terms = longest + index.origin.count
+    cdef Py_ssize_t n_cells = longest + index.origin.count
     lay_out_row(&query.buffers, index, longest, cursor)
-    query.list_terms = <ListTerm*>carve(cursor, n_terms * sizeof(ListTerm))
-    query.dense_terms = <DenseTerm*>carve(cursor, min(n_terms, index.n_dense) * sizeof(DenseTerm))
+    query.lists = <ListColumn*>carve(cursor, n_cells * sizeof(ListColumn))
+    query.dense = <DenseColumn*>carve(cursor, min(n_cells, index.n_dense) * sizeof(DenseColumn))
     query.max_candidates = 2 * k + SPARE_CANDIDATES
     query.candidates = <Neighbor*>carve(cursor, query.max_candidates * sizeof(Neighbor))
     query.n_upper_bounds = k if k <= MAX_UPPER_BOUNDS else 0
@@ -71,24 +71,24 @@ cdef void start_query(
 ) noexcept nogil:
     cdef Py_ssize_t at
     query.number, query.cutoff = number, cutoff
-    query.n_list_terms = query.n_dense_terms = query.n_candidates = 0
+    query.n_lists = query.n_dense = query.n_candidates = 0
     query.upper_bounds[0] = -INFINITY
     for at in range(query.n_upper_bounds + LANES):
         query.upper_bounds[1 + at] = INFINITY
     query.row = read_row(queries, number, index.formula.unit_rows)
     cdef SparseRow row = shifted(index, query.row, query.buffers)
     cdef double size = bounding_size(&index.formula, query.row, row)
-    query.bounds = bounds_for(&index.formula, &index.population, queries, row, size)
-    if query.bounds.hold:
+    query.bounds = bounds_for(&index.formula, &index.summary, queries, row, size)
+    if query.bounds.are_valid:
         query.filter = filter_for(&index.formula, &query.bounds, key_in(cutoff))
-        add_terms(query, index, row)
+        find_columns(query, index, row)
     cdef Py_ssize_t mean_count = index.rows.starts[index.rows.n_rows] // index.rows.n_rows
     query.is_long = query.row.count > LONG_RATIO * mean_count + MIN_LONG
     # Only `compare_rows` tells whether two rows share a column, and it reads them unshifted.
-    query.scores_every_row = query.n_dense_terms or query.is_long or index.origin.count
+    query.scores_every_row = query.n_dense or query.is_long or index.origin.count
 
 
-cdef inline void add_terms(Query* query, const Index* index, SparseRow row) noexcept nogil:
+cdef inline void find_columns(Query* query, const Index* index, SparseRow row) noexcept nogil:
     cdef Py_ssize_t at, slot
     cdef int64_t head
     cdef Scoring scoring
@@ -98,12 +98,12 @@ cdef inline void add_terms(Query* query, const Index* index, SparseRow row) noex
         head = index.heads[slot] if slot >= 0 else NO_POSTINGS
         scoring = scoring_for(&index.formula, &query.bounds, row.columns[at], cell_at(row, at))
         if head < 0:
-            query.dense_terms[query.n_dense_terms] = DenseTerm(scoring, ~head * TILE)
-            query.n_dense_terms += 1
+            query.dense[query.n_dense] = DenseColumn(scoring, ~head * TILE)
+            query.n_dense += 1
             squares += <double>scoring.factor * scoring.factor
         elif head != NO_POSTINGS:
-            query.list_terms[query.n_list_terms] = ListTerm(scoring, NULL, index.postings + head)
-            query.n_list_terms += 1
+            query.lists[query.n_lists] = ListColumn(scoring, NULL, index.postings + head)
+            query.n_lists += 1
             prefetch(index.postings + head)
     query.dense_length = root_rounded_up(squares)
 

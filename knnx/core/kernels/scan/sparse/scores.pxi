@@ -17,20 +17,20 @@ cdef Py_ssize_t add_postings(
 ) noexcept nogil:
     """Score a block's rows on the columns that have lists. Returns the number of postings."""
     cdef Py_ssize_t n_postings = 0, at
-    cdef ListTerm* term
-    for at in range(query.n_list_terms):
-        term = query.list_terms + at
-        if at + 1 < query.n_list_terms:
-            prefetch(term[1].next)
-            prefetch(term[1].next + 8)
-        term.start = term.next
+    cdef ListColumn* column
+    for at in range(query.n_lists):
+        column = query.lists + at
+        if at + 1 < query.n_lists:
+            prefetch(column[1].next)
+            prefetch(column[1].next + 8)
+        column.start = column.next
         if index.formula.kind == ABSOLUTE:
-            term.next = add_list(term.start, term.scoring, first + BLOCK, scores, True)
+            column.next = add_list(column.start, column.scoring, first + BLOCK, scores, True)
         else:
-            term.next = add_list(term.start, term.scoring, first + BLOCK, scores, False)
-        n_postings += term.next - term.start
-        prefetch(term.next + 8)
-        prefetch(term.next + 16)
+            column.next = add_list(column.start, column.scoring, first + BLOCK, scores, False)
+        n_postings += column.next - column.start
+        prefetch(column.next + 8)
+        prefetch(column.next + 16)
     return n_postings
 
 
@@ -52,9 +52,9 @@ cdef void mark_touched(const Query* query, Py_ssize_t first, uint64_t* rows) noe
     cdef size_t row
     cdef Py_ssize_t at
     memset(rows, 0, BLOCK_TILES * sizeof(uint64_t))
-    for at in range(query.n_list_terms):
-        posting = query.list_terms[at].start
-        while posting < query.list_terms[at].next:
+    for at in range(query.n_lists):
+        posting = query.lists[at].start
+        while posting < query.lists[at].next:
             row = posting.row - first
             rows[row // TILE] |= <uint64_t>1 << row % TILE
             posting += 1
@@ -138,9 +138,9 @@ cdef inline void add_dense_columns(
     cdef Scoring scoring
     cdef Floats values
     cdef Py_ssize_t at, vector
-    for at in range(query.n_dense_terms):
-        scoring = query.dense_terms[at].scoring
-        cells = dense_tile(index, tile) + query.dense_terms[at].offset
+    for at in range(query.n_dense):
+        scoring = query.dense[at].scoring
+        cells = dense_tile(index, tile) + query.dense[at].offset
         for vector in range(TILE // WORD_LANES):
             values = load_floats(cells + vector * WORD_LANES)
             if index.formula.kind == ABSOLUTE:

@@ -44,7 +44,7 @@ cdef int search_queries(
             start_query(scratch.group + at, index, queries, number, collector.batch.cutoffs[number])
         for block in range(ceil_divide(index.n_tiles, BLOCK_TILES)):
             for at in range(size):
-                if scratch.group[at].bounds.hold:
+                if scratch.group[at].bounds.are_valid:
                     search_block(collector, index, scratch.group + at, block, scratch)
         for at in range(size):
             finish_query(collector, index, scratch.group + at)
@@ -58,7 +58,7 @@ cdef int search_block(
     cdef Py_ssize_t n_postings = add_postings(index, query, block * BLOCK, scratch.scores)
     cdef uint64_t touched[BLOCK_TILES]
     cdef Py_ssize_t at
-    add_work(&collector.batch.checkpoint, n_postings + BLOCK // 8 * (query.n_dense_terms + 1))
+    add_work(&collector.batch.checkpoint, n_postings + BLOCK // 8 * (query.n_dense + 1))
     # Until there is a cutoff, the filter would pass all the rows that no posting touches.
     if query.scores_every_row or (n_postings > FEW_POSTINGS and key_in(query.cutoff) < INFINITY):
         search_tiles(collector, index, query, first, stop, first_bits(TILE), scratch)
@@ -93,12 +93,12 @@ cdef inline int search_tiles(
 
 cdef int finish_query(Collector* collector, const Index* index, Query* query) except -1 nogil:
     cdef Py_ssize_t row
-    if not query.bounds.hold:
+    if not query.bounds.are_valid:
         for row in range(index.rows.n_rows):
             if is_allowed(collector, row):
                 verify(collector, index, query, row, ALL_PAIRS)
         return 0
-    drop_overtaken(query)
+    drop_beyond_cutoff(query)
     verify_candidates(collector, index, query)
     if not query.scores_every_row:
         search_disjoint_rows(collector, index, query)
@@ -112,7 +112,7 @@ cdef int search_disjoint_rows(
     cdef Py_ssize_t tile, first, row
     for tile in range(index.n_tiles):
         first = tile * TILE
-        if not may_be_neighbor(collector, index, query, index.population.min_size, first):
+        if not may_be_neighbor(collector, index, query, index.summary.min_size, first):
             break
         if not may_be_neighbor(collector, index, query, index.min_sizes[tile], first):
             continue
