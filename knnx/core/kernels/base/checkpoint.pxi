@@ -17,7 +17,12 @@ cdef struct Checkpoint:
 cdef inline int add_work(Checkpoint* checkpoint, Py_ssize_t work) except -1 nogil:
     checkpoint.work += work
     if checkpoint.work - checkpoint.work_at_last_call > WORK_BETWEEN_CHECKPOINTS:
-        checkpoint.work_at_last_call = checkpoint.work
-        with gil:
-            (<object>checkpoint.callback)()
+        return call_back(checkpoint)
+    return 0
+
+
+cdef int call_back(Checkpoint* checkpoint) except -1 nogil:
+    checkpoint.work_at_last_call = checkpoint.work
+    with gil:
+        (<object>checkpoint.callback)()
     return 0

@@ -93,5 +93,5 @@ cdef const Neighbor* sorted_pool(PoolCollector* pool, int32_t query) noexcept no
         trim_pool(pool, query)
     bucket_sort(pool_of(pool, query), pool.sizes[query], pool.sorted)
     for at in range(pool.sizes[query], pool.k):
-        pool.sorted[at].row = NO_ROW
+        pool.sorted[at] = Neighbor(0, NO_ROW, query)
     return pool.sorted
