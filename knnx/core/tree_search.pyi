@@ -87,6 +87,8 @@ class Tail(Searcher):
     def __init__(self, measure: Measure, given: np.ndarray, n_columns: int) -> None: ...
     def write(self, first: int, given: np.ndarray, as_queries: np.ndarray) -> None: ...
 
+_Tree = Tree  # In the class below, `Tree` is an attribute.
+
 @type_check_only
 class Kernels(Protocol):
     Measure: type[Measure]
@@ -98,7 +100,7 @@ class Kernels(Protocol):
     def measure_lengths(self, rows: np.ndarray, lengths: np.ndarray) -> None: ...
     def later_pairs(
         self,
-        tree: Tree,
+        tree: _Tree,
         start: int,
         stop: int,
         max_key: float,
