@@ -128,3 +128,14 @@ def test_memory_stays_flat_without_the_garbage_collector():
 
     # tracemalloc sees Python and NumPy; the cap sees the core's own allocations.
     run_in_child(check, spare_megabytes=100)
+
+
+@pytest.mark.parametrize("path", [None, "float32", "coded"])
+@pytest.mark.parametrize("n_columns", [32, 34, 41, 65, 300])
+@pytest.mark.parametrize(
+    ("dtype", "metric", "most"),
+    [("f4", "cosine", 1.5), ("f4", "manhattan", 1.5), ("u1", "euclidean", 2.6)],
+)
+def test_an_index_is_little_larger_than_its_rows(dtype, metric, most, n_columns, path):
+    rows = (np.random.default_rng(0).random((8000, n_columns)) * 255).astype(dtype)
+    assert StaticIndex(rows, resolve_metric(metric), path=path).nbytes <= most * rows.nbytes

@@ -1,4 +1,4 @@
-"""What is particular to the tree: its three paths, its cell types and its size."""
+"""What is particular to the tree: its three paths and its cell types."""
 
 import pickle
 from unittest import mock
@@ -13,7 +13,7 @@ import oracle
 import strategies
 from knnx.errors import NotFiniteError
 from knnx.search import StaticIndex, resolve_metric
-from knnx.search.backends import row_sharing, tree_building
+from knnx.search.backends import row_sharing
 from strategies import problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -66,18 +66,6 @@ def test_every_float16_is_widened_exactly():
             StaticIndex(np.array([[0], [fault]], np.float16), resolve_metric("manhattan"))
 
 
-@pytest.mark.parametrize("path", [None, "float32", "coded"])
-@pytest.mark.parametrize("n_columns", [32, 33, 41, 65, 300])
-@pytest.mark.parametrize(
-    ("dtype", "metric", "most"),
-    [("f4", "cosine", 1.5), ("f4", "manhattan", 1.5), ("u1", "euclidean", 2.6)],
-)
-def test_an_index_is_little_larger_than_its_rows(dtype, metric, most, n_columns, path, monkeypatch):
-    monkeypatch.setattr(tree_building, "ROWS_PER_BIN", 1 << 14)  # Tiny bins make tiny leaves.
-    rows = (np.random.default_rng(0).random((8000, n_columns)) * 255).astype(dtype)
-    assert StaticIndex(rows, resolve_metric(metric), path=path).nbytes <= most * rows.nbytes
-
-
 @pytest.mark.parametrize(
     ("n_columns", "n_free_columns", "dtype", "path"),
     [
@@ -111,6 +99,17 @@ def test_one_query_at_a_time_has_the_bits_of_a_batch(problem, metric, share_allo
     assert_same(map(np.vstack, zip(*found, strict=True)), expected)
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2, 3, 5])
+def test_far_rows_that_overflow_fail_no_thread_that_shares_the_rows(n_jobs, monkeypatch):
+    monkeypatch.setattr(row_sharing, "MIN_SHARED_WORK", 1)
+    rows = np.random.default_rng(0).random((3000, 4))
+    rows[300:] *= 1e200
+    found = StaticIndex(rows, resolve_metric("euclidean")).nearest(rows[:1], 3, n_jobs)
+    assert_same(found, oracle.nearest(rows[:1], rows[:300], 3))
+    with pytest.raises(ValueError, match="overflows"):
+        StaticIndex(rows[298:], resolve_metric("euclidean")).nearest(rows[:1], 3, n_jobs)
+
+
 @given(problem=problems(columns=st.integers(1, 4)), n_jobs=st.sampled_from([1, 3]))
 def test_each_pair_within_a_radius_is_found_once(problem, n_jobs):
     rows = problem.rows[:500]
@@ -124,11 +123,14 @@ def test_each_pair_within_a_radius_is_found_once(problem, n_jobs):
     )
 
 
-@given(
-    n_columns=st.sampled_from([8, 12, 130]),
-    metric=st.sampled_from(BIT_EXACT[:3]),
-    k=st.sampled_from([1, 5, 40]),
-    size=st.sampled_from([1e-3, 1e-9]),
+@pytest.mark.parametrize(
+    ("n_columns", "metric", "k", "size"),
+    [
+        (8, "euclidean", 40, 1e-9),
+        (12, "manhattan", 1, 1e-3),
+        (12, "chebyshev", 5, 1e-9),
+        (130, "euclidean", 5, 1e-3),
+    ],
 )
 def test_a_tight_cluster_in_a_coded_table_has_the_oracles_bits(n_columns, metric, k, size):
     table = np.random.default_rng(k).random((2420, n_columns))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from knnx.core.dispatch import kernels
+from knnx.core.errors import KeyOverflow
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
 if TYPE_CHECKING:
@@ -61,7 +62,13 @@ class RowSharing:
                 n_parts=n_parts,
             )
 
-        for_each_range(search, n_parts, 1, n_parts)
+        try:
+            for_each_range(search, n_parts, 1, n_parts)
+        except KeyOverflow:
+            if n_parts == 1:
+                raise
+            # One part's nearest rows may overflow although the whole table's do not.
+            return self.nearest(queries, k, 1, allowed, max_keys)
         self.work_per_query = sum(work) // n_queries
         kernels().merge_parts(keys, indices)
         return keys[0], indices[0]
