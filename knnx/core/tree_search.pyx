@@ -62,6 +62,7 @@ include "kernels/tree/choice.pxi"
 include "kernels/tree/dense_regions.pxi"
 include "kernels/tree/packing.pxi"
 include "kernels/tree/walk.pxi"
+include "kernels/tree/group_walk.pxi"
 include "kernels/tree/zero_rows.pxi"
 include "kernels/tree/search.pxi"
 

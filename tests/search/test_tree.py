@@ -158,3 +158,22 @@ def test_long_rows_never_fall_back_on_the_exact_path(spoil, path):
     rows = np.random.default_rng(0).normal(size=(5003, 100))
     spoil(rows)
     assert StaticIndex(rows, resolve_metric("euclidean")).path == path
+
+
+@given(
+    n_columns=st.integers(1, 3),
+    metric=st.sampled_from(BIT_EXACT),
+    k=st.sampled_from([1, 12, 300]),
+    seed=st.integers(0, 99),
+)
+def test_queries_that_lie_together_find_the_rows_beyond_their_subtree(n_columns, metric, k, seed):
+    """On a lattice, the gap between two boxes often equals a query's limit."""
+    rng = np.random.default_rng(seed)
+    side = round(3000 ** (1 / n_columns))
+    rows = rng.integers(side, size=(3000, n_columns)).astype(float)
+    queries = rng.integers(side) + rng.integers(2, size=(64, n_columns)).astype(float)
+    distances, indices = oracle.nearest(queries, rows, k, metric)
+    index = StaticIndex(rows, resolve_metric(metric), path="exact")
+    assert_same(index.nearest(queries, k, 1), (distances, indices))
+    within = oracle.distances(queries, rows, metric) <= distances[:, -1:]
+    assert_array_equal(index.count_within(queries, distances[:, -1], 1), within.sum(axis=1))

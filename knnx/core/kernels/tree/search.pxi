@@ -3,7 +3,7 @@
 # Uses: base/numbers, base/memory, metric/terms, collect/collector, tree/storage, scan/exact/state,
 # scan/exact/float_filter, scan/coded/state, scan/coded/queries, scan/coded/products,
 # scan/coded/bounds, scan/coded/candidates, scan/coded/coarse_filter, scan/coded/filter, tree/walk,
-# tree/zero_rows
+# tree/group_walk, tree/zero_rows
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
@@ -114,6 +114,11 @@ cdef int walk_tree(Term* term, Collector* collector, TreeSearch* search) except 
     if Term is not Different:
         if scan.tree.coded:
             return walk_coded(term, collector, search)
+    if Term is not Product:
+        if may_walk_as_group(scan.tree, search.n_active):
+            return walk_as_group(
+                term, collector, scan, &search.walk, search.active, search.n_active
+            )
     return visit(
         term, collector, scan, &search.walk, scan.tree.shape.n_nodes - 1, search.active,
         search.n_active, n_nearest(collector) > 0,
