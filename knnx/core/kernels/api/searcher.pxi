@@ -182,11 +182,13 @@ cdef inline bint write_nearest(
     cdef Py_ssize_t own_row = place if output.without_self else -1
     cdef double* keys = output.keys + place * output.width
     cdef Py_ssize_t* indices = output.indices + place * output.width
+    cdef bint is_past_own = False
+    cdef Neighbor neighbor
     for at in range(output.width):
         # Among many duplicates a row may be missing from its own list; then the last one is unused.
-        best += best.row == own_row
-        keys[at], indices[at] = key_in(best[0]), best.row
-        best += 1
+        is_past_own |= best[at].row == own_row
+        neighbor = best[at + is_past_own]
+        keys[at], indices[at] = key_in(neighbor), neighbor.row
     at = output.width - 1
     while at >= 0 and indices[at] == NO_ROW:
         keys[at], indices[at] = INFINITY, -1
