@@ -156,5 +156,5 @@ class History(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0]}-{case[2]}")
 def test_any_history(case):
-    budget = settings(max_examples=settings().max_examples // 8, stateful_step_count=15)
+    budget = settings(max_examples=-(-settings().max_examples // 8), stateful_step_count=15)
     run_state_machine_as_test(lambda: History(*case), settings=budget)
