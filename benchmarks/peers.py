@@ -180,6 +180,9 @@ def fit_radius_napf(rows: np.ndarray, threads: int) -> Query:
 
 
 EVERY_METRIC = ("euclidean", "manhattan", "chebyshev", "cosine")
+# On longer rows the k-d trees are far behind brute force, and can take minutes just to build.
+MAX_TREE_COLUMNS = 255
+
 KNNX = Contestant(
     "knnx",
     "knnx",
@@ -202,7 +205,12 @@ PEERS = [
     Contestant("faiss", "faiss", fit_faiss, EVERY_METRIC, np.float32, fit_radius=fit_radius_faiss),
     Contestant("intelex", "sklearnex", fit_intelex, EVERY_METRIC, np.float32),
     Contestant(
-        "flannrust", "flannrust", fit_flannrust, fit_radius=fit_radius_flannrust, takes_float32=True
+        "flannrust",
+        "flannrust",
+        fit_flannrust,
+        max_columns=MAX_TREE_COLUMNS,
+        fit_radius=fit_radius_flannrust,
+        takes_float32=True,
     ),
     Contestant(
         "pykdtree", "pykdtree", fit_pykdtree, ("euclidean",), max_columns=127, takes_float32=True
@@ -216,9 +224,21 @@ PEERS = [
         keeps_index=False,
         self_query=self_query_quitefastmst,
     ),
-    Contestant("napf", "napf", fit_napf, fit_radius=fit_radius_napf, takes_float32=True),
     Contestant(
-        "cKDTree", "scipy", fit_ckdtree, tuple(MINKOWSKI_POWER), fit_radius=fit_radius_ckdtree
+        "napf",
+        "napf",
+        fit_napf,
+        max_columns=MAX_TREE_COLUMNS,
+        fit_radius=fit_radius_napf,
+        takes_float32=True,
+    ),
+    Contestant(
+        "cKDTree",
+        "scipy",
+        fit_ckdtree,
+        tuple(MINKOWSKI_POWER),
+        max_columns=MAX_TREE_COLUMNS,
+        fit_radius=fit_radius_ckdtree,
     ),
     SCIKIT_LEARN,
 ]
