@@ -12,9 +12,9 @@ from knnx.storage import FilePath
 from knnx.tables import WINE, counted, listed, read_chunks
 from knnx.workflow.display import Block, as_text, json_values, messages, note_lines, weight_blocks
 from knnx.workflow.explanation import explain_row
-from knnx.workflow.fitted_report import report_on
-from knnx.workflow.pipeline import describe
+from knnx.workflow.fitting.pipeline import describe
 from knnx.workflow.plots import require_drawable
+from knnx.workflow.reports.fitted_model import report_on
 
 
 def evaluate(file: FilePath = WINE, **options: Any) -> None:

@@ -16,10 +16,10 @@ from knnx.cli.writers import choose_writer, table_writer
 from knnx.cli.writers.base import MAX_EXACT_INTEGER, Column
 from knnx.tables import Name, Note, Rows, Table, counted, quoted, read_chunks
 from knnx.workflow import load_model
+from knnx.workflow.fitting.matching import OwnRowFinder, fingerprints
+from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals, require_intervals
-from knnx.workflow.matching import OwnRowFinder, fingerprints
 from knnx.workflow.model import require_classes
-from knnx.workflow.pipeline import Pipeline
 
 OUTPUT_CELLS = 1 << 18  # predicted at a time
 

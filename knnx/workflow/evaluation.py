@@ -8,14 +8,14 @@ from knnx.errors import InputError, InputTypeError, Option
 from knnx.estimators.checks import require_k
 from knnx.settings import Settings
 from knnx.tables import read_table
-from knnx.workflow.cross_validation import cross_validate
-from knnx.workflow.dataset import Dataset, is_splitter
-from knnx.workflow.folds import largest_k
-from knnx.workflow.holdout import Split, seed_of
+from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
-from knnx.workflow.scorecard import choose_scoring
-from knnx.workflow.targets import Targets
+from knnx.workflow.reports.cross_validation import cross_validate
+from knnx.workflow.reports.holdout import Split, seed_of
+from knnx.workflow.validation.dataset import Dataset, is_splitter
+from knnx.workflow.validation.folds import largest_k
+from knnx.workflow.validation.scorecard import choose_scoring
 
 
 def evaluate(

@@ -21,8 +21,8 @@ from knnx.workflow.display import (
     note_lines,
     percent,
 )
+from knnx.workflow.fitting.pipeline import Pipeline, require_features
 from knnx.workflow.intervals import DEFAULT_COVERAGE, calibration_of, predict_intervals
-from knnx.workflow.pipeline import Pipeline, require_features
 
 MAX_TIED_ROWS_LISTED = 1000
 MAX_NEIGHBORS_SHOWN, MAX_NEIGHBORS_COMPARED = 10, 5

@@ -13,9 +13,9 @@ import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.predict import Regress
-from knnx.workflow.dataset import Dataset, enough_folds
-from knnx.workflow.matching import fingerprints
-from knnx.workflow.pipeline import Pipeline
+from knnx.workflow.fitting.matching import fingerprints
+from knnx.workflow.fitting.pipeline import Pipeline
+from knnx.workflow.validation.dataset import Dataset, enough_folds
 
 DEFAULT_COVERAGE = 0.9
 N_ERRORS = 1000  # enough to place a 90% quantile within a point or two

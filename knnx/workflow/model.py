@@ -14,15 +14,15 @@ from knnx.settings import Settings
 from knnx.storage import FilePath
 from knnx.tables import Note, Table, read_rows, read_table, read_test_table
 from knnx.workflow.explanation import Explanation, explain_row
+from knnx.workflow.fitting.matching import OwnRowFinder, fingerprints
+from knnx.workflow.fitting.pipeline import Answers, Pipeline, require_features
+from knnx.workflow.fitting.row_reader import as_dict
+from knnx.workflow.fitting.targets import Classes, Targets
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals
-from knnx.workflow.matching import OwnRowFinder, fingerprints
 from knnx.workflow.model_file import read_pipeline, write_pipeline
-from knnx.workflow.pipeline import Answers, Pipeline, require_features
 from knnx.workflow.progress import Progress
-from knnx.workflow.row_reader import as_dict
-from knnx.workflow.scorecard import Scorecard, choose_scoring
 from knnx.workflow.similar import DEFAULT_NEIGHBORS, Catalogue
-from knnx.workflow.targets import Classes, Targets
+from knnx.workflow.validation.scorecard import Scorecard, choose_scoring
 
 
 @dataclass(eq=False, repr=False)

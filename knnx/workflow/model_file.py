@@ -16,10 +16,10 @@ from knnx.settings import Settings
 from knnx.storage import Container, ContainerError, FilePath, read_container, write_container
 from knnx.tables import Places, Schema, Table, has_fields, require
 from knnx.workflow.display import json_values
+from knnx.workflow.fitting.learned_encoder import LearnedEncoder
+from knnx.workflow.fitting.pipeline import Pipeline
+from knnx.workflow.fitting.targets import Classes, Measurements, Targets
 from knnx.workflow.intervals import Calibration, calibration_of
-from knnx.workflow.learned_encoder import LearnedEncoder
-from knnx.workflow.pipeline import Pipeline
-from knnx.workflow.targets import Classes, Measurements, Targets
 
 KIND = "model"
 LEARNED_PREFIX = "learned."

@@ -14,9 +14,10 @@ from knnx.predict import without_rows
 from knnx.search import StaticIndex
 from knnx.settings import DISTANCE_SETTINGS, LEARNED, Settings
 from knnx.tables import Note, Rows, read_features, read_rows
-from knnx.workflow.encoder import Encoder, ScalingEncoder
-from knnx.workflow.matching import fingerprints
-from knnx.workflow.pipeline import BATCH_CELLS, Pipeline
+from knnx.workflow.fitting.encoder import Encoder
+from knnx.workflow.fitting.matching import fingerprints
+from knnx.workflow.fitting.pipeline import BATCH_CELLS, Pipeline
+from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 
 DEFAULT_NEIGHBORS = 5
 COLUMNS = ["row", "rank", "neighbor", "distance"]

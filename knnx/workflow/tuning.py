@@ -12,17 +12,17 @@ from knnx.learning import N_NEIGHBORS
 from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
 from knnx.tables import leak_notes, read_table
-from knnx.workflow.dataset import LEAVE_ONE_OUT, Dataset, enough_folds, is_splitter
 from knnx.workflow.evaluation import require_one_of
-from knnx.workflow.folds import Fold, largest_k, set_folds_aside
-from knnx.workflow.grid import DEFAULT_MAX_K, Grid, GridScores, score_grid
-from knnx.workflow.holdout import Split
-from knnx.workflow.matching import have_twins
+from knnx.workflow.fitting.matching import have_twins
+from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
-from knnx.workflow.scorecard import CLEAR_LEAD, choose_scoring
-from knnx.workflow.targets import Targets
-from knnx.workflow.tuning_result import Tuning
+from knnx.workflow.reports.holdout import Split
+from knnx.workflow.reports.tuning import Tuning
+from knnx.workflow.validation.dataset import LEAVE_ONE_OUT, Dataset, enough_folds, is_splitter
+from knnx.workflow.validation.folds import Fold, largest_k, set_folds_aside
+from knnx.workflow.validation.grid import DEFAULT_MAX_K, Grid, GridScores, score_grid
+from knnx.workflow.validation.scorecard import CLEAR_LEAD, choose_scoring
 
 PLAIN_METRICS, PLAIN_WEIGHTINGS = ("euclidean", "manhattan"), ("uniform", "distance")
 WIDE_LEAD = 3.0  # standard errors

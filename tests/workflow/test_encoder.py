@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import knnx
 from knnx.settings import Settings
 from knnx.tables import Schema, TableError, read_rows, read_table
-from knnx.workflow.encoder import ScalingEncoder
-from knnx.workflow.row_reader import RowReader
+from knnx.workflow.fitting.row_reader import RowReader
+from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 
 EUCLIDEAN = Settings()
 METRICS = [("euclidean", 2), ("manhattan", 1), ("chebyshev", 2), ("minkowski", 3), ("hamming", 2)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import knnx
 import oracle
-from knnx.workflow import pipeline
+from knnx.workflow.fitting import pipeline
 from workflow_cases import fruit, labelled_frames, metric_settings
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import knnx
 from knnx.workflow.intervals import Calibration
-from knnx.workflow.uncertainty import standard_error, wilson_interval
+from knnx.workflow.validation.uncertainty import standard_error, wilson_interval
 from workflow_cases import noise, visits
 
 

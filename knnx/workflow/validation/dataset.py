@@ -18,12 +18,12 @@ from knnx.estimators.checks import is_whole
 from knnx.estimators.splitting import as_generator, split_rows
 from knnx.settings import LEARNED, Settings
 from knnx.tables import Table, counted
-from knnx.workflow.encoder import ScalingEncoder
-from knnx.workflow.folds import Fold, cut_in_time, run_forward
-from knnx.workflow.leave_one_out import RANGE_SCALINGS, effects_on_encoder
-from knnx.workflow.pipeline import Pipeline
+from knnx.workflow.fitting.pipeline import Pipeline
+from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
+from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
-from knnx.workflow.targets import Targets
+from knnx.workflow.validation.folds import Fold, cut_in_time, run_forward
+from knnx.workflow.validation.leave_one_out import RANGE_SCALINGS, effects_on_encoder
 
 DEFAULT_FOLDS = 5
 LEAVE_ONE_OUT = "loo"

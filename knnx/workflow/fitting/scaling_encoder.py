@@ -1,9 +1,5 @@
-"""From a table's values to the matrix that is searched.
+"""The encoder of the plain metrics."""
 
-All that an encoder knows comes from the training rows that it is made from, in whatever order.
-"""
-
-from abc import ABC, abstractmethod
 from functools import cached_property
 from itertools import accumulate
 from math import isnan, log10
@@ -16,76 +12,20 @@ from knnx.search import Metric, resolve_metric
 from knnx.settings import Settings
 from knnx.tables import (
     UNKNOWN,
-    Category,
-    Name,
     NameFinder,
-    Note,
     Quantity,
-    Rows,
     Schema,
     TableError,
-    counted,
     listed,
     quoted,
 )
-from knnx.workflow.scaling import SCALINGS, median
+from knnx.workflow.fitting.encoder import GAP, Encoder, level_codes
+from knnx.workflow.fitting.scaling import SCALINGS, median
 
-GAP = -2  # in a category column, a gap counts as one more level
 MAX_CATEGORY_COLUMNS = 10_000
 # A category takes a column for each level, so a small table or model file could ask for any
 # amount of memory. Categories that the reader accepts by default never grow this much.
 MAX_GROWTH, ALWAYS_ALLOWED_CELLS = 128, 1 << 29
-
-
-class Encoder(ABC):
-    metric: Metric  # with which to search the matrix
-    column_weights: np.ndarray  # one for each column of the table
-    unseen_treatment: str  # what becomes of a category that training lacked
-
-    def __init__(self, schema: Schema, values: np.ndarray) -> None:
-        self.schema = schema
-        # The levels that the training rows hold, by the position of each column of categories.
-        self.seen_levels: dict[int, list[int]] = {
-            at: (np.flatnonzero(np.bincount(_levels(values[:, at]) - GAP)) + GAP).tolist()
-            for at, column in enumerate(schema.columns)
-            if isinstance(column, Category)
-        }
-
-    @abstractmethod
-    def encode(self, values: np.ndarray) -> np.ndarray: ...
-
-    def encode_one(self, values: list[float]) -> np.ndarray:
-        """One row as a matrix, with the bits that `encode` gives."""
-        return self.encode(np.array([values]))
-
-    @abstractmethod
-    def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Each table column's share of the distance from the values of `row` to each other's."""
-
-    def trend(self, values: np.ndarray) -> np.ndarray | None:
-        """In regression, a first estimate for each row, which the neighbours then correct."""
-        return None
-
-    def learned_arrays(self) -> dict[str, np.ndarray]:
-        """What a saved model must hold, since it is slow to work out again."""
-        return {}
-
-    def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
-        """Notes on the categories that training lacked, in `rows` or in that subset of them."""
-        notes = []
-        for at, seen in self.seen_levels.items():
-            chosen = np.arange(len(rows)) if subset is None else subset
-            if len(found := chosen[~np.isin(_levels(rows.values[chosen, at]), [GAP, *seen])]):
-                name = self.schema.names[at]
-                notes.append(self.unseen_note(name, rows.texts(name, found), len(found)))
-        return notes
-
-    def unseen_note(self, name: Name, texts: list[str], count: int) -> Note:
-        message = (
-            f"Column {quoted(name)} has {listed(texts, 3)}, which training lacked "
-            f"({counted(count, 'row')}); {self.unseen_treatment}."
-        )
-        return Note("unseen", message, name, count)
 
 
 class ScalingEncoder(Encoder):
@@ -137,7 +77,7 @@ class ScalingEncoder(Encoder):
         matrix, rows = np.zeros((len(values), self._width)), np.arange(len(values))
         matrix[:, [self._starts[at] for at in self._quantities]] = scaled
         for at, code in self._categories.items():
-            levels = _levels(values[:, at])
+            levels = level_codes(values[:, at])
             matrix[rows, self._starts[at] + code.offsets[levels]] = code.heights[levels]
         return matrix
 
@@ -209,10 +149,6 @@ class _CategoryCode:
             # One column for each level. Two levels differ in two columns, so 2 * height**p = 1.
             self.width = len(seen)
             self.offsets[seen], self.heights[seen] = range(len(seen)), 0.5 ** (1 / metric.p)
-
-
-def _levels(values: np.ndarray) -> np.ndarray:
-    return np.fmax(values, GAP).astype(np.intp)
 
 
 def _weights_by_position(schema: Schema, by_name: dict[Any, float]) -> np.ndarray:

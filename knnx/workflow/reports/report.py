@@ -12,7 +12,6 @@ from knnx.predict import SCORINGS, Scoring, scorings_for
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
 from knnx.workflow import plots
-from knnx.workflow.dataset import Dataset, enough_folds
 from knnx.workflow.display import (
     Block,
     Displayed,
@@ -23,13 +22,14 @@ from knnx.workflow.display import (
     percent,
     weight_blocks,
 )
-from knnx.workflow.folds import largest_k
-from knnx.workflow.grid import DEFAULT_MAX_K, Grid, k_curves, score_grid
+from knnx.workflow.fitting.pipeline import Answers
+from knnx.workflow.fitting.targets import as_array
 from knnx.workflow.model import Model
-from knnx.workflow.pipeline import Answers
 from knnx.workflow.progress import Stages
-from knnx.workflow.scorecard import Scorecard, score_text
-from knnx.workflow.targets import as_array
+from knnx.workflow.validation.dataset import Dataset, enough_folds
+from knnx.workflow.validation.folds import largest_k
+from knnx.workflow.validation.grid import DEFAULT_MAX_K, Grid, k_curves, score_grid
+from knnx.workflow.validation.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,6 @@ from knnx.predict import Regress
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
 from knnx.workflow import plots
-from knnx.workflow.dataset import Dataset, describe_folds
 from knnx.workflow.display import (
     Block,
     Displayed,
@@ -23,12 +22,13 @@ from knnx.workflow.display import (
     note_lines,
     weight_blocks,
 )
-from knnx.workflow.folds import Fold
-from knnx.workflow.grid import k_curves
+from knnx.workflow.fitting.pipeline import describe
 from knnx.workflow.model import Model
-from knnx.workflow.pipeline import describe
-from knnx.workflow.report import weight_panels
-from knnx.workflow.scorecard import Scorecard, score_text
+from knnx.workflow.reports.report import weight_panels
+from knnx.workflow.validation.dataset import Dataset, describe_folds
+from knnx.workflow.validation.folds import Fold
+from knnx.workflow.validation.grid import k_curves
+from knnx.workflow.validation.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ import pandas as pd
 from knnx.workflow import plots
 from knnx.workflow.display import amount, json_number, percent
 from knnx.workflow.intervals import DEFAULT_COVERAGE, calibration_of, predict_intervals
-from knnx.workflow.report import Report
+from knnx.workflow.reports.report import Report
 
 
 class RegressionReport(Report):

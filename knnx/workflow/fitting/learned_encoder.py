@@ -5,9 +5,9 @@ import numpy as np
 from knnx.learning import LearnedDistance, learn_distance
 from knnx.search import resolve_metric
 from knnx.tables import Category, Schema, Table
-from knnx.workflow.encoder import Encoder
+from knnx.workflow.fitting.encoder import Encoder
+from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
-from knnx.workflow.targets import Targets
 
 
 class LearnedEncoder(Encoder):

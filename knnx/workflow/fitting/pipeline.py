@@ -12,11 +12,12 @@ from knnx.predict import Voters, VoterSearch
 from knnx.search import StaticIndex, thread_count
 from knnx.settings import Settings
 from knnx.tables import Rows, Table, TableError, counted, quoted
-from knnx.workflow.encoder import Encoder, ScalingEncoder
-from knnx.workflow.learned_encoder import LearnedEncoder
+from knnx.workflow.fitting.encoder import Encoder
+from knnx.workflow.fitting.learned_encoder import LearnedEncoder
+from knnx.workflow.fitting.row_reader import RowReader
+from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
+from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
-from knnx.workflow.row_reader import RowReader
-from knnx.workflow.targets import Targets
 
 if TYPE_CHECKING:
     from knnx.workflow.intervals import Calibration

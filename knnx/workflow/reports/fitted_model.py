@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from knnx.tables import Note, Table, counted, read_test_table
-from knnx.workflow.cross_validation import cross_validate
-from knnx.workflow.dataset import Dataset
-from knnx.workflow.holdout import REPORTS, run_trial, seed_of
-from knnx.workflow.matching import have_twins
+from knnx.workflow.fitting.matching import have_twins
+from knnx.workflow.fitting.pipeline import Pipeline, describe
 from knnx.workflow.model import Model, own_labelled_rows
-from knnx.workflow.pipeline import Pipeline, describe
 from knnx.workflow.progress import Progress
-from knnx.workflow.report import Report
-from knnx.workflow.scorecard import choose_scoring
+from knnx.workflow.reports.cross_validation import cross_validate
+from knnx.workflow.reports.holdout import REPORTS, run_trial, seed_of
+from knnx.workflow.reports.report import Report
+from knnx.workflow.validation.dataset import Dataset
+from knnx.workflow.validation.scorecard import choose_scoring
 
 
 def report_on(

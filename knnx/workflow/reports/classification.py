@@ -11,9 +11,9 @@ from knnx.predict import precision_recall_f1, rarer_class
 from knnx.tables import quoted
 from knnx.workflow import plots
 from knnx.workflow.display import Block, json_records, json_values, percent
-from knnx.workflow.report import Report
-from knnx.workflow.scorecard import score_text
-from knnx.workflow.uncertainty import wilson_interval
+from knnx.workflow.reports.report import Report
+from knnx.workflow.validation.scorecard import score_text
+from knnx.workflow.validation.uncertainty import wilson_interval
 
 MAX_CLASSES_SHOWN = 30
 MAX_CLASSES_IN_JSON = 1000  # the confusion matrix grows as their square

@@ -10,7 +10,7 @@ import pandas as pd
 
 from knnx.estimators.features import column_labels
 from knnx.tables import NameFinder, Note, Schema, TableError, listed
-from knnx.workflow.encoder import GAP, Encoder
+from knnx.workflow.fitting.encoder import GAP, Encoder
 
 PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
 FEW_CELLS = 10_000  # A larger frame of mixed types would be slow to turn into one array.

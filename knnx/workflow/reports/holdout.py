@@ -10,16 +10,16 @@ from knnx.errors import InputError, Option
 from knnx.estimators.checks import is_whole
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
-from knnx.workflow.class_report import ClassificationReport
-from knnx.workflow.dataset import Dataset
-from knnx.workflow.folds import Fold
-from knnx.workflow.matching import has_copy, have_twins
+from knnx.workflow.fitting.matching import has_copy, have_twins
+from knnx.workflow.fitting.pipeline import Pipeline, describe
+from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model, answer_labelled
-from knnx.workflow.pipeline import Pipeline, describe
 from knnx.workflow.progress import Progress
-from knnx.workflow.regression_report import RegressionReport
-from knnx.workflow.report import Report, Trial
-from knnx.workflow.targets import Targets
+from knnx.workflow.reports.classification import ClassificationReport
+from knnx.workflow.reports.regression import RegressionReport
+from knnx.workflow.reports.report import Report, Trial
+from knnx.workflow.validation.dataset import Dataset
+from knnx.workflow.validation.folds import Fold
 
 REPORTS: dict[str, type[Report]] = {
     Classify.name: ClassificationReport,

@@ -7,14 +7,14 @@ import pandas as pd
 
 from knnx.predict import Scoring
 from knnx.tables import counted, leak_notes
-from knnx.workflow.dataset import Dataset, describe_folds
-from knnx.workflow.folds import Fold
-from knnx.workflow.holdout import REPORTS, keeps_shares
-from knnx.workflow.matching import has_copy, have_twins
+from knnx.workflow.fitting.matching import has_copy, have_twins
+from knnx.workflow.fitting.pipeline import Answers, describe
 from knnx.workflow.model import Model
-from knnx.workflow.pipeline import Answers, describe
 from knnx.workflow.progress import Progress, Stages
-from knnx.workflow.report import Report, Trial
+from knnx.workflow.reports.holdout import REPORTS, keeps_shares
+from knnx.workflow.reports.report import Report, Trial
+from knnx.workflow.validation.dataset import Dataset, describe_folds
+from knnx.workflow.validation.folds import Fold
 
 
 def cross_validate(

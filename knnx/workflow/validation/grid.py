@@ -17,10 +17,10 @@ from knnx.estimators.checks import require_k
 from knnx.predict import SCORINGS, Scoring, Task, Voters
 from knnx.settings import Settings
 from knnx.workflow import plots
-from knnx.workflow.dataset import Dataset
-from knnx.workflow.folds import Fold, largest_k
 from knnx.workflow.progress import Stages
-from knnx.workflow.scorecard import Scorecard
+from knnx.workflow.validation.dataset import Dataset
+from knnx.workflow.validation.folds import Fold, largest_k
+from knnx.workflow.validation.scorecard import Scorecard
 
 DEFAULT_MAX_K = 30
 

@@ -9,8 +9,8 @@ import numpy as np
 from knnx.errors import InputError, Option
 from knnx.predict import SCORINGS, Scoring, scorings_for
 from knnx.workflow.display import Spell, amount, percent
-from knnx.workflow.targets import Targets
-from knnx.workflow.uncertainty import standard_error
+from knnx.workflow.fitting.targets import Targets
+from knnx.workflow.validation.uncertainty import standard_error
 
 CLEAR_LEAD = 1.645  # standard errors; chance gives such a lead one time in twenty
 

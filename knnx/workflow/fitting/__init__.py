@@ -1,0 +1,10 @@
+"""From a table's values to an answer.
+
+pipeline          encode, search, predict: the path that every answer takes
+encoder           the interface from values to the matrix that is searched
+scaling_encoder   the encoder of the plain metrics; `scaling` has its ways to scale a number
+learned_encoder   the encoder of the learned distance
+targets           the labels, as classes or as measurements
+row_reader        one row, or plain numbers, read without the table reader
+matching          which training row a row is a copy of
+"""
