@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from dask.distributed import wait
 
-from knnx.distributed.blocks import call_each, stack
+from knnx.distributed.arrays import stack
+from knnx.distributed.blocks import call_each
 from knnx.distributed.workers import homes_of
 
 # Uneven, with empty blocks at the ends and in the middle, and blocks smaller than k.

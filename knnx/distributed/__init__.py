@@ -4,6 +4,7 @@ Neighbours have a total order, so each shard of the training rows finds its own 
 of all those are exact. Dask does the scheduling, the transport and the recovery.
 
     blocks      task graphs, one task a block
+    arrays      blocks of results as a Dask array
     pinning     keeps a task on the worker that holds its shard
     workers     where blocks are, and the threads and memory there
     places      row numbers in errors

@@ -9,9 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask
-import dask.array as da
 import dask.threaded
-import numpy as np
 from dask.base import DaskMethodsMixin
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
@@ -20,7 +18,7 @@ from dask.task_spec import Task, TaskRef
 from knnx.distributed.pinning import annotations_for
 
 
-def _cull(graph: HighLevelGraph, keys: list, **_: Any) -> HighLevelGraph:
+def cull(graph: HighLevelGraph, keys: list, **_: Any) -> HighLevelGraph:
     return graph.cull(set(flatten(keys)))
 
 
@@ -32,7 +30,7 @@ class Blocks(DaskMethodsMixin):  # type: ignore[misc]
     layers: Sequence[str]
     keys: Sequence[Any]
 
-    __dask_optimize__ = staticmethod(_cull)
+    __dask_optimize__ = staticmethod(cull)
     __dask_scheduler__ = staticmethod(dask.threaded.get)
 
     def __dask_graph__(self) -> Any:
@@ -60,11 +58,11 @@ class Blocks(DaskMethodsMixin):  # type: ignore[misc]
 
 
 def from_graph(graph: Mapping, keys: Sequence[Any]) -> Blocks:
-    name = _unique_name("source")
+    name = unique_name("source")
     return Blocks(HighLevelGraph.from_collections(name, dict(graph)), [name], keys)
 
 
-def _unique_name(purpose: str) -> str:
+def unique_name(purpose: str) -> str:
     return f"knnx_{purpose}-{uuid4().hex}"
 
 
@@ -79,26 +77,10 @@ def call_each(
     With `homes`, each call runs on one of its listed workers, for as long as there is one, and
     no other worker steals it.
     """
-    name = _unique_name(function.__name__.strip("_"))
+    name = unique_name(function.__name__.strip("_"))
     tasks = {(name, at): Task((name, at), function, *call) for at, call in enumerate(calls)}
     annotations = dask.get_annotations().copy()
     if homes is not None:
         annotations |= annotations_for(dict(zip(tasks, homes, strict=True)))
     layer = MaterializedLayer(tasks, annotations)
     return Blocks(HighLevelGraph.from_collections(name, layer, sources), [name], list(tasks))
-
-
-class AnnotatedArray(da.Array):  # type: ignore[misc]
-    """A Dask array that skips task fusion, which would drop the `homes` of its tasks."""
-
-    __dask_optimize__ = staticmethod(_cull)
-
-
-def stack(blocks: Blocks, lengths: Sequence[float], row_shape: Sequence[int], dtype: Any) -> Any:
-    """Blocks of NumPy rows as one Dask array. A length may be NaN, for unknown."""
-    name = _unique_name("rows")
-    keys = [(name, at, *[0] * len(row_shape)) for at in range(len(blocks.keys))]
-    layer = {key: Task(key, np.asarray, ref) for key, ref in zip(keys, blocks.refs, strict=True)}
-    graph = HighLevelGraph.from_collections(name, layer, [blocks])
-    chunks = (tuple(lengths), *((size,) for size in row_shape))
-    return AnnotatedArray(graph, name, chunks, dtype)

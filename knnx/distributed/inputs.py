@@ -7,10 +7,9 @@ from itertools import accumulate
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 
-from knnx.distributed.blocks import Blocks, call_each, from_graph, stack
+from knnx.distributed.blocks import Blocks, call_each, from_graph
 from knnx.distributed.places import Uncounted
 from knnx.estimators.interop import is_instance
 
@@ -41,6 +40,8 @@ class Rows:
 
     def stack(self, results: Blocks, row_shape: Sequence[int], dtype: Any) -> Any:
         """A Dask array of results that have one row for each of these rows."""
+        from knnx.distributed.arrays import stack
+
         return stack(results, self.lengths, row_shape, dtype)
 
 
@@ -59,12 +60,16 @@ def as_block(block: Any, sample: np.ndarray, convert: Callable[[Any], Any]) -> A
     return convert(block) if count_rows(block, sample.shape[1:]) else sample
 
 
+def is_array(X: Any) -> bool:
+    return is_instance(X, "dask.array", "Array")
+
+
 def is_frame(X: Any) -> bool:
     return is_instance(X, "dask.dataframe", "DataFrame", "Series")
 
 
 def is_lazy(X: Any) -> bool:
-    return isinstance(X, da.Array) or is_frame(X)
+    return is_array(X) or is_frame(X)
 
 
 def as_rows(X: Any, convert: Callable[[Any], Any], result_cells: int = 0) -> Rows:
@@ -72,7 +77,7 @@ def as_rows(X: Any, convert: Callable[[Any], Any], result_cells: int = 0) -> Row
     if is_frame(X):
         blocks = _blocks_of(X.to_delayed())
         return Rows(blocks, [math.nan] * len(blocks.keys), convert(X._meta), convert)
-    if isinstance(X, da.Array):
+    if is_array(X):
         if np.isnan(X.shape[1:]).any():
             raise ValueError(
                 "The Dask array has an unknown number of columns. Call its compute_chunk_sizes()."
