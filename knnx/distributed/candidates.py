@@ -1,6 +1,6 @@
 """Search every shard where it is, and merge what they find.
 
-A large block of queries is searched in two rounds. First each shard answers its own part of the
+A large block of queries is searched in two rounds. First each shard answers its own share of the
 block. Its k-th keys then limit the other shards' searches, since no farther row can be among the k.
 """
 
@@ -12,7 +12,7 @@ from dask.task_spec import List
 
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.inputs import Rows, as_block
-from knnx.distributed.places import Start, counting_from, numbered_by
+from knnx.distributed.places import Start, counting_from
 from knnx.distributed.shards import Shard, Shards
 from knnx.distributed.workers import homes_of, worker_threads
 
@@ -25,6 +25,15 @@ class Queries(NamedTuple):
 
     rows: Any
     start: Start
+
+    def around_share(self, share: int, n_shares: int) -> tuple[slice, slice, slice]:
+        """The rows before one of several equal shares, those in it, and those after it."""
+        start, stop = (self.rows.shape[0] * end // n_shares for end in (share, share + 1))
+        return slice(0, start), slice(start, stop), slice(stop, None)
+
+    def part(self, chosen: slice) -> "Queries":
+        """Dense rows are not copied."""
+        return Queries(self.rows[chosen], Start(self.start.row + chosen.start, self.start.block))
 
 
 class Candidates(NamedTuple):
@@ -44,7 +53,7 @@ def as_queries(rows: Rows) -> Blocks:
 
 
 def _checked(block: Any, start: Start, sample: np.ndarray, convert: Any) -> Queries:
-    with counting_from(start):
+    with counting_from(*start):
         return Queries(as_block(block, sample, convert), start)
 
 
@@ -54,21 +63,19 @@ def nearest(
     """The lazy `Candidates` of each block of queries. `n_queries` is NaN if it is not known."""
     n_shards, n_blocks = len(shards.checksums), len(queries.keys)
     homes, sources = homes_of(shards.blocks) * n_blocks, [queries, shards.blocks]
-    calls: list[tuple] = [
-        (block, shard, k, n_jobs) for block in queries.refs for shard in shards.refs
-    ]
+    calls = [(block, shard, k, n_jobs) for block in queries.refs for shard in shards.refs]
     if n_shards == 1 or n_queries < MIN_LIMITED_QUERIES:
         found = call_each(_search, calls, sources, homes)
     else:
-        calls = [(*call, slice(at % n_shards, None, n_shards)) for at, call in enumerate(calls)]
-        first = call_each(_search, calls, sources, homes)
+        shares = [(*call, at % n_shards, n_shards) for at, call in enumerate(calls)]
+        first = call_each(_search_own_share, shares, sources, homes)
         limits = call_each(_limits, _grouped(first, n_shards, n_shards), [first])
-        limit_refs = limits.refs
-        calls = [
-            (*call, own, limit_refs[at // n_shards])
-            for at, (call, own) in enumerate(zip(calls, first.refs, strict=True))
+        repeated_limits = [ref for ref in limits.refs for _ in range(n_shards)]
+        rests = [
+            (*share, own, limit)
+            for share, own, limit in zip(shares, first.refs, repeated_limits, strict=True)
         ]
-        found = call_each(_search_the_rest, calls, [*sources, first, limits], homes)
+        found = call_each(_search_other_shares, rests, [*sources, first, limits], homes)
     while (width := len(found.keys) // n_blocks) > 1:
         found = call_each(_merge, _grouped(found, width, FAN_IN), [found])
     return found
@@ -82,43 +89,42 @@ def _grouped(parts: Blocks, width: int, size: int) -> list[tuple[List]]:
 
 
 def _search(
-    queries: Queries,
-    shard: Shard,
-    k: int,
-    n_jobs: int | None,
-    chosen: slice | np.ndarray = slice(None),
-    max_keys: np.ndarray | None = None,
+    queries: Queries, shard: Shard, k: int, n_jobs: int | None, max_keys: np.ndarray | None = None
 ) -> Candidates:
-    numbers = np.arange(queries.rows.shape[0])[chosen]
-    with worker_threads(n_jobs) as n_threads, counting_from(queries.start), numbered_by(numbers):
-        keys, rows = shard.index.nearest_keys(queries.rows[chosen], k, n_threads, max_keys=max_keys)
+    with worker_threads(n_jobs) as n_threads, counting_from(*queries.start):
+        keys, rows = shard.index.nearest_keys(queries.rows, k, n_threads, max_keys=max_keys)
     indices = np.where(rows < 0, -1, shard.row_numbers[rows])
     return Candidates(keys, indices, shard.targets.take(rows, 0))
 
 
-def _limits(parts: Sequence[Candidates]) -> np.ndarray:
+def _search_own_share(
+    queries: Queries, shard: Shard, k: int, n_jobs: int | None, share: int, n_shares: int
+) -> Candidates:
+    _, own, _ = queries.around_share(share, n_shares)
+    return _search(queries.part(own), shard, k, n_jobs)
+
+
+def _limits(shares: Sequence[Candidates]) -> np.ndarray:
     """The k-th key of each query in the shard that searched it first."""
-    limits = np.empty(sum(len(part.keys) for part in parts))
-    for at, part in enumerate(parts):
-        limits[at :: len(parts)] = part.keys[:, -1]
-    return limits
+    return np.concatenate([share.keys[:, -1] for share in shares])
 
 
-def _search_the_rest(
+def _search_other_shares(
     queries: Queries,
     shard: Shard,
     k: int,
     n_jobs: int | None,
-    searched: slice,
+    share: int,
+    n_shares: int,
     own: Candidates,
     limits: np.ndarray,
 ) -> Candidates:
-    others = np.delete(np.arange(len(limits)), searched)
-    rest = _search(queries, shard, k, n_jobs, others, limits[others])
-    whole = Candidates(*(np.empty((len(limits), *each.shape[1:]), each.dtype) for each in own))
-    for values, first, second in zip(whole, own, rest, strict=True):
-        values[searched], values[others] = first, second
-    return whole
+    """The shard's candidates for the whole block, given those for its `own` share."""
+    before, _, after = queries.around_share(share, n_shares)
+    first, last = (
+        _search(queries.part(at), shard, k, n_jobs, limits[at]) for at in (before, after)
+    )
+    return Candidates(*map(np.concatenate, zip(first, own, last, strict=True)))
 
 
 def _merge(parts: Sequence[Candidates]) -> Candidates:

@@ -10,7 +10,7 @@ import dask
 import numpy as np
 
 from knnx.distributed.blocks import Blocks, call_each, from_graph
-from knnx.distributed.places import Uncounted
+from knnx.distributed.places import Start
 from knnx.estimators.interop import is_instance
 
 BLOCK_CELLS = 1 << 22  # Input in memory travels in blocks of about 32 MB.
@@ -33,7 +33,7 @@ class Rows:
         """One lazy `function(block, start, *arguments)` for each block."""
         blocks = zip(self.blocks.refs, accumulate(self.lengths[:-1], initial=0), strict=True)
         calls = [
-            (block, Uncounted(at) if math.isnan(start) else start, *arguments)
+            (block, Start(0, at) if math.isnan(start) else Start(int(start)), *arguments)
             for at, (block, start) in enumerate(blocks)
         ]
         return call_each(function, calls, [self.blocks])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from operator import getitem
 from typing import Any
 
-import dask
 import numpy as np
 
 from knnx.distributed.blocks import Blocks, call_each
@@ -107,14 +106,14 @@ def as_results(X: Any, rows: Rows, answers: Blocks, samples: Sequence[np.ndarray
 
     `samples` are those arrays without rows.
     """
+    if not is_lazy(X):
+        with allowing_large_graphs():
+            return tuple(map(np.concatenate, zip(*answers.compute(), strict=True)))
     arrays = []
     for at, sample in enumerate(samples):
         blocks = call_each(getitem, [(answer, at) for answer in answers.refs], [answers])
         arrays.append(rows.stack(blocks, sample.shape[1:], sample.dtype))
-    if is_lazy(X):
-        return tuple(arrays)
-    with allowing_large_graphs():
-        return dask.compute(*arrays)
+    return tuple(arrays)
 
 
 class NearestNeighbors(ShardedSearch):

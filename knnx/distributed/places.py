@@ -2,32 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from knnx.errors import KnnxError, Place
 
 
-@dataclass(frozen=True)
-class Uncounted:
-    """The start of a lazy block that follows one of unknown length.
+class Start(NamedTuple):
+    """Where some rows begin: at a `row` of the whole table or, if one is given, of a `block`.
 
-    To count it, each block would wait for all those before it, and they would pile up in memory.
+    A block is named where those before it have unknown lengths. To count them, each block would
+    wait for all the earlier ones, and they would pile up in memory.
     """
 
-    block: int
+    row: int
+    block: int | None = None
 
 
-Start: TypeAlias = int | Uncounted
-
-
-def counting_from(start: Start) -> AbstractContextManager[None]:
-    """For a block that begins at `start`."""
-    if isinstance(start, Uncounted):
-        return _moving(lambda place: replace(place, block=start.block))
-    return _moving(lambda place: replace(place, row=start + place.row))
+def counting_from(row: int, block: int | None = None) -> AbstractContextManager[None]:
+    """For rows that begin at this `Start`."""
+    return _moving(lambda place: replace(place, row=row + place.row, block=block))
 
 
 def numbered_by(numbers: np.ndarray) -> AbstractContextManager[None]:

@@ -64,5 +64,5 @@ def _survey(block: Any, sample: np.ndarray) -> tuple[np.ndarray | Exception, int
 
 
 def _scale(block: Any, start: Start, sample: np.ndarray, *settings: Any) -> np.ndarray:
-    with counting_from(start):
+    with counting_from(*start):
         return map_columns(as_block(block, sample, as_matrix), *settings)

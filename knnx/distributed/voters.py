@@ -12,7 +12,7 @@ from dask.task_spec import List
 
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.candidates import Candidates, Queries, nearest
-from knnx.distributed.places import counting_from
+from knnx.distributed.places import Start, counting_from
 from knnx.distributed.shards import Shard, Shards
 from knnx.distributed.workers import homes_of, worker_threads
 from knnx.predict import Voters
@@ -88,7 +88,7 @@ def _tied_rows(
 
 
 def _answer(
-    start: Any,
+    start: Start,
     found: Candidates,
     tied_by_shard: Sequence[Sequence[TiedRows]] | None,
     k: int,
@@ -101,7 +101,7 @@ def _answer(
     targets = np.concatenate([*(part.targets for part in tied), listed])
     rows = np.arange(len(targets) - len(listed), len(targets)).reshape(n_queries, k)
     voters = Voters(rows, found.keys[:, :k].copy(), metric, slice(0, n_queries), k, include_ties)
-    with counting_from(start):
+    with counting_from(*start):
         if not tied:
             return answerer(targets)(voters)
         return in_query_order(answerer(targets), _with_ties(voters, tied), n_queries)
