@@ -6,8 +6,10 @@ The command spells each `Option` as its flag, and Dask moves each `Place` from a
 numbers to the whole table's.
 """
 
+import inspect
 import json
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -106,3 +108,11 @@ class NotFiniteError(InputError):
 
 class MagnitudeError(InputError):
     """The cells are finite, but a distance between them overflows or underflows float64."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Give a warning that points at the line which called knnx, however deep this call is."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("knnx."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

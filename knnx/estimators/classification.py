@@ -1,6 +1,5 @@
 """Classifiers: the neighbours vote."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, InputTypeError, OptionName, Place
+from knnx.errors import InputError, InputTypeError, OptionName, Place, warn
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
 from knnx.estimators.scores import accuracy
@@ -197,10 +196,9 @@ class RadiusNeighborsClassifier(Classifier, RadiusPredictor):
             label = self._outlier_label(state, outliers, output)
             shares[output][outliers] = classes == label
             if label not in classes:
-                warnings.warn(
+                warn(
                     f"Outlier label {label!r} is not a training class, so a query without "
-                    "neighbours has probability 0 for every class.",
-                    stacklevel=2,
+                    "neighbours has probability 0 for every class."
                 )
         return _one_or_all(shares)
 

@@ -1,11 +1,11 @@
 """The columns that `fit` saw, and the check that later input has the same."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from knnx.errors import warn
 from knnx.estimators.features import column_labels
 
 
@@ -61,10 +61,9 @@ def _compare_labels(given: list, fitted: list, estimator: str) -> None:
     if _are_names(given) or _are_names(fitted):
         # Programs filter these warnings by their first words, so those are scikit-learn's.
         found = "has" if _are_names(given) else "does not have valid"
-        warnings.warn(
+        warn(
             f"X {found} feature names, unlike the table that {estimator} was fitted on. "
-            "Its columns are matched by position.",
-            stacklevel=6,
+            "Its columns are matched by position."
         )
 
 

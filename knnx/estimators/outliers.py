@@ -1,6 +1,5 @@
 """`LocalOutlierFactor`."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from knnx.errors import InputError, OptionName
+from knnx.errors import InputError, OptionName, warn
 from knnx.estimators.checks import require_flag, require_k
 from knnx.estimators.neighbors import FittedState, KSearch
 from knnx.predict.densities import local_densities, outlier_scores
@@ -144,16 +143,14 @@ class LocalOutlierFactor(KSearch):
     def _warn(self, n_rows: int, scores: np.ndarray) -> None:
         # Programs filter these warnings by their first words, so those are scikit-learn's.
         if self.n_neighbors > n_rows:
-            warnings.warn(
+            warn(
                 f"n_neighbors ({self.n_neighbors}) is greater than the {n_rows} training rows, so "
-                f"each row gets {n_rows - 1} neighbours.",
-                stacklevel=3,
+                f"each row gets {n_rows - 1} neighbours."
             )
         if not self.novelty and scores.min() < ABSURD_SCORE:
-            warnings.warn(
+            warn(
                 f"Duplicate values make the rows beside them, such as row {scores.argmin()}, look "
-                "like extreme outliers. Drop the duplicate rows, or raise n_neighbors.",
-                stacklevel=3,
+                "like extreme outliers. Drop the duplicate rows, or raise n_neighbors."
             )
 
     def __sklearn_tags__(self) -> Any:

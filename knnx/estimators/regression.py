@@ -1,12 +1,12 @@
 """Regressors: the neighbours' targets are averaged."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from knnx.errors import warn
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
 from knnx.estimators.scores import r_squared
@@ -64,9 +64,8 @@ class RadiusNeighborsRegressor(Regressor, RadiusPredictor):
         """The neighbours' mean target. `X=None` is leave-one-out on the training rows."""
         means = super().predict(X)
         if (alone := np.isnan(means if means.ndim == 1 else means[:, 0])).any():
-            warnings.warn(
+            warn(
                 f"{alone.sum()} of the queries, the first at row {alone.argmax()}, have no "
-                "neighbors within the radius and are predicted as NaN.",
-                stacklevel=2,
+                "neighbors within the radius and are predicted as NaN."
             )
         return means

@@ -1,10 +1,10 @@
 """The scores of users' own arrays, which are checked first."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from knnx.errors import warn
 from knnx.estimators.features import require_rows
 from knnx.estimators.targets import (
     as_numbers,
@@ -47,7 +47,7 @@ def r_squared(y_true: Any, predicted: np.ndarray, sample_weight: Any = None) -> 
     """The share of variance explained, averaged over the outputs."""
     truth, predicted = _side_by_side(as_numbers(y_true), predicted)
     if len(truth) < 2:
-        warnings.warn("R² needs at least two rows, so the score is NaN.", stacklevel=4)
+        warn("R² needs at least two rows, so the score is NaN.")
     weights = None if sample_weight is None else _row_weights(sample_weight, len(truth))
     return scores.r_squared(truth, predicted, weights)
 

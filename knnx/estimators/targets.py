@@ -1,13 +1,12 @@
 """Class labels and regression targets."""
 
-import warnings
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from knnx.core.distinct import number_distinct
-from knnx.errors import InputError, Place
+from knnx.errors import InputError, Place, warn
 from knnx.estimators.features import as_floats
 from knnx.estimators.interop import (
     DataConversionWarning,
@@ -112,10 +111,9 @@ def merge_classes(known: np.ndarray, more: np.ndarray) -> tuple[np.ndarray, np.n
 
 def warn_of_column_vector(labels: np.ndarray) -> None:
     if labels.shape[1:] == (1,):
-        warnings.warn(
+        warn(
             "A column-vector y was passed when a 1d array was expected; y.ravel() is used.",
             sklearn_twin(DataConversionWarning),
-            stacklevel=5,
         )
 
 

@@ -216,3 +216,12 @@ def test_pairwise_distances_says_if_the_bad_cell_is_in_y():
         knnx.pairwise_distances(good, bad)
     with pytest.raises(ValueError, match=r"^The input contains NaN at row 1, column 0"):
         knnx.pairwise_distances(bad, good)
+
+
+@pytest.mark.parametrize("method", ["predict", "decision_function", "score_samples", "kneighbors"])
+def test_a_warning_points_at_the_callers_line(method):
+    rows = pd.DataFrame({"a": [0, 1, 3]})
+    model = knnx.LocalOutlierFactor(1, novelty=True).fit(rows)
+    with pytest.warns(UserWarning, match="feature names") as caught:
+        getattr(model, method)([[2]])
+    assert caught[0].filename == __file__
