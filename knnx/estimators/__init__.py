@@ -3,7 +3,7 @@
 Input is checked here, once. The layers below trust the shapes and settings that they are given.
 """
 
-from knnx.estimators.classification import KNeighborsClassifier, RadiusNeighborsClassifier
+from knnx.estimators.classification import KNeighborsClassifier
 from knnx.estimators.graphs import (
     KNeighborsTransformer,
     RadiusNeighborsTransformer,
@@ -14,6 +14,7 @@ from knnx.estimators.imputation import KNNImputer
 from knnx.estimators.neighbors import NearestNeighbors
 from knnx.estimators.outliers import LocalOutlierFactor
 from knnx.estimators.pairwise import pairwise_distances
+from knnx.estimators.radius_classification import RadiusNeighborsClassifier
 from knnx.estimators.regression import KNeighborsRegressor, RadiusNeighborsRegressor
 from knnx.estimators.scaling import MinMaxScaler
 from knnx.estimators.scores import accuracy

@@ -27,6 +27,11 @@ def is_whole(value: Any) -> bool:
     return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
+def require_count(name: str, value: Any) -> None:
+    if not is_whole(value) or value < 1:
+        raise InputError(OptionName(name), f" must be a whole number from 1, not {value!r}.")
+
+
 def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
     """Check that `n_rows` training rows can give k neighbours."""
     if not is_whole(k) or not 0 < k <= n_rows - without_self:

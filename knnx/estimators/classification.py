@@ -1,20 +1,20 @@
-"""Classifiers: the neighbours vote."""
+"""What the classifiers share, and `KNeighborsClassifier`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, InputTypeError, OptionName, Place, warn
+from knnx.errors import InputError, OptionName
+from knnx.estimators.incremental import IncrementalPredictor
 from knnx.estimators.neighbors import FittedState
-from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
+from knnx.estimators.predictor import Predictor
 from knnx.estimators.scores import accuracy
 from knnx.estimators.targets import (
     as_targets,
     encode_outputs,
-    label_family,
     merge_classes,
     require_outputs,
     warn_of_column_vector,
@@ -42,7 +42,10 @@ class Classifier(Predictor):
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, in the order of `classes_`. Several outputs: a list."""
-        return _one_or_all(self._ask(self._fitted(), X, _shares))
+        return self._probabilities(self._fitted(), X)
+
+    def _probabilities(self, state: FittedState, X: Any) -> Any:
+        return _one_or_all(self._ask(state, X, _shares))
 
     def _score(self, y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
         return accuracy(y, predicted, sample_weight=sample_weight)
@@ -82,10 +85,6 @@ def _labels(classes: Any, tasks: Sequence[Task], n_jobs: int | None, voters: Vot
     return labels
 
 
-def _codes(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> tuple[np.ndarray, ...]:
-    return tuple(task.predict(voters, n_jobs) for task in tasks)
-
-
 def _shares(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> tuple[np.ndarray, ...]:
     return tuple(task.estimate(voters, n_jobs) for task in tasks)
 
@@ -94,12 +93,12 @@ def _one_or_all(per_output: Sequence[Any]) -> Any:
     return list(per_output) if len(per_output) > 1 else per_output[0]
 
 
-def _classes_by_output(state: FittedState) -> list[np.ndarray]:
+def classes_by_output(state: FittedState) -> list[np.ndarray]:
     return state.classes if len(state.tasks) > 1 else [state.classes]
 
 
 @dataclass(eq=False, repr=False)
-class KNeighborsClassifier(Classifier, KPredictor):
+class KNeighborsClassifier(Classifier, IncrementalPredictor):
     """Gives each query the majority label of its k nearest training rows.
 
     Parameters
@@ -148,7 +147,7 @@ def _merged(state: FittedState, outputs: Outputs) -> tuple[FittedState, list[np.
     tasks, all_classes, added = [], [], []
     task: Any
     for task, known, (more, codes) in zip(
-        state.tasks, _classes_by_output(state), outputs, strict=True
+        state.tasks, classes_by_output(state), outputs, strict=True
     ):
         classes, known_codes, more_codes = merge_classes(known, more)
         if not np.array_equal(classes, known):
@@ -157,95 +156,3 @@ def _merged(state: FittedState, outputs: Outputs) -> tuple[FittedState, list[np.
         all_classes.append(classes)
         added.append(more_codes[codes])
     return replace(state, tasks=tuple(tasks), classes=_one_or_all(all_classes)), added
-
-
-@dataclass(eq=False, repr=False)
-class RadiusNeighborsClassifier(Classifier, RadiusPredictor):
-    """Gives each query the majority label of the training rows within a radius.
-
-    Parameters
-    ----------
-    radius : the largest distance at which a row votes.
-    outlier_label : the answer to a query without neighbours: a label, "most_frequent", or a list
-        with one label an output. With None, such a query is an error.
-    weights, ties : as in `KNeighborsClassifier`.
-    metric, p, metric_params, n_jobs, algorithm, leaf_size : as in `NearestNeighbors`.
-    """
-
-    outlier_label: Any = field(default=None, kw_only=True)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The label that wins each query's vote. `X=None` is leave-one-out on the training rows."""
-        state = self._fitted()
-        winners, predicted = self._ask(state, X, _codes), []
-        outliers = winners[0] < 0
-        for output, classes in enumerate(_classes_by_output(state)):
-            labels = classes[winners[output]]
-            if outliers.any():
-                label = self._outlier_label(state, outliers, output)
-                labels = np.where(outliers, _narrowed(label, classes.dtype), labels)
-            predicted.append(labels)
-        return np.stack(predicted, axis=1) if len(predicted) > 1 else predicted[0]
-
-    def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the vote, in the order of `classes_`. Several outputs: a list."""
-        state = self._fitted()
-        shares = self._ask(state, X, _shares)
-        outliers = shares[0].sum(axis=1) == 0
-        for output, classes in enumerate(_classes_by_output(state) if outliers.any() else ()):
-            label = self._outlier_label(state, outliers, output)
-            shares[output][outliers] = classes == label
-            if label not in classes:
-                warn(
-                    f"Outlier label {label!r} is not a training class, so a query without "
-                    "neighbours has probability 0 for every class."
-                )
-        return _one_or_all(shares)
-
-    def _learn_outputs(self, outputs: Outputs) -> dict[str, Any]:
-        labels = _outlier_labels(self.outlier_label, outputs)
-        return super()._learn_outputs(outputs) | {"outlier_labels": labels}
-
-    def _public_attributes(self, state: FittedState) -> dict[str, Any]:
-        return super()._public_attributes(state) | {"outlier_label_": state.outlier_labels}
-
-    def _outlier_label(self, state: FittedState, outliers: np.ndarray, output: int) -> Any:
-        if state.outlier_labels is None:
-            raise InputError(
-                f"No neighbors found within radius {self.radius} of {outliers.sum()} of the "
-                "queries, the first at ",
-                Place(int(outliers.argmax())),
-                ". Widen the radius or set ",
-                OptionName("outlier_label"),
-                ".",
-            )
-        return state.outlier_labels[output]
-
-
-def _outlier_labels(given: Any, outputs: Outputs) -> list | None:
-    """One label an output."""
-    if given is None:
-        return None
-    if isinstance(given, str) and given == "most_frequent":
-        return [classes[np.bincount(codes).argmax()] for classes, codes in outputs]
-    labels = list(given) if np.ndim(np.array(given, dtype=object)) else [given] * len(outputs)
-    if len(labels) != len(outputs):
-        raise InputError(
-            OptionName("outlier_label"), f" has {len(labels)} labels for {len(outputs)} outputs."
-        )
-    for label, (classes, _) in zip(labels, outputs, strict=True):
-        if label_family(label) != label_family(classes[0]):
-            raise InputTypeError(
-                OptionName("outlier_label"),
-                f" is {label!r}, but the labels in y are {label_family(classes[0])}. "
-                "Give a label of the same kind.",
-            )
-    return labels
-
-
-def _narrowed(label: Any, dtype: np.dtype) -> np.ndarray:
-    """The label in the classes' dtype, unless it needs a wider one."""
-    wide = np.array([label])
-    with np.errstate(invalid="ignore"):  # NaN among integers
-        narrow = wide.astype(dtype)
-    return narrow if narrow == wide else wide

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from knnx.errors import InputError, OptionName
-from knnx.estimators.checks import is_whole, require_flag
+from knnx.estimators.checks import require_count, require_flag
 from knnx.estimators.columns import Columns
 from knnx.estimators.features import as_matrix, require_rows
 from knnx.estimators.interop import is_missing
@@ -102,11 +102,7 @@ class KNNImputer(Transformer):
         return np.hstack([filled, gaps[:, state.indicated]]) if len(state.indicated) else filled
 
     def _check_settings(self) -> None:
-        if not is_whole(self.n_neighbors) or self.n_neighbors < 1:
-            raise InputError(
-                OptionName("n_neighbors"),
-                f" must be a whole number from 1, not {self.n_neighbors!r}.",
-            )
+        require_count("n_neighbors", self.n_neighbors)
         require_weighting(self.weights)
         for name in "copy", "add_indicator", "keep_empty_features":
             require_flag(name, getattr(self, name))

@@ -5,9 +5,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from knnx.errors import InputError, OptionName
 from knnx.estimators.base import Estimator
-from knnx.estimators.checks import as_radius, is_whole, radius_of_queries, require_choice, require_k
+from knnx.estimators.checks import (
+    as_radius,
+    is_whole,
+    radius_of_queries,
+    require_choice,
+    require_count,
+    require_k,
+)
 from knnx.estimators.columns import Columns
 from knnx.estimators.features import as_features, require_rows
 from knnx.estimators.precomputed import as_distances
@@ -99,15 +105,13 @@ class Search(Estimator):
 
     def _check_settings(self, n_rows: int, metric: Metric) -> None:
         require_choice("algorithm", self.algorithm, ALGORITHMS)
-        if not is_whole(self.leaf_size) or self.leaf_size < 1:
-            raise InputError(
-                OptionName("leaf_size"), f" must be a whole number from 1, not {self.leaf_size!r}."
-            )
+        require_count("leaf_size", self.leaf_size)
         if self.n_jobs is not None:
             thread_count(self.n_jobs)
 
-    def _set_state(self: SearchT, state: FittedState) -> SearchT:
-        self._set_fitted(state.columns, _state=state, **self._public_attributes(state))
+    def _set_state(self: SearchT, state: FittedState, **attributes: Any) -> SearchT:
+        attributes |= self._public_attributes(state)
+        self._set_fitted(state.columns, _state=state, **attributes)
         return self
 
     def _public_attributes(self, state: FittedState) -> dict[str, Any]:

@@ -85,16 +85,13 @@ class LocalOutlierFactor(KSearch):
         scores = outlier_scores(densities, indices, densities, self.n_jobs)
         self._warn(state.n_rows, scores)
         share = self.contamination
-        self._set_fitted(
-            state.columns,
-            **self._public_attributes(state),
-            _state=state,
+        return self._set_state(
+            state,
             _training=TrainingDensities(state, k, k_distances, densities),
             n_neighbors_=k,
             negative_outlier_factor_=scores,
             offset_=AUTO_OFFSET if isinstance(share, str) else np.percentile(scores, 100 * share),
         )
-        return self
 
     @_needs_novelty(False)
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:

@@ -3,24 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from threading import Lock
 from typing import Any, ClassVar, TypeAlias, TypeVar
-
-import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.estimators.checks import require_flag
-from knnx.estimators.features import as_features
 from knnx.estimators.neighbors import FittedState, KSearch, RadiusSearch, Search
-from knnx.predict import Task, Voters, VoterSearch, Weighting
-from knnx.predict.appender import Appender
-from knnx.search import Metric, resolve_metric
-from knnx.search.limits import require_size
+from knnx.predict import Task, Voters, Weighting
+from knnx.search import Metric
 
 PredictorT = TypeVar("PredictorT", bound="Predictor")
-KPredictorT = TypeVar("KPredictorT", bound="KPredictor")
-
-_SWAP = Lock()  # Held only to compare a model's state and replace it.
 
 # From the tasks, `n_jobs` and some voters to an array, or a tuple of them, with one row a query.
 Question: TypeAlias = Callable[[Sequence[Task], int | None, Voters], Any]
@@ -108,50 +99,6 @@ class KPredictor(Predictor, KSearch):
         queries, k = self._queries(state, X), self._checked_k(state, X)
         ask = partial(question, self._tasks(state), self.n_jobs)
         return state.search.answer(ask, queries, k, self.n_jobs, include_ties=self.include_ties)
-
-    def _partial_fit(self: KPredictorT, X: Any, y: Any, classes: Any = None) -> KPredictorT:
-        while True:
-            before = vars(self).get("_state")
-            if before is None:
-                after = self._with_classes(self._learn(X, y), classes)
-            else:
-                after = self._extended(before, X, y, classes)
-            with _SWAP:
-                # If another thread has changed the model meanwhile, add the rows to that model.
-                if vars(self).get("_state") is before:
-                    return self._set_state(after)
-
-    def _extended(self, state: FittedState, X: Any, y: Any, classes: Any) -> FittedState:
-        rows = as_features(X)
-        state.columns.check(X, rows, self)
-        if resolve_metric(self.metric, self.p, self.metric_params).needs_whole_table:
-            raise InputError(
-                Option("metric", state.metric.name),
-                " depends on all the training rows, so none can be added. Call fit, or give any "
-                "variances or covariances in ",
-                Option("metric_params"),
-                ".",
-            )
-        n_rows = state.n_rows + rows.shape[0]
-        require_size(n_rows, rows.shape[1])
-        state, added = self._more_targets(self._with_classes(state, classes), y, rows.shape[0])
-        search = VoterSearch(state.index.extended(rows, self.n_jobs))
-        appenders = state.appenders or tuple(Appender() for _ in added)
-        tasks = tuple(
-            replace(task, targets=appender.appended(task.targets, more))
-            for task, appender, more in zip(state.tasks, appenders, added, strict=True)
-        )
-        return replace(state, search=search, n_rows=n_rows, tasks=tasks, appenders=appenders)
-
-    def _with_classes(self, state: FittedState, classes: Any) -> FittedState:
-        """The state, with room for classes that may have no rows yet."""
-        return state
-
-    def _more_targets(
-        self, state: FittedState, y: Any, n_rows: int
-    ) -> tuple[FittedState, Sequence[np.ndarray]]:
-        """The state, with any new classes, and the targets to append to each of its tasks."""
-        raise NotImplementedError
 
 
 @dataclass(eq=False, repr=False)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import warn
+from knnx.estimators.incremental import IncrementalPredictor
 from knnx.estimators.neighbors import FittedState
-from knnx.estimators.predictor import KPredictor, Predictor, RadiusPredictor
+from knnx.estimators.predictor import Predictor, RadiusPredictor
 from knnx.estimators.scores import r_squared
 from knnx.estimators.targets import as_numbers, require_outputs
 from knnx.predict import Regress, Task, Voters
@@ -35,7 +36,7 @@ def _means(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> np.ndar
 
 
 @dataclass(eq=False, repr=False)
-class KNeighborsRegressor(Regressor, KPredictor):
+class KNeighborsRegressor(Regressor, IncrementalPredictor):
     """Gives each query the mean target of its k nearest training rows.
 
     The parameters are those of `KNeighborsClassifier`, without `ties`.

@@ -6,7 +6,6 @@ import numpy as np
 
 from knnx.errors import InputError, OptionName
 from knnx.estimators.interop import is_instance
-from knnx.estimators.trees import BinaryTree
 from knnx.search import Metric, StaticIndex, resolve_metric
 
 
@@ -14,8 +13,6 @@ def index_of(X: Any, estimator: Any, metric: Metric) -> StaticIndex | None:
     """The index behind `X`, or None if `X` is rows. `metric` is the estimator's own."""
     if hasattr(type(X), "_shared_index"):
         index = X._shared_index()
-    elif isinstance(X, BinaryTree):
-        index = X._index
     elif is_instance(X, "sklearn.neighbors", "KDTree", "BallTree"):
         index = _from_scikit_learn(X, estimator.n_jobs)
     else:

@@ -131,6 +131,10 @@ class BinaryTree:
             )
         return queries
 
+    def _shared_index(self) -> StaticIndex:
+        """The index, for an estimator that is fitted on this tree."""
+        return self._index
+
     def __getstate__(self) -> dict[str, Any]:
         # Both would store the rows again.
         return {name: value for name, value in vars(self).items() if name not in ("_index", "data")}
