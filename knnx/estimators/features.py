@@ -50,8 +50,10 @@ def require_intact(X: Any, name: str = "X") -> None:
 
 def as_matrix(X: Any, name: str = "X") -> np.ndarray:
     """`X` as a 2-D array of a real dtype, copied only if it must be. Values are not looked at."""
-    matrix = X if type(X) is np.ndarray else _as_array(X, name)
+    matrix = X if type(X) is np.ndarray else _dense_values(X, name)
     if matrix.ndim != 2 or not matrix.shape[1]:
+        if matrix.ndim == 1 and matrix.dtype == object and matrix.size and np.ndim(matrix[0]) == 1:
+            raise ValueError(f"Each value of {name} is a whole row. Pass numpy.stack({name}).")
         raise _shape_error(matrix.shape, name)
     return matrix if matrix.dtype.kind in REAL_KINDS else as_floats(matrix, name)
 
@@ -67,7 +69,7 @@ def _shape_error(shape: tuple[int, ...], name: str) -> ValueError:
     )
 
 
-def _as_array(X: Any, name: str) -> np.ndarray:
+def _dense_values(X: Any, name: str) -> np.ndarray:
     if is_instance(X, "pandas", "DataFrame"):
         return _frame_values(X)
     if is_sparse(X):
@@ -77,14 +79,19 @@ def _as_array(X: Any, name: str) -> np.ndarray:
         )
     if is_instance(X, "numpy.ma", "MaskedArray"):
         return np.asarray(X.astype(np.float64).filled(np.nan))
+    return as_array(X, name)
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
+    """`np.asarray`, with clear errors for uneven rows and for what is no sequence."""
     try:
-        array = np.asarray(X)
+        array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"The rows of {name} must all have the same length.") from error
-    if array.ndim == 0 and array.dtype == object and X is not None:
+    if array.ndim == 0 and array.dtype == object and values is not None:
         raise TypeError(
-            f"{name} is a {type(X).__name__}. Pass the rows themselves, as an array, a DataFrame "
-            "or a list of lists."
+            f"{name} is a {type(values).__name__}. Pass the rows themselves, as an array, a "
+            "DataFrame or a list."
         )
     return array
 
@@ -108,13 +115,13 @@ def as_floats(values: np.ndarray, name: str) -> np.ndarray:
         )
     if values.dtype.kind in "mMV":
         raise TypeError(f"{name} holds {values.dtype} values. Turn them into numbers first.")
-    with suppress(TypeError, ValueError):
+    with suppress(TypeError, ValueError, OverflowError):
         return values.astype(np.float64)
     floats = np.empty(values.shape)
     for place, value in np.ndenumerate(values.astype(object)):
         try:
             floats[place] = np.nan if is_missing(value) else float(value)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise (InputTypeError if isinstance(error, TypeError) else InputError)(
                 f"{name}, ",
                 Place(*place),

@@ -1,6 +1,7 @@
 """`RadiusNeighborsClassifier`, and its answer to a query without neighbours."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from knnx.errors import InputError, InputTypeError, OptionName, Place, warn
 from knnx.estimators.classification import Classifier, Outputs, classes_by_output
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import RadiusPredictor
-from knnx.estimators.targets import label_family
+from knnx.estimators.targets import joined_labels, label_family
 from knnx.predict import Task, Voters
 
 
@@ -35,11 +36,9 @@ class RadiusNeighborsClassifier(Classifier, RadiusPredictor):
         winners, predicted = self._ask(state, X, _codes), []
         outliers = winners[0] < 0
         for output, classes in enumerate(classes_by_output(state)):
-            labels = classes[winners[output]]
-            if outliers.any():
-                label = self._outlier_label(state, outliers, output)
-                labels = np.where(outliers, _narrowed(label, classes.dtype), labels)
-            predicted.append(labels)
+            if outliers.any():  # Their code is -1, which selects a label that comes last.
+                classes = _followed_by(classes, self._outlier_label(state, outliers, output))
+            predicted.append(classes[winners[output]])
         return np.stack(predicted, axis=1) if len(predicted) > 1 else predicted[0]
 
     def predict_proba(self, X: Any) -> Any:
@@ -103,9 +102,10 @@ def _outlier_labels(given: Any, outputs: Outputs) -> list | None:
     return labels
 
 
-def _narrowed(label: Any, dtype: np.dtype) -> np.ndarray:
-    """The label in the classes' dtype, unless it needs a wider one."""
-    wide = np.array([label])
-    with np.errstate(invalid="ignore"):  # NaN among integers
-        narrow = wide.astype(dtype)
-    return narrow if narrow == wide else wide
+def _followed_by(classes: np.ndarray, label: Any) -> np.ndarray:
+    """The classes and then the label, in the classes' dtype unless the label needs a wider one."""
+    last = np.array([label])
+    with suppress(OverflowError), np.errstate(invalid="ignore"):  # NaN has no integer form.
+        if (narrow := last.astype(classes.dtype)) == last:
+            last = narrow
+    return joined_labels(classes, last)

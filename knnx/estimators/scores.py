@@ -9,7 +9,7 @@ from knnx.estimators.features import require_rows
 from knnx.estimators.targets import (
     as_numbers,
     as_targets,
-    encode_labels,
+    encode_outputs,
     label_family,
     require_discrete,
 )
@@ -28,12 +28,13 @@ def accuracy(
     )
     _require_labels(truth, "y_true")
     _require_labels(predicted, "y_pred")
-    families = label_family(truth[0, 0]), label_family(predicted[0, 0])
-    if families[0] != families[1]:
-        raise ValueError(
-            f"y_true holds {families[0]} and y_pred {families[1]}, so no row could be right. "
-            "Give both in the same form."
-        )
+    for first_labels in zip(truth[0], predicted[0], strict=True):
+        true_family, predicted_family = map(label_family, first_labels)
+        if true_family != predicted_family:
+            raise ValueError(
+                f"y_true holds {true_family} and y_pred {predicted_family}, so no row could be "
+                "right. Give both in the same form."
+            )
     right = (truth == predicted).all(axis=1)
     if sample_weight is None:
         score, total = np.count_nonzero(right), len(right)
@@ -54,8 +55,9 @@ def r_squared(y_true: Any, predicted: np.ndarray, sample_weight: Any = None) -> 
 
 def _require_labels(labels: np.ndarray, name: str) -> None:
     if labels.dtype.kind == "O":
-        labels, _ = encode_labels(labels.ravel(), name)
-    require_discrete(labels, name)
+        encode_outputs(labels, name)  # Raises for a missing label, a fraction or mixed types.
+    else:
+        require_discrete(labels, name)
 
 
 def _side_by_side(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

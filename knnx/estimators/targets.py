@@ -7,7 +7,7 @@ import numpy as np
 
 from knnx.core.distinct import number_distinct
 from knnx.errors import InputError, Place, warn
-from knnx.estimators.features import as_floats
+from knnx.estimators.features import as_array, as_floats
 from knnx.estimators.interop import (
     DataConversionWarning,
     is_instance,
@@ -21,7 +21,7 @@ def as_targets(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray
     """`y` as an array with one value a row, or one column an output."""
     if y is None:
         raise ValueError(f"{name} should be a 1d array, or have one column an output, not None.")
-    targets = y if type(y) is np.ndarray else _as_array(y, name)
+    targets = y if type(y) is np.ndarray else _labels_as_given(y, name)
     if targets.ndim not in (1, 2) or targets.shape[1:] == (0,):
         raise ValueError(
             f"{name} must have one value a row, or one column an output; its shape is "
@@ -32,7 +32,7 @@ def as_targets(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray
     return targets
 
 
-def _as_array(y: Any, name: str) -> np.ndarray:
+def _labels_as_given(y: Any, name: str) -> np.ndarray:
     if is_sparse(y):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if is_instance(y, "numpy.ma", "MaskedArray") and y.mask.any():
@@ -44,13 +44,32 @@ def _as_array(y: Any, name: str) -> np.ndarray:
             # Make one Python object for each distinct label, not one for each row.
             numbers, distinct = y.factorize(use_na_sentinel=False)
             return np.asarray(distinct).take(numbers)
-    targets = np.asarray(y)
-    if isinstance(y, list | tuple) and targets.dtype.kind in "Uf":
-        # NumPy turns [1, "a"] into text and [-1, 2**63] into floats. Keep them as they were given.
-        given = np.array(y, dtype=object)
-        if (targets.astype(object) != given).any():
-            return given
+    targets = as_array(y, name)
+    if targets.dtype.kind in "Uf" and (isinstance(y, list | tuple) or _mixes_dtypes(y)):
+        given = y.to_numpy(object) if hasattr(y, "to_numpy") else np.array(y, dtype=object)
+        return _unless_changed(targets, given)
     return targets
+
+
+def _mixes_dtypes(y: Any) -> bool:
+    return is_instance(y, "pandas", "DataFrame") and len(set(y.dtypes)) > 1
+
+
+def _unless_changed(converted: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """`converted`, or the objects that it was made from if a value has changed.
+
+    NumPy turns [1, "a"] into text, and [-1, 2**63 + 1] into floats, in which labels would merge.
+    """
+    is_changed = (converted.astype(object) != given) & (converted == converted)  # NaN stays NaN.
+    return given if is_changed.any() else converted
+
+
+def joined_labels(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One array after the other, in a dtype that keeps every label exact."""
+    labels = np.concatenate([first, second])
+    if labels.dtype.kind != "f":
+        return labels
+    return _unless_changed(labels, np.concatenate([first, second], dtype=object))
 
 
 def as_numbers(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:
@@ -71,20 +90,24 @@ def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.n
         if missing.any():
             place = Place(int(missing[numbers].argmax()))
             raise InputError(f"{name} has no label (NaN or None) at ", place, ". Drop that row.")
+    if distinct.dtype.kind not in "iuUSO":  # Equal values may differ in bytes, as 0.0 and -0.0 do.
+        classes, ranks = np.unique(distinct, return_inverse=True)
+        return classes, ranks.take(numbers)
     try:
-        # In other dtypes, equal values can differ in their bytes, as 0.0 and -0.0 do.
-        classes = np.sort(distinct) if distinct.dtype.kind in "iuUSO" else np.unique(distinct)
+        order = distinct.argsort()
     except TypeError:
         types = " and ".join(sorted({type(label).__name__ for label in distinct}))
         raise TypeError(f"{name} mixes {types}, which have no order. Use one type.") from None
-    return classes, classes.searchsorted(distinct).take(numbers)
+    return distinct.take(order), order.argsort().take(numbers)
 
 
-def encode_outputs(labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def encode_outputs(labels: np.ndarray, name: str = "y") -> list[tuple[np.ndarray, np.ndarray]]:
     """The (classes, codes) of each output of a classifier's `y`."""
-    outputs = [encode_labels(column) for column in (labels.T if labels.ndim == 2 else [labels])]
-    for classes, _ in outputs:
-        require_discrete(classes)
+    outputs = []
+    for column in labels.T if labels.ndim == 2 else [labels]:
+        classes, codes = encode_labels(column, name)
+        require_discrete(classes, name)
+        outputs.append((classes, codes))
     return outputs
 
 
@@ -102,10 +125,7 @@ def merge_classes(known: np.ndarray, more: np.ndarray) -> tuple[np.ndarray, np.n
             f"The new labels are {label_family(more[0])}, but the model's classes are "
             f"{label_family(known[0])}. Use one type."
         )
-    labels = np.concatenate([known, more])
-    if labels.dtype.kind == "f" and labels.tolist() != (exact := known.tolist() + more.tolist()):
-        labels = np.array(exact, dtype=object)  # As floats, large integers would merge.
-    classes, codes = encode_labels(labels)
+    classes, codes = encode_labels(joined_labels(known, more))
     return classes, codes[: len(known)], codes[len(known) :]
 
 

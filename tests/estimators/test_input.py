@@ -225,3 +225,12 @@ def test_a_warning_points_at_the_callers_line(method):
     with pytest.warns(UserWarning, match="feature names") as caught:
         getattr(model, method)([[2]])
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [(pd.Series([[1, 2], [3, 4]]), r"numpy.stack\(X\)"), ([[1, 10**400]], "row 0, column 1")],
+)
+def test_cells_that_are_rows_or_beyond_float64(rows, message):
+    with pytest.raises(ValueError, match=message):
+        knnx.NearestNeighbors().fit(rows)

@@ -101,3 +101,28 @@ def test_a_column_of_labels_is_flattened_with_a_warning():
 def test_a_bad_regression_target_names_its_row(bad):
     with pytest.raises(ValueError, match="row 1"):
         knnx.KNeighborsRegressor(1).fit(ROWS, [1, bad, 3])
+
+
+@pytest.mark.parametrize("other", [[1.0, 0.0, 1.0], ["a", "b", "a"], [True, False, True]])
+def test_outputs_of_different_types_keep_their_labels(other):
+    labels = pd.DataFrame({"id": [2**60, 2**60 + 1, 7], "other": other})
+    model = knnx.KNeighborsClassifier(1).fit(ROWS, labels)
+    assert model.predict(ROWS).T.tolist() == [labels["id"].tolist(), other]
+    assert model.score([[0], [0], [2]], labels) == 2 / 3
+
+
+@pytest.mark.parametrize("outlier_label", [-1, 0.5, 2**70])
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_an_outlier_label_merges_no_classes(dtype, outlier_label):
+    labels = np.array([2**60, 2**60 + 1, 7], dtype)
+    model = knnx.RadiusNeighborsClassifier(0, outlier_label=outlier_label).fit(ROWS, labels)
+    assert model.predict([*ROWS, [9]]).tolist() == [*labels.tolist(), outlier_label]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [(iter([1, 2, 3]), "y is a list_iterator"), ([[1], [1, 2], [3]], "rows of y must all have")],
+)
+def test_labels_that_make_no_array(labels, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        knnx.KNeighborsClassifier(1).fit(ROWS, labels)
