@@ -19,7 +19,7 @@ def require_choice(name: str, value: Any, choices: Sequence[str]) -> None:
 
 
 def require_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (int, np.bool_)) or value not in (True, False):
         raise InputError(OptionName(name), f" must be True or False, not {value!r}.")
 
 

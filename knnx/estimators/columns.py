@@ -39,19 +39,24 @@ class Columns:
             )
 
 
+def are_reordered(labels: list | None, others: list | None) -> bool:
+    """Whether two frames have the same columns in different orders."""
+    return labels != others and set(labels or ()) == set(others or ())
+
+
 def _are_names(labels: list) -> bool:
     return bool(labels) and all(isinstance(label, str) for label in labels)
 
 
 def _compare_labels(given: list, fitted: list, estimator: str) -> None:
     """Raise for column labels that contradict each other; warn if only one side has names."""
-    given_set, fitted_set = set(given), set(fitted)
-    if given_set == fitted_set:
+    if are_reordered(given, fitted):
         raise ValueError(
             f"The feature names are those of fit, but not in the same order. {estimator} needs "
             f"the columns {_abridged(fitted)}; knnx.Model aligns columns by name for you."
         )
     if _are_names(given) and _are_names(fitted):
+        given_set, fitted_set = set(given), set(fitted)
         missing = [label for label in fitted if label not in given_set]
         unseen = [label for label in given if label not in fitted_set]
         raise ValueError(

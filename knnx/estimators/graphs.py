@@ -52,7 +52,8 @@ class KNeighborsTransformer(GraphTransformer, KSearch):
     def _transform(self, X: Any) -> Any:
         self._require_fitted()
         require_k(self.n_neighbors, self.n_samples_fit_, without_self=self.mode == "distance")
-        return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
+        k = int(self.n_neighbors) + (self.mode == "distance")
+        return self.kneighbors_graph(X, k, self.mode)
 
 
 @dataclass(eq=False, repr=False)

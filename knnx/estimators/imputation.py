@@ -139,8 +139,10 @@ class KNNImputer(Transformer):
 
 def _read(X: Any, marker: float) -> tuple[np.ndarray, np.ndarray]:
     """`X` as float32 or float64, and the mask of its gaps."""
-    rows = as_matrix(X)
-    if rows.dtype != np.float32:
-        rows = rows.astype(np.float64, copy=False)
+    given = as_matrix(X)
+    rows = given if given.dtype == np.float32 else given.astype(np.float64, copy=False)
     require_finite(rows, allow_nan=math.isnan(marker))
-    return rows, np.isnan(rows) if math.isnan(marker) else rows == marker
+    if math.isnan(marker):
+        return rows, np.isnan(rows)
+    gaps = given == marker  # In the caller's dtype, which may hold the marker rounded.
+    return rows if rows is given else np.where(gaps, marker, rows), gaps

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, NotFiniteError, Option
+from knnx.estimators.columns import are_reordered
 from knnx.estimators.features import as_features, as_matrix, column_labels
 from knnx.estimators.precomputed import as_distances
 from knnx.search import pairwise, resolve_metric
@@ -43,8 +44,7 @@ def pairwise_distances(
         raise InputError(
             f"X has {queries.shape[1]} columns and Y has {rows.shape[1]}; they need the same ones."
         )
-    x_labels, y_labels = column_labels(X), column_labels(Y)
-    if x_labels and y_labels and x_labels != y_labels and set(x_labels) == set(y_labels):
+    if are_reordered(column_labels(X), column_labels(Y)):
         raise InputError("X and Y have their columns in different orders. Pass Y[X.columns].")
     try:
         return pairwise(queries, rows, resolved, n_jobs)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from knnx.errors import InputError, MagnitudeError, OptionName
+from knnx.estimators.checks import require_flag
 from knnx.estimators.columns import Columns
 from knnx.estimators.features import as_matrix, require_rows
 from knnx.estimators.transformer import Transformer
@@ -100,6 +101,7 @@ class MinMaxScaler(Transformer):
         return map_columns(rows, source, target, clip)
 
     def _learn(self, extremes: np.ndarray, n_rows: int, columns: Columns) -> None:
+        require_flag("clip", self.clip)
         low, high = extremes
         with np.errstate(over="ignore"):
             spans = high - low

@@ -1,13 +1,15 @@
 """The seeded split into training and test rows."""
 
+import reprlib
+from collections.abc import Sized
 from fractions import Fraction
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, Option, OptionName
-from knnx.estimators.checks import is_whole
+from knnx.errors import InputError, InputTypeError, Option, OptionName
+from knnx.estimators.checks import is_whole, require_flag
 from knnx.estimators.interop import is_arrow, is_instance, is_sparse
 from knnx.estimators.targets import as_targets, encode_labels
 
@@ -33,7 +35,8 @@ def train_test_split(
     shuffle : with False, the rows keep their order and the test rows follow the training rows.
     stratify : labels whose proportions both parts keep.
     """
-    lengths = [array.shape[0] if hasattr(array, "shape") else len(array) for array in arrays]
+    require_flag("shuffle", shuffle)
+    lengths = [_count_rows(array) for array in arrays]
     if len(set(lengths)) != 1:
         raise ValueError(
             f"train_test_split needs one or more arrays of the same length, but got {lengths}."
@@ -47,6 +50,19 @@ def train_test_split(
         stratify=stratify,
     )
     return [_take_rows(array, rows) for array in arrays for rows in parts]
+
+
+def _count_rows(table: Any) -> int:
+    if shape := getattr(table, "shape", None):
+        return shape[0]
+    if isinstance(table, Sized) and hasattr(table, "__getitem__"):
+        return len(table)
+    raise InputTypeError(
+        f"train_test_split splits arrays, frames and lists, not {reprlib.repr(table)}. "
+        "Give options by name, as in ",
+        Option("test_size", DEFAULT_TEST_SIZE),
+        ".",
+    )
 
 
 def _take_rows(table: Any, rows: np.ndarray) -> Any:

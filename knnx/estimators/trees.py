@@ -9,7 +9,8 @@ import numpy as np
 
 from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.checks import as_radius, is_whole, radius_of_queries
-from knnx.estimators.features import as_matrix, require_rows
+from knnx.estimators.columns import are_reordered
+from knnx.estimators.features import as_matrix, column_labels, require_rows
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.ragged import split_by_query
 from knnx.search import StaticIndex, resolve_metric, thread_count
@@ -47,6 +48,7 @@ class BinaryTree:
         **options: Any,
     ) -> None:
         self._rows = as_matrix(data).copy()
+        self._labels = column_labels(data)
         require_rows(len(self._rows))
         require_leaf_size("leaf_size", leaf_size)
         thread_count(n_jobs)
@@ -129,6 +131,8 @@ class BinaryTree:
             raise InputError(
                 f"X has {queries.shape[1]} columns, but the tree has {self._index.n_columns}."
             )
+        if self._labels and are_reordered(column_labels(X), self._labels):
+            raise InputError(f"X must have its columns in the tree's order, {self._labels}.")
         return queries
 
     def _shared_index(self) -> StaticIndex:

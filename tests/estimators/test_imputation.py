@@ -140,3 +140,10 @@ def test_a_magnitude_that_would_overflow_is_named():
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         KNNImputer(**settings).fit(TABLE)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f4", "f8"])
+def test_a_marker_that_the_dtype_rounds_still_marks_gaps(dtype):
+    rows = np.array([[0, 1], [9, 5], [8, -999.9]], dtype)
+    filled = KNNImputer(missing_values=-999.9, n_neighbors=1).fit_transform(rows)
+    assert filled.tolist() == [[0, 1], [9, 5], [8, 5]]

@@ -155,3 +155,14 @@ def test_a_permutation_of_32_bit_numbers_as_on_windows():
     parts = split_rows(50, random_state=Windows(1))
     assert [part.dtype for part in parts] == [np.intp] * 2
     assert tuple(part.tolist() for part in parts) == oracle.split(50, 0.2, 1)
+
+
+@pytest.mark.parametrize("extra", [0.2, None, {1, 2, 3, 4, 5}])
+def test_an_argument_that_has_no_rows_is_named(extra):
+    with pytest.raises(TypeError, match="Give options by name"):
+        knnx.train_test_split(range(5), extra)
+
+
+def test_text_is_not_taken_for_true():
+    with pytest.raises(ValueError, match="shuffle must be True or False"):
+        knnx.train_test_split(range(5), shuffle="False")

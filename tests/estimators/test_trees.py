@@ -4,6 +4,7 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import knnx
@@ -109,3 +110,11 @@ def test_what_is_left_out_is_refused_by_name():
     for read in lambda: node_data["is_leaf"], lambda: np.asarray(node_bounds):
         with pytest.raises(NotImplementedError, match="node_data or node_bounds"):
             read()
+
+
+def test_a_frame_with_its_columns_in_another_order_is_refused():
+    rows = pd.DataFrame({"lat": [0, 5], "lon": [5, 0]})
+    tree = knnx.KDTree(rows)
+    assert tree.query(rows)[1].tolist() == tree.query(rows.to_numpy())[1].tolist() == [[0], [1]]
+    with pytest.raises(ValueError, match="in the tree's order"):
+        tree.query(rows[["lon", "lat"]])
