@@ -54,7 +54,7 @@ def r_squared(y_true: Any, predicted: np.ndarray, sample_weight: Any = None) -> 
 
 
 def _require_labels(labels: np.ndarray, name: str) -> None:
-    if labels.dtype.kind == "O":
+    if labels.dtype.kind == "O" or (labels.dtype.kind == "f" and np.isnan(labels).any()):
         encode_outputs(labels, name)  # Raises for a missing label, a fraction or mixed types.
     else:
         require_discrete(labels, name)
