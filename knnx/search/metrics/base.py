@@ -45,6 +45,7 @@ class Metric:
     is_categorical = False  # Cells are only equal or different, so any codes do for categories.
     is_precomputed = False  # A row holds distances, not features.
     needs_whole_table = False  # A part of the training rows cannot be indexed by itself.
+    learns_from_extremes = False  # For `fit`, each column's minimum and maximum stand for the rows.
     allows_nan = False
     allows_negative_keys = False
 

@@ -22,6 +22,7 @@ class Mahalanobis(Euclidean):
 
     names = ("mahalanobis",)
     options = ("V", "VI")
+    learns_from_extremes = True
 
     def __init__(self, V: Any = None, VI: Any = None) -> None:
         super().__init__()
