@@ -8,7 +8,7 @@ from dask.distributed import wait
 
 from knnx.distributed.arrays import stack
 from knnx.distributed.blocks import call_each
-from knnx.distributed.workers import homes_of
+from knnx.distributed.workers import holders_of
 
 # Uneven, with empty blocks at the ends and in the middle, and blocks smaller than k.
 CUTS = (0, 40, 1, 0, 2, 97, 3, 57, 0)
@@ -45,11 +45,11 @@ def deal(client, array, lengths=CUTS, workers=None):
     """With its blocks on the workers in turn. Dask can restore those that are lost."""
     workers = workers or sorted(client.nthreads())
     parts = np.split(array, np.cumsum(lengths)[:-1])
-    homes = [[workers[at % len(workers)]] for at in range(len(parts))]
-    held = call_each(np.copy, [(part,) for part in parts], [], homes).persist()
-    wait(held)
-    assert homes_of(held) == homes
-    return stack(held, lengths, array.shape[1:], array.dtype)
+    holders = [[workers[at % len(workers)]] for at in range(len(parts))]
+    blocks = call_each(np.copy, [(part,) for part in parts], [], holders).persist()
+    wait(blocks)
+    assert holders_of(blocks) == holders
+    return stack(blocks, lengths, array.shape[1:], array.dtype)
 
 
 def assert_same(found, expected):

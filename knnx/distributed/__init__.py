@@ -9,8 +9,8 @@ of all those are exact. Dask does the scheduling, the transport and the recovery
     workers     where blocks are, and the threads and memory there
     places      row numbers in errors
     inputs      arrays and frames as blocks of rows
-    training    the blocks that `fit` loads onto the workers
-    shards      the indexes that it leaves there
+    training    the blocks that `fit` persists on the workers
+    shards      the indexes that `fit` builds from them
     candidates  the search of each shard, and the merge
     voters      from candidates, and the rows that tie with them, to a task's answer
     neighbors, predictors, scaling: the estimators

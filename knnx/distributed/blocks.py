@@ -19,6 +19,7 @@ from knnx.distributed.pinning import annotations_for
 
 
 def cull(graph: HighLevelGraph, keys: list, **_: Any) -> HighLevelGraph:
+    """The only optimisation here: drop the tasks that these keys do not need."""
     return graph.cull(set(flatten(keys)))
 
 
@@ -70,17 +71,17 @@ def call_each(
     function: Callable,
     calls: Iterable[Sequence[Any]],
     sources: Sequence[Blocks],
-    homes: Sequence[Sequence[str]] | None = None,
+    workers: Sequence[Sequence[str]] | None = None,
 ) -> Blocks:
     """One lazy `function(*arguments)` for each of `calls`, which may hold the `sources`' refs.
 
-    With `homes`, each call runs on one of its listed workers, for as long as there is one, and
-    no other worker steals it.
+    `workers` lists some addresses for each call. The call runs on one of them, for as long as one
+    is alive, and no other worker steals it.
     """
     name = unique_name(function.__name__.strip("_"))
     tasks = {(name, at): Task((name, at), function, *call) for at, call in enumerate(calls)}
     annotations = dask.get_annotations().copy()
-    if homes is not None:
-        annotations |= annotations_for(dict(zip(tasks, homes, strict=True)))
+    if workers is not None:
+        annotations |= annotations_for(dict(zip(tasks, workers, strict=True)))
     layer = MaterializedLayer(tasks, annotations)
     return Blocks(HighLevelGraph.from_collections(name, layer, sources), [name], list(tasks))

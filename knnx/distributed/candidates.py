@@ -11,18 +11,16 @@ import numpy as np
 from dask.task_spec import List
 
 from knnx.distributed.blocks import Blocks, call_each
-from knnx.distributed.inputs import Rows, as_block
+from knnx.distributed.inputs import RowBlocks, as_block
 from knnx.distributed.places import Start, counting_from
 from knnx.distributed.shards import Shard, Shards
-from knnx.distributed.workers import homes_of, worker_threads
+from knnx.distributed.workers import holders_of, worker_threads
 
-FAN_IN = 8  # One merge holds this many shards' candidates, however many shards there are.
+FAN_IN = 8  # One merge takes at most this many shards' candidates, which bounds its memory.
 MIN_LIMITED_QUERIES = 256  # For fewer, the second round costs more than the limits save.
 
 
-class Queries(NamedTuple):
-    """One block."""
-
+class QueryBlock(NamedTuple):
     rows: Any
     start: Start
 
@@ -31,9 +29,9 @@ class Queries(NamedTuple):
         start, stop = (self.rows.shape[0] * end // n_shares for end in (share, share + 1))
         return slice(0, start), slice(start, stop), slice(stop, None)
 
-    def part(self, chosen: slice) -> "Queries":
+    def part(self, chosen: slice) -> "QueryBlock":
         """Dense rows are not copied."""
-        return Queries(self.rows[chosen], Start(self.start.row + chosen.start, self.start.block))
+        return QueryBlock(self.rows[chosen], Start(self.start.row + chosen.start, self.start.block))
 
 
 class Candidates(NamedTuple):
@@ -47,14 +45,14 @@ class Candidates(NamedTuple):
     targets: np.ndarray
 
 
-def as_queries(rows: Rows) -> Blocks:
-    """The lazy `Queries` of each block."""
+def as_queries(rows: RowBlocks) -> Blocks:
+    """A lazy `QueryBlock` for each block."""
     return rows.map(_checked, rows.sample, rows.convert)
 
 
-def _checked(block: Any, start: Start, sample: np.ndarray, convert: Any) -> Queries:
+def _checked(block: Any, start: Start, sample: np.ndarray, convert: Any) -> QueryBlock:
     with counting_from(*start):
-        return Queries(as_block(block, sample, convert), start)
+        return QueryBlock(as_block(block, sample, convert), start)
 
 
 def nearest(
@@ -62,34 +60,38 @@ def nearest(
 ) -> Blocks:
     """The lazy `Candidates` of each block of queries. `n_queries` is NaN if it is not known."""
     n_shards, n_blocks = len(shards.checksums), len(queries.keys)
-    homes, sources = homes_of(shards.blocks) * n_blocks, [queries, shards.blocks]
+    workers, sources = holders_of(shards.blocks) * n_blocks, [queries, shards.blocks]
     calls = [(block, shard, k, n_jobs) for block in queries.refs for shard in shards.refs]
     if n_shards == 1 or n_queries < MIN_LIMITED_QUERIES:
-        found = call_each(_search, calls, sources, homes)
+        found = call_each(_search, calls, sources, workers)
     else:
         shares = [(*call, at % n_shards, n_shards) for at, call in enumerate(calls)]
-        first = call_each(_search_own_share, shares, sources, homes)
+        first = call_each(_search_own_share, shares, sources, workers)
         limits = call_each(_limits, _grouped(first, n_shards, n_shards), [first])
         repeated_limits = [ref for ref in limits.refs for _ in range(n_shards)]
         rests = [
             (*share, own, limit)
             for share, own, limit in zip(shares, first.refs, repeated_limits, strict=True)
         ]
-        found = call_each(_search_other_shares, rests, [*sources, first, limits], homes)
+        found = call_each(_search_other_shares, rests, [*sources, first, limits], workers)
     while (width := len(found.keys) // n_blocks) > 1:
         found = call_each(_merge, _grouped(found, width, FAN_IN), [found])
     return found
 
 
 def _grouped(parts: Blocks, width: int, size: int) -> list[tuple[List]]:
-    """Each block of queries has `width` parts in turn. A call gets up to `size` of them."""
+    """Calls of up to `size` parts, all from one block of queries. Each block has `width` parts."""
     refs = parts.refs
     by_block = [refs[at : at + width] for at in range(0, len(refs), width)]
     return [(List(*own[at : at + size]),) for own in by_block for at in range(0, width, size)]
 
 
 def _search(
-    queries: Queries, shard: Shard, k: int, n_jobs: int | None, max_keys: np.ndarray | None = None
+    queries: QueryBlock,
+    shard: Shard,
+    k: int,
+    n_jobs: int | None,
+    max_keys: np.ndarray | None = None,
 ) -> Candidates:
     with worker_threads(n_jobs) as n_threads, counting_from(*queries.start):
         keys, rows = shard.index.nearest_keys(queries.rows, k, n_threads, max_keys=max_keys)
@@ -98,7 +100,7 @@ def _search(
 
 
 def _search_own_share(
-    queries: Queries, shard: Shard, k: int, n_jobs: int | None, share: int, n_shares: int
+    queries: QueryBlock, shard: Shard, k: int, n_jobs: int | None, share: int, n_shares: int
 ) -> Candidates:
     _, own, _ = queries.around_share(share, n_shares)
     return _search(queries.part(own), shard, k, n_jobs)
@@ -110,7 +112,7 @@ def _limits(shares: Sequence[Candidates]) -> np.ndarray:
 
 
 def _search_other_shares(
-    queries: Queries,
+    queries: QueryBlock,
     shard: Shard,
     k: int,
     n_jobs: int | None,

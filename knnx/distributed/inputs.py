@@ -17,7 +17,7 @@ BLOCK_CELLS = 1 << 22  # Input in memory travels in blocks of about 32 MB.
 
 
 @dataclass(eq=False)
-class Rows:
+class RowBlocks:
     """Blocks of rows, each still in the container that it came in."""
 
     blocks: Blocks
@@ -72,11 +72,11 @@ def is_lazy(X: Any) -> bool:
     return is_array(X) or is_frame(X)
 
 
-def as_rows(X: Any, convert: Callable[[Any], Any], result_cells: int = 0) -> Rows:
+def as_row_blocks(X: Any, convert: Callable[[Any], Any], result_cells: int = 0) -> RowBlocks:
     """`X` in blocks, with its shape checked by `convert`. Each row will yield `result_cells`."""
     if is_frame(X):
         blocks = _blocks_of(X.to_delayed())
-        return Rows(blocks, [math.nan] * len(blocks.keys), convert(X._meta), convert)
+        return RowBlocks(blocks, [math.nan] * len(blocks.keys), convert(X._meta), convert)
     if is_array(X):
         if np.isnan(X.shape[1:]).any():
             raise ValueError(
@@ -85,7 +85,7 @@ def as_rows(X: Any, convert: Callable[[Any], Any], result_cells: int = 0) -> Row
         convert(np.broadcast_to(0.0, np.nan_to_num(X.shape).astype(int)))
         X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
         sample = convert(np.empty((0, *X.shape[1:]), X.dtype))
-        return Rows(_blocks_of(X.to_delayed().ravel()), X.chunks[0], sample, convert)
+        return RowBlocks(_blocks_of(X.to_delayed().ravel()), X.chunks[0], sample, convert)
     if dask.is_dask_collection(X):
         raise TypeError(f"knnx takes Dask arrays and DataFrames, not a {type(X).__name__}.")
     array = convert(X)
@@ -95,7 +95,7 @@ def as_rows(X: Any, convert: Callable[[Any], Any], result_cells: int = 0) -> Row
     parts = [array[start : start + height] for start in range(0, max(n_rows, 1), height)]
     blocks = call_each(convert, [(part,) for part in parts], [])
     sample = np.empty((0, *array.shape[1:]), array.dtype)
-    return Rows(blocks, [part.shape[0] for part in parts], sample, convert)
+    return RowBlocks(blocks, [part.shape[0] for part in parts], sample, convert)
 
 
 def _blocks_of(parts: Any) -> Blocks:

@@ -8,9 +8,9 @@ import numpy as np
 
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.candidates import Candidates, as_queries, nearest
-from knnx.distributed.inputs import Rows, allowing_large_graphs, as_rows, is_lazy
+from knnx.distributed.inputs import RowBlocks, allowing_large_graphs, as_row_blocks, is_lazy
 from knnx.distributed.shards import finish_shards, start_shards
-from knnx.distributed.training import Held, hold
+from knnx.distributed.training import PersistedRows, persist
 from knnx.errors import InputError, Option
 from knnx.estimators.columns import Columns
 from knnx.estimators.features import as_features, require_rows
@@ -56,9 +56,12 @@ class ShardedSearch(KSearch):
                 Option("metric_params"),
                 ".",
             )
-        tables = [as_rows(X, as_features), *([as_rows(y, as_targets)] if self._has_targets else [])]
+        tables = [
+            as_row_blocks(X, as_features),
+            *([as_row_blocks(y, as_targets)] if self._has_targets else []),
+        ]
         metric, columns = metric.fit(tables[0].sample), Columns.of(X, tables[0].sample)
-        rows, *targets = hold(*tables)
+        rows, *targets = persist(*tables)
         n_rows = rows.n_rows
         require_rows(n_rows)
         self._check_settings(n_rows, metric)
@@ -71,7 +74,7 @@ class ShardedSearch(KSearch):
         shards = finish_shards(started, metric)
         return FittedState(shards, n_rows, columns, metric, effective, **learned)
 
-    def _encode_targets(self, targets: Held) -> tuple[Held, dict[str, Any]]:
+    def _encode_targets(self, targets: PersistedRows) -> tuple[PersistedRows, dict[str, Any]]:
         """The targets for the shards, and the fields of the `FittedState` that come from them."""
         raise NotImplementedError
 
@@ -85,14 +88,16 @@ class ShardedSearch(KSearch):
         distances, indices = as_results(X, rows, pairs, samples)
         return distances, indices
 
-    def _query_rows(self, state: FittedState, X: Any, k: int | None = None) -> tuple[Rows, int]:
+    def _query_rows(
+        self, state: FittedState, X: Any, k: int | None = None
+    ) -> tuple[RowBlocks, int]:
         if X is None or X is WITH_SELF:
             raise ValueError(
                 "knnx.distributed needs queries: pass X. To find the neighbours of the training "
                 "rows, pass them, and ask for one more, since each row will find itself."
             )
         k = self._checked_k(state, X, k)
-        rows = as_rows(X, as_features, result_cells=3 * k)
+        rows = as_row_blocks(X, as_features, result_cells=3 * k)
         state.columns.check(X, rows.sample, self)
         return rows, k
 
@@ -101,7 +106,7 @@ def _neighbors(found: Candidates, metric: Metric) -> tuple[np.ndarray, np.ndarra
     return metric.distances(found.keys.copy()), found.indices  # Other tasks may read the keys.
 
 
-def as_results(X: Any, rows: Rows, answers: Blocks, samples: Sequence[np.ndarray]) -> tuple:
+def as_results(X: Any, rows: RowBlocks, answers: Blocks, samples: Sequence[np.ndarray]) -> tuple:
     """From a tuple of arrays for each block, a tuple of whole ones, which are lazy if `X` is.
 
     `samples` are those arrays without rows.

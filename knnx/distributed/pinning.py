@@ -32,10 +32,10 @@ class Pinning(SchedulerPlugin):  # type: ignore[misc]
             task.worker_restrictions = {task.processing_on.address}
 
 
-def annotations_for(homes: dict[Any, Any]) -> dict[str, Any]:
-    """The annotations that pin each task to one of its `homes`, or to where it is first sent."""
+def annotations_for(workers: dict[Any, Any]) -> dict[str, Any]:
+    """The annotations that pin each task to one of its `workers`, or to where it is first sent."""
     with suppress(ValueError):  # Dask's local schedulers have no client, and need no plugin.
         if (client := default_client()) not in _prepared_clients:
             client.register_plugin(Pinning())
             _prepared_clients.add(client)
-    return {"workers": homes.get, "allow_other_workers": True, PINNED: True}
+    return {"workers": workers.get, "allow_other_workers": True, PINNED: True}

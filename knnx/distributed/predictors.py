@@ -1,6 +1,6 @@
 """The classifier and the regressor. Targets stay in the shards, and travel with candidates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from knnx.distributed.inputs import is_lazy
 from knnx.distributed.neighbors import ShardedSearch, as_results
 from knnx.distributed.places import counting_from
 from knnx.distributed.shards import source_changed
-from knnx.distributed.training import Held
+from knnx.distributed.training import PersistedRows
 from knnx.distributed.voters import answers
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.neighbors import FittedState
@@ -43,8 +43,8 @@ class ShardedPredictor(ShardedSearch, KPredictor):
     def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
         (rows, k), tasks = self._query_rows(state, X), self._tasks(state)
         # The answer to no queries gives the shapes and dtypes.
-        nobody = Voters(np.empty((0, k), np.intp), np.empty((0, k)), None, slice(0, 0), k)
-        sample = question([replace(task, weights=None) for task in tasks], 1, nobody)
+        no_voters = Voters(np.empty((0, k), np.intp), np.empty((0, k)), None, slice(0, 0), k)
+        sample = question([replace(task, weights=None) for task in tasks], 1, no_voters)
         blocks = answers(
             state.search,
             as_queries(rows),
@@ -52,18 +52,18 @@ class ShardedPredictor(ShardedSearch, KPredictor):
             k,
             self.n_jobs,
             bool(self.include_ties),
-            partial(_answerer, question, tasks),
+            partial(_predict, question, tasks),
         )
         results = as_results(X, rows, blocks, _as_tuple(sample))
         return results if isinstance(sample, tuple) else results[0]
 
 
-def _answerer(
-    question: Question, tasks: Sequence[Task], targets: np.ndarray
-) -> Callable[[Voters], tuple]:
+def _predict(
+    question: Question, tasks: Sequence[Task], targets: np.ndarray, voters: Voters
+) -> tuple:
     """The second axis of `targets` has one place for each task."""
     tasks = [replace(task, targets=targets[:, at]) for at, task in enumerate(tasks)]
-    return lambda voters: _as_tuple(question(tasks, 1, voters))
+    return _as_tuple(question(tasks, 1, voters))
 
 
 def _as_tuple(answer: Any) -> tuple:
@@ -73,7 +73,7 @@ def _as_tuple(answer: Any) -> tuple:
 class KNeighborsClassifier(ShardedPredictor, estimators.KNeighborsClassifier):
     """`knnx.KNeighborsClassifier` on Dask arrays or DataFrames."""
 
-    def _encode_targets(self, targets: Held) -> tuple[Held, dict[str, Any]]:
+    def _encode_targets(self, targets: PersistedRows) -> tuple[PersistedRows, dict[str, Any]]:
         warn_of_column_vector(targets.sample)
         by_output = zip(*targets.map(_find_classes).blocks.compute(), strict=True)
         classes = [encode_labels(np.concatenate(found))[0] for found in by_output]
@@ -99,7 +99,7 @@ def _number_classes(block: Any, first_row: int, classes: Sequence[np.ndarray]) -
 class KNeighborsRegressor(ShardedPredictor, estimators.KNeighborsRegressor):
     """`knnx.KNeighborsRegressor` on Dask arrays or DataFrames."""
 
-    def _encode_targets(self, targets: Held) -> tuple[Held, dict[str, Any]]:
+    def _encode_targets(self, targets: PersistedRows) -> tuple[PersistedRows, dict[str, Any]]:
         return targets.map(_as_numbers), self._learn_targets(targets.sample, 0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from knnx import estimators
 from knnx.distributed.blocks import call_each
-from knnx.distributed.inputs import Rows, as_block, as_rows, is_frame, is_lazy
+from knnx.distributed.inputs import RowBlocks, as_block, as_row_blocks, is_frame, is_lazy
 from knnx.distributed.places import Start, counting_from
 from knnx.estimators.features import as_matrix
 from knnx.search.scaling import column_extremes, map_columns
@@ -18,14 +18,14 @@ class MinMaxScaler(estimators.MinMaxScaler):
     """`knnx.MinMaxScaler` that also takes Dask arrays and DataFrames, and scales those lazily."""
 
     def _read(self, X: Any) -> Any:
-        return as_rows(X, as_matrix) if is_lazy(X) else super()._read(X)
+        return as_row_blocks(X, as_matrix) if is_lazy(X) else super()._read(X)
 
     def _survey(self, rows: Any) -> tuple[np.ndarray, int]:
-        if not isinstance(rows, Rows):
+        if not isinstance(rows, RowBlocks):
             return super()._survey(rows)
         calls = [(block, rows.sample) for block in rows.blocks.refs]
         extremes, n_rows = [], 0
-        for found, length in call_each(_survey, calls, [rows.blocks]).compute():
+        for found, length in call_each(_survey_block, calls, [rows.blocks]).compute():
             if isinstance(found, Exception):
                 with counting_from(n_rows):
                     raise found
@@ -34,7 +34,7 @@ class MinMaxScaler(estimators.MinMaxScaler):
         return column_extremes(np.vstack(extremes)), n_rows
 
     def _map(self, rows: Any, source: np.ndarray, target: np.ndarray, clip: bool) -> Any:
-        if not isinstance(rows, Rows):
+        if not isinstance(rows, RowBlocks):
             return super()._map(rows, source, target, clip)
         blocks = rows.map(_scale, rows.sample, source, target, clip)
         dtype = map_columns(rows.sample, source, target).dtype
@@ -55,7 +55,7 @@ class MinMaxScaler(estimators.MinMaxScaler):
         return dd.from_delayed(parts, self._as_frame(no_rows, X._meta, container))
 
 
-def _survey(block: Any, sample: np.ndarray) -> tuple[np.ndarray | Exception, int]:
+def _survey_block(block: Any, sample: np.ndarray) -> tuple[np.ndarray | Exception, int]:
     """A block's extremes and length. An error is returned, to be raised once rows are counted."""
     try:
         return column_extremes(as_block(block, sample, as_matrix)), block.shape[0]

@@ -12,7 +12,7 @@ from dask.task_spec import List, Task, TaskRef
 
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.places import counting_from, numbered_by
-from knnx.distributed.training import Held
+from knnx.distributed.training import PersistedRows
 from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.errors import InputError
 from knnx.estimators.features import as_features
@@ -21,8 +21,8 @@ from knnx.predict import VoterSearch
 from knnx.search import Metric, StaticIndex, require_span
 from knnx.search.scaling import column_extremes
 
-# Every shard answers every query, so fewer are quicker. But building one takes twice its size
-# again for a moment, and Dask pauses a worker at 80% of its limit, having let it fill 60%.
+# Every shard answers every query, so fewer are quicker. But a build briefly needs twice the shard's
+# size. Dask lets a worker fill 60% of its memory and pauses it at 80%, which leaves 20% for that.
 SHARD_SHARE_OF_MEMORY = 0.1
 MAX_SHARD_BYTES = 2 << 30
 
@@ -71,19 +71,23 @@ def source_changed() -> InputError:
     )
 
 
-def start_shards(rows: Held, targets: Held | None, metric: Metric, n_jobs: int | None) -> Blocks:
-    """Start building. Dask frees each block once its shard stands and the caller has let go."""
+def start_shards(
+    rows: PersistedRows, targets: PersistedRows | None, metric: Metric, n_jobs: int | None
+) -> Blocks:
+    """Start building. Dask frees a block once its shard is built and the caller drops it."""
     n_bytes = min(SHARD_SHARE_OF_MEMORY * memory_limit(rows.blocks), MAX_SHARD_BYTES)
     groups = group_blocks(rows, int(n_bytes) // 8)
     refs = rows.blocks.refs
     calls = []
     for group in groups:
         ranges = [rows.ranges[at] for at in group]
-        pieces = [piece for part in ranges for piece in _pieces(targets, part)] if targets else []
+        pieces = (
+            [piece for part in ranges for piece in _target_slices(targets, part)] if targets else []
+        )
         calls.append((List(*(refs[at] for at in group)), ranges, List(*pieces), metric, n_jobs))
     sources = [rows.blocks, targets.blocks] if targets else [rows.blocks]
-    homes = [rows.homes[group[0]] for group in groups]
-    return call_each(_build, calls, sources, homes).persist()
+    workers = [rows.workers[group[0]] for group in groups]
+    return call_each(_build, calls, sources, workers).persist()
 
 
 def finish_shards(shards: Blocks, metric: Metric) -> Shards:
@@ -106,35 +110,31 @@ def _summary(shard: Shard) -> tuple[int, np.ndarray | None]:
     return shard.checksum, column_extremes(rows)
 
 
-def group_blocks(rows: Held, max_cells: int) -> list[list[int]]:
+def group_blocks(rows: PersistedRows, max_cells: int) -> list[list[int]]:
     """The blocks of each shard. They share a worker, and need not be next to each other."""
     groups: list[list[int]] = []
-    filling: dict[Any, tuple[list[int], int]] = {}
-    for at, (home, n_added) in enumerate(zip(rows.homes, rows.n_cells, strict=True)):
-        group, n_cells = filling.get(tuple(home), ([], 0))
+    # For each worker, the group that is being filled and its number of cells
+    last_groups: dict[Any, tuple[list[int], int]] = {}
+    for at, (holders, n_added) in enumerate(zip(rows.workers, rows.n_cells, strict=True)):
+        group, n_cells = last_groups.get(tuple(holders), ([], 0))
         if not group or n_cells + n_added > max_cells:
             group, n_cells = [], 0
             groups.append(group)
         group.append(at)
-        filling[tuple(home)] = group, n_cells + n_added
+        last_groups[tuple(holders)] = group, n_cells + n_added
     return groups
 
 
-def _pieces(targets: Held, wanted: range) -> list[Task]:
+def _target_slices(targets: PersistedRows, wanted: range) -> list[Task]:
     """The slices of the target blocks that make up some rows; y may be cut unlike X."""
     first = bisect_right(targets.ranges, wanted.start, key=attrgetter("stop"))
     last = bisect_left(targets.ranges, wanted.stop, key=attrgetter("start"))
-    return [
-        Task(
-            None,
-            getitem,
-            TaskRef(key),
-            slice(max(wanted.start - held.start, 0), wanted.stop - held.start),
-        )
-        for key, held in zip(
-            targets.blocks.keys[first:last], targets.ranges[first:last], strict=True
-        )
-    ]
+    slices = []
+    for at in range(first, last):
+        start = targets.ranges[at].start
+        within_block = slice(max(wanted.start - start, 0), wanted.stop - start)
+        slices.append(Task(None, getitem, TaskRef(targets.blocks.keys[at]), within_block))
+    return slices
 
 
 def _build(

@@ -5,23 +5,24 @@ With `include_ties`, the shards are asked once more, for all their rows at each 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from dask.task_spec import List
 
 from knnx.distributed.blocks import Blocks, call_each
-from knnx.distributed.candidates import Candidates, Queries, nearest
+from knnx.distributed.candidates import Candidates, QueryBlock, nearest
 from knnx.distributed.places import Start, counting_from
 from knnx.distributed.shards import Shard, Shards
-from knnx.distributed.workers import homes_of, worker_threads
+from knnx.distributed.workers import holders_of, worker_threads
 from knnx.predict import Voters
 from knnx.predict.search import in_query_order
 from knnx.predict.ties import RowGroups, Ties, Unions
 from knnx.search import Metric
 
-# Takes the targets that the voters' row numbers refer to, and gives the function of the voters.
-Answerer = Callable[[np.ndarray], Callable[[Voters], Any]]
+# Takes some targets, and voters whose row numbers refer to those targets.
+Predict = Callable[[np.ndarray, Voters], tuple]
 
 
 class TiedRows(NamedTuple):
@@ -40,7 +41,7 @@ def answers(
     k: int,
     n_jobs: int | None,
     include_ties: bool,
-    answerer: Answerer,
+    predict: Predict,
 ) -> Blocks:
     """The lazy answer to each block of queries."""
     found = nearest(shards, queries, n_queries, k + include_ties, n_jobs)
@@ -48,22 +49,23 @@ def answers(
     sources, tied = [queries, found], [None] * len(blocks)
     if include_ties:
         calls = [(*block, shard, n_jobs) for block in blocks for shard in shards.refs]
-        homes = homes_of(shards.blocks)
-        asked = call_each(_tied_rows, calls, [*sources, shards.blocks], homes * len(blocks))
+        workers = holders_of(shards.blocks)
+        asked = call_each(_tied_rows, calls, [*sources, shards.blocks], workers * len(blocks))
         refs, sources = asked.refs, [*sources, asked]
-        tied = [List(*refs[at : at + len(homes)]) for at in range(0, len(refs), len(homes))]
+        tied = [List(*refs[at : at + len(workers)]) for at in range(0, len(refs), len(workers))]
+    # The last task needs only where its block starts, so the queries need not travel to it.
     starts = call_each(getattr, [(block, "start") for block in queries.refs], [queries])
     finals = [
-        (*each, k, shards.metric, answerer)
+        (*each, k, shards.metric, predict)
         for each in zip(starts.refs, found.refs, tied, strict=True)
     ]
     return call_each(_answer, finals, [*sources, starts])
 
 
 def _tied_rows(
-    queries: Queries, found: Candidates, shard: Shard, n_jobs: int | None
+    queries: QueryBlock, found: Candidates, shard: Shard, n_jobs: int | None
 ) -> list[TiedRows]:
-    """`found` has k + 1 places."""
+    """The shard's rows at the k-th key, for each query whose k-th and next candidates tie."""
     limits = found.keys[:, -2]
     numbers = np.flatnonzero((found.keys[:, -1] == limits) & (found.indices[:, -1] >= 0))
     if not len(numbers):
@@ -71,16 +73,18 @@ def _tied_rows(
     k = min(found.keys.shape[1] - 1, shard.index.n_rows)
     parts = []
     with worker_threads(n_jobs) as n_threads:
-        # The table's k-th key is at most the shard's, so the shard's own voters have its rows.
+        # The table's k-th key is at most the shard's, so the wanted rows are among its voters.
         for voters in shard.search.batches(queries.rows[numbers], k, n_threads, include_ties=True):
             asked = numbers[voters.queries]
             at_limit = voters.keys == limits[asked, None]
             if voters.ties is not None:
-                is_tallied = at_limit[:, -1].copy()
-                at_limit[is_tallied] = False
-                sets, members = np.unique(voters.ties.set_of_query[is_tallied], return_inverse=True)
+                tie_is_at_limit = at_limit[:, -1].copy()
+                at_limit[tie_is_at_limit] = False
+                sets, members = np.unique(
+                    voters.ties.set_of_query[tie_is_at_limit], return_inverse=True
+                )
                 rows, sizes = voters.ties.sets.rows_of(sets), voters.ties.sets.sizes[sets]
-                parts.append(TiedRows(asked[is_tallied], members, sizes, shard.targets[rows]))
+                parts.append(TiedRows(asked[tie_is_at_limit], members, sizes, shard.targets[rows]))
             rows, members = np.unique(voters.rows[at_limit], return_inverse=True)
             owners = asked.repeat(at_limit.sum(axis=1))
             parts.append(TiedRows(owners, members, np.ones_like(rows), shard.targets[rows]))
@@ -93,8 +97,9 @@ def _answer(
     tied_by_shard: Sequence[Sequence[TiedRows]] | None,
     k: int,
     metric: Metric,
-    answerer: Answerer,
+    predict: Predict,
 ) -> Any:
+    """Predict from a table of targets that holds the tied rows', and then the candidates'."""
     n_queries, include_ties = len(found.keys), tied_by_shard is not None
     tied = [part for parts in tied_by_shard or () for part in parts]
     listed = found.targets[:, :k].reshape(n_queries * k, *found.targets.shape[2:])
@@ -103,8 +108,8 @@ def _answer(
     voters = Voters(rows, found.keys[:, :k].copy(), metric, slice(0, n_queries), k, include_ties)
     with counting_from(*start):
         if not tied:
-            return answerer(targets)(voters)
-        return in_query_order(answerer(targets), _with_ties(voters, tied), n_queries)
+            return predict(targets, voters)
+        return in_query_order(partial(predict, targets), _with_ties(voters, tied), n_queries)
 
 
 def _with_ties(voters: Voters, parts: Sequence[TiedRows]) -> Iterator[Voters]:
@@ -116,6 +121,7 @@ def _with_ties(voters: Voters, parts: Sequence[TiedRows]) -> Iterator[Voters]:
     members = np.concatenate([part.groups + at for part, at in zip(parts, firsts, strict=False)])
     members = members[owners.argsort(kind="stable")]
     counts = np.bincount(owners, minlength=len(voters.rows))
+    # Within a batch the counts have one bit length, so they differ by less than a factor of two.
     bit_lengths = np.frexp(counts)[1]
     for bit_length in np.unique(bit_lengths):
         in_batch = bit_lengths == bit_length

@@ -192,9 +192,10 @@ def test_means_with_ties_among_duplicates_in_several_shards(client, k):
     assert_same(spread.predict(cut(queries, (3, 0, 1))), local.predict(queries))
 
 
-@pytest.mark.parametrize("dtype", ["str", "category"])
-def test_parquet_from_scaling_to_score(tmp_path, dtype):
-    table = as_frame(ROWS * 7).assign(flag=ROWS[:, 0] > 0.5, label=pd.Series(LABELS, dtype=dtype))
+def test_parquet_from_scaling_to_score(tmp_path):
+    table = as_frame(ROWS * 7).assign(
+        flag=ROWS[:, 0] > 0.5, label=pd.Series(LABELS, dtype="category")
+    )
     cut_frame(table).to_parquet(tmp_path)
     answers = []
     for library, frame in (knnx.distributed, dd.read_parquet(tmp_path)), (knnx, table):

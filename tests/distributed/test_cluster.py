@@ -25,7 +25,7 @@ from distributed_cases import (
     tied_rows,
 )
 from knnx.distributed import KNeighborsClassifier, NearestNeighbors, shards
-from knnx.distributed.workers import homes_of, worker_threads
+from knnx.distributed.workers import holders_of, worker_threads
 
 ROWS = tied_rows()
 LABELS = np.arange(len(ROWS)) % 3
@@ -63,7 +63,7 @@ def wait_until(condition):
 def test_small_blocks_are_combined_where_they_are(client, monkeypatch):
     X = deal(client, ROWS, (20,) * 10)
     search = NearestNeighbors().fit(X)
-    assert homes_of(shards_of(search)) == [[worker] for worker in sorted(client.nthreads())]
+    assert holders_of(shards_of(search)) == [[worker] for worker in sorted(client.nthreads())]
     assert not received(client) & set(X.dask)
     memory_limit = client.cluster.workers[0].memory_manager.memory_limit
     monkeypatch.setattr(shards, "SHARD_SHARE_OF_MEMORY", ROWS[:45].nbytes / memory_limit)
@@ -168,7 +168,7 @@ def test_a_shard_rebuilt_from_a_changed_source_is_an_error(client, tmp_path, cha
     lazy = dd.from_map(pd.read_pickle, [path], meta=table[:0])
     model = KNeighborsClassifier().fit(lazy.drop(columns="label"), lazy.label)
     change(table).to_pickle(path)
-    (key,), ((home,),) = shards_of(model).keys, homes_of(shards_of(model))
+    (key,), ((home,),) = shards_of(model).keys, holders_of(shards_of(model))
 
     def lose(dask_worker):
         dask_worker.handle_stimulus(RemoveReplicasEvent(keys=[key], stimulus_id="lost"))
@@ -181,7 +181,7 @@ def test_a_shard_rebuilt_from_a_changed_source_is_an_error(client, tmp_path, cha
 def test_a_worker_killed_during_a_query_changes_no_answer(client, tmp_path):
     model = KNeighborsClassifier(7).fit(deal(client, ROWS), cut(LABELS))
     expected = knnx.KNeighborsClassifier(7).fit(ROWS, LABELS).predict_proba(ROWS)
-    (victim,) = homes_of(shards_of(model))[0]
+    (victim,) = holders_of(shards_of(model))[0]
     mark, calls = tmp_path / "killed", []
 
     def die_in_the_second_search():

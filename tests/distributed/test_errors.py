@@ -82,6 +82,12 @@ def test_lazy_results_of_unknown_length_name_the_block(action, value):
         action(knnx.distributed, cut_blindly(spoiled(ROWS, value)))
 
 
+def test_an_error_in_one_shards_share_of_the_queries_names_the_global_row(client):
+    search = NearestNeighbors().fit(deal(client, ROWS))
+    with pytest.raises(ValueError, match=f"NaN at row {200 + BAD_ROW}, column 1"):
+        search.kneighbors(np.vstack([ROWS, spoiled(ROWS, np.nan)]))
+
+
 def test_a_gap_in_a_frame_is_named_by_position():
     frame = as_frame(spoiled(ROWS, np.nan)).astype("Float64").set_axis(np.arange(len(ROWS)) + 1000)
     with pytest.raises(ValueError, match=f"NaN at row {BAD_ROW}, column 1"):
