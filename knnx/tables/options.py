@@ -51,6 +51,9 @@ class Options:
             raise TypeError(f"There is no option {name}=.{hint}")
         return cls(**{name: _checked(name, it) for name, it in given.items() if it is not None})
 
+    def says_european(self, kind: str) -> bool | None:
+        return self.dayfirst if kind == "date" else {".": False, ",": True}.get(self.decimal or "")
+
 
 def _checked(option: str, value: Any) -> Any:
     if option in ("features", "include", "drop", "categorical", "missing"):

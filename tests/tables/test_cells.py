@@ -132,6 +132,30 @@ def test_a_long_column_of_timestamps(column):
     assert X["x"].tolist() == [*moments, pd.NaT]
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M:%S", "%m-%d-%Y %H:%M:%S", "%d.%m.%Y %I:%M:%S %p"])
+def test_a_long_column_whose_first_rows_prove_no_day_order(column, form):
+    moments = pd.date_range("2024-03-04", periods=1100, freq="2001s")
+    assert column(moments.strftime(form))["x"].tolist() == moments.tolist()
+
+
+@pytest.mark.parametrize(
+    ("form", "marks"),
+    [("${:,.2f}", ",."), ("{:,.2f} €", ".,"), ("{:,.2f}", " ,"), ("{:.5e}%", ",.")],
+)
+def test_a_long_column_of_amounts(column, form, marks):
+    amounts = [at * 37.5 for at in range(-500, 600)]
+    cells = [form.format(amount).translate(str.maketrans(",.", marks)) for amount in amounts]
+    assert column(cells)["x"].tolist() == amounts
+
+
+def test_one_late_cell_settles_a_long_column():
+    rows = "".join(f"0.5\t{at % 9 + 1}.{at % 900 + 100}\t{at % 2}\n" for at in range(1101))
+    X, _ = knnx.load_table(
+        pd.read_csv(io.StringIO(f"a\tx\ty\n{rows}0.5\t2,05\t0"), sep="\t", dtype=str)
+    )
+    assert X["x"].iloc[[0, -1]].tolist() == [1100, 2.05]
+
+
 def test_months(column):
     for cells in (["03/2024", "11/2024"], ["2024/03", "2024-11"], ["Mar 2024", "Nov-2024"]):
         assert column(cells)["x"].tolist() == [pd.Timestamp(2024, 3, 1), pd.Timestamp(2024, 11, 1)]

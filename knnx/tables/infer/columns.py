@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from knnx.tables.infer.conventions import NO_SOURCE, by_source, decide, settle
 from knnx.tables.notes import Name, TableError, quoted
+from knnx.tables.options import Options
 from knnx.tables.read import quantities
 from knnx.tables.read.cells import Cells, as_floats
 from knnx.tables.read.quantities import UNREADABLE, Reading, read_date, read_number
@@ -18,7 +18,12 @@ from knnx.tables.read.source import Source
 from knnx.tables.read.text import fold, is_missing_mark, marks_among_text, text_of
 
 UNKNOWN = -1.0  # the value of a category that the table did not have
-MANY_CELLS = 1000  # from here on, it pays to have pandas convert the plain ones
+MANY_CELLS = 1000  # from here on, it pays to read the usual forms apart from the others
+NO_SOURCE = Source("", Options())  # for a cell that is judged on its own
+DOUBTS = {
+    "number": ("may have a decimal mark or a thousands mark.", '{decimal:"."} or {decimal:","}.'),
+    "date": ("may be day first or month first.", "{dayfirst:True} or {dayfirst:False}."),
+}
 
 
 @dataclass(frozen=True)
@@ -50,19 +55,17 @@ class Quantity:
     def read(self, cells: Cells, source: Source) -> np.ndarray:
         if self.kind == "number" and cells.array.dtype.kind in "fiub":
             values = as_floats(cells.array)
+        elif len(cells) < MANY_CELLS or self.missing:
+            values = self._read_each(cells, source)
         else:
-            values = self._read_in_bulk(cells.array, source)
-            rest = cells if (is_rest := np.isnan(values)).all() else cells[is_rest]
-            readings = list(map(self._in_own_unit, rest.distinct))
-            is_european = settle(self, rest, readings, source)
-            values[is_rest] = rest.per_row([each[is_european] for each in readings])
+            values = self._read_many(cells, source)
         if self.missing:
             return np.where(np.isin(values, self.missing_numbers), nan, values)
         return values
 
     def read_one(self, cell: Any) -> float:
         reading = self._in_own_unit(cell)
-        is_european = reading.differs and decide(self, [reading], [1], NO_SOURCE)
+        is_european = reading.differs and self._is_european([reading], [1], NO_SOURCE)
         value = reading.european if is_european else reading.us
         if is_european is None or isinf(value):
             doubt = "can be read in two ways. Write it as in 1234.5 or 2024-12-31."
@@ -84,23 +87,46 @@ class Quantity:
         fits = unit in ("", self.unit) or (not self.unit and unit in quantities.CURRENCIES)
         return reading if fits else UNREADABLE
 
-    def _read_in_bulk(self, array: Any, source: Source) -> np.ndarray:
-        """The values of cells such as 2.5 or 2024-03-04 12:00:00, and NaN for all others."""
-        values = np.full(len(array), nan)
-        if len(array) < MANY_CELLS or self.missing or array.dtype.kind == "m":
-            return values
+    def _read_many(self, cells: Cells, source: Source) -> np.ndarray:
+        some = cells[:: len(cells) // 50]
+        if any(self._in_own_unit(cell).proof for cell in some.distinct):
+            self._read_each(some, source)  # which settles the convention
+        european = source.is_european.get(self.name)
         if self.kind == "date":
-            if array.dtype.kind != "M":
-                array = pd.Series(array).astype(str)
-                array = array.where(array.str.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:]{8})?"))
-            moments = pd.to_datetime(array, format="ISO8601", utc=True, errors="coerce")
-            stamps = moments.to_numpy("datetime64[us]")
-            return np.where(np.isnat(stamps), nan, stamps.view(np.int64))
-        if by_source("number", source) is False:
-            array = np.asarray(array, object)
-            is_plain = np.isfinite(pd.to_numeric(array, errors="coerce").astype(float))
-            values[is_plain] = array[is_plain]  # rounds as float() does, which pandas may not
+            values = quantities.read_usual_dates(cells.array, european)
+        else:
+            values = quantities.read_usual_numbers(cells.array, self.unit, european)
+        is_rest = np.isnan(values)
+        values[is_rest] = self._read_each(cells[is_rest], source)
         return values
+
+    def _read_each(self, cells: Cells, source: Source) -> np.ndarray:
+        """The first cells with two readings settle the column's convention for the whole source."""
+        readings = list(map(self._in_own_unit, cells.distinct))
+        if self.name not in source.is_european and any(each.differs for each in readings):
+            if (verdict := self._is_european(readings, cells.counts, source)) is None:
+                problem, options = DOUBTS[self.kind]
+                faulty = cells.per_row([each.differs and not each.proof for each in readings])
+                raise cells.error(faulty, problem, f"Say which with {options}")
+            source.is_european[self.name] = verdict
+        return cells.per_row([each[source.is_european.get(self.name, 0)] for each in readings])
+
+    def _is_european(self, readings: list[Reading], counts: list, source: Source) -> bool | None:
+        """An option decides, or else the column's cells, the other columns, the training table."""
+        kind, ambiguous = self.kind, [each for each in readings if each.differs and not each.proof]
+        proof = sum(each.proof * count for each, count in zip(readings, counts, strict=True))
+        has_comma = kind == "number" and any(abs(us) > abs(eu) for us, eu, _ in ambiguous)
+        verdicts = (
+            False if kind == "number" and proof < 0 else None,  # 2.5 is never 25
+            source.options.says_european(kind),
+            proof > 0 if proof else None,
+            source.convention(kind),
+            # Between semicolons, 1,234 may be a fraction even if training had decimal points.
+            None if source.has_semicolons and has_comma and not self.european else self.european,
+            # Failing all that, 1.234 is a fraction, unless it stands between semicolons.
+            None if ambiguous and (has_comma or source.has_semicolons or kind == "date") else False,
+        )
+        return next((verdict for verdict in verdicts if verdict is not None), None)
 
     def decoded(self, values: np.ndarray) -> Any:
         if self.kind == "number":

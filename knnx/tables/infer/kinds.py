@@ -9,11 +9,10 @@ from math import isfinite, isnan
 import pandas as pd
 
 from knnx.tables.infer.columns import Category, Quantity
-from knnx.tables.infer.conventions import by_source
 from knnx.tables.notes import Note, counted, listed, quoted
 from knnx.tables.read import quantities
 from knnx.tables.read.cells import Cells
-from knnx.tables.read.source import Source
+from knnx.tables.read.source import HEAD_ROWS, Source
 from knnx.tables.read.text import fold, marks_among_text, text_of
 
 FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
@@ -25,13 +24,14 @@ UNITS = re.compile(  # Other letters after a few whole numbers make codes, as in
     r"|in|ft|mi|lb|oz|cc|hp|mph|rpm|min|sec|hr|hour|day|week|month|year|yr|kcal"
 )
 PADDED_CODE = re.compile(r"0\d\d+")  # 02139, but not the hour 07
+LIST = re.compile(r"\d+,[1-9]\d*")
 SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 
 
 def as_quantity(cells: Cells, source: Source, holds_codes: bool = False) -> Quantity | None:
     """The column as numbers or dates, or None if it is text."""
     name, missing = cells.name, source.options.missing
-    number = Quantity(name, "number", missing, "", by_source("number", source))
+    number = Quantity(name, "number", missing, "", source.convention("number"))
     if cells.stores_numbers:
         return number
     sample = sample if (sample := cells.sample).text_counts else cells
@@ -99,8 +99,19 @@ def _is_stray(count: int, usual_count: int, n_rows: int) -> bool:
     return usual_count >= count * (4 if count == 2 else 10)
 
 
+def require_no_lists(cells: Cells, source: Source) -> None:
+    """Beside a column with 70.25, 1,3 is as likely a list as a number. 1,05 or 1,3 € is not."""
+    commas = {text for text in cells.texts if "," in text}
+    if commas and all(map(LIST.fullmatch, commas)) and not source.options.decimal:
+        first_cells = (cell for column in source.head for cell in column[:HEAD_ROWS])
+        if any(quantities.read_number(text_of(cell)).proof < 0 for cell in first_cells):
+            problem = "has a comma, where other columns have points."
+            advice = 'Name a column of lists in {categorical}, or say {decimal:","}.'
+            raise cells.error(cells.rows_with(commas), problem, advice)
+
+
 def _as_dates(cells: Cells, sample: Cells, source: Source) -> Quantity | None:
-    dates = Quantity(cells.name, "date", source.options.missing, "", by_source("date", source))
+    dates = Quantity(cells.name, "date", source.options.missing, "", source.convention("date"))
     if _Tally(sample, dates).is_mostly_words:
         return None
     if source.options.dayfirst is None:

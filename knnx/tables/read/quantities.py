@@ -7,7 +7,7 @@ a decimal comma and the day first. A cell is read under both, and its column dec
 import re
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
-from math import inf, isfinite
+from math import inf, isfinite, nan
 from numbers import Real
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -36,10 +36,6 @@ class Reading(NamedTuple):
     @property
     def differs(self) -> bool:
         return self.us < self.european or self.us > self.european
-
-    @property
-    def is_ambiguous(self) -> bool:
-        return self.differs and isfinite(self.us + self.european)
 
 
 UNREADABLE = Reading(inf, inf)
@@ -73,6 +69,7 @@ DIGITS = {
     )
     for mark, group, lakhs in [(".", ",", r"(?:,[0-9]{2})+,[0-9]{3}"), (",", ".", "")]
 }
+PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 # A power or a footnote mark, which normalising would turn into one more digit. m² is a unit.
 SMALL_DIGIT = re.compile(r"(?<![^\W\d_⁰¹²³⁴-⁹₀-₉])[⁰¹²³⁴-⁹₀-₉]")
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019", "--'")
@@ -110,18 +107,31 @@ def _number_from_text(text: str) -> Reading:
     sign = match["sign"] + match["inner_sign"] + match["last_sign"]
     if len(sign) > 1:
         return UNREADABLE
-
-    def with_mark(mark: str) -> float:
-        if not DIGITS[mark].fullmatch(match["digits"]):
-            return inf
-        digits = re.sub(f"[^0-9{mark}]", "", match["digits"]).replace(",", ".")
-        return float(sign + digits + match["exponent"].replace("D", "e"))
-
-    point, comma = with_mark("."), with_mark(",")
+    digits, exponent = match["digits"], match["exponent"].replace("D", "e")
+    point, comma = (
+        float(sign + digits.translate(PLAIN[mark]) + exponent) if form.fullmatch(digits) else inf
+        for mark, form in DIGITS.items()
+    )
     if match["currency"] in ("$", "£", "¥", "₹") and isfinite(point):  # $1,234 is no fraction
         comma = point if comma == point else inf
     unit = match["unit"].removesuffix("s") if len(match["unit"]) > 2 else match["unit"]  # not ms
     return Reading(point, comma, match["currency"] + unit)
+
+
+def read_usual_numbers(cells: Any, unit: str, european: bool | None) -> np.ndarray:
+    """Reads 1.5, $1,234.50 or 39 mm several times as fast as `read_number`. Other forms are NaN."""
+    mark = "," if european else "."
+    digits = "[0-9]+" if european is None else DIGITS[mark].pattern
+    is_prefix = unit in CURRENCIES and not european
+    before, after = (re.escape(unit), "") if is_prefix else ("", re.escape(unit))
+    form = re.compile(rf"(-?)(?:{before})?(?=[0-9])({digits}(?:e[-+]?[0-9]+)?) ?(?:{after})?")
+
+    def read(cell: Any) -> float:
+        if isinstance(cell, str) and (match := form.fullmatch(cell)):
+            return float(match[1] + match[2].translate(PLAIN[mark]))
+        return cell if isinstance(cell, float) else nan
+
+    return np.fromiter(map(read, cells.tolist()), np.float64)
 
 
 def _clock_reading(text: str) -> Reading:
@@ -204,6 +214,19 @@ def _moment(year: int, month: int, day: int, parts: dict[str, str]) -> float:
     except ValueError:
         return inf
     return float((moment - EPOCH) // timedelta.resolution)
+
+
+def read_usual_dates(cells: Any, european: bool | None) -> np.ndarray:
+    """Reads 2024-03-04 or 04/03/2024 12:00 far faster than `read_date`. Other forms are NaN."""
+    if cells.dtype.kind != "M":
+        cells = pd.Series(cells).astype(str)
+        if european is not None:
+            as_iso = r"\3-\2-\1" if european else r"\3-\1-\2"
+            cells = cells.str.replace(r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", as_iso, regex=True)
+        cells = cells.where(cells.str.fullmatch(r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d)?)?"))
+    moments = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+    stamps = moments.to_numpy("datetime64[us]")
+    return np.where(np.isnat(stamps), nan, stamps.view(np.int64))
 
 
 def form_of(text: str) -> str | None:

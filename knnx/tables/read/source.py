@@ -52,6 +52,9 @@ class Source:
         place = Place(int(line), unit="line" if self.kind == "text" else "row")
         return refusal(fact, advice, (self.name, place), **values)
 
+    def note(self, kind: str, fact: str, column: Name | None = None, count: int = 0) -> None:
+        self.notes.append(Note(kind, fact, column, count))
+
     @cached_property
     def used_width(self) -> int:
         """The number of columns, less the nameless and blank ones that trailing separators make."""
@@ -87,6 +90,12 @@ class Source:
             "number": {read_number(shape).proof for shape in shapes} - {0},
             "date": {read_date(cell).proof for cell in filter(DAY_AND_MONTH.search, cells)} - {0},
         }
+
+    def convention(self, kind: str) -> bool | None:
+        """Whether numbers or dates are European, by an option or else by the first rows."""
+        if (given := self.options.says_european(kind)) is not None:
+            return given
+        return 1 in proofs if len(proofs := self.proofs[kind]) == 1 else None
 
     @cached_property
     def finder(self) -> NameFinder:

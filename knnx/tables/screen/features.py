@@ -9,8 +9,7 @@ from math import isnan
 import numpy as np
 
 from knnx.tables.infer.columns import Column, Quantity, read_values
-from knnx.tables.infer.conventions import require_no_lists
-from knnx.tables.infer.kinds import FEW_ROWS, as_category, as_quantity
+from knnx.tables.infer.kinds import FEW_ROWS, as_category, as_quantity, require_no_lists
 from knnx.tables.notes import Name, Note, advised, quoted, refusal
 from knnx.tables.read.cells import Chunk
 from knnx.tables.read.source import Source
