@@ -7,7 +7,7 @@ import numpy as np
 
 from knnx.core.vote import vote
 from knnx.errors import InputError, OptionName
-from knnx.predict.task import Task
+from knnx.predict.task import Ks, Task
 from knnx.predict.ties import Tallies
 from knnx.predict.voters import Voters
 from knnx.predict.weights import Weighting, require_weighting
@@ -68,10 +68,10 @@ class Classify(Task):
         return np.zeros((n_ks, n_queries, self.n_classes))
 
     def _fill(
-        self, voters: Voters, tallies: Tallies | None, ks: np.ndarray | None, out: np.ndarray
+        self, voters: Voters, tallies: Tallies | None, ks: Ks, out: np.ndarray, first: int
     ) -> None:
-        by_nearest = self.ties == "nearest"
-        vote(voters, tallies, ks, out, self.targets, self.n_classes, by_nearest, self.class_weights)
+        codes, n_classes, by_nearest = self.targets, self.n_classes, self.ties == "nearest"
+        vote(voters, tallies, ks, out, first, codes, n_classes, by_nearest, self.class_weights)
 
     def _row_weights(self, rows: np.ndarray) -> Any:
         return 1.0 if self.class_weights is None else self.class_weights[self.targets[rows]]

@@ -1,15 +1,18 @@
 """Regression: the neighbours' targets are averaged."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from knnx.core.vote import average, sorted_sums
-from knnx.predict.task import Task
+from knnx.predict.task import Ks, Task
 from knnx.predict.ties import Tallies
 from knnx.predict.voters import Voters
 from knnx.predict.weights import Weighting, require_weighting
+
+OUTPUTS_PER_VOTE = 8  # Adding a row of this many outputs takes about as long as one vote.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,18 +27,17 @@ class Regress(Task):
     def __post_init__(self) -> None:
         require_weighting(self.weights)
         object.__setattr__(self, "targets", np.ascontiguousarray(self.targets, np.float64))
+        n_outputs = math.prod(self.targets.shape[1:])
+        object.__setattr__(self, "_work_per_neighbor", n_outputs // OUTPUTS_PER_VOTE + 1)
 
     def baseline(self) -> Any:
         return np.sort(self.targets, axis=0).mean(axis=0)
 
     def tally(self, rows: np.ndarray, offsets: np.ndarray) -> Tallies:
         """Each set's sum of targets, and its number of rows."""
-        sums = sorted_sums(np.ascontiguousarray(self._by_output[rows].T), offsets)
+        by_output = np.atleast_2d(self.targets[rows].T)
+        sums = sorted_sums(np.ascontiguousarray(by_output), offsets)
         return Tallies(sums, np.diff(offsets), np.arange(len(offsets)))
-
-    @property
-    def _by_output(self) -> np.ndarray:
-        return self.targets if self.targets.ndim == 2 else self.targets[:, None]
 
     def _new_predictions(self, n_ks: int, n_queries: int) -> np.ndarray:
         return np.empty((n_ks, n_queries, *self.targets.shape[1:]))
@@ -44,10 +46,9 @@ class Regress(Task):
         return self._new_predictions(n_ks, n_queries)
 
     def _fill(
-        self, voters: Voters, tallies: Tallies | None, ks: np.ndarray | None, out: np.ndarray
+        self, voters: Voters, tallies: Tallies | None, ks: Ks, out: np.ndarray, first: int
     ) -> None:
-        means = out if out.ndim == 3 else out[:, :, None]
-        if not average(voters, tallies, ks, means, self._by_output):
+        if not average(voters, tallies, ks, out, first, self.targets):
             raise ValueError(
                 f"Targets of magnitude {np.abs(self.targets).max():.3g} overflow float64 when they "
                 "are weighted and added. Rescale y."

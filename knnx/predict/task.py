@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -11,10 +12,11 @@ from knnx.predict.voters import Voters
 from knnx.predict.weights import NAMED_WEIGHTINGS, Weighting, weighted_by_function
 from knnx.search import for_each_range
 
-QUERIES_PER_STEP = 1 << 13  # Worth a thread, and few enough for their weights to stay in the cache.
+NEIGHBORS_PER_STEP = 1 << 16  # Worth a thread, and few enough for their weights to stay cached.
 
 # Takes a number of ks and of queries, and makes the array for their answers.
 Allocate: TypeAlias = Callable[[int, int], np.ndarray]
+Ks: TypeAlias = np.ndarray | None  # in rising order; None for the voters' own k
 
 
 class Task(ABC):
@@ -27,6 +29,7 @@ class Task(ABC):
     name: ClassVar[str]
     targets: np.ndarray
     weights: Weighting
+    _work_per_neighbor = 1  # in units of one vote; it sizes the threads' steps
 
     def predict(self, voters: Voters, n_jobs: int | None = 1) -> np.ndarray:
         """Each query's class code or mean; -1 or NaN without neighbours."""
@@ -86,9 +89,9 @@ class Task(ABC):
 
     @abstractmethod
     def _fill(
-        self, voters: Voters, tallies: Tallies | None, ks: np.ndarray | None, out: np.ndarray
+        self, voters: Voters, tallies: Tallies | None, ks: Ks, out: np.ndarray, first: int
     ) -> None:
-        """Write the answers of weighted voters into either kind of array."""
+        """Write weighted voters' answers into predictions or estimates, from query `first` on."""
 
     def _row_weights(self, rows: np.ndarray) -> Any:
         """What the rows count, apart from their distances."""
@@ -106,23 +109,30 @@ class Task(ABC):
         answers = self._answer(voters, rising, allocate, n_jobs)
         return answers if np.array_equal(rising, ks) else answers[places]
 
-    def _answer(
-        self, voters: Voters, ks: np.ndarray | None, allocate: Allocate, n_jobs: int | None
-    ) -> np.ndarray:
-        weighting = self.weights
-        n_queries = len(voters.rows) if voters.offsets is None else len(voters.offsets) - 1
+    def _answer(self, voters: Voters, ks: Ks, allocate: Allocate, n_jobs: int | None) -> np.ndarray:
+        weighting, offsets = self.weights, voters.offsets
         if callable(weighting):  # It gets all the queries at once, on the caller's thread.
             voters = weighted_by_function(voters, weighting, None if ks is None else ks.item())
             weighting = None
-        weigh = NAMED_WEIGHTINGS[weighting]
         tallies = None if voters.ties is None else voters.ties.sets.tallies(self)
+        n_queries = len(voters.rows) if offsets is None else len(offsets) - 1
         out = allocate(1 if ks is None else len(ks), n_queries)
-        if n_queries <= QUERIES_PER_STEP:
-            self._fill(weigh(voters), tallies, ks, out)
-            return out
-
-        def fill(start: int, stop: int) -> None:
-            self._fill(weigh(voters.part(start, stop)), tallies, ks, out[:, start:stop])
-
-        for_each_range(fill, n_queries, QUERIES_PER_STEP, n_jobs)
+        work = voters.rows.size * self._work_per_neighbor
+        if work <= NEIGHBORS_PER_STEP:
+            self._fill(NAMED_WEIGHTINGS[weighting](voters), tallies, ks, out, 0)
+        else:
+            fill = partial(self._fill_part, voters, weighting, tallies, ks, out)
+            for_each_range(fill, n_queries, n_queries * NEIGHBORS_PER_STEP // work + 1, n_jobs)
         return out
+
+    def _fill_part(
+        self,
+        voters: Voters,
+        weighting: Weighting,
+        tallies: Tallies | None,
+        ks: Ks,
+        out: np.ndarray,
+        start: int,
+        stop: int,
+    ) -> None:
+        self._fill(NAMED_WEIGHTINGS[weighting](voters.part(start, stop)), tallies, ks, out, start)

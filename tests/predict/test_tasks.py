@@ -48,7 +48,7 @@ TINY_THRESHOLDS = {
     "UNION_QUERIES": 4,
     "MIN_REMEMBERED_ROWS": 6,
     "MIN_REMEMBERED_GROUP_SIZE": 1,
-    "QUERIES_PER_STEP": 3,
+    "NEIGHBORS_PER_STEP": 12,
 }
 
 
@@ -223,3 +223,13 @@ def test_kernel_weights_do_not_underflow_far_from_the_rows():
 def test_unusable_class_weights(class_weights):
     with pytest.raises(ValueError, match="above 0 for each of the 2 classes"):
         Classify(np.array([0, 1]), 2, class_weights=class_weights)
+
+
+@given(problems(), weightings, st.booleans())
+def test_each_of_many_outputs_is_averaged_as_if_alone(problem, weighting, include_ties):
+    targets = problem.targets[:, None] / np.arange(1, 12)
+    asked = finder(problem.rows, problem.metric), problem.queries, problem.k, include_ties
+    together, _ = answers(Regress(targets, weighting), *asked)
+    for output in 0, 6, 10:
+        alone, _ = answers(Regress(targets[:, output], weighting), *asked)
+        assert_same_bits(together[:, output], alone)

@@ -15,14 +15,16 @@ cdef struct ClassState:
 
 @cython.final
 @cython.no_gc
-cdef class Poll(Neighbors):
+cdef class VoteCounter(Neighbors):
     """Counts one query at a time. It touches only the classes that vote, not all of them."""
 
-    cdef const Py_ssize_t[::1] codes, tally_codes
-    cdef const double[::1] class_weights
-    cdef Py_ssize_t[:, :] winners
-    cdef double[:, :, :] shares
-    cdef bint nearest_wins, has_class_weights, wants_shares
+    cdef const Py_ssize_t* codes
+    cdef const Py_ssize_t* tally_codes
+    cdef const double* class_weights  # NULL if all classes count alike
+    cdef Py_ssize_t* winners  # The output is either these or the shares; the other is NULL.
+    cdef double* shares
+    cdef Py_ssize_t n_classes
+    cdef bint nearest_wins
     cdef ClassState* classes
     cdef Py_ssize_t* voted  # the codes of the classes that have voted
     cdef Py_ssize_t n_voted
@@ -34,9 +36,9 @@ cdef class Poll(Neighbors):
 
     cdef inline void count(self, Py_ssize_t query) noexcept nogil:
         cdef NeighborList found = self.of(query)
-        cdef Py_ssize_t answer, k, start = 0, stop = 0, n_tied = 0
+        cdef Py_ssize_t answer, k, row, start = 0, stop = 0, n_tied = 0
         for answer in range(self.n_answers):
-            k = self.k(&found, answer)
+            k, row = self.k(&found, answer), self.output_row(answer, query)
             while start < k:
                 stop = run_stop(&found, start)
                 if stop > k or is_tallied(&found, stop):
@@ -44,10 +46,10 @@ cdef class Poll(Neighbors):
                 self.add_run(&found, start, stop)
                 start, n_tied = stop, 0
             if start == k:
-                self.decide(answer, query, 1, 0.0)
+                self.decide(row, 1, 0.0)
             else:
                 n_tied = n_tied or self.count_tied(&found, start, stop)
-                self.decide(answer, query, n_tied, total_weight(&found, start, k))
+                self.decide(row, n_tied, total_weight(&found, start, k))
         self.clear()
 
     cdef inline ClassState* state_of(self, Py_ssize_t code, Py_ssize_t place) noexcept nogil:
@@ -89,9 +91,7 @@ cdef class Poll(Neighbors):
             n_tied -= 1
         return n_tied
 
-    cdef inline void decide(
-        self, Py_ssize_t answer, Py_ssize_t query, Py_ssize_t n_tied, double shared
-    ) noexcept nogil:
+    cdef inline void decide(self, Py_ssize_t row, Py_ssize_t n_tied, double shared) noexcept nogil:
         """Each nearer row counts `n_tied` times its weight, and each tied row counts `shared`."""
         cdef double unit = SHRINK if n_tied > 1 and self.total + shared > HUGE_WEIGHT else 1.0
         cdef Py_ssize_t at, code, winner = -1
@@ -100,14 +100,14 @@ cdef class Poll(Neighbors):
             code = self.voted[at]
             state = &self.classes[code]
             state.votes = (n_tied * unit) * state.weight + (state.n_tied * unit) * shared
-            if self.has_class_weights:
+            if self.class_weights != NULL:
                 state.votes *= self.class_weights[code]
             if winner < 0 or self.beats(code, winner):
                 winner = code
-        if not self.wants_shares:
-            self.winners[answer, query] = winner
+        if self.shares == NULL:
+            self.winners[row] = winner
         elif winner >= 0:
-            self.write_shares(answer, query, winner, (n_tied * unit) * (self.total + shared))
+            self.write_shares(row, winner, (n_tied * unit) * (self.total + shared))
 
     cdef inline bint beats(self, Py_ssize_t code, Py_ssize_t rival) noexcept nogil:
         cdef ClassState* one = &self.classes[code]
@@ -115,14 +115,12 @@ cdef class Poll(Neighbors):
         cdef bint wins_ties = (one.rank < other.rank) | ((one.rank == other.rank) & (code < rival))
         return (one.votes > other.votes) | ((one.votes == other.votes) & wins_ties)
 
-    cdef void write_shares(
-        self, Py_ssize_t answer, Py_ssize_t query, Py_ssize_t winner, double all_votes
-    ) noexcept nogil:
+    cdef void write_shares(self, Py_ssize_t row, Py_ssize_t winner, double all_votes) noexcept nogil:
         cdef double most = self.classes[winner].votes, share
         cdef Py_ssize_t at, code
-        if self.has_class_weights:
+        if self.class_weights != NULL:
             all_votes = 0.0
-            for code in range(self.shares.shape[2]):
+            for code in range(self.n_classes):
                 all_votes += self.classes[code].votes
         for at in range(self.n_voted):
             code = self.voted[at]
@@ -130,7 +128,7 @@ cdef class Poll(Neighbors):
             # Rounding must not lift a loser level with the winner, or argmax could pick it.
             if self.classes[code].votes < most and share == most / all_votes:
                 share = nextafter(share, 0.0)
-            self.shares[answer, query, code] = share
+            self.shares[row * self.n_classes + code] = share
 
     cdef inline void clear(self) noexcept nogil:
         cdef Py_ssize_t at
@@ -139,25 +137,25 @@ cdef class Poll(Neighbors):
         self.n_voted, self.total = 0, 0.0
 
 
-def vote(voters, tallies, ks, out, codes, Py_ssize_t n_classes, bint nearest_wins, class_weights):
+def vote(
+    voters, tallies, ks, out, Py_ssize_t first_query, codes, Py_ssize_t n_classes,
+    bint nearest_wins, class_weights,
+):
     """Fill an integer (ks, queries) `out` with winners, or a (ks, queries, classes) one of zeros
     with shares. A query without neighbours has the winner -1 and no shares."""
-    cdef Poll poll = Poll.__new__(Poll)
-    poll.read(voters, tallies, ks)
-    poll.codes, poll.nearest_wins = codes, nearest_wins
-    poll.wants_shares = out.ndim == 3
-    poll.has_class_weights = class_weights is not None
-    if poll.wants_shares:
-        poll.shares = out
+    cdef VoteCounter counter = VoteCounter.__new__(VoteCounter)
+    counter.read(voters, tallies, ks, out, first_query)
+    counter.codes, counter.class_weights = indices_of(codes), doubles_of(class_weights)
+    counter.n_classes, counter.nearest_wins = n_classes, nearest_wins
+    if out.ndim == 3:
+        counter.shares = doubles_of(out)
     else:
-        poll.winners = out
-    if poll.has_class_weights:
-        poll.class_weights = class_weights
-    if poll.has_tallies:
-        poll.tally_codes = tallies.values
-    poll.classes = <ClassState*>allocate_zeros(n_classes, sizeof(ClassState))
-    poll.voted = <Py_ssize_t*>allocate_zeros(n_classes + 1, sizeof(Py_ssize_t))
+        counter.winners = indices_of(out)
+    if tallies is not None:
+        counter.tally_codes = indices_of(tallies.values)
+    counter.classes = <ClassState*>allocate_zeros(n_classes, sizeof(ClassState))
+    counter.voted = <Py_ssize_t*>allocate_zeros(n_classes + 1, sizeof(Py_ssize_t))
     cdef Py_ssize_t query
     with nogil:
-        for query in range(poll.n_queries):
-            poll.count(query)
+        for query in range(counter.n_queries):
+            counter.count(query)

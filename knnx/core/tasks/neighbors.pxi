@@ -1,7 +1,4 @@
-# Each query's neighbours, nearest first, and their runs.
-
-ctypedef const Py_ssize_t[:, ::view.contiguous] RowTable
-ctypedef const double[:, ::view.contiguous] ValueTable
+# Each query's neighbours, nearest first, and their runs. Uses kernels/base/addresses.pxi.
 
 
 cdef struct NeighborList:
@@ -15,66 +12,71 @@ cdef struct NeighborList:
 
 @cython.no_gc
 cdef class Neighbors:
-    """Reads either layout: (queries, k) arrays, or flat ones with offsets."""
+    """Reads a `Voters` in either layout: (queries, width) arrays, or flat ones with offsets.
 
-    cdef RowTable rows
-    cdef ValueTable keys, weights
-    cdef const Py_ssize_t[::1] offsets, ks, tie_sets, left_out, tally_counts, tally_offsets
-    cdef Py_ssize_t n_queries, n_answers, largest_k
-    cdef bint ragged, has_keys, has_weights, has_ks, has_tallies, leaves_out
+    The caller keeps the arrays alive. A pointer is NULL where there is no such array.
+    """
 
-    cdef int read(self, voters, tallies, ks) except -1:
-        rows, offsets, weights = voters.rows, voters.offsets, voters.weights
-        self.ragged = offsets is not None
-        self.has_keys = voters.include_ties
-        self.has_weights = weights is not None
-        self.has_ks = ks is not None
-        self.has_tallies = tallies is not None
-        self.rows = rows.reshape(1, -1) if self.ragged else rows
-        self.n_queries = len(offsets) - 1 if self.ragged else self.rows.shape[0]
-        self.n_answers = len(ks) if self.has_ks else 1
-        self.largest_k = voters.k
-        if self.ragged:
-            self.offsets = offsets
-        if self.has_keys:
-            self.keys = voters.keys
-        if self.has_weights:
-            self.weights = weights.reshape(1, -1) if self.ragged else weights
-        if self.has_ks:
-            self.ks = ks
-        if self.has_tallies:
-            self.tally_counts, self.tally_offsets = tallies.counts, tallies.offsets
-            self.tie_sets = voters.ties.set_of_query
-            self.leaves_out = voters.ties.left_out is not None
-        if self.leaves_out:
-            self.left_out = voters.ties.left_out
+    cdef object row_array, key_array  # kept here, since they may be copies
+    cdef const Py_ssize_t* rows
+    cdef const double* keys
+    cdef const double* weights
+    cdef const Py_ssize_t* offsets
+    cdef const Py_ssize_t* ks
+    cdef const Py_ssize_t* tie_sets
+    cdef const Py_ssize_t* left_out
+    cdef const Py_ssize_t* tally_counts
+    cdef const Py_ssize_t* tally_offsets
+    cdef Py_ssize_t n_queries, width, n_answers, largest_k
+    cdef Py_ssize_t first_query, n_all_queries  # These queries may be a part of the output's.
+
+    cdef int read(self, voters, tallies, ks, out, Py_ssize_t first_query) except -1:
+        self.row_array = ascontiguousarray(voters.rows)
+        self.rows = indices_of(self.row_array)
+        if voters.offsets is None:
+            self.n_queries, self.width = self.row_array.shape
+        else:
+            self.n_queries, self.offsets = len(voters.offsets) - 1, indices_of(voters.offsets)
+        if voters.include_ties:
+            self.key_array = ascontiguousarray(voters.keys)
+            self.keys = doubles_of(self.key_array)
+        self.weights = doubles_of(voters.weights)
+        self.ks, self.largest_k = indices_of(ks), voters.k
+        self.n_answers, self.n_all_queries = out.shape[:2]
+        self.first_query = first_query
+        if tallies is not None:
+            self.tally_counts = indices_of(tallies.counts)
+            self.tally_offsets = indices_of(tallies.offsets)
+            self.tie_sets = indices_of(voters.ties.set_of_query)
+            self.left_out = indices_of(voters.ties.left_out)
         return 0
 
     @cython.final
     cdef inline NeighborList of(self, Py_ssize_t query) noexcept nogil:
-        cdef NeighborList found = NeighborList(self.rows.shape[1], NULL, NULL, NULL, -1, -1)
-        cdef Py_ssize_t line = query, first = 0
-        if self.ragged:
-            line, first = 0, self.offsets[query]
-            found.length = self.offsets[query + 1] - first
-        if found.length == 0:
-            return found
-        found.rows = &self.rows[line, first]
-        if self.has_keys:
-            found.keys = &self.keys[line, first]
-        if self.has_weights:
-            found.weights = &self.weights[line, first]
-        if self.has_tallies:
+        cdef Py_ssize_t first = query * self.width, length = self.width
+        if self.offsets != NULL:
+            first, length = self.offsets[query], self.offsets[query + 1] - self.offsets[query]
+        cdef NeighborList found = NeighborList(length, self.rows + first, NULL, NULL, -1, -1)
+        if self.keys != NULL:
+            found.keys = self.keys + first
+        if self.weights != NULL:
+            found.weights = self.weights + first
+        if self.tie_sets != NULL:
             found.tie_set = self.tie_sets[query]
-        if self.leaves_out:
+        if self.left_out != NULL:
             found.left_out = self.left_out[query]
         return found
 
     @cython.final
+    cdef inline Py_ssize_t output_row(self, Py_ssize_t answer, Py_ssize_t query) noexcept nogil:
+        """Where an answer goes, with the output's first two axes taken as one."""
+        return answer * self.n_all_queries + self.first_query + query
+
+    @cython.final
     cdef inline Py_ssize_t k(self, NeighborList* found, Py_ssize_t answer) noexcept nogil:
-        if self.has_ks:
+        if self.ks != NULL:
             return self.ks[answer]
-        return found.length if self.ragged else self.largest_k
+        return self.largest_k if self.offsets == NULL else found.length
 
 
 cdef inline Py_ssize_t run_stop(NeighborList* found, Py_ssize_t start) noexcept nogil:

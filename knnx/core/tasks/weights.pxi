@@ -1,4 +1,4 @@
-# Weights from distances.
+# Weights from distances. Uses kernels/base/addresses.pxi.
 
 # Under this distance, a sum of reciprocals could overflow.
 cdef double TINY_DISTANCE = 1e-290
@@ -9,12 +9,12 @@ def invert_distances(distances, offsets=None):
 
     Returns the first query that has a negative distance, or -1.
     """
-    cdef double[::1] values = distances.ravel()
-    cdef const Py_ssize_t[::1] starts
+    cdef double* values = doubles_of(distances)
+    cdef const Py_ssize_t* starts = indices_of(offsets)
     cdef bint ragged = offsets is not None
     cdef Py_ssize_t query, n_queries, k = 0, start, stop, negative = -1
     if ragged:
-        starts, n_queries = offsets, len(offsets) - 1
+        n_queries = len(offsets) - 1
     else:
         n_queries, k = distances.shape
     with nogil:
