@@ -38,7 +38,8 @@ class Classifier(Predictor):
     def predict(self, X: Any) -> Any:
         """The label that wins each query's vote. `X=None` is leave-one-out on the training rows."""
         state = self._fitted()
-        return self._ask(state, X, partial(_labels, state.classes))
+        labels = _labels if len(state.tasks) == 1 else _labels_of_each_output
+        return self._ask(state, X, partial(labels, state.classes))
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, in the order of `classes_`. Several outputs: a list."""
@@ -61,8 +62,11 @@ class Classifier(Predictor):
         return self._learn_outputs(encode_outputs(labels))
 
     def _learn_outputs(self, outputs: Outputs) -> dict[str, Any]:
-        tasks = (Classify(codes, len(own), self.weights, self.ties) for own, codes in outputs)
-        return {"tasks": tuple(tasks), "classes": _one_or_all([own for own, _ in outputs])}
+        tasks, all_classes = [], []
+        for classes, codes in outputs:
+            tasks.append(Classify(codes, len(classes), self.weights, self.ties))
+            all_classes.append(classes)
+        return {"tasks": tuple(tasks), "classes": _one_or_all(all_classes)}
 
     def _public_attributes(self, state: FittedState) -> dict[str, Any]:
         own = {"classes_": state.classes, "outputs_2d_": len(state.tasks) > 1}
@@ -70,12 +74,20 @@ class Classifier(Predictor):
 
 
 def _labels(classes: Any, tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> np.ndarray:
-    if len(tasks) > 1:
-        outputs = zip(classes, tasks, strict=True)
-        return np.stack([_labels(own, [task], n_jobs, voters) for own, task in outputs], axis=1)
     codes = tasks[0].predict(voters, n_jobs)
     if len(codes) <= LABELS_PER_STEP or type(classes) is not np.ndarray or classes.dtype.hasobject:
         return classes[codes]
+    return _take_on_threads(classes, codes, n_jobs)
+
+
+def _labels_of_each_output(
+    classes: Sequence[Any], tasks: Sequence[Task], n_jobs: int | None, voters: Voters
+) -> np.ndarray:
+    outputs = zip(classes, tasks, strict=True)
+    return np.stack([_labels(own, [task], n_jobs, voters) for own, task in outputs], axis=1)
+
+
+def _take_on_threads(classes: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
     labels = np.empty(len(codes), classes.dtype)
 
     def look_up(start: int, stop: int) -> None:

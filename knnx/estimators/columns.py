@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from knnx.errors import warn
 from knnx.estimators.features import column_labels
 
@@ -21,15 +19,14 @@ class Columns:
 
     @property
     def are_named(self) -> bool:
-        return _are_names(self.labels or [])
+        return self.labels is not None and _are_names(self.labels)
 
     def check(self, X: Any, rows: Any, estimator: object) -> None:
         """Check that `X` has these columns, in the same order."""
-        labels = None if type(X) is np.ndarray else column_labels(X)
+        labels = column_labels(X)
         if labels != self.labels:
             _compare_labels(labels or [], self.labels or [], type(estimator).__name__)
-        if rows.shape[1] != self.count:
-            self.check_count(rows, estimator)
+        self.check_count(rows, estimator)
 
     def check_count(self, rows: Any, estimator: object) -> None:
         if rows.shape[1] != self.count:

@@ -22,9 +22,7 @@ FEW_CELLS = 4000
 
 def as_features(X: Any, name: str = "X") -> Any:
     """As `as_matrix`, but a SciPy matrix or array of any format becomes a CSR matrix."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
-        return X  # the usual case, kept short for calls with one row
-    if not is_sparse(X):
+    if type(X) is np.ndarray or not is_sparse(X):
         return as_matrix(X, name)
     if X.ndim != 2 or not X.shape[1]:
         raise _shape_error(X.shape, name)

@@ -15,7 +15,7 @@ from knnx.estimators.checks import (
     require_k,
 )
 from knnx.estimators.columns import Columns
-from knnx.estimators.features import as_features, require_rows
+from knnx.estimators.features import REAL_KINDS, as_features, require_rows
 from knnx.estimators.precomputed import as_distances
 from knnx.estimators.ragged import as_graph, split_by_query
 from knnx.estimators.sources import index_of
@@ -133,10 +133,16 @@ class Search(Estimator):
         return self._fitted().index
 
     def _queries(self, state: FittedState, X: Any) -> Any:
+        """The checked queries, or None for the training rows."""
+        columns, is_precomputed = state.columns, state.metric.is_precomputed
+        if type(X) is np.ndarray and columns.labels is None and not is_precomputed:
+            is_table = X.ndim == 2 and X.dtype.kind in REAL_KINDS
+            if is_table and X.shape[1] == columns.count:
+                return X  # the usual case, kept short for calls with one row
         if X is None or X is WITH_SELF:
             return None
-        queries = as_distances(X) if state.metric.is_precomputed else as_features(X)
-        state.columns.check(X, queries, self)
+        queries = as_distances(X) if is_precomputed else as_features(X)
+        columns.check(X, queries, self)
         return queries
 
     def __sklearn_tags__(self) -> Any:

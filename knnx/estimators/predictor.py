@@ -58,12 +58,16 @@ class Predictor(Search):
 
     def _tasks(self, state: FittedState) -> Sequence[Task]:
         """As in scikit-learn, a change to the weights needs no new `fit`."""
+        fitted = state.tasks[0]
         for name in self._task_settings:
-            if getattr(self, name) is not getattr(state.tasks[0], name):
-                self._check_weights(state.metric)
-                settings = {name: getattr(self, name) for name in self._task_settings}
-                return [replace(task, **settings) for task in state.tasks]
+            if getattr(self, name) is not getattr(fitted, name):
+                return self._tasks_with_current_settings(state)
         return state.tasks
+
+    def _tasks_with_current_settings(self, state: FittedState) -> Sequence[Task]:
+        self._check_weights(state.metric)
+        settings = {name: getattr(self, name) for name in self._task_settings}
+        return [replace(task, **settings) for task in state.tasks]
 
     def _score(self, y: Any, predicted: Any, sample_weight: Any) -> float:
         raise NotImplementedError

@@ -11,6 +11,8 @@ from knnx.search import Metric, StaticIndex, resolve_metric
 
 def index_of(X: Any, estimator: Any, metric: Metric) -> StaticIndex | None:
     """The index behind `X`, or None if `X` is rows. `metric` is the estimator's own."""
+    if type(X) is np.ndarray:
+        return None
     if hasattr(type(X), "_shared_index"):
         index = X._shared_index()
     elif is_instance(X, "sklearn.neighbors", "KDTree", "BallTree"):

@@ -49,11 +49,11 @@ class VoterSearch:
         """
         if not include_ties:
             return function(self._exactly_k(queries, k, n_jobs, leave_out))
-        first = self._first_round(queries, leave_out)
-        steps = self._begin(first, k, n_jobs)
+        steps = self._begin(queries, k, n_jobs, leave_out)
         if len(steps) == 1 and type(steps[0]) is Voters:
             return function(steps[0])
-        return in_query_order(function, self._finish(steps, k, n_jobs), first.rows.shape[0])
+        n_queries = self.index.n_rows if queries is None else queries.shape[0]
+        return in_query_order(function, self._finish(steps, k, n_jobs), n_queries)
 
     def batches(
         self,
@@ -71,8 +71,7 @@ class VoterSearch:
         """
         if not include_ties:
             return iter([self._exactly_k(queries, k, n_jobs, leave_out)])
-        steps = self._begin(self._first_round(queries, leave_out), k, n_jobs)
-        return self._finish(steps, k, n_jobs)
+        return self._finish(self._begin(queries, k, n_jobs, leave_out), k, n_jobs)
 
     def _exactly_k(
         self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
@@ -83,13 +82,13 @@ class VoterSearch:
             keys, rows = without_rows(leave_out, *self.index.nearest_keys(queries, k + 1, n_jobs))
         return Voters(rows, keys, self.index.metric, slice(0, len(rows)), k)
 
-    def _first_round(self, queries: Any, leave_out: np.ndarray | None) -> Round:
+    def _begin(
+        self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
+    ) -> Steps:
         if queries is None:
             queries, leave_out = self.index.own_rows(), np.arange(self.index.n_rows)
-        return Round(queries, slice(0, queries.shape[0]), leave_out)
-
-    def _begin(self, first: Round, k: int, n_jobs: int | None) -> Steps:
-        n_queries = first.rows.shape[0]
+        n_queries = queries.shape[0]
+        first = Round(queries, slice(0, n_queries), leave_out)
         if n_queries < MIN_PROBED_QUERIES or self._has_probed:
             return self._search(first, k, n_jobs)
         self._has_probed = True
@@ -121,23 +120,30 @@ class VoterSearch:
         index, max_keys, n_left_out = self.index, asked.max_keys, asked.leave_out is not None
         extra = EXTRA_FOR_ONE_QUERY if asked.rows.shape[0] == 1 else 1
         width = min((asked.width or k + extra) + n_left_out, index.n_rows)
-        is_graph = max_keys is None and index.metric.is_precomputed
-        # A sparse graph must offer k neighbours. With a limit, it need not offer more.
-        keys, rows = index.nearest_keys(
-            asked.rows, width, n_jobs, max_keys=np.inf if is_graph else max_keys
-        )
-        if is_graph and (rows[:, k + n_left_out - 1] < 0).any():
-            index.nearest_keys(asked.rows, k + n_left_out, n_jobs)  # raises
+        if max_keys is None and index.metric.is_precomputed:
+            keys, rows = self._search_graph(asked.rows, k + n_left_out, width, n_jobs)
+        else:
+            keys, rows = index.nearest_keys(asked.rows, width, n_jobs, max_keys=max_keys)
         if asked.leave_out is not None:
             keys, rows = without_rows(asked.leave_out, keys, rows)
         voters = Voters(rows, keys, index.metric, asked.numbers, k, True)
-        if width == index.n_rows or (len(keys) == 1 and keys[0, -1] != keys[0, k - 1]):
+        if width == index.n_rows or (len(keys) == 1 and keys.item(-1) != keys.item(k - 1)):
             return [voters]
         is_open = keys[:, -1] == keys[:, k - 1]
         if not is_open.any():
             return [voters]
         ended = [] if is_open.all() else [voters.chosen(np.flatnonzero(~is_open))]
         return [*ended, *asked.widened(np.flatnonzero(is_open), k, keys[:, k - 1])]
+
+    def _search_graph(
+        self, distances: Any, n_needed: int, width: int, n_jobs: int | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A sparse graph may lack the extra neighbours, but not those that are needed."""
+        # Only a search without a limit refuses a query that has too few neighbours.
+        keys, rows = self.index.nearest_keys(distances, width, n_jobs, max_keys=np.inf)
+        if (rows[:, n_needed - 1] < 0).any():
+            self.index.nearest_keys(distances, n_needed, n_jobs)
+        return keys, rows
 
 
 def in_query_order(
