@@ -79,11 +79,16 @@ def roc_auc(truth: np.ndarray, shares: np.ndarray) -> float:
     present = np.flatnonzero(np.bincount(truth))
     if len(present) < 2:
         return np.nan
-    areas = []
-    for code in present[1:] if shares.shape[1] == 2 else present:
-        false_rates, true_rates = roc_curve(truth == code, shares[:, code])
-        areas.append((np.diff(false_rates) * (true_rates[1:] + true_rates[:-1])).sum() / 2)
-    return sum(areas) / len(areas)
+    codes = present[1:] if shares.shape[1] == 2 else present
+    return sum(_area_under_curve(truth == code, shares[:, code]) for code in codes) / len(codes)
+
+
+def _area_under_curve(is_positive: np.ndarray, shares: np.ndarray) -> float:
+    """The chance that a positive row has a higher share than a negative one; a draw counts half."""
+    positives, negatives = np.sort(shares[is_positive]), np.sort(shares[~is_positive])
+    n_lower = negatives.searchsorted(positives, "left").sum()
+    n_not_higher = negatives.searchsorted(positives, "right").sum()
+    return (n_lower + n_not_higher) / (2 * len(positives) * len(negatives))
 
 
 def log_loss(truth: np.ndarray, shares: np.ndarray) -> float:
@@ -108,10 +113,21 @@ def r_squared(
     if len(truth) < 2:
         return np.nan
     truth, predicted = truth.reshape(len(truth), -1), predicted.reshape(len(truth), -1)
-    error = np.average((truth - predicted) ** 2, 0, row_weights)
-    variance = np.average((truth - np.average(truth, 0, row_weights)) ** 2, 0, row_weights)
-    varies = (variance > 0) & (np.ptp(truth, axis=0) > 0)  # A constant's mean may be rounded.
-    return float(np.mean(1 - np.divide(error, variance, out=np.sign(error), where=varies)))
+    # Measured from a row that counts, a constant is exactly 0, and so its mean is not rounded.
+    deviations = truth - truth[0 if row_weights is None else row_weights.argmax()].astype(float)
+    total = len(truth) if row_weights is None else row_weights.sum()
+    deviations -= _column_sums(row_weights, deviations) / total
+    variance = _column_sums(row_weights, deviations, deviations)
+    errors = np.subtract(truth, predicted, out=deviations)
+    error = _column_sums(row_weights, errors, errors)
+    return float(np.mean(1 - np.divide(error, variance, out=np.sign(error), where=variance > 0)))
+
+
+def _column_sums(row_weights: np.ndarray | None, *factors: np.ndarray) -> np.ndarray:
+    """Each column's weighted sum of the factors' product, without building that product."""
+    if row_weights is not None:
+        factors = *factors, row_weights[:, None]
+    return np.einsum(",".join(["ij"] * len(factors)) + "->j", *factors)
 
 
 SCORINGS = {

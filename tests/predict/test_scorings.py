@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from knnx.predict import SCORINGS, roc_curve, scorings_for
+from knnx.predict.scores import r_squared
 
 metrics = pytest.importorskip("sklearn.metrics")
 
@@ -52,3 +53,15 @@ def test_scores_that_the_rows_cannot_give():
     assert np.isnan(SCORINGS["roc_auc"](np.zeros(3, int), np.full((3, 2), 0.5)))
     assert np.isnan(SCORINGS["r2"](np.ones(1), np.ones(1)))
     assert SCORINGS["r2"](np.full(3, 0.1), np.zeros(3)) == 0
+
+
+def test_r_squared_weighs_rows_and_averages_outputs():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 50, 3))
+    weights = np.arange(50.0)
+    expected = metrics.r2_score(truth, truth + noise, sample_weight=weights)
+    assert r_squared(truth, truth + noise, weights) == pytest.approx(expected)
+
+
+def test_a_target_is_constant_if_it_is_so_on_the_rows_that_count():
+    truth, weights = np.array([7, 0.1, 0.1, 0.1]), np.array([0.0, 1, 1, 1])
+    assert r_squared(truth, np.zeros(4), weights) == 0
