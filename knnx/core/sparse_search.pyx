@@ -5,6 +5,7 @@ setup.py compiles this source once for each instruction set. Each part uses only
 
 include "kernels/base/numbers.pxi"
 include "kernels/base/memory.pxi"
+include "kernels/base/addresses.pxi"
 include "kernels/base/checkpoint.pxi"
 
 include "kernels/collect/neighbors.pxi"

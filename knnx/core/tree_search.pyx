@@ -9,6 +9,7 @@ its *slot* is its place in storage, where leaves are padded to whole vectors.
 
 include "kernels/base/numbers.pxi"
 include "kernels/base/memory.pxi"
+include "kernels/base/addresses.pxi"
 include "kernels/base/checkpoint.pxi"
 include "kernels/base/cells.pxi"
 include "kernels/base/matrix.pxi"

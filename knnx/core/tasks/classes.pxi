@@ -115,7 +115,9 @@ cdef class VoteCounter(Neighbors):
         cdef bint wins_ties = (one.rank < other.rank) | ((one.rank == other.rank) & (code < rival))
         return (one.votes > other.votes) | ((one.votes == other.votes) & wins_ties)
 
-    cdef void write_shares(self, Py_ssize_t row, Py_ssize_t winner, double all_votes) noexcept nogil:
+    cdef void write_shares(
+        self, Py_ssize_t row, Py_ssize_t winner, double all_votes
+    ) noexcept nogil:
         cdef double most = self.classes[winner].votes, share
         cdef Py_ssize_t at, code
         if self.class_weights != NULL:

@@ -1,7 +1,7 @@
 # Every key from some queries to all rows.
 #
-# Uses: base/numbers, base/memory, base/matrix, metric/formula, metric/keys, metric/sums,
-# api/searcher
+# Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/formula, metric/keys,
+# metric/sums
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t

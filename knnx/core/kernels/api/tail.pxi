@@ -3,8 +3,9 @@
 # A tail is searched after a tree, which has checked the queries, and with a mask until it is full.
 # Rows that are being written are in no mask yet, so a search may run meanwhile.
 #
-# Uses: base/numbers, base/checkpoint, metric/terms, metric/formula, metric/keys, metric/sums,
-# collect/first_limit, collect/collector, scan/exact/columns, tree/zero_rows, api/searcher
+# Uses: base/numbers, base/addresses, base/checkpoint, metric/terms, metric/formula, metric/keys,
+# metric/sums, collect/first_limit, collect/collector, scan/exact/columns, tree/zero_rows,
+# api/searcher
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t

@@ -1,9 +1,10 @@
 # The fitted tree, as Python sees it.
 #
-# Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
-# collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes, scan/exact/columns,
-# scan/exact/float_filter, scan/coded/packing, scan/coded/coarse_packing, scan/coded/boxes,
-# tree/choice, tree/dense_regions, tree/packing, tree/search, api/searcher, api/tail, api/partition
+# Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/terms, metric/formula,
+# metric/sums, collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes,
+# scan/exact/columns, scan/exact/float_filter, scan/coded/packing, scan/coded/coarse_packing,
+# scan/coded/boxes, tree/choice, tree/dense_regions, tree/packing, tree/search, api/searcher,
+# api/tail, api/partition
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
