@@ -7,6 +7,7 @@ on. Whichever kind is not given is generated. Each ratio is the peer's time over
 """
 
 import argparse
+import compileall
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -90,6 +91,8 @@ def best_times(*works: Callable[[], object]) -> list[float]:
 
 
 def process(*arguments: Any) -> Callable[[], object]:
+    # pip compiled the peers to bytecode as it installed them. A checkout may have none.
+    compileall.compile_dir(Path(knnx.__file__).parent, quiet=2)
     command = [sys.executable, *map(str, arguments)]
     return partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
 

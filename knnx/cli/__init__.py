@@ -12,6 +12,7 @@ writers      tables as CSV, JSON, Excel or Parquet
 terminal     messages and the progress bar
 """
 
+import gc
 import os
 import signal
 import sys
@@ -20,6 +21,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 from knnx.cli.arguments import make_parser
 from knnx.cli.terminal import in_flags, tell
@@ -69,7 +71,22 @@ def _run(argv: Sequence[str] | None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: tell(f"warning: {in_flags(message)}")
         # Imported only now, so that --help and info do not wait for pandas.
-        resolve_name(options.pop("run"))(**options)
+        load = _load_for_good if argv is None else resolve_name
+        load(options.pop("run"))(**options)
+
+
+def _load_for_good(name: str) -> Any:
+    """Import a command that has the process to itself.
+
+    Modules live until the end, so the garbage collector need not search them, now or at exit.
+    That would take a sixth of a short command's time.
+    """
+    gc.disable()
+    try:
+        return resolve_name(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _abandon_output() -> None:
