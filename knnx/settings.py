@@ -85,7 +85,12 @@ class Settings:
 
     def checked(self) -> "Settings":
         """A copy in plain Python values. k is checked later, against the number of rows."""
-        copy = Settings(**{name: _checked(name, value) for name, value in self.as_dict().items()})
+        given = {
+            name: _checked(name, value)
+            for name, definition in SETTINGS.items()
+            if (value := getattr(self, name)) is not definition.default
+        }
+        copy = Settings(**given)
         if copy.p != Settings.p and copy.metric not in TAKES_P:
             needed = Option("metric", min(TAKES_P))
             raise InputError(Option("p", self.p), " needs ", needed, f', not "{copy.metric}".')
@@ -123,9 +128,9 @@ DESCRIPTIONS = {
 
 
 def _checked(name: str, value: Any) -> Any:
-    default, facts = SETTINGS[name].default, SETTINGS[name].metadata
+    facts = SETTINGS[name].metadata
     kind, choices = facts["kind"], facts["choices"]
-    if value is default or (isinstance(value, str) and value in choices):
+    if isinstance(value, str) and value in choices:
         return value
     if kind is int:
         return int(value) if isinstance(value, np.integer) else value
@@ -136,12 +141,10 @@ def _checked(name: str, value: Any) -> Any:
         return float(value)
     elif kind is dict and hasattr(value, "items"):
         return _checked_weights(name, value)
-    allowed = ", ".join(map(repr, choices))
+    allowed = [f"one of {', '.join(map(repr, choices))}"] if choices else []
     if kind in DESCRIPTIONS:
-        allowed = f"{allowed} or {DESCRIPTIONS[kind]}".removeprefix(" or ")
-    raise InputError(
-        OptionName(name), f" must be {'one of ' * bool(choices)}{allowed}, not {value!r}."
-    )
+        allowed.append(DESCRIPTIONS[kind])
+    raise InputError(OptionName(name), f" must be {' or '.join(allowed)}, not {value!r}.")
 
 
 def _checked_weights(name: str, weights: Mapping[Any, Any]) -> dict[Any, float]:

@@ -142,7 +142,7 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
     )
 
     others = table.values[nearest]
-    neighbors = {} if table.ids is None else {"id": np.asarray(table.ids)[nearest]}
+    neighbors = {} if table.ids is None else {"id": table.ids[nearest]}
     neighbors["label"] = targets.decode(targets.values[nearest])
     if (trend := encoder.trend(values)) is not None:
         neighbors["adjusted"] = pipeline.task.targets[nearest] + trend
@@ -164,7 +164,7 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
         as_read[name] = rows.texts(name, chosen)[0]
     numbers = pd.Index(table.places.numbers[nearest], name=table.places.unit)
     return Explanation(
-        prediction=targets.decode(predicted).item(),
+        prediction=targets.decode_one(predicted),
         votes=by_class.rename("vote")
         .rename_axis("label")
         .sort_values(ascending=False, kind="stable"),

@@ -1,13 +1,12 @@
 """A table in, a finished predictor out."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from knnx.errors import InputError
+from knnx.errors import InputError, warn
 from knnx.estimators.base import Estimator
 from knnx.predict import Regress
 from knnx.settings import Settings
@@ -101,8 +100,8 @@ class Model(Estimator, Settings):
         notes: list[Note] = []
         cells = row if type(row) is dict else as_dict(row, pipeline.table.schema)
         predicted = pipeline.predict_one(pipeline.row_reader.read(cells, notes))
-        _warn(notes, stacklevel=3)
-        return pipeline.targets.decode(predicted).item()
+        _warn(notes)
+        return pipeline.targets.decode_one(predicted)
 
     def score(
         self,
@@ -117,7 +116,7 @@ class Model(Estimator, Settings):
         pipeline = self.pipeline
         chosen = choose_scoring(scoring, pipeline.targets)
         test = read_test_table(X, pipeline.table, y, **options)
-        _warn(pipeline.encoder.unseen(test), stacklevel=3)
+        _warn(pipeline.encoder.unseen(test))
         predicted, shares = answer_labelled(pipeline, test, chosen.needs_shares, leave_one_out)
         truth = pipeline.targets.encode(test.labels)
         answers = predicted if shares is None else shares
@@ -141,8 +140,10 @@ class Model(Estimator, Settings):
 
     @property
     def pipeline(self) -> Pipeline:
-        self._require_fitted()
-        return self._pipeline
+        try:
+            return self._pipeline
+        except AttributeError:
+            raise self._not_fitted() from None
 
     @classmethod
     def from_pipeline(cls, pipeline: Pipeline) -> "Model":
@@ -156,7 +157,7 @@ class Model(Estimator, Settings):
         else:
             vars(self).pop("classes_", None)
         self.features_ = list(pipeline.table.schema.names)
-        weights = pipeline.encoder.column_weights.tolist()
+        weights = pipeline.encoder.column_weights
         self.column_weights_ = dict(zip(self.features_, weights, strict=True))
         self.notes_ = [note.message for note in pipeline.table.notes]
         self.n_features_in_ = len(self.features_)
@@ -219,10 +220,10 @@ def _read_values(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> np.ndar
         if len(rows):
             require_features(rows, int(rows.empty.argmax()))
         values, notes = rows.values, pipeline.encoder.unseen(rows)
-    _warn(notes, stacklevel=4)
+    _warn(notes)
     return values
 
 
-def _warn(notes: list[Note], stacklevel: int) -> None:
+def _warn(notes: list[Note]) -> None:
     for note in notes:
-        warnings.warn(note.message, stacklevel=stacklevel)
+        warn(note.message)

@@ -1,6 +1,5 @@
 """The rows most like each row, with no need for a label."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.errors import InputError, Option
+from knnx.errors import InputError, Option, warn
 from knnx.estimators.checks import require_k
 from knnx.predict import without_rows
 from knnx.search import StaticIndex
@@ -74,8 +73,7 @@ class Catalogue:
             )
         rows, notes = read_features(X, **options)
         encoder = ScalingEncoder(rows.schema, rows.values, settings)
-        index = StaticIndex(encoder.encode(rows.values), encoder.metric, n_jobs)
-        return cls(rows, encoder, index, n_jobs), notes
+        return cls(rows, encoder, encoder.index(rows.values, n_jobs), n_jobs), notes
 
     def neighbors(self, source: Any, k: int, options: dict[str, Any]) -> pd.DataFrame:
         batches = zip(*self.batches(source, k, options), strict=True)
@@ -119,7 +117,7 @@ class Catalogue:
                 f"missing (first: {first})."
             )
         for message in messages:
-            warnings.warn(message, stacklevel=5)
+            warn(message)
         return queries
 
     def _own_rows(self, queries: Rows) -> np.ndarray:

@@ -150,6 +150,13 @@ def test_one_bad_row_is_refused(row, message):
         encode_one(encoder, row)
 
 
+def test_one_row_with_a_column_twice_is_refused():
+    model, row = knnx.Model(1).fit(MIXED[["size"]], [0, 1, 0, 1, 0]), MIXED[["size", "size"]][:1]
+    for form in row, row.iloc[0]:
+        with pytest.raises(TableError, match='two columns "size"'):
+            model.predict_one(form)
+
+
 def test_limits():
     names = pd.DataFrame({"name": [f"n{at}" for at in range(10_001)]})
     table = read_table(names, np.arange(len(names)) % 2, features="name")

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from knnx.search import Metric
+from knnx.search import Metric, StaticIndex
 from knnx.tables import (
     Category,
     Name,
@@ -24,7 +24,7 @@ GAP = -2  # in a category column, a gap counts as one more level
 
 class Encoder(ABC):
     metric: Metric  # with which to search the matrix
-    column_weights: np.ndarray  # one for each column of the table
+    column_weights: list[float]  # one for each column of the table
     unseen_treatment: str  # what becomes of a category that training lacked
 
     def __init__(self, schema: Schema, values: np.ndarray) -> None:
@@ -38,6 +38,9 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode(self, values: np.ndarray) -> np.ndarray: ...
+
+    def index(self, values: np.ndarray, n_jobs: int | None) -> StaticIndex:
+        return StaticIndex(self.encode(values), self.metric, n_jobs, may_keep=True)
 
     def encode_one(self, values: list[float]) -> np.ndarray:
         """One row as a matrix, with the bits that `encode` gives."""

@@ -16,7 +16,7 @@ class LearnedEncoder(Encoder):
     def __init__(self, table: Table, targets: Targets, distance: LearnedDistance) -> None:
         super().__init__(table.schema, table.values)
         self.metric = resolve_metric("manhattan")
-        self.column_weights = distance.column_weights
+        self.column_weights = distance.column_weights.tolist()
         self._distance, self._has_trend = distance, targets.n_classes is None
 
     @classmethod

@@ -9,7 +9,7 @@ import numpy as np
 
 from knnx.estimators.checks import require_k
 from knnx.predict import Voters, VoterSearch
-from knnx.search import StaticIndex, thread_count
+from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.tables import Rows, Table, TableError, counted, quoted
 from knnx.workflow.fitting.encoder import Encoder
@@ -50,14 +50,16 @@ class Pipeline:
         progress: Progress | None = None,
     ) -> None:
         require_k(settings.n_neighbors, len(table))
-        thread_count(n_jobs)  # a small table would never ask, and so never refuse a bad value
-        self.table = replace(table, cells={})  # which would keep the caller's DataFrame alive
+        if n_jobs is not None:
+            thread_count(n_jobs)  # A small table would never ask, and so never refuse a bad value.
+        # The cells would keep the caller's DataFrame alive.
+        self.table = replace(table, cells={}) if table.cells else table
         self.targets, self.settings, self.n_jobs = targets, settings, n_jobs
         self.in_order = in_order
         self.encoder = encoder or self._fit_encoder(progress)
         self.trend = self.encoder.trend(table.values)
         self.task = targets.task(settings, self.trend)
-        self.index = StaticIndex(self.encoder.encode(table.values), self.encoder.metric, n_jobs)
+        self.index = self.encoder.index(table.values, n_jobs)
         self.voter_search = VoterSearch(self.index)
         self.calibration: Calibration | None = None  # intervals.py measures it on first use
 

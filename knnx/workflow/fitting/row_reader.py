@@ -1,7 +1,8 @@
 """What `read_rows` does, in microseconds, for the inputs that need no inference."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from math import isnan
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.estimators.features import column_labels
-from knnx.tables import NameFinder, Note, Schema, TableError, listed
+from knnx.tables import Name, NameFinder, Note, Schema, TableError, listed, quoted
 from knnx.workflow.fitting.encoder import GAP, Encoder
 
 PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
@@ -19,9 +20,12 @@ FEW_CELLS = 10_000  # A larger frame of mixed types would be slow to turn into o
 class RowReader:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder, self.schema = encoder, encoder.schema
-        self.columns = [(each.name, each.is_plain, each.read_one) for each in self.schema.columns]
         self.is_plain = all(each.is_plain for each in self.schema.columns)
         self.known_levels = {at: {*seen} - {GAP} for at, seen in encoder.seen_levels.items()}
+
+    @cached_property
+    def _cell_readers(self) -> list[tuple[Name, bool, Callable[[Any], float]]]:
+        return [(each.name, each.is_plain, each.read_one) for each in self.schema.columns]
 
     def read(self, row: Mapping[Any, Any], notes: list[Note]) -> list[float]:
         """Categories that training lacked are added to `notes`."""
@@ -30,7 +34,7 @@ class RowReader:
                 float(cell)
                 if type(cell := row[name]) in PLAIN_NUMBERS and is_plain and -1e300 < cell < 1e300
                 else read_cell(cell)
-                for name, is_plain, read_cell in self.columns
+                for name, is_plain, read_cell in self._cell_readers
             ]
         except KeyError:
             return self.read(self._renamed(row), notes)
@@ -51,13 +55,13 @@ class RowReader:
             names = column_labels(source)
             if names != self.schema.names and tuple(names or ()) != self.schema.source_names:
                 return None
-            if len(source) == 1:
+            if (n_rows := len(source)) == 1:
                 with suppress(TableError):
-                    return np.array([self.read(_frame_row(source, names), notes)])
-            if names != self.schema.names or not self.is_plain or source.size > FEW_CELLS:
+                    return np.array([self.read(_first_row(source, names), notes)])
+            if names != self.schema.names or not self.is_plain or n_rows * len(names) > FEW_CELLS:
                 return None
             source = source.to_numpy()
-        is_matrix = type(source) is np.ndarray and source.shape[1:] == (len(self.columns),)
+        is_matrix = type(source) is np.ndarray and source.shape[1:] == (len(self.schema.columns),)
         is_numbers = is_matrix and self.is_plain and source.dtype == np.float64
         return source if is_numbers and np.isfinite(source).all() else None
 
@@ -70,8 +74,12 @@ class RowReader:
 def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:
     """One row, in any of its usual forms, by column name."""
     if isinstance(row, pd.DataFrame) and len(row) == 1:
-        return _frame_row(row, column_labels(row))
-    if isinstance(row, Mapping | pd.Series):
+        _require_distinct(row.columns)
+        return _first_row(row, column_labels(row))
+    if isinstance(row, pd.Series):
+        _require_distinct(row.index)
+        return dict(zip(row.index.tolist(), row.tolist(), strict=True))
+    if isinstance(row, Mapping):
         return dict(row.items())
     names, cells = schema.names, np.array(row, dtype=object)
     if cells.shape not in ((len(names),), (1, len(names))):
@@ -82,5 +90,11 @@ def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:
     return dict(zip(names, cells.flat, strict=True))
 
 
-def _frame_row(frame: pd.DataFrame, names: Any) -> dict[Any, Any]:
+def _require_distinct(names: pd.Index) -> None:
+    if names.has_duplicates:
+        repeated = names[names.duplicated()][0]
+        raise TableError(f"The row has two columns {quoted(repeated)}. Remove one.")
+
+
+def _first_row(frame: pd.DataFrame, names: Any) -> dict[Any, Any]:
     return dict(zip(names, frame.to_numpy(object)[0].tolist(), strict=True))

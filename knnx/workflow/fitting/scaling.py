@@ -1,7 +1,8 @@
 """The ways to scale columns of numbers. None depends on the order of the training rows."""
 
 from collections.abc import Callable, Sequence
-from math import isfinite
+from math import inf
+from operator import sub, truediv
 from typing import Protocol
 
 import numpy as np
@@ -13,40 +14,31 @@ MICROSECONDS_PER_DAY = 86_400e6
 
 class Scaling(Protocol):
     def apply(self, values: np.ndarray) -> np.ndarray:
-        """A new row-major matrix, from values without gaps."""
+        """A new row-major matrix. A gap, or a value that overflows, may not be finite in it."""
 
     def apply_one(self, values: list[float]) -> list[float]:
         """The same bits for one row."""
 
 
 class Linear:
-    """`(x - origin) / unit`. A column whose unit is 0 scales to 0 for every value."""
+    """`(x - origin) / unit`. A column whose unit is 0 or NaN scales to 0 for every number."""
 
-    def __init__(self, columns: Sequence[Quantity], origins: np.ndarray, units: np.ndarray) -> None:
-        self.columns, self.origins, self.units = columns, origins, units
-        self._pairs = list(zip(origins.tolist(), units.tolist(), strict=True))
+    def __init__(self, origins: list[float], units: list[float]) -> None:
+        # Any finite x - 0, divided by infinity, is 0.
+        self.origins = [
+            origin if unit > 0 else 0.0 for origin, unit in zip(origins, units, strict=True)
+        ]
+        self.units = [unit if unit > 0 else inf for unit in units]
+        self._origins, self._units = np.array(self.origins), np.array(self.units)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            scaled = np.subtract(values, self.origins, order="C")
-            scaled /= self.units
-        if not self.units.all():
-            scaled[:, self.units == 0] = 0
-        if not np.isfinite(scaled).all():
-            row, at = np.argwhere(~np.isfinite(scaled))[0]
-            raise TableError(
-                f"Column {quoted(self.columns[at].name)}: a value of magnitude "
-                f"{abs(values[row, at]):.3g} overflows when it is scaled. It lies far outside the "
-                "training range."
-            )
+        with np.errstate(over="ignore"):
+            scaled = np.subtract(values, self._origins, order="C")
+            scaled /= self._units
         return scaled
 
     def apply_one(self, values: list[float]) -> list[float]:
-        scaled = [
-            (value - origin) / unit if unit else 0.0
-            for value, (origin, unit) in zip(values, self._pairs, strict=True)
-        ]
-        return scaled if isfinite(sum(scaled)) else self.apply(np.array([values]))[0].tolist()
+        return [*map(truediv, map(sub, values, self.origins), self.units)]
 
 
 class Rank:
@@ -70,33 +62,35 @@ class Rank:
 
 
 def min_max(columns: Sequence[Quantity], values: np.ndarray) -> Linear:
-    # Adding 0 turns -0.0 into 0.0. A column of nothing but gaps gives NaN.
-    lows, highs = np.fmin.reduce(values) + 0.0, np.fmax.reduce(values) + 0.0
-    with np.errstate(over="ignore"):
-        spans = highs - lows
-    if np.isinf(spans).any():
-        at = int(np.isinf(spans).argmax())
+    lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
+    spans = [*map(sub, highs, lows)]  # NaN for a column of nothing but gaps
+    if inf in spans:
+        at = spans.index(inf)
         raise TableError(
             f"Column {quoted(columns[at].name)} runs from {lows[at]:.3g} to {highs[at]:.3g}: a "
             "range of that magnitude overflows float64. Divide it by a constant first."
         )
-    return Linear(columns, lows, np.fmax(spans, 0))
+    return Linear(lows, spans)
 
 
 def standard(columns: Sequence[Quantity], values: np.ndarray) -> Linear:
-    """Mean 0 and standard deviation 1, summed in sorted order and from 0 to 1 against overflow."""
+    """Mean 0 and standard deviation 1.
+
+    The sums are taken in sorted order, and of min-max scaled values so that they cannot overflow.
+    """
     ranges = min_max(columns, values)
-    means, deviations = np.zeros((2, len(columns)))
-    for at in np.flatnonzero(ranges.units):
-        fractions = (np.sort(_present(values[:, at])) - ranges.origins[at]) / ranges.units[at]
-        means[at], deviations[at] = fractions.mean(), fractions.std()
-    return Linear(columns, ranges.origins + means * ranges.units, deviations * ranges.units)
+    means, deviations = [], []
+    for column, low, span in zip(values.T, ranges.origins, ranges.units, strict=True):
+        fractions = (np.sort(_present(column)) - low) / span
+        means.append(low + float(fractions.mean()) * span)
+        deviations.append(float(fractions.std()) * span)
+    return Linear(means, deviations)  # A constant column has an infinite span, and so gets NaN.
 
 
 def unscaled(columns: Sequence[Quantity], values: np.ndarray) -> Linear:
     """Numbers as they are, and dates in days."""
     units = [MICROSECONDS_PER_DAY if column.kind == "date" else 1.0 for column in columns]
-    return Linear(columns, np.zeros(len(columns)), np.array(units))
+    return Linear([0.0] * len(columns), units)
 
 
 SCALINGS: dict[str, Callable[[Sequence[Quantity], np.ndarray], Scaling]] = {
@@ -108,12 +102,15 @@ SCALINGS: dict[str, Callable[[Sequence[Quantity], np.ndarray], Scaling]] = {
 
 
 def median(column: np.ndarray) -> float:
-    ordered = np.sort(_present(column))
-    below, above = (ordered[[(len(ordered) - 1) // 2, len(ordered) // 2]] + 0.0).tolist()
+    """Of the values that are not gaps. Unlike NumPy's, it cannot overflow."""
+    present = _present(column)
+    middle = (len(present) - 1) // 2
+    present.partition(middle)
+    below, above = float(present[middle]), float(present[len(present) // 2 :].min())
     return below if below == above else below / 2 + above / 2
 
 
 def _present(column: np.ndarray) -> np.ndarray:
-    """The values that are not gaps, or one 0 if there are none."""
+    """A copy of the values that are not gaps, or one 0 if there are none."""
     present = column[~np.isnan(column)]
     return present if len(present) else np.zeros(1)

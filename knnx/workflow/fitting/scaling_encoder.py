@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import accumulate
-from math import isnan, log10
+from math import isfinite, isnan, log10
 from typing import Any
 
 import numpy as np
@@ -57,9 +57,10 @@ class ScalingEncoder(Encoder):
             widths[at] = code.width
         *self._starts, self._width = accumulate(widths, initial=0)
         self._require_room(widths, len(values))
-        self.column_weights = _weights_by_position(schema, settings.column_weights or {})
+        self.column_weights = [1.0] * len(schema.columns)
         if settings.column_weights:
-            weights = {"w": self.column_weights[self.sources]}
+            self.column_weights = _weights_by_position(schema, settings.column_weights)
+            weights = {"w": np.take(self.column_weights, self.sources)}
             self.metric = resolve_metric(settings.metric, settings.p, weights)
 
     @cached_property
@@ -69,9 +70,10 @@ class ScalingEncoder(Encoder):
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         quantities = self._quantities_of(values)
-        if (gaps := np.isnan(quantities)).any():
-            quantities = np.where(gaps, self._medians, quantities)
         scaled = self._scaling.apply(quantities)
+        if not np.isfinite(scaled).all():
+            np.copyto(scaled, self._scaled_medians, where=np.isnan(quantities))
+            self._require_finite(scaled, quantities)
         if not self._categories:
             return scaled
         matrix, rows = np.zeros((len(values), self._width)), np.arange(len(values))
@@ -84,10 +86,12 @@ class ScalingEncoder(Encoder):
     def encode_one(self, values: list[float]) -> np.ndarray:
         """Plain Python, since each NumPy call would cost as much as the search."""
         quantities = [values[at] for at in self._quantities] if self._categories else values
-        if isnan(sum(quantities)):
-            pairs = zip(quantities, self._medians, strict=True)
-            quantities = [fill if isnan(value) else value for value, fill in pairs]
         scaled = self._scaling.apply_one(quantities)
+        if not isfinite(sum(scaled)):
+            pairs = zip(scaled, self._scaled_medians, strict=True)
+            scaled = [fill if isnan(value) else value for value, fill in pairs]
+            if not isfinite(sum(scaled)):
+                return self.encode(np.array([values]))  # which names any value that overflows
         if not self._categories:
             return np.array([scaled])
         row = np.zeros(self._width)
@@ -103,26 +107,36 @@ class ScalingEncoder(Encoder):
         return self.metric.column_shares(matrix[0], matrix[1:], self.sources)
 
     @cached_property
-    def _medians(self) -> list[float]:
-        return [median(self._training_values[:, at]) for at in self._quantities]
+    def _scaled_medians(self) -> list[float]:
+        medians = [median(self._training_values[:, at]) for at in self._quantities]
+        return self._scaling.apply_one(medians)
 
     def _quantities_of(self, values: np.ndarray) -> np.ndarray:
         return values[:, self._quantities] if self.seen_levels else values
 
+    def _require_finite(self, scaled: np.ndarray, quantities: np.ndarray) -> None:
+        if (overflows := np.isinf(scaled)).any():
+            row, at = np.argwhere(overflows)[0]
+            raise TableError(
+                f"Column {quoted(self.schema.names[self._quantities[at]])}: a value of magnitude "
+                f"{abs(quantities[row, at]):.3g} overflows when it is scaled. It lies far outside "
+                "the training range."
+            )
+
     def _require_room(self, widths: list[int], n_rows: int) -> None:
-        n_columns, widest = self._width, quoted(self.schema.names[widths.index(max(widths))])
+        n_columns, widest = self._width, self.schema.names[widths.index(max(widths))]
         if (n_encoded := n_columns - len(self._quantities)) > MAX_CATEGORY_COLUMNS:
             raise TableError(
                 f"The categories need {n_encoded:,} encoded columns, and the limit is "
-                f"{MAX_CATEGORY_COLUMNS:,}. Leave out {widest}, which needs {max(widths):,}, or "
-                "others like it, with ",
+                f"{MAX_CATEGORY_COLUMNS:,}. Leave out {quoted(widest)}, which needs "
+                f"{max(widths):,}, or others like it, with ",
                 Option("drop"),
                 ".",
             )
         if n_rows * n_columns > max(ALWAYS_ALLOWED_CELLS, MAX_GROWTH * n_rows * len(widths)):
             raise TableError(
                 f"Encoded, the categories of these {n_rows:,} rows would take "
-                f"{8 * n_rows * n_columns / 1e9:,.0f} GB. Leave out {widest} with ",
+                f"{8 * n_rows * n_columns / 1e9:,.0f} GB. Leave out {quoted(widest)} with ",
                 Option("drop"),
                 ", or merge its rare values.",
             )
@@ -151,8 +165,8 @@ class _CategoryCode:
             self.offsets[seen], self.heights[seen] = range(len(seen)), 0.5 ** (1 / metric.p)
 
 
-def _weights_by_position(schema: Schema, by_name: dict[Any, float]) -> np.ndarray:
-    weights, finder = np.ones(len(schema.columns)), NameFinder(schema.names)
+def _weights_by_position(schema: Schema, by_name: dict[Any, float]) -> list[float]:
+    weights, finder = [1.0] * len(schema.columns), NameFinder(schema.names)
     for name, weight in by_name.items():
         if (at := finder.find(name)) is None:
             raise InputError(
@@ -160,6 +174,6 @@ def _weights_by_position(schema: Schema, by_name: dict[Any, float]) -> np.ndarra
                 f" names {quoted(name)}, but the features are {listed(schema.names, 30)}.",
             )
         weights[at] = weight
-    if by_name and not weights.any():
+    if not any(weights):
         raise InputError(Option("column_weights"), " must leave some column a weight above 0.")
     return weights

@@ -55,6 +55,10 @@ class Targets(ABC):
     @abstractmethod
     def decode(self, predicted: np.ndarray) -> np.ndarray: ...
 
+    def decode_one(self, predicted: np.ndarray) -> Any:
+        """The only label of `predicted`, as a plain Python value."""
+        return predicted.item()
+
     @abstractmethod
     def constant_answers(self, scoring: Scoring) -> list[Any]:
         """The answers worth giving without a look at the features."""
@@ -91,14 +95,18 @@ class Classes(Targets):
     def decode(self, predicted: np.ndarray) -> np.ndarray:
         return self.classes[predicted]
 
+    def decode_one(self, predicted: np.ndarray) -> Any:
+        return self.classes.item(predicted.item())
+
     def constant_answers(self, scoring: Scoring) -> list[Any]:
         counts = np.bincount(self.values, minlength=self.n_classes)
         if scoring.needs_shares:
             return [counts / counts.sum()]
-        return [counts.argmax(), counts.argmin()][: 1 + scoring.favors_rare_classes]
+        commonest, rarest = counts.argmax(), counts.argmin()
+        return [commonest, rarest] if scoring.favors_rare_classes else [commonest]
 
     def describe(self) -> str:
-        return f"{self.n_classes:,} class{'es' * (self.n_classes != 1)}"
+        return "1 class" if self.n_classes == 1 else f"{self.n_classes:,} classes"
 
     def _class_weights(self, setting: Any) -> np.ndarray | None:
         if setting is None:
@@ -157,4 +165,5 @@ class Measurements(Targets):
 
 def as_array(labels: pd.Series) -> np.ndarray:
     """In the labels' own dtype, even if they were given as Python objects."""
-    return (labels.infer_objects() if labels.dtype == object else labels).to_numpy()
+    array = labels.to_numpy()
+    return labels.infer_objects().to_numpy() if array.dtype == object else array
