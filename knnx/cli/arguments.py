@@ -95,7 +95,7 @@ def _command(commands: Any, run: str, usage: str, summary: str) -> Parser:
 def _evaluate(commands: Any) -> None:
     summary = "hold out some rows, and report how well they are predicted"
     parser = _command(commands, "commands:evaluate", "[FILE] ", summary)
-    add = _add_trial(parser).add_argument
+    add = _add_testing(parser).add_argument
     add("--cv", type=values.folds, metavar="N|loo", help="cross-validate instead")
     add("--stratify", action="store_true", help="keep the classes' proportions in the test rows")
     _add_settings(parser, "model", SETTINGS)
@@ -106,14 +106,15 @@ def _tune(commands: Any) -> None:
     summary = "learn the distance, and choose the best model by cross-validation"
     parser = _command(commands, "commands:tune", "[FILE] ", summary)
     parser.add_argument("-o", "--output", metavar="MODEL", help="save it, fitted on every row")
-    add = _add_trial(parser).add_argument
+    add = _add_testing(parser).add_argument
     add("--cv", type=values.folds, metavar="N|loo", help="folds, or leave-one-out (default: 5)")
     add = parser.add_argument_group(
         "settings to try", "With --metric or --weights, just that grid is searched."
     ).add_argument
     add("-k", dest="n_neighbors", type=values.ranges, metavar="LIST", help="such as 1,5,9-12")
     for name in "metric", "weights":
-        add(flag_name(name), **LIST, help=f"of {', '.join(SETTINGS[name].metadata['choices'])}")
+        choices = ", ".join(SETTINGS[name].metadata["choices"])
+        add(flag_name(name), **LIST | {"type": values.lowercase_items}, help=f"any of {choices}")
     fixed = [name for name in SETTINGS if name not in ("n_neighbors", "metric", "weights")]
     _add_settings(parser, "fixed settings", fixed)
     _add_reading(parser, training=True)
@@ -187,7 +188,7 @@ def _add_saved_model(parser: Parser) -> None:
     _add_reading(parser, training=False)
 
 
-def _add_trial(parser: Parser) -> Any:
+def _add_testing(parser: Parser) -> Any:
     default = "(default: the bundled wine table)"
     parser.add_argument("file", metavar="FILE", nargs="?", help=f"{FILE_HELP} {default}")
     _add_scoring(parser)
@@ -210,8 +211,11 @@ def _add_settings(parser: Parser, title: str, names: Iterable[str]) -> None:
     group = parser.add_argument_group(title)
     for name in names:
         default, facts = SETTINGS[name].default, SETTINGS[name].metadata
-        choices = f": {', '.join(facts['choices'])}" * bool(facts["choices"])
-        summary = f"{facts['summary']}{choices}" + f" (default: {default})" * (default is not None)
+        summary = facts["summary"]
+        if facts["choices"]:
+            summary += f": {', '.join(facts['choices'])}"
+        if default is not None:
+            summary += f" (default: {default})"
         group.add_argument(flag_name(name), dest=name, help=summary, **BY_KIND[facts["kind"]])
     _add_threads(group)
 

@@ -13,10 +13,14 @@ def items(text: str) -> list[str]:
     return [item for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
 
 
+def lowercase_items(text: str) -> list[str]:
+    return items(text.lower())
+
+
 def weights(text: str) -> dict[str, float] | str:
     """`area=3,age=0.5`, or one word such as `balanced`."""
     if "=" not in text:
-        return text
+        return text.lower()
     pairs = (item.rpartition("=") for item in items(text))
     try:
         return {name: float(weight) for name, _, weight in pairs}
