@@ -16,7 +16,17 @@ import numpy as np
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 
 LEARNED = "learned"
-METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", LEARNED)
+METRICS = (
+    "euclidean",
+    "manhattan",
+    "chebyshev",
+    "minkowski",
+    "cosine",
+    "correlation",
+    "braycurtis",
+    "hamming",
+    LEARNED,
+)
 DISTANCE_SETTINGS = ("metric", "p", "scaling", "column_weights")
 TAKES_P = frozenset({"minkowski"})
 MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e30

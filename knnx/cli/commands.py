@@ -12,7 +12,7 @@ from knnx.storage import FilePath
 from knnx.tables import WINE, counted, listed, read_chunks
 from knnx.workflow.display import Block, as_text, json_values, messages, note_lines, weight_blocks
 from knnx.workflow.explanation import explain_row
-from knnx.workflow.fitting.pipeline import describe
+from knnx.workflow.fitting.pipeline import describe_table
 from knnx.workflow.plots import require_drawable
 from knnx.workflow.reports.fitted_model import report_on
 
@@ -95,7 +95,7 @@ def _show_model(model: workflow.Model, path: str, as_json: bool, remark: str, *m
         }
         show_json(settings.as_dict() | facts)
         return
-    heading = [describe(table, pipeline.targets), *note_lines(table.notes, as_flag)]
+    heading = [describe_table(table, pipeline.targets), *note_lines(table.notes, as_flag)]
     weights = weight_blocks(model.column_weights_) if settings.is_learned else []
     show(as_text([heading, [f"{settings.describe()}.{remark}"], *more, *weights]))
 

@@ -12,7 +12,7 @@ from knnx.settings import DISTANCE_SETTINGS
 from knnx.tables import Note, counted
 from knnx.workflow import load_model
 from knnx.workflow.display import messages
-from knnx.workflow.similar import COLUMNS, DEFAULT_NEIGHBORS, Catalogue
+from knnx.workflow.similar import COLUMNS, DEFAULT_NEIGHBORS, IndexedRows
 
 FIXED_BY_A_MODEL = {*DISTANCE_SETTINGS, "label", "features", "include", "drop", "categorical"}
 
@@ -35,14 +35,14 @@ def neighbors(
             raise InputError(
                 "A saved model has its own rows, columns and distance. Omit ", Option(fixed[0]), "."
             )
-        catalogue = Catalogue.of(load_model(file, n_jobs=n_jobs).pipeline)
+        indexed = IndexedRows.of(load_model(file, n_jobs=n_jobs).pipeline)
     else:
-        catalogue, notes = Catalogue.read(file, n_jobs, options)
+        indexed, notes = IndexedRows.read(file, n_jobs, options)
     with (
         table_writer(output, COLUMNS, as_json) as writer,
         progress_bar(wanted=output is not None or not sys.stdout.isatty()) as progress,
     ):
-        for columns in catalogue.batches(of, n_neighbors, options, writer.prepare):
+        for columns in indexed.batches(of, n_neighbors, options, writer.prepare):
             writer.write(columns)
             progress(writer.n_rows // n_neighbors, None)
     for message in messages((note for note in notes if note.kind != "read"), as_flag):

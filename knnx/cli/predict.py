@@ -16,10 +16,9 @@ from knnx.cli.writers import choose_writer, table_writer
 from knnx.cli.writers.base import MAX_EXACT_INTEGER, Column
 from knnx.tables import Name, Note, Rows, Table, counted, quoted, read_chunks
 from knnx.workflow import load_model
-from knnx.workflow.fitting.matching import OwnRowFinder, fingerprints
+from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals, require_intervals
-from knnx.workflow.model import require_classes
 
 OUTPUT_CELLS = 1 << 18  # predicted at a time
 
@@ -43,12 +42,12 @@ def predict(
     pipeline = load_model(model, n_jobs=n_jobs).pipeline
     if interval and coverage is None:
         coverage = DEFAULT_COVERAGE
-    job = Job(pipeline, proba, coverage, leave_one_out)
+    predictor = FilePredictor(pipeline, proba, coverage, leave_one_out)
     chunks: Any = read_chunks(file, pipeline.table.schema, keep or (), **options)
     with closing(chunks):
         first = next(chunks)
-        header = [*map(str, first.kept), *job.header]
-        if repeated := set(header[: len(first.kept)]) & set(job.header):
+        header = [*map(str, first.kept), *predictor.header]
+        if repeated := set(header[: len(first.kept)]) & set(predictor.header):
             raise ValueError(
                 f"The output would have two columns {quoted(min(repeated))}. Keep fewer."
             )
@@ -59,14 +58,14 @@ def predict(
             step = max(1, OUTPUT_CELLS // len(header))
             as_numbers = _exact_number_columns(pipeline.table) if writer.keeps_types else []
             for rows in chain([first], chunks):
-                job.note_problems(rows)
+                predictor.note_problems(rows)
                 kept = _kept_columns(rows, as_numbers)
                 for start in range(0, len(rows), step):
                     batch = slice(start, start + step)
-                    answers = job.answers(rows.values[batch], ~rows.empty[batch])
+                    answers = predictor.answers(rows.values[batch], ~rows.empty[batch])
                     writer.write([column[batch] for column in kept] + answers)
                     progress(writer.n_rows, None)
-    for message in job.warnings():
+    for message in predictor.warnings():
         tell(f"warning: {message}")
     if output is not None:
         tell(f"wrote {counted(writer.n_rows, 'row')} to {output}.")
@@ -95,7 +94,7 @@ def _kept_columns(rows: Rows, as_numbers: list[int]) -> list[Column]:
     return list(columns.values())
 
 
-class Job:
+class FilePredictor:
     """Predicts a file, and keeps count of what deserves a warning."""
 
     def __init__(
@@ -104,18 +103,18 @@ class Job:
         self.pipeline, self.proba, self.coverage = pipeline, proba, coverage
         self.header = ["prediction"]
         if proba:
-            self.header += [f"probability_{label}" for label in require_classes(pipeline).tolist()]
+            self.header += [f"probability_{label}" for label in pipeline.require_classes().tolist()]
         if coverage is not None:
             require_intervals(pipeline, coverage)
             self.header += ["low", "high"]
-        self.own_rows = OwnRowFinder(fingerprints(pipeline.table.values)) if leave_one_out else None
+        self.own_rows = OwnRowFinder(pipeline.table.values) if leave_one_out else None
         self.n_empty, self.first_empty = 0, ""
         self.unseen: dict[Name | None, list[Note]] = defaultdict(list)
 
     def answers(self, values: np.ndarray, usable: np.ndarray) -> list[Column]:
         """The columns of `header`, with gaps in the rows that are not `usable`."""
         pipeline, queries = self.pipeline, values if usable.all() else values[usable]
-        leave_out = self.own_rows.find(fingerprints(queries)) if self.own_rows else None
+        leave_out = self.own_rows.find(queries) if self.own_rows else None
         predicted, shares = pipeline.predict(queries, with_shares=self.proba, leave_out=leave_out)
         columns = [pipeline.targets.decode(predicted), *([] if shares is None else shares.T)]
         if self.coverage is not None:

@@ -4,6 +4,7 @@ Labels, names and cells are the user's text. Everything here keeps them from act
 commands, markup or mathematics.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from html import escape
 from math import isfinite, isnan
@@ -23,11 +24,11 @@ Block: TypeAlias = list[str] | pd.DataFrame  # lines of text, or a table
 Spell: TypeAlias = Callable[[Option], str]  # `str` gives `sep=`, and the command gives `--sep`
 
 
-class Displayed:
+class Displayed(ABC):
     """A result that lays itself out as blocks."""
 
-    def blocks(self, spell: Spell = str) -> list[Block]:
-        raise NotImplementedError
+    @abstractmethod
+    def blocks(self, spell: Spell = str) -> list[Block]: ...
 
     def __repr__(self) -> str:
         return as_text(self.blocks())
@@ -76,7 +77,9 @@ def percent(fraction: float) -> str:
 
 def amount(value: float) -> str:
     """Four digits, or all the whole ones: 0.1234, 12.35, 1,234,568."""
-    return "-" if isnan(value) else f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+    if isnan(value):
+        return "-"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def messages(notes: Iterable[Note], spell: Spell) -> list[str]:
@@ -95,7 +98,7 @@ def note_lines(notes: list[Note], spell: Spell) -> list[str]:
 def weight_blocks(weights: dict[Any, float]) -> list[Block]:
     """The heaviest columns of a learned distance."""
     heaviest = pd.Series(weights).sort_values(ascending=False, kind="stable")[:MAX_WEIGHTS_SHOWN]
-    part = f" (the top {len(heaviest)} of {len(weights):,})" * (len(heaviest) < len(weights))
+    part = f" (the top {len(heaviest)} of {len(weights):,})" if len(heaviest) < len(weights) else ""
     table = heaviest.map(percent).to_frame("weight").rename_axis("column")
     return [[f"Learned column weights{part}:"], table]
 

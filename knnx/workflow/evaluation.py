@@ -12,7 +12,7 @@ from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.reports.cross_validation import cross_validate
-from knnx.workflow.reports.holdout import Split, seed_of
+from knnx.workflow.reports.holdout import Split
 from knnx.workflow.validation.dataset import Dataset, is_splitter
 from knnx.workflow.validation.folds import largest_k
 from knnx.workflow.validation.scorecard import choose_scoring
@@ -60,7 +60,7 @@ def evaluate(
         folds = data.folds(cv, [settings])
         require_k(settings.n_neighbors, largest_k(folds, len(table)))
         model = Model.from_pipeline(data.fit(settings, n_jobs))
-        seed = None if is_splitter(cv) or isinstance(cv, str) else seed_of(data)
+        seed = None if is_splitter(cv) or isinstance(cv, str) else data.seed
         return cross_validate(model, data, folds, seed, chosen, progress)
     if test is not None:
         split = Split.with_test_table(data, test, options)

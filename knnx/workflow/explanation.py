@@ -21,6 +21,7 @@ from knnx.workflow.display import (
     note_lines,
     percent,
 )
+from knnx.workflow.fitting.matching import are_equal
 from knnx.workflow.fitting.pipeline import Pipeline, require_features
 from knnx.workflow.intervals import DEFAULT_COVERAGE, calibration_of, predict_intervals
 
@@ -105,7 +106,8 @@ class Explanation(Displayed):
             table[name] = shown[name].map(amount)
         if shown["exact"].any():
             table["match"] = np.where(shown["exact"], "exact", "")
-        part = f" ({len(shown)} of the {self.n_voters:,} that vote)" * (len(shown) < self.n_voters)
+        is_cut = len(shown) < self.n_voters
+        part = f" ({len(shown)} of the {self.n_voters:,} that vote)" if is_cut else ""
         return [[f"Nearest rows of {self.source}{part}:"], table]
 
     def _comparison(self) -> list[Block]:
@@ -146,8 +148,7 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
     neighbors["label"] = targets.decode(targets.values[nearest])
     if (trend := encoder.trend(values)) is not None:
         neighbors["adjusted"] = pipeline.task.targets[nearest] + trend
-    is_same = (others == values) | (np.isnan(others) & np.isnan(values))
-    neighbors |= {"distance": distances, "vote": votes, "exact": is_same.all(axis=1)}
+    neighbors |= {"distance": distances, "vote": votes, "exact": are_equal(others, values)}
 
     by_class, interval = pd.Series(dtype=np.float64), None
     if class_shares is not None:
@@ -159,7 +160,8 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
         )
 
     notes = encoder.unseen(rows, chosen)
-    as_read = table.schema.frame(values).to_dict("records")[0]
+    frame = table.schema.frame(values)
+    as_read = dict(zip(table.schema.names, frame.to_numpy(object)[0], strict=True))
     for name in (note.column for note in notes if note.column is not None):
         as_read[name] = rows.texts(name, chosen)[0]
     numbers = pd.Index(table.places.numbers[nearest], name=table.places.unit)

@@ -5,15 +5,15 @@ around its row, so that intervals are wide where neighbours disagree. A quantile
 times a new row's spread, is half the width of its interval.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 from numbers import Real
 
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.predict import Regress
-from knnx.workflow.fitting.matching import fingerprints
+from knnx.predict import Regress, Task
+from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
 
@@ -47,18 +47,41 @@ class Calibration:
         )
 
 
+class Intervals:
+    """All that a pipeline's intervals need, so that one row costs no pass over the table."""
+
+    def __init__(self, pipeline: Pipeline, calibration: Calibration) -> None:
+        groups = pipeline.table.groups
+        self.calibration, self.spread = calibration, Spread(pipeline.task)
+        self.n_groups = len(pipeline.table if groups is None else np.unique(groups))
+        self.lowest = 0 if pipeline.targets.values.min() >= 0 else -np.inf
+
+
+class Spread:
+    """The standard deviation of the labels of a row's nearest rows, less their trend."""
+
+    def __init__(self, task: Task) -> None:
+        centred = task.targets - task.baseline()
+        self._scale = np.abs(centred).max() or 1.0  # keeps the squares in range
+        scaled = centred / self._scale
+        self._moments = Regress(np.column_stack([scaled, scaled**2]))
+
+    def around(self, values: np.ndarray, pipeline: Pipeline) -> np.ndarray:
+        k = min(SPREAD_NEIGHBORS, len(pipeline.table))
+        (means,) = pipeline.search(lambda voters: (self._moments.predict(voters),), values, k=k)
+        return self._scale * np.sqrt((means[:, 1] - means[:, 0] ** 2).clip(0))
+
+
 def predict_intervals(
     pipeline: Pipeline, values: np.ndarray, predicted: np.ndarray, coverage: float
 ) -> np.ndarray:
     """A low and a high end for each row. The low end is not negative unless a label is."""
     require_intervals(pipeline, coverage)
-    groups = pipeline.table.groups
-    n_groups = len(pipeline.table) if groups is None else np.count_nonzero(np.bincount(groups))
-    half_widths = calibration_of(pipeline).half_widths(
-        _spreads(pipeline, values), coverage, int(n_groups)
-    )
-    lowest = 0 if pipeline.targets.values.min() >= 0 else -np.inf
-    return np.column_stack([np.maximum(predicted - half_widths, lowest), predicted + half_widths])
+    intervals = _intervals_of(pipeline)
+    spreads = intervals.spread.around(values, pipeline)
+    half_widths = intervals.calibration.half_widths(spreads, coverage, intervals.n_groups)
+    lows = np.maximum(predicted - half_widths, intervals.lowest)
+    return np.column_stack([lows, predicted + half_widths])
 
 
 def require_intervals(pipeline: Pipeline, coverage: float) -> None:
@@ -75,38 +98,28 @@ def require_intervals(pipeline: Pipeline, coverage: float) -> None:
 
 
 def calibration_of(pipeline: Pipeline) -> Calibration:
-    if pipeline.calibration is None:
-        pipeline.calibration = _calibrate(pipeline)
-    return pipeline.calibration
+    return _intervals_of(pipeline).calibration
+
+
+def _intervals_of(pipeline: Pipeline) -> Intervals:
+    if pipeline.intervals is None:
+        pipeline.intervals = Intervals(pipeline, _calibrate(pipeline))
+    return pipeline.intervals
 
 
 def _calibrate(pipeline: Pipeline) -> Calibration:
     table, targets, settings = pipeline.table, pipeline.targets, pipeline.settings
     data = Dataset.of(pipeline)
     if data.shuffle:  # The folds must not depend on the order of the table.
-        data = data.take(fingerprints(table.values, targets.values).argsort())
+        data = data.take(row_hashes(table.values, targets.values).argsort())
     try:
         folds = enough_folds(data.folds(None), N_ERRORS, data)
     except InputError:  # too few rows or groups to split
         return Calibration(np.empty(0), np.empty(0))
     errors, spreads = [], []
     for fold in folds:
-        k = min(settings.n_neighbors, fold.n_training(len(table)))
-        fitted = data.fit(replace(settings, n_neighbors=k), pipeline.n_jobs, fold)
+        fitted = data.fit(settings, pipeline.n_jobs, fold)
         values = data.table.values[fold.test]
         errors.append(np.abs(fitted.predict(values).predicted - data.targets.values[fold.test]))
-        spreads.append(_spreads(fitted, values))
+        spreads.append(Spread(fitted.task).around(values, fitted))
     return Calibration(np.concatenate(errors), np.concatenate(spreads))
-
-
-def _spreads(pipeline: Pipeline, values: np.ndarray) -> np.ndarray:
-    """The standard deviation of the labels of each row's nearest rows, less their trend."""
-    centred = pipeline.task.targets - pipeline.task.baseline()
-    scale = np.abs(centred).max() or 1.0  # keeps the squares in range
-    moments = Regress(np.column_stack([centred / scale, (centred / scale) ** 2]))
-    (means,) = pipeline.search(
-        lambda voters: (moments.predict(voters),),
-        values,
-        k=min(SPREAD_NEIGHBORS, len(pipeline.table)),
-    )
-    return scale * np.sqrt((means[:, 1] - means[:, 0] ** 2).clip(0))

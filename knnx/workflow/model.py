@@ -6,21 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.errors import InputError, warn
+from knnx.errors import InputTypeError, Option, warn
 from knnx.estimators.base import Estimator
 from knnx.predict import Regress
-from knnx.settings import Settings
+from knnx.settings import SETTINGS, Settings
 from knnx.storage import FilePath
-from knnx.tables import Note, Table, read_rows, read_table, read_test_table
+from knnx.tables import Note, read_rows, read_table, read_test_table
 from knnx.workflow.explanation import Explanation, explain_row
-from knnx.workflow.fitting.matching import OwnRowFinder, fingerprints
-from knnx.workflow.fitting.pipeline import Answers, Pipeline, require_features
+from knnx.workflow.fitting.pipeline import Pipeline, require_features
 from knnx.workflow.fitting.row_reader import as_dict
 from knnx.workflow.fitting.targets import Classes, Targets
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals
 from knnx.workflow.model_file import read_pipeline, write_pipeline
 from knnx.workflow.progress import Progress
-from knnx.workflow.similar import DEFAULT_NEIGHBORS, Catalogue
+from knnx.workflow.similar import DEFAULT_NEIGHBORS, IndexedRows
 from knnx.workflow.validation.scorecard import Scorecard, choose_scoring
 
 
@@ -35,8 +34,8 @@ class Model(Estimator, Settings):
     Parameters
     ----------
     n_neighbors : k.
-    metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", or "learned"
-        for a distance that is learned from the labels.
+    metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation",
+        "braycurtis", "hamming", or "learned" for a distance that is learned from the labels.
     p : the power of "minkowski".
     weights : a neighbour counts 1 ("uniform"), 1 / d ("distance") or exp(-d) ("kernel").
     ties : who wins a tied vote: "first", the class that sorts first, or "nearest".
@@ -65,6 +64,8 @@ class Model(Estimator, Settings):
     ) -> "Model":
         """Learn from `X`. Without `y`, the labels are its last column, or that named by `label`."""
         settings = self.checked()
+        if misplaced := options.keys() & SETTINGS.keys() - {"task"}:
+            raise InputTypeError("Give ", Option(min(misplaced)), " to Model(...), not to fit.")
         table = read_table(X, y, **{"task": settings.task} | options)
         pipeline = Pipeline(table, Targets.of(table), settings, self.n_jobs, progress=progress)
         return self._adopt(pipeline)
@@ -75,15 +76,15 @@ class Model(Estimator, Settings):
         values = _read_values(pipeline, X, options)
         if len(values) == 1 and not leave_one_out:
             return pipeline.targets.decode(pipeline.predict_one(values[0].tolist()))
-        leave_out = _own_rows(pipeline, values) if leave_one_out else None
+        leave_out = pipeline.own_rows(values) if leave_one_out else None
         return pipeline.targets.decode(pipeline.predict(values, leave_out=leave_out).predicted)
 
     def predict_proba(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each class's share of each row's vote, in the order of `classes_`."""
         pipeline = self.pipeline
-        require_classes(pipeline)
+        pipeline.require_classes()
         values = _read_values(pipeline, X, options)
-        leave_out = _own_rows(pipeline, values) if leave_one_out else None
+        leave_out = pipeline.own_rows(values) if leave_one_out else None
         return np.asarray(pipeline.predict(values, with_shares=True, leave_out=leave_out).shares)
 
     def predict_interval(
@@ -117,7 +118,10 @@ class Model(Estimator, Settings):
         chosen = choose_scoring(scoring, pipeline.targets)
         test = read_test_table(X, pipeline.table, y, **options)
         _warn(pipeline.encoder.unseen(test))
-        predicted, shares = answer_labelled(pipeline, test, chosen.needs_shares, leave_one_out)
+        leave_out = pipeline.own_rows(test.values, test.labels) if leave_one_out else None
+        predicted, shares = pipeline.predict(
+            test.values, with_shares=chosen.needs_shares, leave_out=leave_out
+        )
         truth = pipeline.targets.encode(test.labels)
         answers = predicted if shares is None else shares
         return Scorecard(chosen, pipeline.targets, truth, answers).score
@@ -132,7 +136,7 @@ class Model(Estimator, Settings):
         self, X: Any = None, n_neighbors: int = DEFAULT_NEIGHBORS, **options: Any
     ) -> pd.DataFrame:
         """The training rows most like each row of `X`, as `knnx.neighbors` gives them."""
-        return Catalogue.of(self.pipeline).neighbors(X, n_neighbors, options)
+        return IndexedRows.of(self.pipeline).neighbors(X, n_neighbors, options)
 
     def save(self, path: FilePath) -> None:
         """Write the settings, the training rows and what was learned to one file."""
@@ -181,36 +185,6 @@ def load_model(path: FilePath, *, n_jobs: int | None = None) -> Model:
     A file that is damaged, or comes from a later version of knnx, raises a `ValueError`.
     """
     return Model.from_pipeline(read_pipeline(path, n_jobs))
-
-
-def require_classes(pipeline: Pipeline) -> np.ndarray:
-    if not isinstance(pipeline.targets, Classes):
-        raise InputError("Probabilities are for classes, and this model predicts measurements.")
-    return pipeline.targets.classes
-
-
-def answer_labelled(
-    pipeline: Pipeline,
-    test: Table,
-    with_shares: bool,
-    leave_one_out: bool,
-    progress: Progress | None = None,
-) -> Answers:
-    """With `leave_one_out`, a training row with the same features and label does not vote."""
-    leave_out = own_labelled_rows(pipeline, test) if leave_one_out else None
-    return pipeline.predict(
-        test.values, with_shares=with_shares, leave_out=leave_out, progress=progress
-    )
-
-
-def own_labelled_rows(pipeline: Pipeline, test: Table) -> np.ndarray:
-    """For each test row, a training row of its own with the same features and label, or -1."""
-    finder = OwnRowFinder(fingerprints(pipeline.table.values, pipeline.targets.values))
-    return finder.find(fingerprints(test.values, pipeline.targets.encode(test.labels)))
-
-
-def _own_rows(pipeline: Pipeline, values: np.ndarray) -> np.ndarray:
-    return OwnRowFinder(fingerprints(pipeline.table.values)).find(fingerprints(values))
 
 
 def _read_values(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> np.ndarray:

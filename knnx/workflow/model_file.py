@@ -19,7 +19,7 @@ from knnx.workflow.display import json_values
 from knnx.workflow.fitting.learned_encoder import LearnedEncoder
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.fitting.targets import Classes, Measurements, Targets
-from knnx.workflow.intervals import Calibration, calibration_of
+from knnx.workflow.intervals import Calibration, Intervals, calibration_of
 
 KIND = "model"
 LEARNED_PREFIX = "learned."
@@ -87,12 +87,12 @@ def _from_format_1(saved: Container) -> Container:
     cells = saved.arrays["bytes"].view("<i8").astype(np.int64, copy=False).reshape(-1, n_rows)
     require(len(cells) > 2, "rows")
     arrays = {"columns": cells[:-2].view(np.float64), "targets": cells[-2], "numbers": cells[-1]}
-    return Container(1, saved.description | {"task": Classify.name, "ids": None}, arrays)
+    added_in_format_2 = {"task": Classify.name, "ids": None, "in_order": False}
+    return Container(1, saved.description | added_in_format_2, arrays)
 
 
 def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> Pipeline:
     """Anyone can compute a digest, so everything is checked."""
-    state = {"in_order": False} | state
     types: dict[str, Any] = {
         "settings": dict,
         "source": str,
@@ -133,7 +133,7 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
     )
     if isinstance(targets, Measurements):
         require(bool(np.isfinite(pipeline.task.targets).all()), "learned distance")
-        pipeline.calibration = _calibration(arrays["errors"], arrays["spreads"])
+        pipeline.intervals = Intervals(pipeline, _calibration(arrays["errors"], arrays["spreads"]))
     return pipeline
 
 

@@ -153,7 +153,7 @@ def draw_column_weights(axes: "Axes", *, weights: dict[Any, float]) -> None:
     axes.barh(range(len(heaviest)), 100 * heaviest)
     axes.set_yticks(range(len(heaviest)), list(map(cell_text, heaviest.index)))
     axes.invert_yaxis()
-    part = f", top {len(heaviest)} of {len(weights):,}" * (len(heaviest) < len(weights))
+    part = f", top {len(heaviest)} of {len(weights):,}" if len(heaviest) < len(weights) else ""
     axes.set(title=f"Learned column weights{part}", xlabel="Share of the weight (%)")
     axes.grid(alpha=0.3, axis="x")
     axes.set_axisbelow(True)

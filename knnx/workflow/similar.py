@@ -14,7 +14,7 @@ from knnx.search import StaticIndex
 from knnx.settings import DISTANCE_SETTINGS, LEARNED, Settings
 from knnx.tables import Note, Rows, read_features, read_rows
 from knnx.workflow.fitting.encoder import Encoder
-from knnx.workflow.fitting.matching import fingerprints
+from knnx.workflow.fitting.matching import are_equal
 from knnx.workflow.fitting.pipeline import BATCH_CELLS, Pipeline
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 
@@ -41,15 +41,15 @@ def neighbors(
     options : `metric`, `p`, `scaling` and `column_weights` as in `Model`, and the options of
         `load_table`. Every column is a feature, except those named by `id`, `label` and `drop`.
     """
-    catalogue, notes = Catalogue.read(X, n_jobs, options)
-    result = catalogue.neighbors(of, n_neighbors, options)
+    indexed, notes = IndexedRows.read(X, n_jobs, options)
+    result = indexed.neighbors(of, n_neighbors, options)
     result.attrs["notes"] = "\n".join(note.message for note in notes)
     return result
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
-    """Rows, indexed for search."""
+class IndexedRows:
+    """A table's rows, encoded and indexed for search."""
 
     rows: Rows
     encoder: Encoder
@@ -57,14 +57,14 @@ class Catalogue:
     n_jobs: int | None
 
     @classmethod
-    def of(cls, pipeline: Pipeline) -> "Catalogue":
+    def of(cls, pipeline: Pipeline) -> "IndexedRows":
         return cls(pipeline.table, pipeline.encoder, pipeline.index, pipeline.n_jobs)
 
     @classmethod
     def read(
         cls, X: Any, n_jobs: int | None, options: dict[str, Any]
-    ) -> tuple["Catalogue", list[Note]]:
-        """The settings are taken out of `options`."""
+    ) -> tuple["IndexedRows", list[Note]]:
+        """What concerns `X` alone is taken out of `options`. The rest serves to read queries."""
         given = {name: options.pop(name) for name in DISTANCE_SETTINGS if name in options}
         settings = Settings(**given).checked()
         if settings.is_learned:
@@ -72,74 +72,87 @@ class Catalogue:
                 Option("metric", LEARNED), " needs labels. Tune a model, and ask for its neighbors."
             )
         rows, notes = read_features(X, **options)
+        options.pop("id", None)  # The schema names it, and the queries may lack it.
         encoder = ScalingEncoder(rows.schema, rows.values, settings)
         return cls(rows, encoder, encoder.index(rows.values, n_jobs), n_jobs), notes
 
     def neighbors(self, source: Any, k: int, options: dict[str, Any]) -> pd.DataFrame:
-        batches = zip(*self.batches(source, k, options), strict=True)
-        return pd.DataFrame(dict(zip(COLUMNS, map(np.concatenate, batches), strict=True)))
+        batches = (
+            dict(zip(COLUMNS, each, strict=True)) for each in self.batches(source, k, options)
+        )
+        return pd.concat([pd.DataFrame(each, copy=False) for each in batches], ignore_index=True)
 
     def batches(
         self,
         source: Any,
         k: int,
         options: dict[str, Any],
-        prepare: Callable[[Any], Any] = np.asarray,
+        prepare: Callable[[Any], Any] = lambda names: names,
     ) -> Iterator[list[Any]]:
-        """The `COLUMNS` for some rows of `source` at a time. None means the catalogue's own.
+        """The `COLUMNS` for some rows of `source` at a time. None means the indexed rows.
 
         `prepare` converts the rows' names, once, before they are repeated.
         """
-        queries = self.rows if source is None else self._read(source, options)
-        own_rows = self._own_rows(queries)
-        require_k(k, len(self.rows), without_self=bool((own_rows >= 0).any()))
-        names = prepare(_names(self.rows))
-        query_names = names if queries is self.rows else prepare(_names(queries))
+        rows = self.rows
+        queries = rows if source is None else self._read(source, options)
         (usable,) = np.nonzero(~queries.empty)
+        is_same_table = queries is rows or self._holds_all_rows(queries, usable)
+        require_k(k, len(rows), without_self=is_same_table)
+        names = prepare(_names(rows))
+        query_names = names if queries is rows else prepare(_names(queries))
         step = max(1, BATCH_CELLS // (self.index.n_columns + 2 * k))
         for start in range(0, len(usable) or 1, step):
             batch = usable[start : start + step]
             matrix = self.encoder.encode(queries.values[batch])
-            nearest = self.index.nearest(matrix, k + 1, self.n_jobs)
-            distances, found = without_rows(own_rows[batch], *nearest)
+            distances, found = self.index.nearest(matrix, k + 1, self.n_jobs)
+            if is_same_table:
+                own_rows = np.arange(start, start + len(batch))
+            else:
+                own_rows = self._own_rows_by_id(queries, batch, distances, found)
+                require_k(k, len(rows), without_self=bool((own_rows >= 0).any()))
+            distances, found = without_rows(own_rows, distances, found)
             ranks = np.tile(np.arange(1, k + 1), len(batch))
             yield [query_names[batch].repeat(k), ranks, names[found.ravel()], distances.ravel()]
 
     def _read(self, source: Any, options: dict[str, Any]) -> Rows:
-        if self.rows.ids is not None:  # Then IDs are read if `source` has them, and need not be.
-            options = options | {"id": None}
         queries = read_rows(source, self.rows.schema, **options)
-        messages = [note.message for note in self.encoder.unseen(queries)]
+        for note in self.encoder.unseen(queries):
+            warn(note.message)
         if queries.empty.any():
             first = queries.places.describe(int(queries.empty.argmax()))
-            messages.append(
+            warn(
                 f"No neighbours for {queries.empty.sum():,} of the rows, in which every feature is "
                 f"missing (first: {first})."
             )
-        for message in messages:
-            warn(message)
         return queries
 
-    def _own_rows(self, queries: Rows) -> np.ndarray:
-        """For each query, the catalogue's row that it is, or -1.
+    def _holds_all_rows(self, queries: Rows, usable: np.ndarray) -> bool:
+        """Whether the queries are the indexed table again. Where both have IDs, those decide."""
+        rows = self.rows
+        if len(usable) != len(rows) or (rows.ids is not None and queries.ids is not None):
+            return False
+        return bool(are_equal(queries.values[usable], rows.values).all())
 
-        That is a row with the same ID and the same features, or any row of the same whole table.
-        """
-        rows, own_rows = self.rows, np.full(len(queries), -1)
-        if queries is rows:
-            return np.arange(len(rows))
-        if rows.ids is not None and queries.ids is not None:
-            known, asked = (
-                pd.Index(
-                    fingerprints(each.values, pd.Series(each.ids).astype(str).to_numpy(object))
-                )
-                for each in (rows, queries)
-            )
-            (firsts,) = np.nonzero(~known.duplicated())
-            return np.append(firsts, -1)[known[firsts].get_indexer(asked)]
-        if np.array_equal(queries.values[~queries.empty], rows.values, equal_nan=True):
-            own_rows[~queries.empty] = np.arange(len(rows))
+    def _own_rows_by_id(
+        self, queries: Rows, batch: np.ndarray, distances: np.ndarray, found: np.ndarray
+    ) -> np.ndarray:
+        """For each query, the row among those found that has its ID and features, or -1."""
+        rows, own_rows = self.rows, np.full(len(batch), -1)
+        if rows.ids is None or queries.ids is None:
+            return own_rows
+        # No row is nearer to a query than its own.
+        at, ranks = np.nonzero(distances == distances[:, :1])
+        asked, nearest = batch[at], found[at, ranks]
+        has_its_id = _as_text(queries.ids[asked]) == _as_text(rows.ids[nearest])
+        at, asked, nearest = at[has_its_id], asked[has_its_id], nearest[has_its_id]
+        is_own = are_equal(queries.values[asked], rows.values[nearest])
+        own_rows[at[is_own]] = nearest[is_own]
         return own_rows
+
+
+def _as_text(ids: Any) -> np.ndarray:
+    """So that 7 in a DataFrame is the "7" of a file."""
+    return pd.Series(ids).astype(str).to_numpy(object, na_value="")
 
 
 def _names(rows: Rows) -> Any:

@@ -13,7 +13,7 @@ from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
 from knnx.tables import leak_notes, read_table
 from knnx.workflow.evaluation import require_one_of
-from knnx.workflow.fitting.matching import have_twins
+from knnx.workflow.fitting.matching import is_repeated, row_hashes
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
@@ -25,6 +25,7 @@ from knnx.workflow.validation.grid import DEFAULT_MAX_K, Grid, GridScores, score
 from knnx.workflow.validation.scorecard import CLEAR_LEAD, choose_scoring
 
 PLAIN_METRICS, PLAIN_WEIGHTINGS = ("euclidean", "manhattan"), ("uniform", "distance")
+DEFAULT_METRICS = (LEARNED, *PLAIN_METRICS)
 WIDE_LEAD = 3.0  # standard errors
 CLASS_WEIGHTS = (None, "sqrt", "balanced")
 # While the distance is learned, these limits on test rows keep the time in step with the table.
@@ -70,11 +71,8 @@ def tune(
     table = read_table(X, y, task=candidates.by_metric[0].task, **options)
     whole = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen_scoring = choose_scoring(scoring, whole.targets)
-    if (
-        candidates.learns
-        and test_size is None
-        and DEFAULT_TEST_SIZE * len(table) > MAX_ROWS_SET_ASIDE
-    ):
+    is_large = DEFAULT_TEST_SIZE * len(table) > MAX_ROWS_SET_ASIDE
+    if candidates.learns and test_size is None and is_large:
         test_size = MAX_ROWS_SET_ASIDE
 
     split, folds = _set_aside(whole, cv, test_size, test, options)
@@ -123,15 +121,16 @@ class Candidates:
     def of(cls, fixed: dict[str, Any], ks: Any, metric: Any, weights: Any, cv: Any) -> "Candidates":
         is_by_hand = any(fixed.get(name) is not None for name in ("scaling", "column_weights"))
         is_grid = weights is not None or is_by_hand or (isinstance(cv, str) and cv == LEAVE_ONE_OUT)
-        metrics = _listed("metric", metric) or [*([] if is_grid else [LEARNED]), *PLAIN_METRICS]
+        metrics = _listed("metric", metric) or (PLAIN_METRICS if is_grid else DEFAULT_METRICS)
         weightings = _listed("weights", weights)
         for weighting in weightings or ():
             Settings(weights=weighting).checked()
         by_metric = []
         for name in metrics:
-            is_p_for_others = name not in TAKES_P and not TAKES_P.isdisjoint(metrics)
-            own = {"metric": name, **({"p": Settings.p} if is_p_for_others else {})}
-            by_metric.append(Settings(**fixed | own).checked())
+            settings = Settings(**fixed, metric=name)
+            if name not in TAKES_P and not TAKES_P.isdisjoint(metrics):
+                settings.p = Settings.p  # The given one is meant for another metric of the list.
+            by_metric.append(settings.checked())
         return cls(by_metric, _listed("n_neighbors", ks), weightings, "class_weight" not in fixed)
 
     @property
@@ -186,13 +185,14 @@ def _winner(scores: list[GridScores], data: Dataset) -> GridScores:
     """The best of many plain scores is partly luck, so it must have a clear lead.
 
     If it is no better than the baseline, the lead must be wide: never predicting a rare class can
-    narrowly beat a model that ranks the rows far better. If every row has a twin, exact matches
-    answer and there is little for a distance to learn, so a draw is enough.
+    narrowly beat a model that ranks the rows far better. If every row has a duplicate, exact
+    matches answer and there is little to learn, so a draw is enough.
     """
     plain_first = sorted(scores, key=lambda each: each.settings.is_learned)
     best = max(plain_first, key=lambda each: each.card.merit)
     if best.settings.is_learned or not (learned := plain_first[-1]).settings.is_learned:
         return best
     needed = CLEAR_LEAD if best.card.leads(best.card.baseline) else WIDE_LEAD
-    is_kept = best.card.leads(learned.card, needed) or have_twins(data.table.values).all()
-    return best if is_kept else learned
+    if best.card.leads(learned.card, needed) or is_repeated(row_hashes(data.table.values)).all():
+        return best
+    return learned

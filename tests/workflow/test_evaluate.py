@@ -250,3 +250,18 @@ def test_a_feature_that_gives_the_label_away_is_named_beside_the_score():
     for result in knnx.evaluate(table), knnx.tune(table, metric="euclidean"):
         (scores,) = (block for block in str(result).split("\n\n") if "Baseline" in block)
         assert '"status"' in scores
+
+
+def test_copies_that_raise_the_score_get_a_warning():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(60, 3))).assign(label=random.choice(["a", "b"], 60))
+    doubled, warning = pd.concat([table, table]), "the score is too high: remove the copies"
+    assert warning not in str(knnx.evaluate(table))
+    for result in (
+        knnx.evaluate(doubled, n_neighbors=1),
+        knnx.evaluate(doubled, n_neighbors=1, cv="loo"),
+        knnx.tune(doubled, metric="euclidean"),
+        knnx.tune(doubled, metric="euclidean", test_size=0),
+    ):
+        assert warning in str(result)
+        assert warning in result.to_dict()["warnings"][-1]

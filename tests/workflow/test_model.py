@@ -313,3 +313,17 @@ def test_a_power_too_small_for_any_distance_is_refused_by_name():
         knnx.Model(metric="minkowski", p=0.001).fit(X, y)
     with pytest.raises(ValueError, match=r"Use a larger p than 0\.001"):
         knnx.KNeighborsClassifier(p=0.001).fit(X, y).predict(X)
+
+
+@pytest.mark.parametrize("metric", ["correlation", "braycurtis"])
+def test_metrics_for_profiles_are_the_estimators(metric):
+    X, y = knnx.load_wine()
+    model = knnx.Model(5, metric=metric, scaling="none").fit(X[::2], y[::2])
+    plain = knnx.KNeighborsClassifier(5, metric=metric).fit(X[::2], y[::2])
+    assert (model.predict_proba(X[1::2]) == plain.predict_proba(X[1::2])).all()
+    assert model.explain(X.iloc[1]).shares.sum(axis=1).tolist() == pytest.approx([1] * 5)
+
+
+def test_a_setting_given_to_fit_is_sent_to_the_model():
+    with pytest.raises(TypeError, match=r"n_neighbors= to Model"):
+        knnx.Model().fit(*knnx.load_wine(), n_neighbors=5)

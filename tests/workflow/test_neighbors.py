@@ -25,7 +25,7 @@ def test_the_neighbours_are_those_of_the_scaled_rows():
     }
 
 
-def test_rows_go_by_their_ids_and_a_twin_is_a_neighbour():
+def test_rows_go_by_their_ids_and_a_duplicate_is_a_neighbour():
     found = knnx.neighbors(PRODUCTS, 1, **SIZES)
     assert found.to_numpy().tolist() == [
         ["007", 1, "b", 0],
@@ -44,6 +44,18 @@ def test_a_row_that_is_asked_about_is_not_its_own_neighbour():
             ["new", "d"],
             ["c", "c"],
         ]
+
+
+def test_a_row_is_known_by_its_id_among_many_duplicates():
+    table = pd.DataFrame({"sku": [*"abcde"], "size": [1.0, 1, 1, 1, 5]})
+    found = knnx.neighbors(table, 2, of=table[::-1], id="sku")
+    assert "".join(found["row"] + found["neighbor"]) == "eaebdadbcacbbabcabac"
+
+
+def test_the_rows_asked_about_may_have_an_id_column_of_their_own():
+    model = knnx.Model(scaling="none").fit(PRODUCTS, id="sku")
+    found = model.neighbors(pd.DataFrame({"ref": ["d", "x"], "size": [9.0, 9]}), 1, id="ref")
+    assert found[["row", "neighbor"]].to_numpy().tolist() == [["d", "c"], ["x", "d"]]
 
 
 def test_the_training_table_is_known_without_ids():

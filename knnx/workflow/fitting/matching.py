@@ -1,46 +1,61 @@
-"""Find the training row that a row is a copy of."""
+"""Find the rows that are copies of each other, or of a training row."""
 
 import numpy as np
 import pandas as pd
 
-
-def fingerprints(values: np.ndarray, *more_columns: np.ndarray) -> np.ndarray:
-    """64 bits for each row, the same for rows of the same values and gaps."""
-    canonical = np.fmin(values, np.inf)  # every NaN becomes infinity, which no cell holds
-    canonical += 0.0  # and -0.0 becomes 0.0
-    prints = np.zeros(len(values), np.uint64)
-    for column in (*canonical.T, *more_columns):
-        prints = pd.util.hash_array(prints) ^ pd.util.hash_array(column)
-    return prints
+BLOCK_CELLS = 1 << 15  # These stay in the cache while they are hashed.
 
 
-def has_copy(values: np.ndarray, training_values: np.ndarray) -> np.ndarray:
-    return pd.Index(fingerprints(values)).isin(fingerprints(training_values))
+def row_hashes(values: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
+    """64 bits for each row, the same for rows of the same values, gaps and label."""
+    n_rows, n_columns = values.shape
+    # Each column has an odd factor of its own, so that swapping two cells changes the sum.
+    factors = pd.util.hash_array(np.arange(1, n_columns + 1)) | np.uint64(1)
+    hashes = np.zeros(n_rows, np.uint64) if labels is None else pd.util.hash_array(labels)
+    step = BLOCK_CELLS // n_columns + 1
+    for start in range(0, n_rows, step):
+        # Every NaN becomes infinity, which no cell holds, and -0.0 becomes 0.0.
+        block = np.fmin(values[start : start + step], np.inf) + 0.0
+        cell_hashes = pd.util.hash_array(block.ravel()).reshape(block.shape)
+        hashes[start : start + step] += cell_hashes @ factors
+    return hashes
+
+
+def is_among(hashes: np.ndarray, other_hashes: np.ndarray) -> np.ndarray:
+    return pd.Index(hashes).isin(other_hashes)
+
+
+def is_repeated(hashes: np.ndarray) -> np.ndarray:
+    """Which rows have the same hash as another."""
+    return pd.Index(hashes).duplicated(keep=False)
+
+
+def are_equal(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each row has the values and gaps of its counterpart."""
+    return ((values == others) | (np.isnan(values) & np.isnan(others))).all(axis=1)
 
 
 class OwnRowFinder:
-    """Pairs rows with training rows of the same fingerprint: first with first, and so on."""
+    """Pairs rows with training rows that equal them: first with first, and so on.
 
-    def __init__(self, training_prints: np.ndarray) -> None:
-        groups, distinct = pd.factorize(training_prints)
+    With the training rows' `labels`, a row must have the same label too.
+    """
+
+    def __init__(self, values: np.ndarray, labels: np.ndarray | None = None) -> None:
+        groups, distinct = pd.factorize(row_hashes(values, labels))
         self.distinct, self.rows = pd.Index(distinct), groups.argsort(kind="stable")
         sizes = np.bincount(groups)
         self.ends = sizes.cumsum()
         self.next_places = self.ends - sizes
 
-    def find(self, prints: np.ndarray) -> np.ndarray:
+    def find(self, values: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         """Each row's own training row, or -1. A file may come in several calls."""
-        groups = self.distinct.get_indexer(pd.Index(prints))
+        groups = self.distinct.get_indexer(pd.Index(row_hashes(values, labels)))
         (known,) = np.nonzero(groups >= 0)
         groups = groups[known]
         places = self.next_places[groups] + pd.Series(groups).groupby(groups).cumcount().to_numpy()
         np.add.at(self.next_places, groups, 1)
         is_paired = places < self.ends[groups]
-        own_rows = np.full(len(prints), -1)
+        own_rows = np.full(len(values), -1)
         own_rows[known[is_paired]] = self.rows[places[is_paired]]
         return own_rows
-
-
-def have_twins(values: np.ndarray) -> np.ndarray:
-    """Which rows have the same values as another."""
-    return pd.Index(fingerprints(values)).duplicated(keep=False)

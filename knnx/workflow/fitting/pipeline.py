@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from knnx.errors import InputError
 from knnx.estimators.checks import require_k
 from knnx.predict import Voters, VoterSearch
 from knnx.search import thread_count
@@ -14,13 +16,14 @@ from knnx.settings import Settings
 from knnx.tables import Rows, Table, TableError, counted, quoted
 from knnx.workflow.fitting.encoder import Encoder
 from knnx.workflow.fitting.learned_encoder import LearnedEncoder
+from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.row_reader import RowReader
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
-from knnx.workflow.fitting.targets import Targets
+from knnx.workflow.fitting.targets import Classes, Targets
 from knnx.workflow.progress import Progress
 
 if TYPE_CHECKING:
-    from knnx.workflow.intervals import Calibration
+    from knnx.workflow.intervals import Intervals
 
 BATCH_CELLS = 1 << 22  # 32 MB of encoded queries and their neighbours at a time
 
@@ -61,7 +64,7 @@ class Pipeline:
         self.task = targets.task(settings, self.trend)
         self.index = self.encoder.index(table.values, n_jobs)
         self.voter_search = VoterSearch(self.index)
-        self.calibration: Calibration | None = None  # intervals.py measures it on first use
+        self.intervals: Intervals | None = None  # intervals.py makes them on first use
 
     def _fit_encoder(self, progress: Progress | None) -> Encoder:
         if self.settings.is_learned:
@@ -100,6 +103,18 @@ class Pipeline:
         if self.trend is None:
             return predicted
         return self.targets.with_trend(predicted, self.encoder.trend(np.array([values])))
+
+    def own_rows(self, values: np.ndarray, labels: pd.Series | None = None) -> np.ndarray:
+        """For each row, a training row of its own with the same features and label, or -1."""
+        if labels is None:
+            return OwnRowFinder(self.table.values).find(values)
+        finder = OwnRowFinder(self.table.values, self.targets.values)
+        return finder.find(values, self.targets.encode(labels))
+
+    def require_classes(self) -> np.ndarray:
+        if not isinstance(self.targets, Classes):
+            raise InputError("Probabilities are for classes, and this model predicts measurements.")
+        return self.targets.classes
 
     def search(
         self,
@@ -157,11 +172,11 @@ def require_features(rows: Rows, row: int) -> None:
         )
 
 
-def describe(table: Table, targets: Targets) -> str:
+def describe_table(table: Table, targets: Targets) -> str:
     """One line on what was read."""
     label = table.schema.label
+    column = "" if label is None else f" in column {quoted(label)}"
     return (
         f"{table.places.source}: {counted(len(table), 'row')}, "
-        f"{counted(len(table.schema.columns), 'feature')}, {targets.describe()}"
-        f"{'' if label is None else f' in column {quoted(label)}'}."
+        f"{counted(len(table.schema.columns), 'feature')}, {targets.describe()}{column}."
     )

@@ -1,18 +1,16 @@
 """Test a model's settings on every fold of a table, and make one report."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from knnx.predict import Scoring
 from knnx.tables import counted, leak_notes
-from knnx.workflow.fitting.matching import has_copy, have_twins
-from knnx.workflow.fitting.pipeline import Answers, describe
+from knnx.workflow.fitting.matching import is_among, is_repeated, row_hashes
+from knnx.workflow.fitting.pipeline import Answers, describe_table
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.reports.holdout import REPORTS, keeps_shares
-from knnx.workflow.reports.report import Report, Trial
+from knnx.workflow.reports.report import Outcome, Report
 from knnx.workflow.validation.dataset import Dataset, describe_folds
 from knnx.workflow.validation.folds import Fold
 
@@ -30,11 +28,9 @@ def cross_validate(
     rows = np.concatenate([fold.test for fold in folds])
     stages = Stages(progress, len(rows))
     with_shares = keeps_shares(data.targets, len(rows), scoring)
-    has_twin = have_twins(table.values)
-    answers, is_duplicate = [], []
+    answers = []
     for fold in folds:
-        k = min(settings.n_neighbors, fold.n_training(len(table)))
-        pipeline = data.fit(replace(settings, n_neighbors=k), n_jobs, fold)
+        pipeline = data.fit(settings, n_jobs, fold)
         values = table.values[fold.test]
         answers.append(
             pipeline.predict(
@@ -44,30 +40,38 @@ def cross_validate(
                 progress=stages.next(len(values)),
             )
         )
-        twins = has_twin[fold.test]
-        is_duplicate.append(
-            twins if fold.one_by_one or not twins.any() else has_copy(values, pipeline.table.values)
-        )
     order = rows.argsort(kind="stable")
     pooled = (
         np.concatenate(parts)[order] for parts in zip(*answers, strict=True) if parts[0] is not None
     )
     rows = rows[order]
-    trial = Trial(
+    outcome = Outcome(
         pd.Index(table.places.numbers[rows], name=table.places.unit),
         table.labels.iloc[rows],
         Answers(*pooled),
-        is_duplicate=np.concatenate(is_duplicate)[order],
+        is_duplicate=_duplicates(table.values, folds)[order],
         values=None,
         clusters=data.clusters(rows),
     )
     return REPORTS[data.targets.task_name](
         model=model,
         scoring=scoring,
-        trial=trial,
+        outcome=outcome,
         seed=seed,
-        heading=describe(table, data.targets),
+        heading=describe_table(table, data.targets),
         setup=f"Tested on {counted(len(rows), 'row')} by {describe_folds(folds, data)}"
         f"{'' if seed is None else f', seed {seed}'}.",
         notes=[*table.notes, *leak_notes(table)],
     )
+
+
+def _duplicates(values: np.ndarray, folds: list[Fold]) -> np.ndarray:
+    """For each fold's test rows in turn, whether one of its training rows has the same features."""
+    hashes = row_hashes(values)
+    repeats, by_fold = is_repeated(hashes), []
+    for fold in folds:
+        is_duplicate = repeats[fold.test]
+        if is_duplicate.any() and not fold.is_leave_one_out:
+            is_duplicate = is_among(hashes[fold.test], hashes[fold.training_rows(len(values))])
+        by_fold.append(is_duplicate)
+    return np.concatenate(by_fold)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from knnx.tables import Note, Table, counted, read_test_table
-from knnx.workflow.fitting.matching import have_twins
-from knnx.workflow.fitting.pipeline import Pipeline, describe
-from knnx.workflow.model import Model, own_labelled_rows
+from knnx.workflow.fitting.matching import is_repeated, row_hashes
+from knnx.workflow.fitting.pipeline import Pipeline, describe_table
+from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress
 from knnx.workflow.reports.cross_validation import cross_validate
-from knnx.workflow.reports.holdout import REPORTS, run_trial, seed_of
+from knnx.workflow.reports.holdout import REPORTS, predict_test_rows
 from knnx.workflow.reports.report import Report
 from knnx.workflow.validation.dataset import Dataset
 from knnx.workflow.validation.scorecard import choose_scoring
@@ -37,7 +37,7 @@ def report_on(
     is_seen = _training_rows(pipeline, test) if leave_one_out is None else np.zeros(len(test), bool)
     if is_seen.all():
         data = Dataset.of(pipeline)
-        report = cross_validate(model, data, data.folds(None), seed_of(data), chosen, progress)
+        report = cross_validate(model, data, data.folds(None), data.seed, chosen, progress)
         reason = (
             f"The model trained on every row of {test.places.source}, so its settings are "
             "cross-validated on its training rows instead."
@@ -50,10 +50,10 @@ def report_on(
     return REPORTS[pipeline.task.name](
         model=model,
         scoring=chosen,
-        trial=run_trial(pipeline, test, chosen, bool(leave_one_out), progress),
+        outcome=predict_test_rows(pipeline, test, chosen, bool(leave_one_out), progress),
         seed=None,
         heading=f"{test.places.source}: {counted(len(test), 'row')} to score.",
-        setup=f"Trained on {describe(pipeline.table, pipeline.targets)}",
+        setup=f"Trained on {describe_table(pipeline.table, pipeline.targets)}",
         notes=notes,
         was_tuned=pipeline.settings.is_learned,
     )
@@ -63,12 +63,12 @@ def _training_rows(pipeline: Pipeline, test: Table) -> np.ndarray:
     """Which rows the model trained on.
 
     New rows can equal training rows by chance, so one table must hold the whole of the other.
-    Where most training rows have twins, even that can be chance, and the tables must be the same.
+    Where most training rows are duplicates, even that can be chance, and the tables must be equal.
     """
-    is_paired = own_labelled_rows(pipeline, test) >= 0
+    is_paired = pipeline.own_rows(test.values, test.labels) >= 0
     n_training = len(pipeline.table)
     is_nested = is_paired.sum() == min(len(test), n_training)
     is_proven = is_nested and (
-        len(test) == n_training or have_twins(pipeline.table.values).mean() < 0.5
+        len(test) == n_training or is_repeated(row_hashes(pipeline.table.values)).mean() < 0.5
     )
     return is_paired & is_proven

@@ -7,17 +7,16 @@ import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import is_whole
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
-from knnx.workflow.fitting.matching import has_copy, have_twins
-from knnx.workflow.fitting.pipeline import Pipeline, describe
+from knnx.workflow.fitting.matching import is_among, is_repeated, row_hashes
+from knnx.workflow.fitting.pipeline import Pipeline, describe_table
 from knnx.workflow.fitting.targets import Targets
-from knnx.workflow.model import Model, answer_labelled
+from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress
 from knnx.workflow.reports.classification import ClassificationReport
 from knnx.workflow.reports.regression import RegressionReport
-from knnx.workflow.reports.report import Report, Trial
+from knnx.workflow.reports.report import Outcome, Report
 from knnx.workflow.validation.dataset import Dataset
 from knnx.workflow.validation.folds import Fold
 
@@ -43,10 +42,13 @@ class Split:
     @classmethod
     def by_fold(cls, data: Dataset, fold: Fold, by_splitter: bool = False) -> "Split":
         training = data.take(fold.training_rows(len(data.table)))
-        seed = None if by_splitter else seed_of(data)
-        origin = "" if seed is None else f"seed {seed}"
-        if by_splitter or not data.shuffle:
-            origin = "from the splitter's own folds" if by_splitter else "the last of the table"
+        seed = None if by_splitter else data.seed
+        if by_splitter:
+            origin = "from the splitter's own folds"
+        elif data.shuffle:
+            origin = "" if seed is None else f"seed {seed}"
+        else:
+            origin = "the last of the table"
         return cls(data, training, data.table.take(fold.test), seed, origin, [])
 
     @classmethod
@@ -65,13 +67,13 @@ class Split:
         progress: Progress | None,
         was_tuned: bool = False,
     ) -> Any:
-        table, origin = self.whole.table, f", {self.origin}" * bool(self.origin)
+        table, origin = self.whole.table, f", {self.origin}" if self.origin else ""
         return REPORTS[pipeline.task.name](
             model=Model.from_pipeline(pipeline),
             scoring=scoring,
-            trial=run_trial(pipeline, self.test, scoring, False, progress),
+            outcome=predict_test_rows(pipeline, self.test, scoring, False, progress),
             seed=self.seed,
-            heading=describe(table, self.whole.targets),
+            heading=describe_table(table, self.whole.targets),
             setup=f"Trained on {counted(len(pipeline.table), 'row')}, "
             f"tested on {len(self.test):,}{origin}.",
             notes=[
@@ -100,24 +102,24 @@ def _without_known_groups(test: Table, training: Table) -> Table:
     return replace(test.take(~is_known), notes=[*test.notes, *left_out])
 
 
-def seed_of(data: Dataset) -> int | None:
-    return int(data.random_state) if data.shuffle and is_whole(data.random_state) else None
-
-
-def run_trial(
+def predict_test_rows(
     pipeline: Pipeline,
     test: Table,
     scoring: Scoring,
     leave_one_out: bool,
     progress: Progress | None,
-) -> Trial:
+) -> Outcome:
     with_shares = keeps_shares(pipeline.targets, len(test), scoring)
-    answers = answer_labelled(pipeline, test, with_shares, leave_one_out, progress)
+    leave_out = pipeline.own_rows(test.values, test.labels) if leave_one_out else None
+    answers = pipeline.predict(
+        test.values, with_shares=with_shares, leave_out=leave_out, progress=progress
+    )
+    hashes = row_hashes(test.values)
     index = pd.Index(test.places.numbers, name=test.places.unit)
     if leave_one_out:
-        return Trial(index, test.labels, answers, have_twins(test.values), None, test.groups)
-    is_duplicate = has_copy(test.values, pipeline.table.values)
-    return Trial(index, test.labels, answers, is_duplicate, test.values, test.groups)
+        return Outcome(index, test.labels, answers, is_repeated(hashes), None, test.groups)
+    is_duplicate = is_among(hashes, row_hashes(pipeline.table.values))
+    return Outcome(index, test.labels, answers, is_duplicate, test.values, test.groups)
 
 
 def keeps_shares(targets: Targets, n_rows: int, scoring: Scoring) -> bool:

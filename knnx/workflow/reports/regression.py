@@ -31,11 +31,13 @@ class RegressionReport(Report):
 
         There are none after cross-validation, or from very few training rows.
         """
-        pipeline, trial = self.model.pipeline, self.trial
-        if trial.values is None or not calibration_of(pipeline).allows(DEFAULT_COVERAGE):
+        pipeline, outcome = self.model.pipeline, self.outcome
+        if outcome.values is None or not calibration_of(pipeline).allows(DEFAULT_COVERAGE):
             return None
-        ends = predict_intervals(pipeline, trial.values, trial.answers.predicted, DEFAULT_COVERAGE)
-        return pd.DataFrame(ends, trial.index, ["low", "high"])
+        ends = predict_intervals(
+            pipeline, outcome.values, outcome.answers.predicted, DEFAULT_COVERAGE
+        )
+        return pd.DataFrame(ends, outcome.index, ["low", "high"])
 
     @property
     def coverage(self) -> float:

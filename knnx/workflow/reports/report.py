@@ -1,6 +1,6 @@
 """How well a model did on rows that it had not seen: what classification and regression share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.predict import SCORINGS, Scoring, scorings_for
+from knnx.settings import Settings
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
 from knnx.workflow import plots
@@ -28,17 +29,18 @@ from knnx.workflow.model import Model
 from knnx.workflow.progress import Stages
 from knnx.workflow.validation.dataset import Dataset, enough_folds
 from knnx.workflow.validation.folds import largest_k
-from knnx.workflow.validation.grid import DEFAULT_MAX_K, Grid, k_curves, score_grid
+from knnx.workflow.validation.grid import DEFAULT_MAX_K, Grid, score_grid
 from knnx.workflow.validation.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ROWS_FOR_K_CURVE = 10_000
+MANY_DUPLICATES = 0.05  # as a share of the test rows; fewer move a score too little to warn of
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Outcome:
     """Test rows, and a model's answers to them."""
 
     index: pd.Index  # their line or row numbers
@@ -50,7 +52,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report(Displayed, ABC):
+class Report(Displayed):
     """Print it, or let a notebook show it. Scores are fractions.
 
     Attributes
@@ -66,7 +68,7 @@ class Report(Displayed, ABC):
 
     model: Model
     scoring: Scoring
-    trial: Trial
+    outcome: Outcome
     seed: int | None
     heading: str
     setup: str
@@ -79,17 +81,17 @@ class Report(Displayed, ABC):
 
     @property
     def n_test(self) -> int:
-        return len(self.trial.index)
+        return len(self.outcome.index)
 
     @property
     def n_duplicates(self) -> int:
-        return int(self.trial.is_duplicate.sum())
+        return int(self.outcome.is_duplicate.sum())
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        actual = as_array(self.trial.labels)
-        predicted = self.model.pipeline.targets.decode(self.trial.answers.predicted)
-        return pd.DataFrame({"actual": actual, "predicted": predicted}, self.trial.index)
+        actual = as_array(self.outcome.labels)
+        predicted = self.model.pipeline.targets.decode(self.outcome.answers.predicted)
+        return pd.DataFrame({"actual": actual, "predicted": predicted}, self.outcome.index)
 
     @property
     def score(self) -> float:
@@ -126,7 +128,7 @@ class Report(Displayed, ABC):
             "features": self.model.features_,
             "column_weights": self.model.column_weights_,
             **self._details(),
-            "warnings": self.warning_lines(spell),
+            "warnings": self.warning_lines(spell) + self.duplicates_warning(),
             "notes": messages(self.notes, spell),
         }
 
@@ -156,13 +158,20 @@ class Report(Displayed, ABC):
     def warning_lines(self, spell: Spell) -> list[str]:
         return self._cards[self.scoring.name].baseline_warning(spell, self.was_tuned)
 
+    def duplicates_warning(self) -> list[str]:
+        """No warning is due if the other test rows score as well as the duplicates."""
+        others = self._card_without_duplicates
+        is_harmless = others is not None and others.merit >= self._cards[self.scoring.name].merit
+        return [] if is_harmless else duplicates_warning(self.n_duplicates / self.n_test)
+
     def score_blocks(self, spell: Spell) -> list[Block]:
         """The scores, with all that might flatter them."""
         rows = [*self._score_rows(), self._duplicates_row()]
         width = max(len(figure) for _, figure, _ in rows)
         lines = [f"{name:<18} {figure:>{max(7, width)}}  {remark}" for name, figure, remark in rows]
         leaks = [note for note in self.notes if note.kind == "leak"]
-        return [lines + [f"Warning: {line}" for line in messages(leaks, spell)], *self._tables()]
+        warnings = [f"Warning: {line}" for line in messages(leaks, spell)]
+        return [lines + self.duplicates_warning() + warnings, *self._tables()]
 
     @property
     def n_classes_shown(self) -> int:
@@ -183,13 +192,21 @@ class Report(Displayed, ABC):
 
     @cached_property
     def _cards(self) -> dict[str, Scorecard]:
-        targets, (predicted, shares) = self.model.pipeline.targets, self.trial.answers
-        truth = targets.encode(self.trial.labels)
+        targets, (predicted, shares) = self.model.pipeline.targets, self.outcome.answers
+        truth = targets.encode(self.outcome.labels)
         return {
-            scoring.name: Scorecard(scoring, targets, truth, answers, self.trial.clusters)
+            scoring.name: Scorecard(scoring, targets, truth, answers, self.outcome.clusters)
             for scoring in scorings_for(targets.task_name)
             if (answers := shares if scoring.needs_shares else predicted) is not None
         }
+
+    @cached_property
+    def _card_without_duplicates(self) -> Scorecard | None:
+        """None unless some test rows are duplicates and some are not."""
+        if not 0 < self.n_duplicates < self.n_test:
+            return None
+        card, is_new = self._cards[self.scoring.name], ~self.outcome.is_duplicate
+        return replace(card, truth=card.truth[is_new], answers=card.answers[is_new], clusters=None)
 
     def _score(self, name: str) -> float:
         return self._cards[name].score if name in self._cards else np.nan
@@ -199,11 +216,27 @@ class Report(Displayed, ABC):
 
     def _duplicates_row(self) -> tuple[str, str, str]:
         remark = f"{counted(self.n_duplicates, 'test row')} with an identical training row"
-        if 0 < self.n_duplicates < self.n_test:
-            card, is_new = self._cards[self.scoring.name], ~self.trial.is_duplicate
-            others = replace(card, truth=card.truth[is_new], answers=card.answers[is_new])
+        if others := self._card_without_duplicates:
             remark += f"; the others score {score_text(self.scoring, others.score)}"
         return "Duplicates", percent(self.n_duplicates / self.n_test), remark
+
+
+def duplicates_warning(share: float) -> list[str]:
+    warning = (
+        f"Warning: {share:.0%} of the tested rows have an identical training row. If these are "
+        "copies of one record, the score is too high: remove the copies from the table."
+    )
+    return [warning] if share >= MANY_DUPLICATES else []
+
+
+def k_curves(table: pd.DataFrame, card: Scorecard, chosen: Settings) -> plots.Panel:
+    return partial(
+        plots.draw_k_curves,
+        table=table,
+        scoring=card.scoring,
+        baseline=card.baseline.score,
+        chosen_k=chosen.n_neighbors,
+    )
 
 
 def weight_panels(model: Model) -> list[plots.Panel]:

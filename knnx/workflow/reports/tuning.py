@@ -22,12 +22,12 @@ from knnx.workflow.display import (
     note_lines,
     weight_blocks,
 )
-from knnx.workflow.fitting.pipeline import describe
+from knnx.workflow.fitting.matching import is_repeated, row_hashes
+from knnx.workflow.fitting.pipeline import describe_table
 from knnx.workflow.model import Model
-from knnx.workflow.reports.report import weight_panels
+from knnx.workflow.reports.report import duplicates_warning, k_curves, weight_panels
 from knnx.workflow.validation.dataset import Dataset, describe_folds
 from knnx.workflow.validation.folds import Fold
-from knnx.workflow.validation.grid import k_curves
 from knnx.workflow.validation.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Tuning(Displayed):
         """Each fold's training and test rows: positions in a DataFrame, or lines of a file."""
         numbers = self._data.table.places.numbers
         for fold in self._folds:
-            if fold.one_by_one:
+            if fold.is_leave_one_out:
                 yield from ((np.delete(numbers, row), numbers[[row]]) for row in fold.test)
             else:
                 yield numbers[fold.training_rows(len(numbers))], numbers[fold.test]
@@ -99,7 +99,7 @@ class Tuning(Displayed):
             "column_weights": self.model.column_weights_,
             "table": json_records(self.table),
             "report": self.report.to_dict(spell) if self.report else None,
-            "warnings": self._warning_lines(spell),
+            "warnings": self._warning_lines(spell) + self._duplicates_warning(),
             "notes": messages(self.notes, spell),
         }
 
@@ -119,7 +119,7 @@ class Tuning(Displayed):
         blocks: list[Block] = [
             [
                 *self._warning_lines(spell),
-                describe(pipeline.table, pipeline.targets),
+                describe_table(pipeline.table, pipeline.targets),
                 *note_lines(notes, spell),
             ],
             [
@@ -128,12 +128,13 @@ class Tuning(Displayed):
                 f"{counted(len(self._validation.truth), 'row')}. The leaders:"
             ],
             self._leaders(),
-            [f"Best: {pipeline.settings.describe()}."],
+            [f"Best: {pipeline.settings.describe()}.", *self._reason_for_choice()],
             *(weight_blocks(self.model.column_weights_) if pipeline.settings.is_learned else []),
         ]
         if not report:
-            return [*blocks, ["No rows were set aside, so expect less than the winning score."]]
-        origin = f" ({self._origin})" * bool(self._origin)
+            caution = "No rows were set aside, so expect less than the winning score."
+            return [*blocks, [caution, *self._duplicates_warning()]]
+        origin = f" ({self._origin})" if self._origin else ""
         fair = f"On {counted(report.n_test, 'row')} that played no part in the choice{origin}:"
         return [*blocks, [fair], *report.score_blocks(spell)]
 
@@ -141,6 +142,19 @@ class Tuning(Displayed):
         if self.report:
             return self.report.warning_lines(spell)
         return self._validation.baseline_warning(spell, was_tuned=True)
+
+    def _duplicates_warning(self) -> list[str]:
+        if self.report:
+            return self.report.duplicates_warning()
+        return duplicates_warning(is_repeated(row_hashes(self._data.table.values)).mean())
+
+    def _reason_for_choice(self) -> list[str]:
+        """Where the best settings are not those at the top of the table."""
+        card = self._validation
+        scores = self.table[card.scoring.name]
+        is_higher = scores > card.score if card.scoring.greater_is_better else scores < card.score
+        reason = "A plain model scored better, but by no more than the luck of many tries."
+        return [reason] if is_higher.any() else []
 
     def _leaders(self) -> pd.DataFrame:
         """The best few settings, and the best of each other metric."""

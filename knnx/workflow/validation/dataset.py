@@ -46,6 +46,11 @@ class Dataset:
     def of(cls, pipeline: Pipeline) -> "Dataset":
         return cls(pipeline.table, pipeline.targets, shuffle=not pipeline.in_order)
 
+    @property
+    def seed(self) -> int | None:
+        """The seed to report, if the splits have one."""
+        return int(self.random_state) if self.shuffle and is_whole(self.random_state) else None
+
     def following(self, cv: Any) -> "Dataset":
         """A splitter that only ever tests on later rows shows that the rows are in time order."""
         is_forward = is_splitter(cv) and run_forward(self.folds(cv), len(self.table))
@@ -67,9 +72,14 @@ class Dataset:
         fold: Fold | None = None,
         progress: Progress | None = None,
     ) -> Pipeline:
-        """A pipeline of every row, or one that has learned nothing from the fold's test rows."""
+        """A pipeline of every row, or one that has learned nothing from the fold's test rows.
+
+        In a fold with fewer than k training rows, they all vote.
+        """
         part, encoder = self, None
-        if fold and fold.one_by_one:
+        if fold and (n_training := fold.n_training(len(self.table))) < settings.n_neighbors:
+            settings = replace(settings, n_neighbors=n_training)
+        if fold and fold.is_leave_one_out:
             others = np.delete(self.table.values, fold.test[0], axis=0)
             encoder = ScalingEncoder(self.table.schema, others, settings)
         elif fold:
@@ -124,8 +134,8 @@ class Dataset:
         if most < 2:
             raise InputError(f"Cross-validation needs more than {units}.")
         if not is_whole(n_folds) or not 2 <= n_folds <= most:
-            allowed = f'"loo" or a number of folds, from 2 to {most:,} for {units}'
-            raise InputError(OptionName("cv"), f" must be {allowed}, not {cv!r}.")
+            allowed = f'"loo", a splitter or a number of folds, from 2 to {most:,} for {units}'
+            raise InputError(OptionName("cv"), f" must be {allowed}, not {cv!r:.40}.")
         if not self.shuffle:
             return self._forward_folds(n_folds)
         # Deal the groups out like cards, so that each fold gets its share of each class.
@@ -199,7 +209,7 @@ class Dataset:
             raise InputError(option, " would repeat ", learned, " for every row. Use some folds.")
         if self.table.groups is None and all(each.scaling in RANGE_SCALINGS for each in settings):
             return [
-                Fold(rows, one_by_one=True)
+                Fold(rows, is_leave_one_out=True)
                 for rows in _rows_by_code(effects_on_encoder(self.table))
             ]
         return list(map(Fold, _rows_by_code(self._groups)))
@@ -225,9 +235,9 @@ def enough_folds(folds: list[Fold], n_wanted: int, data: Dataset) -> list[Fold]:
 
 
 def describe_folds(folds: list[Fold], data: Dataset) -> str:
-    if folds[0].one_by_one:
+    if folds[0].is_leave_one_out:
         return "leave-one-out"
-    return counted(len(folds), "fold") + " in the table's order" * (not data.shuffle)
+    return counted(len(folds), "fold") + ("" if data.shuffle else " in the table's order")
 
 
 def _rows_by_code(codes: np.ndarray) -> list[np.ndarray]:

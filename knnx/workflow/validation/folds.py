@@ -7,11 +7,14 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Without `training`, all other rows train. With `one_by_one`, so do the other test rows."""
+    """Without `training`, all the other rows train.
+
+    With `is_leave_one_out`, each test row is left out alone, so the other test rows train too.
+    """
 
     test: np.ndarray
     training: np.ndarray | None = None
-    one_by_one: bool = False
+    is_leave_one_out: bool = False
 
     def training_rows(self, n_rows: int) -> np.ndarray:
         return np.delete(np.arange(n_rows), self.test) if self.training is None else self.training
@@ -19,12 +22,12 @@ class Fold:
     def n_training(self, n_rows: int) -> int:
         if self.training is not None:
             return len(self.training)
-        return n_rows - (1 if self.one_by_one else len(self.test))
+        return n_rows - (1 if self.is_leave_one_out else len(self.test))
 
     @property
     def leave_out(self) -> np.ndarray | None:
         """For `Pipeline.predict`."""
-        return self.test if self.one_by_one else None
+        return self.test if self.is_leave_one_out else None
 
 
 def run_forward(folds: list[Fold], n_rows: int) -> bool:

@@ -6,7 +6,6 @@ answer at each.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -16,7 +15,6 @@ import pandas as pd
 from knnx.estimators.checks import require_k
 from knnx.predict import SCORINGS, Scoring, Task, Voters
 from knnx.settings import Settings
-from knnx.workflow import plots
 from knnx.workflow.progress import Stages
 from knnx.workflow.validation.dataset import Dataset
 from knnx.workflow.validation.folds import Fold, largest_k
@@ -88,16 +86,6 @@ def score_grid(
         table["n_correct"] = (table["accuracy"] * len(truth)).round().astype(np.int64)
     is_varied = len(grid.class_weights) > 1
     return GridScores(table if is_varied else table.drop(columns="class_weight"), best, best_card)
-
-
-def k_curves(table: pd.DataFrame, card: Scorecard, chosen: Settings) -> plots.Panel:
-    return partial(
-        plots.draw_k_curves,
-        table=table,
-        scoring=card.scoring,
-        baseline=card.baseline.score,
-        chosen_k=chosen.n_neighbors,
-    )
 
 
 def _answers(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables import Table
+from knnx.workflow.fitting.scaling import median
 
 RANGE_SCALINGS = ("minmax", "none")  # these learn at most the extremes of a column
 
@@ -24,8 +25,16 @@ def effects_on_encoder(table: Table) -> np.ndarray:
         if column.kind != "category" and not gaps.all():
             is_sole &= (values == distinct[0]) | (values == np.nanmax(distinct))
             if gaps.any():
-                middle = np.sort(values)[np.count_nonzero(~gaps) // 2]
-                effect = 1 * (values < middle) + 2 * (values == middle) + 3 * (values > middle)
+                effect = _effects_on_median(values)
         effect[is_sole] = 4 + np.flatnonzero(is_sole)
         codes, _ = pd.factorize(codes * (4 + len(table)) + effect)
     return codes
+
+
+def _effects_on_median(column: np.ndarray) -> np.ndarray:
+    """A code below 4 for each row, the same for rows whose absence leaves the same median."""
+    middle = np.sort(column)[np.count_nonzero(~np.isnan(column)) // 2]
+    sides = 1 * (column < middle) + 2 * (column == middle) + 3 * (column > middle)  # 0 for a gap
+    _, examples, side_of_row = np.unique(sides, return_index=True, return_inverse=True)
+    medians = [median(np.delete(column, row)) for row in examples]
+    return np.unique(medians, return_inverse=True)[1][side_of_row]

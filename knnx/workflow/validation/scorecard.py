@@ -74,7 +74,7 @@ class Scorecard:
         verdict = "not clearly" if self.merit > baseline.merit else "no"
         ours, theirs = (score_text(self.scoring, card.score) for card in (self, baseline))
         remedies = [] if was_tuned else ["tune, which learns the columns that matter"]
-        if self.scoring is SCORINGS["accuracy"] and _is_lopsided(self.targets):
+        if self.scoring is SCORINGS["accuracy"] and _is_imbalanced(self.targets):
             rare = spell(Option("scoring", "balanced_accuracy"))
             remedies.append(f"tune with {rare}, to find the rare classes")
         remedies.append("more rows, or columns that say more about the label")
@@ -91,6 +91,6 @@ class Scorecard:
         return self.scoring(truth, answers)
 
 
-def _is_lopsided(targets: Targets) -> bool:
+def _is_imbalanced(targets: Targets) -> bool:
     counts = np.bincount(targets.values)
     return bool(counts.max() >= 2 * counts.min())
