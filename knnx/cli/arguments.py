@@ -20,6 +20,7 @@ MODEL_HELP = "a file from knnx fit or knnx tune"
 OUTPUT_HELP = "a .csv, .tsv, .json, .xlsx or .parquet file (default: CSV on standard output)"
 SCORING_HELP = "accuracy, balanced_accuracy, f1, roc_auc or log_loss; r2, mae or rmse"
 LIST: dict[str, Any] = {"type": values.items, "action": "extend", "metavar": "LIST"}
+NAMES: dict[str, Any] = LIST | {"type": values.lowercase_items}
 BY_KIND: dict[type, dict[str, Any]] = {
     int: {"type": int, "metavar": "N"},
     float: {"type": float, "metavar": "X"},
@@ -114,7 +115,7 @@ def _tune(commands: Any) -> None:
     add("-k", dest="n_neighbors", type=values.ranges, metavar="LIST", help="such as 1,5,9-12")
     for name in "metric", "weights":
         choices = ", ".join(SETTINGS[name].metadata["choices"])
-        add(flag_name(name), **LIST | {"type": values.lowercase_items}, help=f"any of {choices}")
+        add(flag_name(name), **NAMES, help=f"any of {choices}")
     fixed = [name for name in SETTINGS if name not in ("n_neighbors", "metric", "weights")]
     _add_settings(parser, "fixed settings", fixed)
     _add_reading(parser, training=True)
