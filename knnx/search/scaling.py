@@ -9,9 +9,9 @@ from knnx.core.scale import rescale_columns, rescale_rows
 from knnx.errors import MagnitudeError, NotFiniteError, Place
 from knnx.search.threads import for_each_range
 
-CHUNK_CELLS = 1 << 19  # About a millisecond of work: worth a thread, and quick to interrupt.
+CHUNK_CELLS = 1 << 18  # Worth a thread, and quick to interrupt.
 CACHED_CELLS = 1 << 16
-FOLD = 64  # Joining this many short rows hides the cost of starting NumPy's inner loop.
+FOLD = 64  # Joining this many short rows into one hides the cost of starting a loop over each.
 
 
 def column_extremes(rows: np.ndarray) -> np.ndarray:
@@ -32,9 +32,9 @@ def column_extremes(rows: np.ndarray) -> np.ndarray:
 
 def _candidates(rows: np.ndarray) -> list[np.ndarray]:
     """A few rows, among which each column's minimum and maximum occur."""
-    if len(rows) <= FOLD:
+    if rows.size <= FOLD * FOLD:
         return [rows]
-    fold = FOLD if rows.flags.c_contiguous and rows.shape[1] < FOLD else 1
+    fold = FOLD if rows.flags.c_contiguous and 1 < rows.shape[1] < FOLD else 1
     whole = len(rows) - len(rows) % fold
     joined = rows[:whole].reshape(whole // fold, -1)
     lanes = [extreme.reduce(joined).reshape(fold, -1) for extreme in (np.fmin, np.fmax)]
@@ -66,7 +66,7 @@ def map_columns(
 
     def convert_rows(start: int, stop: int) -> None:
         cells, out = _readable(rows[start:stop], dtype), result[start:stop]
-        rescale_rows(cells, out, terms)
+        _rescale_folded(cells, out, terms)
         finish(cells, out, target)
 
     def convert_columns(start: int, stop: int) -> None:
@@ -87,12 +87,24 @@ def map_columns(
     return result
 
 
+def _rescale_folded(cells: np.ndarray, out: np.ndarray, terms: np.ndarray) -> None:
+    """`rescale_rows`, on short rows joined into long ones where there are many."""
+    n_joined = 0
+    if cells.shape[1] < FOLD and cells.size > FOLD * FOLD:
+        n_joined = len(cells) - len(cells) % FOLD
+        shape = n_joined // FOLD, -1
+        rescale_rows(
+            cells[:n_joined].reshape(shape), out[:n_joined].reshape(shape), np.tile(terms, FOLD)
+        )
+    rescale_rows(cells[n_joined:], out[n_joined:], terms)
+
+
 def _readable(cells: np.ndarray, dtype: type) -> np.ndarray:
     return cells.astype(dtype, order="C", copy=not cells.flags.aligned)
 
 
 def _chunk_rows(rows: np.ndarray) -> int:
-    return max(4 * FOLD, CHUNK_CELLS // rows.shape[1])
+    return max(FOLD, CHUNK_CELLS // rows.shape[1])
 
 
 def _refuse(rows: np.ndarray, infinite: np.ndarray) -> None:
