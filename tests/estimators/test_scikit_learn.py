@@ -214,8 +214,14 @@ def test_set_output_survives_clone():
 
 def test_score_weights_are_routed():
     def scores(classifier):
-        chain = pipeline.make_pipeline(classifier.set_score_request(sample_weight=True))
-        return model_selection.cross_val_score(chain, X, LABELS, params={"sample_weight": X[:, 0]})
+        classifier.set_score_request(sample_weight=True)
+        weights = {"sample_weight": X[:, 0]}
+        # Not both at once, which scikit-learn 1.6 refuses for its own classes too.
+        in_pipeline = pipeline.make_pipeline(classifier).fit(X, LABELS).score(X, LABELS, **weights)
+        return [
+            in_pipeline,
+            *model_selection.cross_val_score(classifier, X, LABELS, params=weights),
+        ]
 
     with sklearn.config_context(enable_metadata_routing=True):
         assert_close(scores(knnx.KNeighborsClassifier()), scores(neighbors.KNeighborsClassifier()))
