@@ -24,12 +24,12 @@ from knnx.search import for_each_range
 
 LABELS_PER_STEP = 1 << 15  # Copying so many labels is worth a thread.
 
-Outputs = Sequence[tuple[np.ndarray, np.ndarray]]  # the classes and the codes of each
+Outputs = Sequence[tuple[np.ndarray, np.ndarray]]  # each output's classes, and its rows' codes
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(Predictor):
-    """Holds one vote for each output."""
+    """The neighbours vote, separately on each output."""
 
     ties: str = "first"
     _estimator_type = "classifier"
@@ -102,6 +102,7 @@ def _shares(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> tuple[
 
 
 def _one_or_all(per_output: Sequence[Any]) -> Any:
+    """scikit-learn's form: a list for several outputs, and the bare value for one."""
     return list(per_output) if len(per_output) > 1 else per_output[0]
 
 
@@ -155,7 +156,7 @@ class KNeighborsClassifier(Classifier, IncrementalPredictor):
 
 
 def _merged(state: FittedState, outputs: Outputs) -> tuple[FittedState, list[np.ndarray]]:
-    """The state with these classes too, and the outputs' codes among them all."""
+    """The state with the classes of `outputs` added, and their rows' codes in that state."""
     tasks, all_classes, added = [], [], []
     task: Any
     for task, known, (more, codes) in zip(

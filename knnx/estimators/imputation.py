@@ -30,8 +30,8 @@ class ImputerState(NamedTuple):
     columns: Columns
     donors: Donors
     marker: float  # what stands in a gap
-    kept: np.ndarray  # the columns of the output
-    indicated: np.ndarray  # the columns whose gaps are marked after those
+    kept: np.ndarray  # the input columns that the output has
+    indicated: np.ndarray  # the input columns that also get a column of gap indicators
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,4 +1,4 @@
-"""Getting along with optional libraries without importing them.
+"""Recognise optional libraries' objects without importing those libraries.
 
 An object of a library, or a handler for one of its errors, can exist only once it is loaded.
 """
@@ -16,7 +16,10 @@ class DataConversionWarning(UserWarning):
 
 
 def sklearn_twin(ours: type[Exception]) -> Any:
-    """scikit-learn's error or warning of the same name, if it is loaded, so that it is caught."""
+    """scikit-learn's error or warning of the same name if it is loaded, and otherwise ours.
+
+    Programs written for scikit-learn catch its classes.
+    """
     return getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, ours)
 
 

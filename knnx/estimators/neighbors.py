@@ -33,7 +33,7 @@ from knnx.search.limits import require_size
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 GRAPH_MODES = ("connectivity", "distance")
-# As X, the training rows, like None; but each row may be its own neighbour.
+# X=None asks about the training rows. So does X=WITH_SELF, but a row may then find itself.
 WITH_SELF = object()
 
 SearchT = TypeVar("SearchT", bound="Search")
@@ -47,7 +47,7 @@ class FittedState:
     n_rows: int
     columns: Columns
     metric: Metric
-    effective_metric: tuple[Any, dict[str, Any]]
+    effective_metric: tuple[Any, dict[str, Any]]  # its name and options, as users are shown them
     tasks: tuple[Task, ...] = ()  # A classifier has one for each output.
     classes: Any = None  # as in `classes_`
     outlier_labels: list | None = None
@@ -81,7 +81,7 @@ class Search(Estimator):
         return self._set_state(self._learn(X, y))
 
     def _learn(self, X: Any, y: Any) -> FittedState:
-        """It changes nothing, so a failed `fit` leaves the old model whole."""
+        """A new state. The estimator is not changed, so a failed `fit` leaves it as it was."""
         metric = resolve_metric(self.metric, self.p, self.metric_params)
         if (index := index_of(X, self, metric)) is not None:
             n_rows, columns = index.n_rows, getattr(X, "_columns", Columns(index.n_columns))
@@ -129,7 +129,7 @@ class Search(Estimator):
             raise self._not_fitted() from None
 
     def _shared_index(self) -> StaticIndex:
-        """For another estimator's `fit`."""
+        """The index, for another estimator that is fitted on this one."""
         return self._fitted().index
 
     def _queries(self, state: FittedState, X: Any) -> Any:
@@ -188,7 +188,7 @@ class KSearch(Search):
 
     def _check_settings(self, n_rows: int, metric: Metric) -> None:
         super()._check_settings(n_rows, metric)
-        # Too large a k, or none, is no error yet: a query may bring its own.
+        # A k that is None or too large is no error yet, since `kneighbors` may be given another.
         k = self.n_neighbors
         if k is not None and not (is_whole(k) and k > n_rows):
             require_k(k, n_rows)
@@ -202,7 +202,7 @@ class KSearch(Search):
     def _nearest(
         self, state: FittedState, X: Any, k: int | None, needs_distances: bool
     ) -> tuple[Any, Any]:
-        """(distances, indices), or with keys in place of distances that are not needed."""
+        """(distances, indices). Unless `needs_distances`, the first holds the cheaper keys."""
         queries, k = self._queries(state, X), self._checked_k(state, X, k)
         index = state.search.index
         if needs_distances:

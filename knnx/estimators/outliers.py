@@ -13,7 +13,7 @@ from knnx.estimators.neighbors import FittedState, KSearch
 from knnx.predict.densities import local_densities, outlier_scores
 from knnx.search import Metric
 
-# Both are scikit-learn's.
+# Both values are scikit-learn's.
 AUTO_OFFSET = -1.5
 ABSURD_SCORE = -1e7  # Only a row beside duplicates scores this low.
 

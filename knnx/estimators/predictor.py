@@ -13,7 +13,8 @@ from knnx.search import Metric
 
 PredictorT = TypeVar("PredictorT", bound="Predictor")
 
-# From the tasks, `n_jobs` and some voters to an array, or a tuple of them, with one row a query.
+# What a method asks of the voters, such as their labels or their shares. It takes the tasks,
+# `n_jobs` and the voters, and gives an array, or a tuple of arrays, with one row for each query.
 Question: TypeAlias = Callable[[Sequence[Task], int | None, Voters], Any]
 
 
@@ -23,7 +24,7 @@ class Predictor(Search):
 
     weights: Weighting = "uniform"
     _estimator_type: ClassVar[str]  # Libraries older than scikit-learn's tags read this name.
-    _task_settings: ClassVar[Sequence[str]] = ("weights",)
+    _task_settings: ClassVar[Sequence[str]] = ("weights",)  # the parameters that tasks hold too
 
     def fit(self: PredictorT, X: Any, y: Any) -> PredictorT:  # type: ignore[override]
         """Learn from the rows `X` and their targets `y`: one a row, or one column an output."""
@@ -57,7 +58,7 @@ class Predictor(Search):
             )
 
     def _tasks(self, state: FittedState) -> Sequence[Task]:
-        """As in scikit-learn, a change to the weights needs no new `fit`."""
+        """The fitted tasks. As in scikit-learn, new `weights` take effect without a `fit`."""
         fitted = state.tasks[0]
         for name in self._task_settings:
             if getattr(self, name) is not getattr(fitted, name):
@@ -73,7 +74,7 @@ class Predictor(Search):
         raise NotImplementedError
 
     def _ask(self, state: FittedState, X: Any, question: Question) -> Any:
-        """The answer for the neighbours that the estimator's own k or radius gives each query."""
+        """Find each query's voters, by the estimator's k or radius, and ask them the question."""
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:

@@ -1,4 +1,4 @@
-"""Neighbourhoods of different sizes: the forms that users get them in."""
+"""From the flat results of a search to scikit-learn's arrays of arrays and sparse graphs."""
 
 from itertools import pairwise
 from typing import Any

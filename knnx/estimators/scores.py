@@ -1,4 +1,4 @@
-"""The scores of users' own arrays, which are checked first."""
+"""Accuracy and R² of the arrays that users pass, which are checked first."""
 
 from typing import Any
 

@@ -166,15 +166,17 @@ def _strata(stratify: Any, n_rows: int) -> np.ndarray:
 def _in_proportion(codes: np.ndarray, count: int) -> np.ndarray:
     """A mask of `count` rows: the first few of each class, shared out by largest remainder.
 
-    Each row in turn goes to the class that is furthest below its quota. So a class's i-th row has
-    the claim `quota - i` (here times the number of rows, to stay whole), and the best claims win.
+    Each place in turn goes to the class that is furthest below its quota. That is the same as
+    giving a class's i-th row the claim `quota - i`, and choosing the rows with the highest claims.
+    The claims are multiplied by the number of rows, which makes them whole numbers.
     """
     n_rows = len(codes)
     sizes = np.bincount(codes).astype(np.int64)
     starts = sizes.cumsum() - sizes
     claims = np.repeat(sizes * count + starts * n_rows, sizes)
     claims -= np.arange(n_rows, dtype=np.int64) * n_rows
-    # A class that can be on both sides has its first row taken before any other, its last after.
+    # To put a class of several rows on both sides, its first row gets a claim above all ordinary
+    # ones, and its last row a claim below them.
     divisible = sizes > 1
     claims[starts[divisible]] += n_rows**2
     claims[(starts + sizes - 1)[divisible]] -= n_rows**2

@@ -121,7 +121,7 @@ class BinaryTree:
     def two_point_correlation(self, X: Any, r: Any, dualtree: bool = False) -> np.ndarray:
         """For each radius of `r`, the number of (query, row) pairs at most that far apart."""
         queries = self._queries(X)
-        self._metric.check_cells(queries)  # Here, while the rows still have the caller's numbers.
+        self._metric.check_cells(queries)  # Later batches would number a bad row differently.
         radii = as_radius(r, self._metric, "r").ravel()
         return count_pairs(self._index, queries, radii, self.n_jobs)
 
@@ -140,7 +140,7 @@ class BinaryTree:
         return self._index
 
     def __getstate__(self) -> dict[str, Any]:
-        # Both would store the rows again.
+        # The index and `data` would each store the rows a second time.
         return {name: value for name, value in vars(self).items() if name not in ("_index", "data")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ The estimators, `Model` and Dask all predict this way.
     duplicates  the same search where many rows are equal
     ties        long ties, as sets of rows that are each tallied once
     scores      the table of scorings
-    appender    room for more targets, as `partial_fit` adds rows
+    appender    an array with room to grow, for the targets that `partial_fit` adds
     donors      fills a gap from the nearest rows that have its column
     densities   the local outlier factor
 """

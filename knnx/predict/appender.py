@@ -1,4 +1,4 @@
-"""Append to an array in amortised constant time a row, without changing what others hold of it."""
+"""Append to an array in amortised constant time a row. Arrays returned earlier do not change."""
 
 from threading import Lock
 from typing import Any

@@ -16,17 +16,17 @@ from knnx.predict.weights import Weighting
 from knnx.search import Metric, Neighborhoods, StaticIndex
 
 BATCH_CANDIDATES = 1 << 21
-SPARE_DEVIATIONS = 4  # If gaps fall at random, about one in a thousand is left short.
+SPARE_DEVIATIONS = 4  # Standard deviations. With gaps at random, about 1 in 1,000 needs more rows.
 
 
 class Donors:
-    """The training rows. It never changes, so threads may share it."""
+    """The training rows and their index. They never change, so threads may share them."""
 
     def __init__(
         self, rows: np.ndarray, gaps: np.ndarray, metric: Metric, n_jobs: int | None
     ) -> None:
         self.index = StaticIndex(rows, metric, n_jobs)
-        # These hold one row for each column.
+        # Transposed, so that the values of one column lie together.
         self.has_value = np.ascontiguousarray(~gaps.T)
         self.values = np.ascontiguousarray(np.where(gaps, 0, rows).T, np.float64)
         self.counts = self.has_value.sum(axis=1)

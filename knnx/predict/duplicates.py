@@ -15,7 +15,7 @@ from knnx.predict.voters import Voters
 from knnx.search import StaticIndex
 
 MAX_UNGROUPED_COPIES = 16  # So few copies of a row are not worth a second index.
-UNION_QUERIES = 1 << 13  # at a time, which bounds the rows that their sets hold
+UNION_QUERIES = 1 << 13  # Unions are built for this many queries at a time, to bound their memory.
 
 
 class Found(NamedTuple):
@@ -31,7 +31,7 @@ class Found(NamedTuple):
 
 
 class DistinctRows:
-    """Row i of the index stands for group i."""
+    """An index with one row for each group of equal rows: its row i stands for group i."""
 
     def __init__(self, index: StaticIndex, groups: RowGroups) -> None:
         self.index, self.groups = index, groups
@@ -39,7 +39,7 @@ class DistinctRows:
 
     @classmethod
     def of(cls, index: StaticIndex, n_jobs: int | None) -> "DistinctRows | None":
-        """None unless some row has many copies."""
+        """The distinct rows of an index, or None unless some row has many copies."""
         if not index.can_subset:
             return None
         rows = index.own_rows().values
@@ -52,6 +52,10 @@ class DistinctRows:
         )
 
     def search(self, asked: Round, k: int, n_jobs: int | None) -> Steps:
+        """One round. Each query's tie at the k-th place turns out to be of one of four kinds.
+
+        ONE_GROUP and UNION are tallied, SHORT is listed row by row, and OPEN needs a wider round.
+        """
         index, leave_out = self.index, asked.leave_out
         # Twice the groups that k rows usually take, and one more to show that a tie has ended.
         enough = min(k, 2 * k // self._usual_size + 1) + 1
@@ -61,8 +65,8 @@ class DistinctRows:
         )
         keys, rows = self._listed(found, k)
         voters, kth_keys = Voters(rows, keys, index.metric, asked.numbers, k, True), keys[:, -1]
-        # Leaving a row out of a tally rounds differently, so all that a search of the whole table
-        # would list is listed here too.
+        # Subtracting a row from a tally rounds differently from not adding it. To give the same
+        # bits as a search of the whole table, list every tie that such a search would list.
         longest = k + EXTRA_NEIGHBORS + (leave_out is not None)
         kinds, first_groups, lengths, counts = measure_ties(
             found.keys,

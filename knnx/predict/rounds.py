@@ -27,7 +27,7 @@ class Round:
         return numbers_at(self.numbers, places)
 
     def part(self, start: int, stop: int) -> "Round":
-        """Of a first round."""
+        """The queries from `start` to `stop` of a first round."""
         leave_out = None if self.leave_out is None else self.leave_out[start:stop]
         return Round(self.rows[start:stop], slice(start, stop), leave_out)
 
@@ -49,7 +49,7 @@ Steps: TypeAlias = list[Voters | Round]
 def without_rows(
     leave_out: np.ndarray, keys: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One neighbour fewer a query: its row of `leave_out`, or the last if that is not there."""
+    """Drop one neighbour of each query: its row in `leave_out`, or else its farthest."""
     kept = rows != leave_out[:, None]
     kept[kept.all(axis=1), -1] = False
     shape = len(rows), rows.shape[1] - 1

@@ -17,13 +17,17 @@ from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, Steps, without_rows
 from knnx.predict.voters import Voters
 from knnx.search import StaticIndex
 
-# In the first large call, these few go ahead, so that duplicates are known before the rest search.
+# The first large call searches a few of its queries before the others, which can then use any
+# duplicates that those have revealed.
 PROBE_QUERIES, MIN_PROBED_QUERIES = 128, 4096
 EXTRA_FOR_ONE_QUERY = 4  # For a single query, a second round costs far more than these neighbours.
 
 
 class VoterSearch:
-    """Keep one beside its index: it remembers the duplicates. Picklable and thread-safe."""
+    """Finds voters in an index. It remembers any duplicates, so keep it as long as the index.
+
+    It can be pickled, and threads may share it.
+    """
 
     def __init__(self, index: StaticIndex) -> None:
         self.index = index
@@ -95,7 +99,7 @@ class VoterSearch:
         return [first.part(0, PROBE_QUERIES), first.part(PROBE_QUERIES, n_queries)]
 
     def _finish(self, steps: Steps, k: int, n_jobs: int | None) -> Iterator[Voters]:
-        """Follow each round to its end before the next begins."""
+        """Search until every query has its voters. Going depth first keeps few rounds in memory."""
         while steps:
             step = steps.pop(0)
             if isinstance(step, Voters):

@@ -60,7 +60,7 @@ class Task(ABC):
             one = NAMED_WEIGHTINGS[self.weights](one)
         rows, distances = one.rows.ravel(), one.distances.ravel()
         weights = np.ones(len(rows)) if one.weights is None else one.weights.ravel()
-        if one.include_ties:
+        if one.include_ties:  # Equally near rows share the weights of their places among the k.
             _, starts, sizes = np.unique(
                 one.keys[0, : one.k], return_index=True, return_counts=True
             )
@@ -82,10 +82,12 @@ class Task(ABC):
         """All that an answer needs of each set `rows[offsets[i]:offsets[i + 1]]` of tied rows."""
 
     @abstractmethod
-    def _new_predictions(self, n_ks: int, n_queries: int) -> np.ndarray: ...
+    def _new_predictions(self, n_ks: int, n_queries: int) -> np.ndarray:
+        """An array for `_fill` to write predictions into."""
 
     @abstractmethod
-    def _new_estimates(self, n_ks: int, n_queries: int) -> np.ndarray: ...
+    def _new_estimates(self, n_ks: int, n_queries: int) -> np.ndarray:
+        """An array for `_fill` to write estimates into."""
 
     @abstractmethod
     def _fill(
@@ -94,7 +96,7 @@ class Task(ABC):
         """Write weighted voters' answers into predictions or estimates, from query `first` on."""
 
     def _row_weights(self, rows: np.ndarray) -> Any:
-        """What the rows count, apart from their distances."""
+        """The factor on each row's weight that does not come from its distance."""
         return 1.0
 
     def _answer_each_k(

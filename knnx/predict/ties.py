@@ -15,7 +15,10 @@ MAX_REMEMBERED = 1 << 12
 
 
 class Tallies(NamedTuple):
-    """Set i is summed up by `offsets[i]:offsets[i + 1]` of values that stand for `counts` rows."""
+    """What a task needs to know of some sets of rows: class codes, or sums of targets.
+
+    Set i owns `offsets[i]:offsets[i + 1]` of `values`, and each value stands for `counts` rows.
+    """
 
     values: np.ndarray
     counts: np.ndarray
@@ -47,7 +50,7 @@ class RowGroups:
         return self.rows[shifts.repeat(sizes) + np.arange(sizes.sum())]
 
     def tallies(self, task: Tallier, union: np.ndarray | None = None) -> Tallies:
-        """Of each group, or of one union of groups. They are remembered for the task's targets."""
+        """The tally of each group, or of one union of groups, remembered for these targets."""
         key = id(task.targets), b"" if union is None else union.tobytes()
         if (known := self._remembered.get(key)) is not None:
             return known[1]
@@ -63,7 +66,7 @@ class Unions:
     """Sets of rows that each join several groups."""
 
     def __init__(self, groups: RowGroups, members: np.ndarray) -> None:
-        """`members` has one line a query: its groups in any order, and -1 in the other places.
+        """`members` has a row for each query: its groups in any order, and -1 in the other places.
 
         Queries with the same groups share a set, whose number is in `set_of_query`.
         """
@@ -85,7 +88,7 @@ class Unions:
         return self.groups.rows_of(members[members >= 0])
 
     def tallies(self, task: Tallier) -> Tallies:
-        """Of each set. The small ones are tallied together, and the large ones are remembered."""
+        """The tally of each set. Small sets are tallied together, and large ones are remembered."""
         n_small = len(self._small_offsets) - 1
         parts = [self.groups.tallies(task, own[own >= 0]) for own in self.members[n_small:]]
         if n_small:

@@ -13,9 +13,9 @@ from knnx.search import Metric, Neighborhoods
 class Voters:
     """`rows`, `keys` and `weights` hold one value a neighbour, nearest first.
 
-    They have one line a query. Or they are flat, and query i owns `offsets[i]:offsets[i + 1]`.
-    With `include_ties`, a line may go on past k: it lists all the rows that tie at the k-th place,
-    unless `ties` holds them.
+    They are (queries, neighbours) arrays or, after a radius search, flat ones in which query i owns
+    `offsets[i]:offsets[i + 1]`. With `include_ties`, a query may have more than k neighbours: all
+    the rows that tie at the k-th place are listed, unless `ties` holds them.
     """
 
     rows: np.ndarray
@@ -35,7 +35,7 @@ class Voters:
 
     @property
     def distances(self) -> np.ndarray:
-        """A new array."""
+        """The keys as distances, in a new array that the caller may change."""
         keys = self.keys.copy()
         return keys if self.metric is None else self.metric.distances(keys)
 

@@ -12,11 +12,14 @@ from knnx.predict.voters import Voters
 
 Weighting: TypeAlias = str | Callable[[np.ndarray], Any] | None
 
-FARTHEST = 1e200  # beyond any root of a float64 sum, with a reciprocal far from underflow
+FARTHEST = 1e200  # No root of a float64 sum is this large, and 1 / FARTHEST does not underflow.
 
 
 def _comparable_distances(voters: Voters) -> np.ndarray:
-    """Rows that share no column with the query are at NaN. They count only if no others do."""
+    """The distances, with FARTHEST for the NaN of a row that shares no column with the query.
+
+    Such rows then count only if all the query's neighbours are like them.
+    """
     distances = voters.distances
     if voters.metric is not None and voters.metric.allows_nan:
         distances[np.isnan(distances)] = FARTHEST
