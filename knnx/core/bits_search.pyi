@@ -11,12 +11,12 @@ class PackedRows:
 class BitIndex(Searcher):
     n_blocks: int
     nbytes: int
-    def __init__(self, metric: str, rows: PackedRows, sorted_keys: np.ndarray) -> None: ...
+    def __init__(self, term: str, rows: PackedRows, sorted_keys: np.ndarray) -> None: ...
     def fill(self, rows: PackedRows, first_block: int, stop: int) -> None: ...
     def read(self, packed: np.ndarray, first_block: int, stop: int) -> None: ...
 
 def pairwise_keys(
-    metric: str,
+    term: str,
     queries: PackedRows,
     rows: PackedRows,
     first_query: int,

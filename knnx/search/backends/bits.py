@@ -16,6 +16,7 @@ from knnx.search.threads import for_each_range
 if TYPE_CHECKING:
     from knnx.core.bits_search import BitIndex, PackedRows
 
+TERMS = "matching", "jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"
 TASK_CELLS = 1 << 22  # a fraction of a millisecond for booleans, and a few for float64
 WORD_BITS = 64
 BOOLEAN = np.dtype(bool)
@@ -30,8 +31,9 @@ class BitsBackend(BatchedBackend):
     def accepts(rows: Any, metric: Metric) -> bool:
         if not isinstance(rows, np.ndarray):
             return False
-        counts_differences = metric.term == "different" and metric.weights is None
-        return metric.term == "shared" or (counts_differences and is_binary(rows))
+        return metric.term in TERMS or (
+            metric.term == "different" and metric.weights is None and is_binary(rows)
+        )
 
     def __init__(
         self, rows: np.ndarray, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
@@ -41,7 +43,7 @@ class BitsBackend(BatchedBackend):
         sort_keys = np.empty(self.n_rows, np.uint64)
         packed = pack(rows, n_jobs, sort_keys)
         sort_keys.sort()
-        self.searcher = kernels("bits").BitIndex(metric.name, packed, sort_keys)
+        self.searcher = kernels("bits").BitIndex(metric.term, packed, sort_keys)
         self.nbytes = self.searcher.nbytes
         for_each_range(partial(self.searcher.fill, packed), *self._block_tasks(), n_jobs)
 
@@ -74,7 +76,7 @@ class BitsBackend(BatchedBackend):
 
         def fill(down: slice, across: slice) -> None:
             block = distances[down, across]
-            kernels("bits").pairwise_keys(metric.name, left, right, down.start, across.start, block)
+            kernels("bits").pairwise_keys(metric.term, left, right, down.start, across.start, block)
 
         terms = rows.shape[1] // WORD_BITS + 4  # The formula costs as much as a few words.
         for_each_block(fill, len(queries), len(rows), terms, n_jobs)

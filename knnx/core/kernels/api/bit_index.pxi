@@ -17,10 +17,10 @@ cdef class BitIndex(Searcher):
     cdef BitFormula formula
     cdef readonly Py_ssize_t n_blocks, nbytes
 
-    def __init__(self, str metric, PackedRows rows, const uint64_t[::1] sorted_keys):
+    def __init__(self, str term, PackedRows rows, const uint64_t[::1] sorted_keys):
         cdef BitTable* table = &self.table
         cdef Py_ssize_t block
-        self.memory, self.formula = Memory(), BIT_FORMULAS[metric]
+        self.memory, self.formula = Memory(), BIT_FORMULAS[term]
         table.n_rows, table.n_columns, table.n_words = rows.n_rows, rows.n_columns, rows.n_words
         table.rows = <int32_t*>self.memory.take(table.n_rows * sizeof(int32_t))
         table.starts = <int32_t*>self.memory.take((table.n_rows + 1) * sizeof(int32_t))

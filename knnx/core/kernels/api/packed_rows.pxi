@@ -38,11 +38,11 @@ cdef class PackedRows:
 
 
 def pairwise_keys(
-    str metric, PackedRows queries, PackedRows rows, Py_ssize_t first_query, Py_ssize_t first_row,
+    str term, PackedRows queries, PackedRows rows, Py_ssize_t first_query, Py_ssize_t first_row,
     double[:, :] keys,
 ):
     """Fill one block of the matrix, which starts at that query and that row."""
-    cdef BitFormula formula = BIT_FORMULAS[metric]
+    cdef BitFormula formula = BIT_FORMULAS[term]
     cdef Py_ssize_t query, row, shared
     with nogil:
         for query in range(first_query, first_query + keys.shape[0]):

@@ -10,8 +10,8 @@
 cdef enum BitFormula:
     HAMMING, JACCARD, DICE, ROGERS_TANIMOTO, RUSSELL_RAO, SOKAL_SNEATH, YULE
 
-BIT_FORMULAS = {
-    "hamming": HAMMING, "matching": HAMMING, "jaccard": JACCARD, "dice": DICE,
+BIT_FORMULAS = {  # by the metric's term
+    "different": HAMMING, "matching": HAMMING, "jaccard": JACCARD, "dice": DICE,
     "rogerstanimoto": ROGERS_TANIMOTO, "russellrao": RUSSELL_RAO, "sokalsneath": SOKAL_SNEATH,
     "yule": YULE,
 }
