@@ -104,12 +104,11 @@ class StaticIndex:
         k: int,
         n_jobs: int | None = None,
         keep_self: bool = False,
-        *,
         allowed: np.ndarray | None = None,
         max_keys: Any = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `nearest_keys`, with distances in place of keys."""
-        found = self.nearest_keys(queries, k, n_jobs, keep_self, allowed=allowed, max_keys=max_keys)
+        found = self.nearest_keys(queries, k, n_jobs, keep_self, allowed, max_keys)
         to_distances(found[0], self.metric, n_jobs)
         return found
 
@@ -119,7 +118,6 @@ class StaticIndex:
         k: int,
         n_jobs: int | None = None,
         keep_self: bool = False,
-        *,
         allowed: np.ndarray | None = None,
         max_keys: Any = None,
     ) -> tuple[np.ndarray, np.ndarray]:

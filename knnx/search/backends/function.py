@@ -46,7 +46,8 @@ class _Distances:
         return self.queries.shape[0], self.rows.shape[0]
 
     def __getitem__(self, place: slice) -> np.ndarray:
-        measure = partial(self.metric.function, **self.metric.keywords)
+        function, keywords = self.metric.function, self.metric.keywords
+        measure = partial(function, **keywords) if keywords else function
         numbers, rows = range(self.shape[0])[place], _each_row(self.rows)
         block = np.empty((len(numbers), len(rows)))
         for at, query in enumerate(_each_row(self.queries[place])):

@@ -19,6 +19,11 @@ class Correlation(Cosine):
         heaviest = 0 if self.weights is None else int(self.weights.argmax())
         with np.errstate(over="ignore", invalid="ignore"):
             # This makes a constant row exactly zero, which subtracting its rounded mean may not.
-            rows -= rows[:, [heaviest]]
-            rows -= np.average(rows, axis=1, weights=self.weights, keepdims=True)
+            rows -= rows[:, heaviest, None].copy()
+            rows -= self._means(rows)[:, None]
         return rows
+
+    def _means(self, rows: np.ndarray) -> np.ndarray:
+        if self.weights is None:
+            return np.add.reduce(rows, 1) / rows.shape[1]
+        return np.add.reduce(rows * self.weights, 1) / self.weights.sum()

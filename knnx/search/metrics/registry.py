@@ -1,6 +1,7 @@
 """From scikit-learn's `metric`, `p` and `metric_params` to a `Metric`, and back."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from knnx.errors import InputError, Option
@@ -21,6 +22,19 @@ def sparse_metric_names() -> list[str]:
 
 def resolve_metric(name: Any, p: Any = 2, params: Mapping[str, Any] | None = None) -> Metric:
     """`name` may also be a function of two rows, or one of scikit-learn's `DistanceMetric`s."""
+    has_no_options = params is None or (type(params) is dict and not params)
+    if has_no_options and type(name) is str and type(p) is int:
+        return _without_options(name, p)
+    return _new_metric(name, p, params)
+
+
+@lru_cache
+def _without_options(name: str, p: int) -> Metric:
+    """A metric never changes, so the usual ones are made once."""
+    return _new_metric(name, p, None)
+
+
+def _new_metric(name: Any, p: Any, params: Mapping[str, Any] | None) -> Metric:
     if params is not None and not isinstance(params, Mapping):
         raise InputError(Option("metric_params"), f" takes a dict, not {params!r}.")
     if callable(name):
