@@ -1,14 +1,14 @@
 # Every key from some queries to all rows.
 #
-# Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/formula, metric/keys,
-# metric/sums
+# Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/terms, metric/formula,
+# metric/keys, metric/sums
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from knnx.core.simd cimport LANES
+from knnx.core.simd cimport LANES, load, square_root, store
 
 cdef enum:
     PANEL_CELLS = 2048  # Rows are taken a panel at a time, to stay in the first-level cache.
@@ -22,7 +22,10 @@ cdef struct Panel:
 
 
 def pairwise_keys(Measure measure, queries, array, double[:, :] keys, bint rooted):
-    """Fill `keys`, whose rows are contiguous, or their roots. False if one is not finite."""
+    """Fill `keys`, whose rows are contiguous. False if one is not finite.
+
+    With `rooted`, the keys are sums of squares, and their roots are written.
+    """
     cdef Matrix rows = view_of(array)
     cdef const double* cells = doubles_of(queries)
     cdef Py_ssize_t n_columns = rows.n_columns, first = 0, count, query, at
@@ -63,6 +66,9 @@ cdef inline bint write_panel_keys(
     cdef double* sums = panel.sums
     cdef double divisor = formula.divisor
     cdef Py_ssize_t at
+    if rooted:
+        write_roots(formula.weights, query, panel, count, n_columns, target)
+        return all_finite(target, count)
     sum_columns(formula, query, panel.columns, panel.height, count, n_columns, sums)
     if formula.key == SHARE:  # apart from the other keys, so that its loop is vectorised
         for at in range(count):
@@ -70,6 +76,25 @@ cdef inline bint write_panel_keys(
     elif formula.key != SUM:
         for at in range(count):
             sums[at] = key_of(formula, sums[at], query, panel.columns + at, panel.height, n_columns)
-    for at in range(count):
-        target[at] = sqrt(sums[at]) if rooted else sums[at]
+    memcpy(target, sums, count * sizeof(double))
     return all_finite(sums, count)
+
+
+cdef void write_roots(
+    const double* weights, const double* query, const Panel* panel, Py_ssize_t count,
+    Py_ssize_t n_columns, double* target,
+) noexcept nogil:
+    """A tile at a time, so that the processor takes one tile's roots while it sums the next."""
+    cdef double sums[TILE * LANES]
+    cdef Py_ssize_t tile, first, at
+    for tile in range(ceil_divide(count, TILE * LANES)):
+        first = tile * TILE * LANES
+        sum_tile(
+            <Square*>NULL, query, panel.columns + first, panel.height, n_columns, weights, sums
+        )
+        if first + TILE * LANES <= count:
+            for at in range(TILE):
+                store(target + first + at * LANES, square_root(load(sums + at * LANES)))
+        else:
+            for at in range(count - first):
+                target[first + at] = sqrt(sums[at])
