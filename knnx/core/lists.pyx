@@ -6,6 +6,10 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.ref cimport Py_INCREF, PyObject
 
 
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void* container)
+
+
 @cython.final
 cdef class RowNumbers:
     """Making and freeing integers is most of the work, so where rows must repeat, each gets one."""
@@ -45,8 +49,13 @@ def row_lists(const Py_ssize_t[::1] rows, const Py_ssize_t[::1] offsets, Py_ssiz
     return lists
 
 
-def pair_set(const Py_ssize_t[:, :] pairs, Py_ssize_t n_rows):
-    """The rows of an (n, 2) array, as a set of tuples."""
-    cdef RowNumbers numbers = RowNumbers(n_rows, 2 * pairs.shape[0])
+def row_pairs(const Py_ssize_t[:] first, const Py_ssize_t[:] second, Py_ssize_t n_rows):
+    """`list(zip(first.tolist(), second.tolist()))`"""
+    cdef RowNumbers numbers = RowNumbers(n_rows, 2 * first.shape[0])
     cdef Py_ssize_t at
-    return {(numbers.of(pairs[at, 0]), numbers.of(pairs[at, 1])) for at in range(pairs.shape[0])}
+    cdef list pairs = []
+    for at in range(first.shape[0]):
+        pair = numbers.of(first[at]), numbers.of(second[at])
+        PyObject_GC_UnTrack(<void*>pair)  # Integers make no cycle, so the collector need not look.
+        pairs.append(pair)
+    return pairs

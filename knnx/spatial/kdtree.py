@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from knnx.core.lists import pair_set
+from knnx.core.lists import row_pairs
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 from knnx.estimators.checks import as_radius, require_choice
 from knnx.estimators.interop import is_instance
@@ -150,7 +150,9 @@ class cKDTree:
         """The pairs (i, j) with i < j at most `r` apart, as a set or an unordered "ndarray"."""
         require_choice("output_type", output_type, ("set", "ndarray"))
         pairs = self._index(p).pairs_within(as_distance(r, "r"))
-        return pairs if output_type == "ndarray" else pair_set(pairs, self.n)
+        return (
+            pairs if output_type == "ndarray" else set(row_pairs(pairs[:, 0], pairs[:, 1], self.n))
+        )
 
     def count_neighbors(
         self, other: Any, r: Any, p: float = 2.0, weights: Any = None, cumulative: bool = True

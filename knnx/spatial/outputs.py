@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.core.lists import row_lists
+from knnx.core.lists import row_lists, row_pairs
 from knnx.optional import require
 from knnx.search import Neighborhoods
 from knnx.search.results import owners
@@ -27,16 +27,19 @@ def as_lists(found: Neighborhoods, n_rows: int, by_row_number: bool) -> list[lis
 
 def as_distance_matrix(found: Neighborhoods, shape: tuple[int, int], output_type: str) -> Any:
     """A (queries, rows) matrix in one of `MATRIX_TYPES`. Distances of 0 are stored."""
-    queries = owners(found.offsets)
+    queries, rows, distances = owners(found.offsets), found.indices, found.distances
     if output_type == "dict":
-        places = zip(queries.tolist(), found.indices.tolist(), strict=True)
-        return dict(zip(places, found.distances.tolist(), strict=True))
+        return dict(zip(row_pairs(queries, rows, max(shape)), distances.tolist(), strict=True))
     if output_type == "ndarray":
         entries = np.empty(len(queries), ENTRY)
-        entries["i"], entries["j"], entries["v"] = queries, found.indices, found.distances
+        entries["i"], entries["j"], entries["v"] = queries, rows, distances
         return entries
-    sparse = require("scipy", "1.11", "Sparse matrices").sparse
-    coo = sparse.coo_array if output_type.endswith("array") else sparse.coo_matrix
-    matrix = coo((found.distances, (queries, found.indices)), shape=shape)
-    # CSR sorts each row by itself, which spares `todok` a sort of all the entries.
-    return matrix.tocsr().todok() if output_type.startswith("dok") else matrix
+    kind = getattr(require("scipy", "1.11", "Sparse matrices").sparse, output_type)
+    if output_type.startswith("coo"):
+        # Row numbers fit in 32 bits, which SciPy would otherwise read them all to find out.
+        return kind((distances, (queries.astype(np.int32), rows.astype(np.int32))), shape=shape)
+    matrix = kind(shape)
+    store = matrix.setdefault  # Unlike an assignment, it keeps a 0.
+    for place, distance in zip(row_pairs(queries, rows, max(shape)), distances, strict=True):
+        store(place, distance)
+    return matrix

@@ -12,7 +12,7 @@ from knnx.search.threads import checkpoint, for_each_range
 # After a probe, batches aim at this many results. One that finds four times as many starts again
 # in parts.
 BATCH_RESULTS = 1 << 18
-PROBE_QUERIES = 64
+PROBE_QUERIES = 256
 IN_RADIUS = "the neighbours within this radius"
 
 Arrays = Sequence[np.ndarray]  # equally long: one item for each result
