@@ -338,3 +338,23 @@ def test_a_matrix_that_stores_nothing():
     empty = sparse.csr_array((70, 5))
     distances, indices = StaticIndex(empty, EUCLIDEAN).nearest(sparse.eye_array(1, 5), 2)
     assert (distances.tolist(), indices.tolist()) == ([[1, 1]], [[0, 1]])
+
+
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("query_share", [0.05, 0.6], ids=["in_lanes", "one_by_one"])
+def test_pairwise_distances_have_the_bits_of_dense_rows(name, query_share):
+    metric = resolve_metric(name)
+    queries, rows = scattered(67, share=query_share, seed=1), scattered(83)
+    expected = pairwise(queries, rows, metric)
+    # Column numbers of three bytes, so that every pass of their sort matters.
+    places = np.sort(np.random.default_rng(0).choice(200_000, 40, replace=False))
+    spread = sparse.csr_array((np.ones(40), (np.arange(40), places)), shape=(40, 200_000))
+    queries, rows = (sparse.csr_array(table) @ spread for table in (queries, rows))
+    for n_queries in 1, 2, 65, 67:
+        found = pairwise(queries[:n_queries], rows, metric)
+        if name in ("cosine", "hamming"):  # Hamming's share is now of all those columns.
+            scale = 200_000 / 40 if name == "hamming" else 1
+            assert_allclose(found * scale, expected[:n_queries], rtol=1e-12)
+        else:
+            assert_array_equal(found, expected[:n_queries])

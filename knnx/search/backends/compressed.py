@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnx.core.dispatch import kernels
-from knnx.search.prepare import CHUNK_CELLS, DOUBLE, chunk_height
+from knnx.search.prepare import CHUNK_CELLS, chunk_height
 from knnx.search.threads import for_each_range
 
 
@@ -50,22 +50,3 @@ def _compress_array(rows: np.ndarray, dtype: type, n_jobs: int | None) -> Compre
     places, cells = map(np.concatenate, zip(*(chunks[at] for at in sorted(chunks)), strict=True))
     starts = places.searchsorted(np.arange(n_rows + 1) * n_columns)
     return Compressed(starts, (places % n_columns).astype(np.int32), cells, n_columns)
-
-
-def widest_span(*tables: Compressed) -> float:
-    """Of any column. Or any span that `require_span` accepts, if the first rows show one."""
-    span = _span_of_first_rows(tables, 4)
-    return span if span > 1e-100 else _span_of_first_rows(tables, None)
-
-
-def _span_of_first_rows(tables: tuple[Compressed, ...], count: int | None) -> float:
-    heads = [(table, table.starts[:count]) for table in tables]
-    columns = np.concatenate([table.columns[: starts[-1]] for table, starts in heads])
-    cells = np.concatenate([table.cells[: starts[-1]] for table, starts in heads], dtype=DOUBLE)
-    _, slots, counts = np.unique(columns, return_inverse=True, return_counts=True)
-    has_zeros = counts < sum(len(starts) - 1 for _, starts in heads)
-    lows, highs = np.where(has_zeros, 0, np.inf), np.where(has_zeros, 0, -np.inf)
-    np.minimum.at(lows, slots, cells)
-    np.maximum.at(highs, slots, cells)
-    with np.errstate(over="ignore"):
-        return float((highs - lows).max(initial=0))

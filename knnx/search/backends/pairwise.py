@@ -1,6 +1,5 @@
 """Every distance between two sets of dense rows, by the same sums as the tree."""
 
-import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -8,11 +7,12 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.errors import MagnitudeError
+from knnx.search.backends.spans import dense_span
 from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.finite import require_finite, require_span
 from knnx.search.metrics import Formula, Metric
 from knnx.search.prepare import DOUBLE, row_major
-from knnx.search.threads import for_each_range
+from knnx.search.threads import for_each_range, thread_count
 
 if TYPE_CHECKING:
     from knnx.core.tree_search import Measure
@@ -31,7 +31,7 @@ def pairwise_distances(
     queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None
 ) -> np.ndarray:
     formula = metric.formula(rows.shape[1])
-    # In a plain sum, such a cell spoils a distance, and the kernel tells.
+    # In a plain sum, a cell that is not finite gives such a key, which the kernel reports.
     if formula.key != "sum" or formula.term == "largest":
         require_finite(queries)
         require_finite(rows)
@@ -40,7 +40,7 @@ def pairwise_distances(
     else:
         left, right = row_major(queries, DOUBLE, n_jobs), row_major(rows, DOUBLE, n_jobs)
     if metric.min_span:
-        require_span(_widest_span(left, right), metric)
+        require_span(dense_span(left, right), metric)
     measure = compiled_measure(formula)
     distances = np.empty((len(queries), len(rows)))
 
@@ -71,19 +71,15 @@ def for_each_block(
         return
     height = min(n_queries, max(min_height, TASK_TERMS // (n_rows * n_columns)))
     width = max(MIN_TASK_ROWS, TASK_TERMS // (height * n_columns))
+    n_down, n_threads = -(-n_queries // height), thread_count(n_jobs)
+    # The blocks are evened out, so that the threads finish together.
+    n_rounds = -(-n_down * -(-n_rows // width) // n_threads)
+    height = -(-n_queries // n_down)
+    width = max(MIN_TASK_ROWS, -(-n_rows // (n_rounds * n_threads // n_down)))
     n_across = -(-n_rows // width)
 
     def fill_block(block: int, _: int) -> None:
         top, left = block // n_across * height, block % n_across * width
         fill(slice(top, top + height), slice(left, left + width))
 
-    for_each_range(fill_block, -(-n_queries // height) * n_across, 1, n_jobs)
-
-
-def _widest_span(left: np.ndarray, right: np.ndarray) -> float:
-    """Or any span that `require_span` accepts, if two rows show one."""
-    # Some column spans at least this distance over the root of the number of columns.
-    if (sampled := math.dist(left[0].tolist(), right[-1].tolist())) > 1e-100:
-        return sampled
-    with np.errstate(all="ignore"):
-        return np.ptp(np.vstack([left, right]), axis=0).max()
+    for_each_range(fill_block, n_down * n_across, 1, n_threads)

@@ -7,6 +7,7 @@ import numpy as np
 from knnx.core.dispatch import kernels
 from knnx.search.backends.batches import BatchedBackend
 from knnx.search.backends.pairwise import for_each_block
+from knnx.search.backends.spans import dense_span
 from knnx.search.finite import require_span
 from knnx.search.metrics import Metric
 from knnx.search.prepare import DOUBLE, cell_type, row_major
@@ -33,7 +34,7 @@ class ScanBackend(BatchedBackend):
         scanner = kernels("scan").Scanner(rows, metric.term, metric.kept_weights, checkpoint)
         self.searcher = self._scanner = scanner
         self.nbytes = scanner.nbytes
-        self.span = _widest_span(rows) if metric.min_span else np.inf
+        self.span = dense_span(rows) if metric.min_span else np.inf
 
     def rows(self) -> np.ndarray:
         return self._scanner.rows(checkpoint)
@@ -44,7 +45,7 @@ class ScanBackend(BatchedBackend):
     ) -> np.ndarray:
         queries, rows = row_major(queries, DOUBLE, n_jobs), row_major(rows, DOUBLE, n_jobs)
         if metric.min_span:
-            require_span(_widest_span(np.vstack([queries, rows])), metric)
+            require_span(dense_span(queries, rows), metric)
         distances = np.empty((len(queries), len(rows)))
 
         def fill(down: slice, across: slice) -> None:
@@ -57,12 +58,3 @@ class ScanBackend(BatchedBackend):
 
         for_each_block(fill, len(queries), len(rows), rows.shape[1], n_jobs)
         return distances
-
-
-def _widest_span(rows: np.ndarray) -> float:
-    """Gaps aside. A span among the first rows is enough, if it is far from underflow."""
-    for part in rows[:16], rows:
-        spans = np.fmax.reduce(part).astype(np.float64) - np.fmin.reduce(part)
-        if (span := float(np.fmax.reduce(spans, initial=0))) > 1e-100:
-            break
-    return span

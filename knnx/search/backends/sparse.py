@@ -7,9 +7,10 @@ import numpy as np
 from knnx.core.dispatch import kernels
 from knnx.errors import MagnitudeError
 from knnx.search.backends.batches import BatchedBackend
-from knnx.search.backends.compressed import compress, widest_span
+from knnx.search.backends.compressed import compress
 from knnx.search.backends.inverted import build_index, sparse_measure
 from knnx.search.backends.pairwise import for_each_block
+from knnx.search.backends.spans import sparse_span
 from knnx.search.finite import require_span
 from knnx.search.metrics import Metric
 from knnx.search.sparse import as_csr, is_sparse
@@ -18,7 +19,10 @@ from knnx.search.sparse import as_csr, is_sparse
 DENSE_CELLS_PER_STORED = 10
 PAIRWISE_QUERIES = 512  # enough to repay sorting a block of rows by column
 FEW_QUERIES = 64
-CELLS_PER_TERM = 8  # stored in a row, for each term that the tasks are sized by
+# Tasks are sized in the terms of dense rows. At this many for a pair, a block's sums fit the
+# first-level cache.
+MIN_PAIR_TERMS = 5
+CELLS_PER_TERM = 8  # stored in a row
 
 
 class SparseBackend(BatchedBackend):
@@ -39,7 +43,7 @@ class SparseBackend(BatchedBackend):
         self.searcher = build_index(stored, metric, measure, n_jobs)
         self.nbytes = self.searcher.nbytes + sum(part.nbytes for part in stored[:3])
         if metric.min_span:
-            self.span = widest_span(stored)
+            self.span = sparse_span(stored)
 
     def convert(self, batch: Any) -> Any:
         return compress(batch).compiled()
@@ -53,7 +57,7 @@ class SparseBackend(BatchedBackend):
         sides = compress(queries, n_jobs), compress(rows, n_jobs)
         left, right = (side.compiled() for side in sides)
         if metric.min_span:
-            require_span(widest_span(*sides), metric)
+            require_span(sparse_span(*sides), metric)
         measure = sparse_measure(metric, rows.shape[1], not (is_sparse(rows) or is_sparse(queries)))
         pairwise_keys = kernels("sparse").pairwise_keys
         distances = blocks = np.empty((len(left), len(right)))
@@ -67,7 +71,7 @@ class SparseBackend(BatchedBackend):
                 raise MagnitudeError
 
         row_cells = max(len(side.cells) // (len(side.starts) - 1) for side in sides)
-        n_terms = row_cells // CELLS_PER_TERM + 1
+        n_terms = MIN_PAIR_TERMS + row_cells // CELLS_PER_TERM
         for_each_block(fill, len(left), len(right), n_terms, n_jobs, PAIRWISE_QUERIES)
         return distances
 

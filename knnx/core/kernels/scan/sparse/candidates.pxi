@@ -2,8 +2,8 @@
 # Most fall beyond it while they wait, so little more than k rows are read and verified.
 #
 # Uses: base/numbers, base/memory, base/checkpoint, collect/neighbors, collect/collector,
-# scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds, scan/sparse/columns, scan/sparse/postings,
-# scan/sparse/queries
+# scan/sparse/rows, scan/sparse/keys, scan/sparse/bounds, scan/sparse/columns, scan/sparse/sweep,
+# scan/sparse/postings, scan/sparse/queries
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -98,10 +98,10 @@ cdef int verify_together(Collector* collector, const Index* index, Query* query)
         for at in range(columns.n_rows):
             columns.rows[at] = stored_row(index, query.candidates[at].row - first_row)
         sort_by_column(&index.key_formula, &columns)
-        find_keys(index.key_formula, query.row, False, &columns)
+        find_keys(index.key_formula, &query.row, 1, False, &columns)
         for at in range(columns.n_rows):
             row = query.candidates[at].row - first_row
-            offer_verified(collector, index, query, columns.totals[at], row)
+            offer_verified(collector, index, query, columns.keys[at], row)
     finally:
         free(scratch)
     query.n_candidates = 0

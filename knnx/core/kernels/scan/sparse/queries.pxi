@@ -82,8 +82,7 @@ cdef void start_query(
     if query.bounds.are_valid:
         query.filter = filter_for(&index.formula, &query.bounds, key_in(cutoff))
         find_columns(query, index, row)
-    cdef Py_ssize_t mean_count = index.rows.starts[index.rows.n_rows] // index.rows.n_rows
-    query.is_long = query.row.count > LONG_RATIO * mean_count + MIN_LONG
+    query.is_long = query.row.count > LONG_RATIO * mean_count(&index.rows) + MIN_LONG
     # Only `compare_rows` tells whether two rows share a column, and it reads them unshifted.
     query.scores_every_row = query.n_dense or query.is_long or index.origin.count
 

@@ -125,6 +125,11 @@ cdef inline SparseRow read_row(
     return row
 
 
+cdef inline Py_ssize_t mean_count(const SparseMatrix* matrix) noexcept nogil:
+    """The number of cells that a row stores, on average."""
+    return matrix.starts[matrix.n_rows] // matrix.n_rows
+
+
 cdef inline bint reads_whole(const SparseMatrix* matrix, bint as_unit_rows) noexcept nogil:
     """Whether every cell is read as a whole number."""
     return matrix.longest <= 1 if as_unit_rows else matrix.all_whole
