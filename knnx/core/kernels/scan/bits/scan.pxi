@@ -67,15 +67,16 @@ cdef inline void prefetch_part(
 
 cdef inline bint may_want(
     Collector* collector, const BitTable* table, BitFormula formula, const BitBlock* block,
-    const BitQuery* query, Py_ssize_t count,
+    const BitQuery* query, Py_ssize_t count, int32_t fewest_bits,
 ) noexcept nogil:
-    """False if the collector would refuse every row of the block with this count, or a lower one.
+    """False if the collector would refuse every row of the block with this count, or a lower one,
+    that has `fewest_bits` or more.
 
-    Such a row has at least the block's fewest bits, and at least those that it shares. By the
+    Such a row has at least that many bits, and at least those that it shares. By the
     formulas' first property its key is no lower than that of a row with just that many, and by the
     second that key does not fall as the count falls. Nor is its number below the block's lowest.
     """
-    cdef double shared = shared_bits(query, count), in_row = max(shared, <double>block.fewest_bits)
+    cdef double shared = shared_bits(query, count), in_row = max(shared, <double>fewest_bits)
     cdef double key = key_from_counts(formula, table.n_columns, query.n_bits, in_row, shared)
     return would_take(collector, query.number, key, block.lowest_row)
 
@@ -88,7 +89,9 @@ cdef inline bint update_least_count(
     cdef Py_ssize_t lowest = max(query.n_bits + block.fewest_bits - table.n_columns, 0)
     cdef Py_ssize_t highest = min(query.n_bits, <Py_ssize_t>block.most_bits) << query.in_halves
     cdef Py_ssize_t count = min(max(query.least_count, lowest), highest + 1)
-    while count > lowest and may_want(collector, table, formula, block, query, count - 1):
+    while count > lowest and may_want(
+        collector, table, formula, block, query, count - 1, block.fewest_bits
+    ):
         count -= 1
     query.least_count = count
     return count <= highest
@@ -98,16 +101,26 @@ cdef int offer_marked(
     Collector* collector, const BitTable* table, BitFormula formula, const BitBlock* block,
     BitQuery* query, const Counters* counters,
 ) except -1 nogil:
-    """In each word the highest counts go first, so that the falling limit spares the others."""
-    cdef Py_ssize_t least = query.least_count, word, excess
+    """The likeliest rows go first, so that the falling limit spares the others.
+
+    Those are in the word whose rows have as many bits as the query, and have its highest counts.
+    """
+    cdef const int32_t* n_bits = table.n_bits + block.first_position
+    cdef Py_ssize_t least = query.least_count, n_words = words_for(block.n_positions)
+    cdef Py_ssize_t first_word = 0, step, word, excess
     cdef int top_plane = query.columns.top_plane
     cdef uint64_t marked, best
-    for word in range(words_for(block.n_positions)):
+    for word in range(1, n_words):
+        first_word += n_bits[word * WORD_BITS] < query.n_bits
+    for step in range(n_words):
+        word = first_word + step if first_word + step < n_words else n_words - 1 - step
         marked = plane_word(counters, top_plane, word)
         marked &= first_bits(min(block.n_positions - word * WORD_BITS, <Py_ssize_t>WORD_BITS))
         while marked:
             best = take_highest(counters, top_plane, word, marked, &excess)
-            if not may_want(collector, table, formula, block, query, least + excess):
+            if not may_want(
+                collector, table, formula, block, query, least + excess, n_bits[word * WORD_BITS]
+            ):
                 query.least_count = max(query.least_count, least + excess + 1)
                 break
             offer_rows(
