@@ -11,7 +11,7 @@ from knnx.search.backends.spans import dense_span
 from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.finite import require_finite, require_span
 from knnx.search.metrics import Formula, Metric
-from knnx.search.prepare import DOUBLE, row_major
+from knnx.search.prepare import DOUBLE, cell_type, row_major
 from knnx.search.threads import for_each_range, thread_count
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 TASK_TERMS = 1 << 21
 TASK_QUERIES = 128  # enough to repay laying the rows out by column
 MIN_TASK_ROWS = 64
+OVERHEAD = 8  # Reading a row or a query costs about as much as this many of its distances.
 
 
 def compiled_measure(formula: Formula) -> "Measure":
@@ -31,14 +32,12 @@ def pairwise_distances(
     queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None
 ) -> np.ndarray:
     formula = metric.formula(rows.shape[1])
-    # In a plain sum, a cell that is not finite gives such a key, which the kernel reports.
-    if formula.key != "sum" or formula.term == "largest":
+    # Under the other formulas, a cell that is not finite gives such a key, and the kernel says so.
+    if formula.term in ("largest", "different") or formula.key == "minkowski":
         require_finite(queries)
         require_finite(rows)
-    if formula.unit_rows:
-        left, right = unit_rows(queries, n_jobs), unit_rows(rows, n_jobs)
-    else:
-        left, right = row_major(queries, DOUBLE, n_jobs), row_major(rows, DOUBLE, n_jobs)
+    left = unit_rows(queries, n_jobs) if formula.unit_rows else row_major(queries, DOUBLE, n_jobs)
+    right = row_major(rows, cell_type(rows.dtype), n_jobs)
     if metric.min_span:
         require_span(dense_span(left, right), metric)
     measure = compiled_measure(formula)
@@ -51,9 +50,6 @@ def pairwise_distances(
 
     min_height = 1 if formula.key == "minkowski" else TASK_QUERIES  # libm outweighs the layout
     for_each_block(fill, len(left), len(right), right.shape[1], n_jobs, min_height)
-    if formula.unit_rows:
-        distances[kernels().is_zero(left)] = 1
-        distances[:, kernels().is_zero(right)] = 1
     return distances
 
 
@@ -66,11 +62,12 @@ def for_each_block(
     min_height: int = TASK_QUERIES,
 ) -> None:
     """Call `fill(queries, rows)` on blocks that cover the matrix, on several threads."""
-    if n_queries * n_rows * n_columns <= TASK_TERMS:
+    query_terms = (n_rows + OVERHEAD) * n_columns
+    if (n_queries + OVERHEAD) * query_terms <= TASK_TERMS:
         fill(slice(0, n_queries), slice(0, n_rows))
         return
-    height = min(n_queries, max(min_height, TASK_TERMS // (n_rows * n_columns)))
-    width = max(MIN_TASK_ROWS, TASK_TERMS // (height * n_columns))
+    height = min(n_queries, max(min_height, TASK_TERMS // query_terms))
+    width = max(MIN_TASK_ROWS, TASK_TERMS // ((height + OVERHEAD) * n_columns))
     n_down, n_threads = -(-n_queries // height), thread_count(n_jobs)
     # The blocks are evened out, so that the threads finish together.
     n_rounds = -(-n_down * -(-n_rows // width) // n_threads)

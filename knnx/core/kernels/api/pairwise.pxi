@@ -1,7 +1,7 @@
 # Every key from some queries to all rows.
 #
 # Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/terms, metric/formula,
-# metric/keys, metric/sums
+# metric/keys, metric/sums, tree/zero_rows
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
@@ -19,12 +19,14 @@ cdef struct Panel:
     double* columns
     double* sums
     int32_t* numbers  # 0, 1, 2 and so on
+    double* lengths  # of its rows, where they are read as unit rows
 
 
 def pairwise_keys(Measure measure, queries, array, double[:, :] keys, bint rooted):
     """Fill `keys`, whose rows are contiguous. False if one is not finite.
 
-    With `rooted`, the keys are sums of squares, and their roots are written.
+    `queries` are float64, and already unit rows if the formula has those. With `rooted`, the keys
+    are sums of squares, and their roots are written.
     """
     cdef Matrix rows = view_of(array)
     cdef const double* cells = doubles_of(queries)
@@ -32,20 +34,27 @@ def pairwise_keys(Measure measure, queries, array, double[:, :] keys, bint roote
     cdef Panel panel
     panel.height = round_up(min(PANEL_CELLS // n_columns + 1, rows.n_rows), TILE * LANES)
     cdef char* scratch = allocate_scratch(lay_out_panel(&panel, n_columns, NULL))
-    cdef bint finite = True
+    cdef bint finite = True, has_zero_row, is_zero_query
     with nogil:
         lay_out_panel(&panel, n_columns, aligned(scratch))
         memset(panel.columns, 0, panel.height * n_columns * sizeof(double))
         for at in range(panel.height):
             panel.numbers[at] = <int32_t>at
+        rows.as_unit_rows, rows.lengths = measure.formula.unit_rows, panel.lengths
         while first < rows.n_rows:
             count = min(panel.height, rows.n_rows - first)
+            has_zero_row = rows.as_unit_rows and measure_panel(&rows, count, panel.lengths)
             read_columns(&rows, panel.numbers, count, panel.columns, panel.height)
             for query in range(keys.shape[0]):
                 finite &= write_panel_keys(
                     &measure.formula, cells + query * n_columns, &panel, count, n_columns,
                     &keys[query, first], rooted,
                 )
+                is_zero_query = rows.as_unit_rows and is_zero_row(
+                    cells + query * n_columns, n_columns
+                )
+                if has_zero_row or is_zero_query:
+                    set_zero_rows_apart(is_zero_query, panel.lengths, count, &keys[query, first])
             rows.cells = row_address(&rows, count)
             first += count
         free(scratch)
@@ -56,7 +65,30 @@ cdef size_t lay_out_panel(Panel* panel, Py_ssize_t n_columns, char* cursor) noex
     panel.columns = <double*>carve(&cursor, panel.height * n_columns * sizeof(double))
     panel.sums = <double*>carve(&cursor, panel.height * sizeof(double))
     panel.numbers = <int32_t*>carve(&cursor, panel.height * sizeof(int32_t))
+    panel.lengths = <double*>carve(&cursor, panel.height * sizeof(double))
     return <size_t>cursor
+
+
+cdef bint measure_panel(const Matrix* rows, Py_ssize_t count, double* lengths) noexcept nogil:
+    """Whether there is a zero row. A length is negated if its row must first be scaled."""
+    cdef bint has_zero_row = False
+    cdef Py_ssize_t at
+    cdef Row row
+    for at in range(count):
+        row = measured_row(rows, at)
+        lengths[at] = row.length if row.scale == 1 else -row.length
+        has_zero_row |= row.length == 0
+    return has_zero_row
+
+
+cdef inline void set_zero_rows_apart(
+    bint is_zero_query, const double* lengths, Py_ssize_t count, double* keys
+) noexcept nogil:
+    """A zero row is at 1 from every row."""
+    cdef Py_ssize_t at
+    for at in range(count):
+        if is_zero_query or lengths[at] == 0:
+            keys[at] = 1
 
 
 cdef inline bint write_panel_keys(
