@@ -1,7 +1,8 @@
 """Search of dense rows for the metrics that no transformation reduces to the tree's sums.
 
 Rows are scanned in blocks, one row in each vector lane. Similar rows share a block, and each block
-has a box, so that a query skips the blocks that cannot hold a neighbour.
+has a box, so that a query skips the blocks that cannot hold a neighbour. Keys that the caller
+has computed are scanned here too.
 
 setup.py compiles this source once for each instruction set.
 """
@@ -31,4 +32,11 @@ include "kernels/scan/blocks/search.pxi"
 include "kernels/api/searcher.pxi"
 include "kernels/api/segments.pxi"
 include "kernels/api/scanner.pxi"
+include "kernels/api/selector.pxi"
 include "kernels/api/projection.pxi"
+
+
+cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
+    if isinstance(searcher, Selector):
+        return select_batch(collector, <GivenKeys?>queries)
+    return scan_batch(collector, <Scanner>searcher, queries)

@@ -38,13 +38,6 @@ def owners(offsets: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def keep(found: Neighborhoods, kept: np.ndarray) -> Neighborhoods:
-    """The neighbours at which the mask `kept` is true."""
-    places = np.flatnonzero(kept)
-    offsets = places.searchsorted(found.offsets)
-    return Neighborhoods(found.distances[places], found.indices[places], offsets)
-
-
 def joined(parts: Sequence[Neighborhoods]) -> Neighborhoods:
     """The queries of each part in turn."""
     distances, indices, offsets = zip(*parts, strict=True)

@@ -220,3 +220,14 @@ def test_each_columns_share_of_a_distance(metric, params, expected):
     query, rows = np.ones(3), np.array([[2.0, 3, 5], [1, 1, 1]])
     shares = resolve_metric(metric, params=params).column_shares(query, rows, np.arange(3))
     assert_allclose(shares, [np.divide(expected, sum(expected)), [0, 0, 0]], atol=1e-15)
+
+
+def test_a_function_may_return_infinity():
+    rows = np.arange(4.0)[:, None]
+    metric = resolve_metric(lambda a, b: np.inf if b[0] % 2 else abs(a[0] - b[0]))
+    index, expected = StaticIndex(rows, metric), [0, 2, np.inf, np.inf]
+    distances, indices = index.nearest(rows[:1], 4)
+    assert (distances.tolist(), indices.tolist()) == ([expected], [[0, 2, 1, 3]])
+    assert index.within(rows[:1], np.inf).distances.tolist() == expected
+    assert index.count_within(rows[:1], 1e300) == 2
+    assert pairwise(rows[:1], rows, metric).tolist() == [[0, np.inf, 2, np.inf]]

@@ -1,6 +1,5 @@
 """Search by calling a Python function on every pair of rows."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -8,42 +7,81 @@ import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Place
 from knnx.search.backends.precomputed import PrecomputedBackend
+from knnx.search.backends.protocol import Backend
 from knnx.search.metrics import Metric
 from knnx.search.metrics.function import Function
+from knnx.search.metrics.precomputed import Precomputed
 from knnx.search.prepare import OwnRows
+from knnx.search.results import Neighborhoods
+from knnx.search.sparse import is_sparse
 
 
-class FunctionBackend(PrecomputedBackend):
-    """Selects as from a precomputed matrix, whose blocks are computed as they are read."""
+class FunctionBackend(Backend):
+    """Selects as from a precomputed matrix, whose rows are computed as they are read.
+
+    It uses one thread: the function may not be safe on more, and it holds the GIL anyway.
+    """
 
     paths = ("function",)
     path = "function"
-    is_threaded = False  # The function may not be safe on threads, and it holds the GIL anyway.
+    takes_sparse_queries = True
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
         return isinstance(metric, Function)
 
+    def __init__(
+        self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
+    ) -> None:
+        self.metric, self._rows = metric, rows if may_keep else rows.copy()
+        self.nbytes = (rows.data if is_sparse(rows) else rows).nbytes
+        among_rows = _Keys(self._rows, self._rows, metric)
+        self._selection = PrecomputedBackend(among_rows, Precomputed(), 1, None, may_keep=True)
+
+    def rows(self) -> Any:
+        return self._rows.copy()
+
+    def nearest(
+        self,
+        queries: Any,
+        k: int,
+        n_jobs: int | None,
+        keep_self: bool,
+        allowed: np.ndarray | None,
+        max_keys: np.ndarray | None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self._selection.nearest(self._matrix(queries), k, 1, keep_self, allowed, max_keys)
+
+    def within(
+        self,
+        queries: Any,
+        max_keys: float | np.ndarray,
+        n_jobs: int | None,
+        keep_self: bool,
+        allowed: np.ndarray | None,
+    ) -> Neighborhoods:
+        return self._selection.within(self._matrix(queries), max_keys, 1, keep_self, allowed)
+
     @staticmethod
     def pairwise(queries: Any, rows: Any, metric: Any, n_jobs: int | None) -> np.ndarray:
-        return _Distances(queries, rows, metric)[:]
+        return metric.distances(_Keys(queries, rows, metric)[:])
 
-    def _matrix(self, queries: Any) -> Any:
+    def _matrix(self, queries: Any) -> "_Keys | None":
         if queries is None:
-            queries = OwnRows(self._rows)
+            return None
         ready = queries.values if isinstance(queries, OwnRows) else self.metric.transform(queries)
-        return _Distances(ready, self._rows, self.metric)
+        return _Keys(ready, self._rows, self.metric)
 
 
-@dataclass
-class _Distances:
-    queries: Any
-    rows: Any
-    metric: Any
+class _Keys:
+    """Stands for the array of the keys from `queries` to `rows`. A slice of it is computed."""
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.queries.shape[0], self.rows.shape[0]
+    nbytes = 0
+
+    def __init__(self, queries: Any, rows: Any, metric: Any) -> None:
+        self.queries, self.rows, self.metric = queries, rows, metric
+        self.shape = queries.shape[0], rows.shape[0]
+        self.size = self.shape[0] * self.shape[1]
 
     def __getitem__(self, place: slice) -> np.ndarray:
         function, keywords = self.metric.function, self.metric.keywords
@@ -65,7 +103,7 @@ class _Distances:
                 Place(numbers[query], unit="query"),
                 f" and training row {row}.",
             )
-        return block
+        return self.metric.keys(block)
 
 
 def _each_row(rows: Any) -> list[Any]:

@@ -43,7 +43,7 @@ class Backend(Protocol):
 
     @abstractmethod
     def rows(self) -> Any:
-        """A copy of the rows, from which an equal backend can be built."""
+        """The rows, from which an equal backend can be built. A copy, unless precomputed."""
 
     @abstractmethod
     def nearest(

@@ -1,5 +1,6 @@
 """A Python function of two rows."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from knnx.errors import InputError, InputTypeError, Option
 from knnx.search.metrics.base import Metric
 
+INFINITE_KEY = sys.float_info.max
+
 
 class Function(Metric):
-    """`function(query, row, **options)` gives the distance, and that is the key."""
+    """`function(query, row, **options)` gives the distance."""
 
     names = ("pyfunc",)  # scikit-learn's name, with the function as the option "func"
     options = None
@@ -32,6 +35,14 @@ class Function(Metric):
     def transform(self, rows: Any) -> Any:
         self.check_cells(rows)
         return np.ascontiguousarray(rows, np.float64) if isinstance(rows, np.ndarray) else rows
+
+    def keys(self, distances: np.ndarray) -> np.ndarray:
+        """In place. The kernels take an infinite key for an overflow, so a finite one stands in."""
+        return distances.clip(-INFINITE_KEY, INFINITE_KEY, distances)
+
+    def distances(self, keys: np.ndarray) -> np.ndarray:
+        keys[np.abs(keys) == INFINITE_KEY] *= np.inf
+        return keys
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
         raise InputTypeError("A function's distance cannot be divided among the columns.")

@@ -141,9 +141,9 @@ cdef size_t lay_out_group(Group* group, uint64_t** present, char* cursor) noexce
     return <size_t>cursor
 
 
-cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
+cdef int scan_batch(Collector* collector, Scanner scanner, queries) except -1:
     cdef const double[:, ::1] cells = queries
-    cdef const Blocks* blocks = &(<Scanner>searcher).blocks
+    cdef const Blocks* blocks = &scanner.blocks
     cdef Group group
     cdef uint64_t* present
     group.blocks, group.first = blocks, 0
