@@ -34,7 +34,11 @@ WRITERS: dict[str, Callable[[BinaryIO, list[str]], Writer]] = {
     ".parquet": ParquetWriter,
     ".pq": ParquetWriter,
 }
-COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+COMPRESSORS: dict[str, Any] = {
+    ".gz": partial(gzip.open, compresslevel=6),  # as the gzip command; Python's 9 is much slower
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 OTHER_FORMATS = re.compile(
     r"\.(xls[mb]?|ods|feather|arrow|ipc|orc|avro|h5|hdf5?|np[yz]|pkl|pickle|db|sqlite3?|dta|sav"
     r"|rds|arff|html?|xml|ya?ml|pdf|docx?|zip|zst|tar|tgz|7z|knnx)"

@@ -1,8 +1,7 @@
 """Comma- and tab-separated text."""
 
 import re
-from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,10 @@ from knnx.cli.writers.base import Column, Writer
 from knnx.escaping import printable
 
 FORMULA = re.compile(r"\s*[-+=@]")
+# A signed number or a lone sign, which a spreadsheet does not run.
 HARMLESS = re.compile(r"[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]")
-ORDINARY_TEXT = re.compile(r"\w[\w .:/-]*")  # needs neither quotes nor an apostrophe
+# Text such as "Order 7/b" or "-0.25", which needs neither quotes nor an apostrophe.
+is_ordinary = re.compile(r"\w[\w .:/-]*|-\d+(?:\.\d+)?").fullmatch
 
 
 class Fields(np.ndarray):
@@ -35,7 +36,7 @@ class DelimitedWriter(Writer):
             self._write_header()
 
     def _write_header(self) -> None:
-        self._write_lines([[self._field(name)] for name in self.header])
+        self._write_lines([[self._escaped(name)] for name in self.header])
 
     def _write_lines(self, columns: list[list[str]]) -> None:
         text = "\n".join(map(self.separator.join, zip(*columns, strict=True))) + "\n"
@@ -49,14 +50,15 @@ class DelimitedWriter(Writer):
             # Or 1, 1.0 and True would be one value.
             column = np.where(pd.isna(column), np.array(None), np.frompyfunc(str, 1, 1)(column))
         codes, distinct = pd.factorize(column)
-        spell: Callable[[Any], str] = repr if distinct.dtype.kind in "biuf" else self._field
+        if distinct.dtype.kind in "biuf":
+            fields = list(map(repr, distinct.tolist()))
+        else:
+            texts = map(str, distinct.tolist())
+            fields = [text if is_ordinary(text) else self._escaped(text) for text in texts]
         gap = '""' if len(self.header) == 1 else ""  # a blank line would be no row
-        return np.array([*map(spell, distinct.tolist()), gap], object).take(codes).view(Fields)
+        return np.array([*fields, gap], object).take(codes).view(Fields)
 
-    def _field(self, cell: Any) -> str:
-        text = str(cell)
-        if ORDINARY_TEXT.fullmatch(text):
-            return text
+    def _escaped(self, text: str) -> str:
         text = printable(text) if self.to_terminal else re.sub(r"\r\n?", "\n", text)
         if FORMULA.match(text) and not HARMLESS.fullmatch(text):
             text = f"'{text}"
