@@ -83,6 +83,7 @@ def tune(
         n_wanted = VALIDATION_ROWS_FOR_RARE_CLASSES if is_for_rare else VALIDATION_ROWS
         folds = enough_folds(folds, n_wanted, data)
     grids = candidates.grids(chosen_scoring, largest_k(folds, len(data.table)))
+    grids = [part for grid in grids for part in grid.parts(data, folds, chosen_scoring)]
 
     to_fit = [whole] if data is whole else [data, whole]
     n_rows_of_work = sum(grid.n_rows_of_work(folds, len(data.table)) for grid in grids)

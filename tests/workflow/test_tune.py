@@ -226,3 +226,13 @@ def test_the_winner_is_the_best_by_the_scoring(scoring):
     scores = result.table[scoring]
     best = result.table.loc[scores.idxmin() if scoring == "log_loss" else scores.idxmax()]
     assert (result.model.n_neighbors, result.model.weights) == (best.n_neighbors, best.weights)
+
+
+def test_a_grid_that_is_scored_in_parts_gives_the_same_result(monkeypatch):
+    options = {"metric": "euclidean", "n_neighbors": range(1, 6), "scoring": "log_loss"}
+    whole = knnx.tune(*knnx.load_wine(), **options)
+    monkeypatch.setattr("knnx.workflow.validation.grid.MAX_SHARES_HELD", 2000)
+    parted = knnx.tune(*knnx.load_wine(), **options)
+    assert parted.table["n_neighbors"].tolist() == [1, 2, 1, 2, 3, 4, 3, 4, 5, 5]
+    assert sorted(parted.table.to_numpy().tolist()) == sorted(whole.table.to_numpy().tolist())
+    assert parted.best_params == whole.best_params

@@ -135,15 +135,8 @@ class Report(Displayed):
     def plot(self, path: FilePath | None = None) -> "Figure":
         """Draw the test rows' results, and the score against k as the training rows show it."""
         plots.require_drawable(path)
-        pipeline = self.model.pipeline
-        settings, n_rows = pipeline.settings, len(pipeline.table)
-        data = Dataset.of(pipeline)
-        folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
-        most = min(max(DEFAULT_MAX_K, settings.n_neighbors), largest_k(folds, n_rows))
-        grid = Grid(settings, [settings.weights], [settings.class_weight], range(1, most + 1))
-        scores = score_grid(data, folds, grid, self.scoring, pipeline.n_jobs, Stages(None, 0))
-        panels = [k_curves(scores.table, scores.card, settings), *self.panels()]
-        return plots.draw(path, panels + weight_panels(self.model), self.n_classes_shown)
+        panels = [self._k_curve(), *self.panels(), *weight_panels(self.model)]
+        return plots.draw(path, panels, self.n_classes_shown)
 
     def blocks(self, spell: Spell = str) -> list[Block]:
         settings = self.model.pipeline.settings
@@ -186,6 +179,18 @@ class Report(Displayed):
 
     @abstractmethod
     def _details(self) -> dict[str, Any]: ...
+
+    def _k_curve(self) -> plots.Panel:
+        pipeline, scoring = self.model.pipeline, self.scoring
+        settings, data = pipeline.settings, Dataset.of(pipeline)
+        folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
+        most = min(max(DEFAULT_MAX_K, settings.n_neighbors), largest_k(folds, len(data.table)))
+        grid = Grid(settings, [settings.weights], [settings.class_weight], range(1, most + 1))
+        tables = []
+        for part in grid.parts(data, folds, scoring):
+            scores = score_grid(data, folds, part, scoring, pipeline.n_jobs, Stages(None, 0))
+            tables.append(scores.table)
+        return k_curves(pd.concat(tables, ignore_index=True), scores.card, settings)
 
     def _tables(self) -> list[Block]:
         return []

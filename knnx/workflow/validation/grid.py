@@ -21,6 +21,7 @@ from knnx.workflow.validation.folds import Fold, largest_k
 from knnx.workflow.validation.scorecard import Scorecard
 
 DEFAULT_MAX_K = 30
+MAX_SHARES_HELD = 1 << 24  # 128 MB, for all the test rows, classes and settings of one grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,18 @@ class Grid:
             replace(self.settings, weights=weights, class_weight=class_weight)
             for weights, class_weight in product(self.weightings, self.class_weights)
         ]
+
+    def parts(self, data: Dataset, folds: list[Fold], scoring: Scoring) -> list["Grid"]:
+        """Grids of fewer ks, if the classes' shares at every k would take too much memory.
+
+        A learned grid stays whole, since each part would learn its distances again.
+        """
+        if not scoring.needs_shares or self.settings.is_learned:
+            return [self]
+        n_tested = sum(len(fold.test) for fold in folds)
+        shares_per_k = n_tested * (data.targets.n_classes or 1) * len(self.votes)
+        step = max(1, MAX_SHARES_HELD // shares_per_k)
+        return [replace(self, ks=self.ks[at : at + step]) for at in range(0, len(self.ks), step)]
 
     def n_rows_of_work(self, folds: list[Fold], n_rows: int) -> int:
         """For the progress bar. Learning counts as much as testing the rows that it learns from."""
