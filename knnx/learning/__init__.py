@@ -7,10 +7,12 @@ docs/learning.md explains the method, and `learn` runs it. In the order of the w
 
     sampling   puts the rows in an order of their own, and deals them into folds
     columns    codes each number and category
-    features   adds linear scores to the codes, by `ridge`
+    features   adds linear scores to the codes, by ridge regression
     scales     gives each feature a weight and a rising curve, and mixes the heaviest
-    descent    fits those to lower the `loss` of the held-out rows' votes
-    distance   is the result, made of `curves`
+    descent    fits those to lower the error of the held-out rows' votes
+    distance   is the result
+
+Their tools are `curves` (piecewise-linear maps), `ridge`, `loss` and `moments`.
 """
 
 from knnx.learning.descent import N_NEIGHBORS

@@ -9,6 +9,9 @@ import numpy as np
 from knnx.core.curves import add_height_gradient, add_heights, locate
 
 MAX_KNOTS = 9
+# Knots lie closer in the tails, so that an outlier flattens only a few rows' differences.
+EVEN_QUANTILES = np.linspace(0, 1, MAX_KNOTS)
+KNOT_QUANTILES = (EVEN_QUANTILES + np.sin(EVEN_QUANTILES * np.pi / 2) ** 2) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +115,5 @@ def choose_knots(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return distinct, ranks
     # By rank alone, a column that is 0 in most rows would have no knot among its other values.
     quantiles = (ranks - ranks[0]) / (ranks[-1] - ranks[0]) / 2 + np.linspace(0, 0.5, len(ranks))
-    # Knots lie closer in the tails, so that an outlier flattens only a few rows' differences.
-    even = np.linspace(0, 1, MAX_KNOTS)
-    wanted = (even + np.sin(even * np.pi / 2) ** 2) / 2
-    chosen = np.unique(np.searchsorted(quantiles, wanted))
+    chosen = np.unique(np.searchsorted(quantiles, KNOT_QUANTILES))
     return distinct[chosen], ranks[chosen]

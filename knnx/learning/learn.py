@@ -16,7 +16,7 @@ from knnx.learning.scales import Scales, trend_slope
 # The Euclidean lengths of the first weights, of the columns' codes and of the linear scores.
 CODES_WEIGHT, SCORES_WEIGHT = 1.4, 0.6
 MIN_RELEVANCE = 0.1  # A column with no correlation may still matter together with another.
-N_PAIRS_WEIGHED = 500
+N_PAIRS_WEIGHED = 500  # pairs of rows, over which each column's share of the distance is measured
 
 
 def learn_distance(
@@ -39,7 +39,7 @@ def learn_distance(
     progress : called with the steps done and the steps in all.
     """
     rows = sample_rows(values, targets, groups)
-    values, targets = values[rows] + 0.0, targets[rows]
+    values, targets = values[rows] + 0.0, targets[rows]  # Adding 0 turns -0.0 into 0.0.
     folds = deal_folds(targets, None if groups is None else groups[rows])
     loss: Loss = SquaredLoss(targets) if n_classes is None else BrierLoss(targets, n_classes)
 
