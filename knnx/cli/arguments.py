@@ -155,6 +155,12 @@ def _score(commands: Any) -> None:
         action=BooleanOptionalAction,
         help="score training rows without, or with, their own votes (default: cross-validate them)",
     )
+    parser.add_argument(
+        "--no-groups",
+        dest="groups",
+        action="store_false",
+        help="also score new rows of the groups that the model trained on",
+    )
 
 
 def _explain(commands: Any) -> None:

@@ -14,7 +14,9 @@ from knnx.predict import Classify, Regress
 from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.storage import Container, ContainerError, FilePath, read_container, write_container
-from knnx.tables import Places, Schema, Table, has_fields, require
+from knnx.tables import Name, Places, Schema, Table, has_fields, require
+from knnx.tables.read.cells import Cells
+from knnx.tables.screen.groups import group_codes
 from knnx.workflow.display import json_values
 from knnx.workflow.fitting.learned_encoder import LearnedEncoder
 from knnx.workflow.fitting.pipeline import Pipeline
@@ -40,6 +42,7 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
         "source": table.places.source,
         "unit": table.places.unit,
         "ids": None if table.ids is None else json_values(table.ids),
+        "groups": _group_state(table),
         "in_order": pipeline.in_order,
     }
     arrays = {
@@ -47,8 +50,6 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
         "targets": targets.values,
         "numbers": np.asarray(table.places.numbers, np.int64),
     }
-    if table.groups is not None:
-        arrays["groups"] = table.groups.astype(np.int64)
     arrays |= {
         LEARNED_PREFIX + name: each for name, each in pipeline.encoder.learned_arrays().items()
     }
@@ -87,7 +88,7 @@ def _from_format_1(saved: Container) -> Container:
     cells = saved.arrays["bytes"].view("<i8").astype(np.int64, copy=False).reshape(-1, n_rows)
     require(len(cells) > 2, "rows")
     arrays = {"columns": cells[:-2].view(np.float64), "targets": cells[-2], "numbers": cells[-1]}
-    added_in_format_2 = {"task": Classify.name, "ids": None, "in_order": False}
+    added_in_format_2 = {"task": Classify.name, "ids": None, "groups": None, "in_order": False}
     return Container(1, saved.description | added_in_format_2, arrays)
 
 
@@ -109,15 +110,18 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
     require(numbers.dtype == np.int64 and state["unit"] in ("line", "row"), "rows")
     targets = _targets(state, arrays["targets"])
     labels = targets.decode(targets.values)
+    places = Places(state["source"], state["unit"], numbers)
+    group_cells = _group_cells(state["groups"], places)
     table = Table(
         schema,
         values,
-        Places(state["source"], state["unit"], numbers),
+        places,
         {},
         pd.Series(labels, dtype=labels.dtype, name=schema.label),
         [],
         task=targets.task_name,
-        groups=_groups(arrays.get("groups"), len(values)),
+        groups=None if group_cells is None else group_codes(group_cells),
+        group_cells=group_cells,
         ids=_ids(state["ids"], len(values)),
     )
     encoder = None
@@ -159,11 +163,22 @@ def _ids(ids: list | None, n_rows: int) -> np.ndarray | None:
     return pd.Series(ids, dtype=None if kinds in ({int}, {float}) else object).to_numpy()
 
 
-def _groups(groups: np.ndarray | None, n_rows: int) -> np.ndarray | None:
-    if groups is None:
+def _group_state(table: Table) -> dict[str, Any] | None:
+    """The groups go by name, so that they are known again in a table to score."""
+    if (cells := table.group_cells) is None:
         return None
-    require(groups.dtype == np.int64 and groups.shape == (n_rows,), "groups")
-    return np.unique(groups, return_inverse=True)[1]
+    # The cells still have the rows that the table has since left out.
+    rows = cells.places.numbers.searchsorted(table.places.numbers)
+    return {"column": cells.name, "names": [cells.texts[code] for code in cells.codes[rows]]}
+
+
+def _group_cells(state: Any, places: Places) -> Cells | None:
+    if state is None:
+        return None
+    require(has_fields(state, column=Name, names=list), "groups")
+    names = state["names"]
+    require(len(names) == len(places.numbers) and set(map(type, names)) == {str}, "groups")
+    return Cells(state["column"], np.array(names, object), places)
 
 
 def _calibration(errors: np.ndarray, spreads: np.ndarray) -> Calibration:
@@ -175,7 +190,7 @@ def _calibration(errors: np.ndarray, spreads: np.ndarray) -> Calibration:
 
 def _require_unicode(description: dict[str, Any]) -> None:
     """JSON can spell half a surrogate pair, which pandas cannot hold as text."""
-    texts = [description.get(key) for key in ("schema", "classes", "ids")]
+    texts = [description.get(key) for key in ("schema", "classes", "ids", "groups")]
     json.dumps(texts, ensure_ascii=False).encode()
 
 

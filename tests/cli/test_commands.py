@@ -138,6 +138,17 @@ def test_a_saved_model_remembers_how_its_rows_may_be_split(knnx, rule):
     assert score_of(knnx, "score", "m", "visits") == expected and expected[0] < 140
 
 
+def test_score_leaves_out_new_rows_of_the_groups_that_trained(knnx):
+    table = visits()
+    table[:120].query("patient_id < 300").to_csv("first", index=False)  # 29 of the 40 patients
+    table[120:].to_csv("later", index=False)
+    table[120:].query("patient_id < 300").to_csv("known", index=False)
+    knnx("fit", "first", "-o", "m")
+    assert "Left out 58 rows whose group" in knnx("score", "m", "later").out
+    assert "--no-groups" in knnx("score", "m", "known").err
+    assert "58 of 58 correct" in knnx("score", "m", "known", "--no-groups").out
+
+
 def test_from_a_table_of_prices_to_an_explained_estimate(knnx):
     houses(150).rename(index="h{}".format).to_csv("houses.csv", index_label="ref")
     assert "--label" in knnx("tune", "houses.csv").err

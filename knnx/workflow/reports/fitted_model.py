@@ -11,7 +11,7 @@ from knnx.workflow.fitting.pipeline import Pipeline, describe_table
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress
 from knnx.workflow.reports.cross_validation import cross_validate
-from knnx.workflow.reports.holdout import REPORTS, predict_test_rows
+from knnx.workflow.reports.holdout import REPORTS, predict_test_rows, without_known_groups
 from knnx.workflow.reports.report import Report
 from knnx.workflow.validation.dataset import Dataset
 from knnx.workflow.validation.scorecard import choose_scoring
@@ -23,17 +23,18 @@ def report_on(
     *,
     scoring: str | None = None,
     leave_one_out: bool | None = None,
+    groups: bool = True,
     progress: Progress | None = None,
     **options: Any,
 ) -> Report:
     """Training rows are left out or, if there are no others, cross-validated.
 
-    With `leave_one_out` given, the model itself answers for every row, as in `Model.score`.
+    With `groups`, new rows of the groups that it trained on are left out too. With `leave_one_out`
+    given, the model itself answers for every row, as in `Model.score`.
     """
     pipeline = model.pipeline
     chosen = choose_scoring(scoring, pipeline.targets)
     test = read_test_table(source, pipeline.table, **options)
-    notes = [*test.notes, *pipeline.encoder.unseen(test)]
     is_seen = _training_rows(pipeline, test) if leave_one_out is None else np.zeros(len(test), bool)
     if is_seen.all():
         data = Dataset.of(pipeline)
@@ -45,8 +46,10 @@ def report_on(
         notes = [Note("training rows", reason), *report.notes]
         return replace(report, notes=notes, was_tuned=pipeline.settings.is_learned)
     if is_seen.any():
-        notes += test.places[is_seen].left_out("that the model trained on")
-        test = test.take(~is_seen)
+        left_out = test.places[is_seen].left_out("that the model trained on")
+        test = replace(test.take(~is_seen), notes=[*test.notes, *left_out])
+    if groups and leave_one_out is None:
+        test = without_known_groups(test, pipeline.table)
     return REPORTS[pipeline.task.name](
         model=model,
         scoring=chosen,
@@ -54,7 +57,7 @@ def report_on(
         seed=None,
         heading=f"{test.places.source}: {counted(len(test), 'row')} to score.",
         setup=f"Trained on {describe_table(pipeline.table, pipeline.targets)}",
-        notes=notes,
+        notes=[*test.notes, *pipeline.encoder.unseen(test)],
         was_tuned=pipeline.settings.is_learned,
     )
 

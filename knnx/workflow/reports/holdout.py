@@ -56,7 +56,7 @@ class Split:
         source, labels = test if isinstance(test, tuple) else (test, None)
         options = {name: value for name, value in options.items() if name != "groups"}
         table = read_test_table(source, data.table, labels, **options)
-        table = _without_known_groups(table, data.table)
+        table = without_known_groups(table, data.table)
         notes = [note.prefixed(f"Test rows, from {table.places.source}:") for note in table.notes]
         return cls(data, data, table, None, "", notes)
 
@@ -86,7 +86,7 @@ class Split:
         )
 
 
-def _without_known_groups(test: Table, training: Table) -> Table:
+def without_known_groups(test: Table, training: Table) -> Table:
     """A separate test table must not put a group on both sides either."""
     if test.groups is None or training.groups is None:
         return test
