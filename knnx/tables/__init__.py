@@ -12,7 +12,7 @@ from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, 
 from knnx.tables.infer.columns import UNKNOWN, Category, Quantity
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
-from knnx.tables.read.cells import Places
+from knnx.tables.read.cells import Cells, Places
 from knnx.tables.read.names import NameFinder
 from knnx.tables.schema import Schema, has_fields, require
 from knnx.tables.screen.leaks import leak_notes
@@ -24,6 +24,7 @@ __all__ = [
     "UNKNOWN",
     "WINE",
     "Category",
+    "Cells",
     "Name",
     "NameFinder",
     "Note",
