@@ -1,6 +1,7 @@
 """scikit-learn's estimator protocol, without importing scikit-learn. Its tags need 1.6."""
 
 import inspect
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ class Estimator:
     _columns: Columns
 
     @classmethod
+    @cache
     def _defaults(cls) -> dict[str, Any]:
         parameters = inspect.signature(cls).parameters
         return {
