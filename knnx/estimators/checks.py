@@ -43,6 +43,11 @@ def require_k(k: Any, n_rows: int, without_self: bool = False) -> None:
         )
 
 
+def is_plain_radius(radius: Any) -> bool:
+    """Whether it is one valid number. `as_radius` takes longer than the search for one query."""
+    return (isinstance(radius, float) or type(radius) is int) and 0 <= radius < 2**63
+
+
 def as_radius(radius: Any, metric: Metric | None = None, name: str = "radius") -> np.ndarray:
     """A number or a list of them, as float64. They may be negative only if the distances may."""
     lowest = -np.inf if metric is not None and metric.allows_negative_keys else 0
@@ -62,8 +67,8 @@ def radius_of_queries(
     radius: Any, n_queries: int, metric: Metric, name: str = "radius"
 ) -> float | np.ndarray:
     """One radius for all the queries, or an array with one for each."""
-    if (isinstance(radius, float) or type(radius) is int) and 0 <= radius < 2**63:
-        return float(radius)  # NumPy's checks would take longer than the search for one query.
+    if is_plain_radius(radius):
+        return float(radius)
     radii = as_radius(radius, metric, name)
     if radii.size not in (1, n_queries):
         raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 from knnx.estimators.base import Estimator
 from knnx.estimators.checks import (
     as_radius,
+    is_plain_radius,
     is_whole,
     radius_of_queries,
     require_choice,
@@ -249,7 +250,7 @@ class RadiusSearch(Search):
 
     def _check_settings(self, n_rows: int, metric: Metric) -> None:
         super()._check_settings(n_rows, metric)
-        if self.radius is not None:
+        if self.radius is not None and not is_plain_radius(self.radius):
             as_radius(self.radius, metric)
 
     def _within(self, state: FittedState, X: Any, radius: Any) -> Neighborhoods:
