@@ -13,6 +13,8 @@ from knnx.distributed.workers import holders_of
 # Uneven, with empty blocks at the ends and in the middle, and blocks smaller than k.
 CUTS = (0, 40, 1, 0, 2, 97, 3, 57, 0)
 N_ROWS = sum(CUTS)
+# The same lengths, in an order that gives each of two workers about half of the rows.
+DEALT_CUTS = (0, 40, 1, 0, 97, 2, 3, 57, 0)
 
 
 def tied_rows(n_rows=N_ROWS, seed=0):
@@ -41,7 +43,7 @@ def cut_frame(frame, lengths=CUTS):
     return dd.from_map(lambda part: frame.iloc[part], parts, meta=frame.iloc[:0])
 
 
-def deal(client, array, lengths=CUTS, workers=None):
+def deal(client, array, lengths=DEALT_CUTS, workers=None):
     """With its blocks on the workers in turn. Dask can restore those that are lost."""
     workers = workers or sorted(client.nthreads())
     parts = np.split(array, np.cumsum(lengths)[:-1])

@@ -9,7 +9,7 @@ import numpy as np
 from knnx.distributed.blocks import Blocks, call_each
 from knnx.distributed.candidates import Candidates, as_queries, nearest
 from knnx.distributed.inputs import RowBlocks, allowing_large_graphs, as_row_blocks, is_lazy
-from knnx.distributed.shards import finish_shards, start_shards
+from knnx.distributed.shards import finish_shards, fitted_to_table, start_shards
 from knnx.distributed.training import PersistedRows, persist
 from knnx.errors import InputError, Option
 from knnx.estimators.columns import Columns
@@ -67,6 +67,7 @@ class ShardedSearch(KSearch):
         self._check_settings(n_rows, metric)
         if targets and targets[0].n_rows != n_rows:
             raise ValueError(f"y has {targets[0].n_rows} rows and X has {n_rows}; they must match.")
+        metric = fitted_to_table(metric, rows)
         stored, learned = self._encode_targets(targets[0]) if targets else (None, {})
         started = start_shards(rows, stored, metric, self.n_jobs)
         del tables, rows, targets, stored  # Or the workers would hold the table twice by the end.

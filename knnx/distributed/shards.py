@@ -71,6 +71,20 @@ def source_changed() -> InputError:
     )
 
 
+def fitted_to_table(metric: Metric, rows: PersistedRows) -> Metric:
+    """Otherwise each shard would fit the metric to its own rows, and round in its own way."""
+    if not metric.learns_from_extremes:
+        return metric
+    return metric.fit(np.vstack(rows.map(_extremes, metric).blocks.compute()))
+
+
+def _extremes(block: Any, first_row: int, metric: Metric) -> np.ndarray:
+    with counting_from(first_row):
+        rows = metric.dense(as_features(block))
+        metric.check_cells(rows)
+    return column_extremes(rows)
+
+
 def start_shards(
     rows: PersistedRows, targets: PersistedRows | None, metric: Metric, n_jobs: int | None
 ) -> Blocks:

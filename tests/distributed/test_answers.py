@@ -74,18 +74,25 @@ def test_interleaved_shards_break_ties_by_global_row(client, settings):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"metric": "mahalanobis", "metric_params": {"VI": np.eye(3) + 0.5}},
         {"metric": "jaccard"},
         {"metric": "nan_euclidean"},
         {"metric": "inner_product"},
         {"metric": lambda a, b: abs(a - b).sum()},
     ],
-    ids=["mahalanobis", "jaccard", "nan_euclidean", "inner_product", "function"],
+    ids=["jaccard", "nan_euclidean", "inner_product", "function"],
 )
 def test_each_kind_of_metric(client, monkeypatch, settings):
     monkeypatch.setattr(candidates, "MIN_LIMITED_QUERIES", 1)
     spread, local = both("NearestNeighbors", deal(client, ROWS), **settings)
     assert_same(spread.kneighbors(QUERIES[8:12]), local.kneighbors(QUERIES[8:12]))
+
+
+def test_mahalanobis_shifts_every_shard_by_the_whole_tables_origin(client):
+    rows = np.random.default_rng(0).random((N_ROWS, 3)) + 1e6
+    settings = {"metric": "mahalanobis", "metric_params": {"VI": np.eye(3) + 0.5}}
+    spread = knnx.distributed.NearestNeighbors(**settings).fit(deal(client, rows))
+    local = knnx.NearestNeighbors(**settings).fit(rows)
+    assert_same(spread.kneighbors(rows[:9]), local.kneighbors(rows[:9]))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
