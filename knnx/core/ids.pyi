@@ -3,7 +3,6 @@ from collections.abc import Iterable
 import numpy as np
 
 class IdTable:
-    ids: np.ndarray
     size: int
     capacity: int
     n_remaining: int

@@ -42,7 +42,6 @@ cdef Integers integers_in(array) except *:
 @cython.final
 cdef class IdTable:
     """One segment's IDs in row order, with room for `capacity` of them."""
-    cdef readonly object ids
     cdef readonly Py_ssize_t size, capacity, n_remaining
     cdef int64_t[::1] values
     cdef int64_t lowest, highest
@@ -53,7 +52,7 @@ cdef class IdTable:
     def __init__(self, array, Py_ssize_t capacity):
         cdef Integers ids = integers_in(array)
         cdef Py_ssize_t at
-        self.values = self.ids = empty(capacity, int64)
+        self.values = empty(capacity, int64)
         self.capacity, self.lowest, self.highest = capacity, INT64_MAX, -1
         if ids.size < capacity or not are_consecutive(ids):
             self.last_bucket = 1
@@ -75,6 +74,10 @@ cdef class IdTable:
             while self.buckets[bucket]:
                 bucket = (bucket + 1) & self.last_bucket
             self.buckets[bucket] = self.size
+
+    cdef inline int64_t id_of(self, Py_ssize_t row) noexcept:
+        """Consecutive IDs are computed, which spares a cache miss."""
+        return self.values[row] if self.last_bucket else self.lowest + row
 
     cdef inline Py_ssize_t find(self, int64_t value, const uint8_t* remains) noexcept:
         """The remaining row with this ID, or -1. Removed rows may have had it too."""
@@ -173,7 +176,7 @@ cdef class RowIds:
                 row -= (<IdTable>self.tables[table]).capacity
                 table += 1
             if row >= 0:
-                rows.values[at] = (<IdTable>self.tables[table]).values[row]
+                rows.values[at] = (<IdTable>self.tables[table]).id_of(row)
         return array
 
     @cython.critical_section

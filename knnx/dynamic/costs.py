@@ -3,13 +3,13 @@
 import numpy as np
 
 from knnx.dynamic.layout import Layout
-from knnx.search.backends.row_sharing import MIN_SHARED_WORK
+from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.backends.segments import MAX_NARROW_COLUMNS
 
 # A further segment costs a query about as much as this many narrow or wide rows cost to index.
 NARROW_ROWS_PER_QUERY, WIDE_ROWS_PER_QUERY = 6, 2
 REBUILD_OVERHEAD_ROWS = 2000  # The fixed cost of a rebuild, in rows.
-HARMLESS_ROWS = 32  # So few in the tail, or removed, do not slow a query.
+HARMLESS_ROWS = 32  # Up to this many rows, removed or in later segments, do not slow a query.
 
 # In nanoseconds
 BUILD_OVERHEAD, BUILD_PER_ROW, BUILD_PER_CELL = 80_000, 50, 3
@@ -19,7 +19,7 @@ BLOCK_ROWS = 64  # A search reads the whole block around each allowed row.
 
 
 def overdue_segment(layout: Layout, n_queries: int) -> int | None:
-    """Count these queries. Returns the segment from which all should now be rebuilt as one.
+    """Count these queries, and return the first segment of those to rebuild as one, if any.
 
     A rebuild is due once queries have lost as much time to later segments and removed rows as it
     would take. That at most doubles the loss, and an index that is only searched ends up as one
@@ -53,5 +53,5 @@ def subset_pays(layout: Layout, n_allowed: int, queries: np.ndarray, k: int) -> 
 
 
 def threads_pay(n_allowed: int, queries: np.ndarray) -> bool:
-    """A backend expects the work of all its rows, which may be far more than that of these."""
-    return len(queries) > 1 or n_allowed * BLOCK_ROWS * queries.shape[1] >= MIN_SHARED_WORK
+    """Whether a masked search is worth threads. The backend would judge by all its rows."""
+    return len(queries) > 1 or RowSharing.may_pay(n_allowed * BLOCK_ROWS * queries.shape[1])

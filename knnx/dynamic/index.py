@@ -16,15 +16,17 @@ from knnx.dynamic.inputs import (
     MetricChoice,
     as_ids,
     as_k,
+    as_rows,
     column_names,
+    new_ids,
     require_distinct,
     require_not_negative,
 )
 from knnx.dynamic.layout import Layout
-from knnx.dynamic.segments import Settings
-from knnx.errors import InputError, Option, OptionName
+from knnx.dynamic.segments import IndexSettings
+from knnx.dynamic.span import check_span
+from knnx.errors import InputError
 from knnx.estimators.checks import is_whole, radius_of_queries
-from knnx.estimators.features import as_floats, as_matrix
 from knnx.estimators.ragged import split_by_query
 from knnx.search import resolve_metric, thread_count
 from knnx.search.finite import NOT_FINITE, overflow_error
@@ -32,7 +34,10 @@ from knnx.search.limits import require_size
 from knnx.search.results import to_distances
 from knnx.storage import FilePath
 
-QUERIES_BETWEEN_MERGE_CHECKS = 128
+QUERIES_BETWEEN_MERGE_CHECKS = 512
+
+# The layout to search, the checked queries, a mask of the rows that count or None, and `n_jobs`
+SearchPlan = tuple[Layout, np.ndarray, np.ndarray | None, int | None]
 
 
 class Index:
@@ -59,7 +64,7 @@ class Index:
         thread_count(n_jobs)
         self._choice = MetricChoice.of(metric, p, metric_params)
         self._metric = resolve_metric(self._choice.name, params=self._choice.options)
-        self._layout = Layout(Settings(self._metric, n_jobs), 0)
+        self._layout = Layout(IndexSettings(self._metric, n_jobs), 0)
         self._changing = threading.Lock()
         self._n_queries_since_check = 0
 
@@ -79,7 +84,7 @@ class Index:
     def ids(self) -> np.ndarray:
         """The IDs of the rows that remain, in the order in which they were added."""
         layout = self._layout
-        return layout.ids(layout.row_ids.remaining())
+        return layout.row_ids.to_ids(layout.remaining_rows())
 
     def add(self, rows: Any, ids: Any = None) -> np.ndarray:
         """Copy in a table of rows, and return their IDs.
@@ -89,8 +94,8 @@ class Index:
         """
         with self._changing:
             layout = self._layout
-            cells = _as_rows(rows, "rows", layout.settings)
-            ids = _new_ids(layout, ids, len(cells))
+            cells = as_rows(rows, "rows", layout.settings)
+            ids = new_ids(layout.row_ids, ids, len(cells))
             if not len(cells):
                 return ids
             try:
@@ -121,7 +126,7 @@ class Index:
         """
         if type(k) is not int or k < 1:
             k = as_k(k)
-        layout, queries, mask, n_jobs = self._begin_search(queries, k, allowed)
+        layout, queries, mask, n_jobs = self._plan_search(queries, k, allowed)
         keys, ids = layout.nearest(queries, k, mask, n_jobs)
         return to_distances(keys, self._metric, n_jobs), ids
 
@@ -133,7 +138,7 @@ class Index:
         Both hold one array a query, nearest first. `radius` is a number, or one a query.
         """
         metric = self._metric
-        layout, queries, mask, n_jobs = self._begin_search(queries, 0, allowed)
+        layout, queries, mask, n_jobs = self._plan_search(queries, 0, allowed)
         max_keys = metric.max_keys(radius_of_queries(radius, len(queries), metric))
         keys, ids, offsets = layout.within(queries, max_keys, mask, n_jobs)
         distances = to_distances(keys, metric, n_jobs)
@@ -148,7 +153,7 @@ class Index:
 
     def _contents(self) -> Contents:
         layout = self._layout
-        rows, ids = layout.read(layout.row_ids.remaining())
+        rows, ids = layout.read(layout.remaining_rows())
         names = layout.settings.column_names
         return Contents(self._choice, rows, ids, layout.row_ids.next_id, names)
 
@@ -170,25 +175,19 @@ class Index:
         is_explained = isinstance(error, InputError) and error.args
         return error if is_explained else overflow_error(self._metric, rows)
 
-    def _begin_search(
-        self, queries: Any, k: int, allowed: Any
-    ) -> tuple[Layout, np.ndarray, Any, int | None]:
-        """The layout, the checked queries, a mask of the rows that count or None, and `n_jobs`."""
+    def _plan_search(self, queries: Any, k: int, allowed: Any) -> SearchPlan:
         layout = self._layout
-        n_jobs = layout.settings.n_jobs
-        cells = _as_rows(queries, "queries", layout.settings)
-        if allowed is None:
+        cells = as_rows(queries, "queries", layout.settings)
+        if allowed is None:  # A filter masks rows even in a fresh index, so a rebuild gains little.
             self._n_queries_since_check += len(cells)
-            if self._n_queries_since_check >= QUERIES_BETWEEN_MERGE_CHECKS and layout.segments:
-                layout = self._merged_if_due(layout)
-            return layout, cells, layout.row_ids.mask(), n_jobs
-        allowed = as_ids(allowed, "allowed")
-        require_not_negative(allowed, "allowed")
-        mask = layout.row_ids.mask_of(allowed)
-        n_allowed = int(np.count_nonzero(mask))
-        if subset_pays(layout, n_allowed, cells, k):
-            return layout.only(mask), cells, None, n_jobs
-        return layout, cells, mask, n_jobs if threads_pay(n_allowed, cells) else 1
+        if self._n_queries_since_check >= QUERIES_BETWEEN_MERGE_CHECKS and layout.segments:
+            layout = self._merged_if_due(layout)
+        mask = layout.row_ids.mask()
+        if self._metric.min_span:
+            check_span(layout, layout.row_ids.remaining() if mask is None else mask)
+        if allowed is None:
+            return layout, cells, mask, layout.settings.n_jobs
+        return _filtered(layout, cells, k, allowed)
 
     def _merged_if_due(self, layout: Layout) -> Layout:
         """Merge segments where that is due, unless another thread is making a change."""
@@ -199,6 +198,17 @@ class Index:
             if (start := overdue_segment(self._layout, n_queries)) is not None:
                 self._layout = self._layout.rebuilt(start)
         return self._layout
+
+
+def _filtered(layout: Layout, queries: np.ndarray, k: int, allowed: Any) -> SearchPlan:
+    """Mask the rows that are not allowed or, if that is quicker, index the others by themselves."""
+    allowed, n_jobs = as_ids(allowed, "allowed"), layout.settings.n_jobs
+    require_not_negative(allowed, "allowed")
+    mask = layout.row_ids.mask_of(allowed)
+    n_allowed = int(np.count_nonzero(mask))
+    if subset_pays(layout, n_allowed, queries, k):
+        return layout.only(mask.nonzero()[0]), queries, None, n_jobs
+    return layout, queries, mask, n_jobs if threads_pay(n_allowed, queries) else 1
 
 
 def load_index(path: FilePath, *, n_jobs: int | None = None) -> Index:
@@ -215,7 +225,7 @@ def load_index(path: FilePath, *, n_jobs: int | None = None) -> Index:
 def _restored(contents: Contents, n_jobs: int | None) -> Index:
     choice, rows, ids, next_id, names = contents
     index = Index(choice.name, metric_params=choice.options, n_jobs=n_jobs)
-    settings = Settings(index._metric, n_jobs, rows.shape[1], names)
+    settings = IndexSettings(index._metric, n_jobs, rows.shape[1], names)
     try:
         if len(rows):
             settings = index._started(rows, names).settings
@@ -223,32 +233,3 @@ def _restored(contents: Contents, n_jobs: int | None) -> Index:
     except NOT_FINITE as error:
         raise index._cell_error(error, rows) from None
     return index
-
-
-def _as_rows(given: Any, name: str, settings: Settings) -> np.ndarray:
-    rows = as_matrix(given, name)
-    if rows.shape[1] != settings.n_columns and settings.n_columns:
-        raise InputError(
-            f"The {name} have {rows.shape[1]} columns, but the index has {settings.n_columns}."
-        )
-    if settings.column_names and column_names(given) not in (None, settings.column_names):
-        raise InputError(
-            f"The {name} must have the index's columns, in its order: {settings.column_names}."
-        )
-    return rows if rows.itemsize <= 8 else as_floats(rows, name)
-
-
-def _new_ids(layout: Layout, given: Any, n_rows: int) -> np.ndarray:
-    if given is None:
-        first = layout.row_ids.next_id
-        if first + n_rows > MAX_ID:
-            raise InputError("The counted IDs have run out. Pass ", Option("ids"), ".")
-        return np.arange(first, first + n_rows, dtype=INT64)
-    ids = as_ids(given, "ids")
-    if len(ids) != n_rows:
-        raise InputError(OptionName("ids"), f" has {len(ids)} IDs, but there are {n_rows} rows.")
-    require_not_negative(ids, "ids")
-    require_distinct(ids)
-    if (place := layout.row_ids.first_present(ids)) >= 0:
-        raise InputError(f"A row with the ID {ids[place]} is in the index. Remove it first.")
-    return ids

@@ -5,10 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from knnx.core.ids import RowIds
+from knnx.dynamic.segments import IndexSettings
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 from knnx.estimators.checks import is_whole
-from knnx.estimators.features import column_labels
+from knnx.estimators.features import as_floats, as_matrix, column_labels
+from knnx.estimators.interop import is_instance
 from knnx.search import resolve_metric
+from knnx.search.prepare import DOUBLE
 
 INT64 = np.dtype(np.int64)
 MAX_ID = 2**63 - 1
@@ -57,6 +61,8 @@ def as_ids(given: Any, name: str) -> np.ndarray:
     """One ID, or any collection of them, as a contiguous int64 vector. Some may be negative."""
     if type(given) is np.ndarray and given.dtype is INT64 and given.ndim == 1:
         return given.copy()  # which is contiguous and aligned
+    if is_instance(given, "numpy.ma", "MaskedArray"):
+        given = given.tolist()  # A masked place becomes None, which is refused.
     if isinstance(given, Iterable) and not isinstance(given, Sequence):
         given = given if hasattr(given, "__array__") else list(given)  # a set or a generator
     ids = np.array(given, ndmin=1)
@@ -73,6 +79,40 @@ def as_ids(given: Any, name: str) -> np.ndarray:
     if ids.dtype.kind != "i" and len(ids) and (ids.max() > MAX_ID or ids.min() < 0):
         raise _out_of_range(ids, name)
     return ids.astype(INT64, copy=False)
+
+
+def as_rows(given: Any, name: str, settings: IndexSettings) -> np.ndarray:
+    """Rows or queries as a matrix, which must have the index's columns."""
+    is_matrix = type(given) is np.ndarray and given.ndim == 2
+    if is_matrix and given.dtype is DOUBLE and given.shape[1] == settings.n_columns > 0:
+        return given  # the usual case, kept short for calls with one row
+    rows = as_matrix(given, name)
+    if rows.shape[1] != settings.n_columns and settings.n_columns:
+        raise InputError(
+            f"The {name} have {rows.shape[1]} columns, but the index has {settings.n_columns}."
+        )
+    if settings.column_names and column_names(given) not in (None, settings.column_names):
+        raise InputError(
+            f"The {name} must have the index's columns, in its order: {settings.column_names}."
+        )
+    return rows if rows.itemsize <= 8 else as_floats(rows, name)
+
+
+def new_ids(row_ids: RowIds, given: Any, n_rows: int) -> np.ndarray:
+    """The IDs of rows to be added: those given, once checked, or else the next in the count."""
+    if given is None:
+        first = row_ids.next_id
+        if first + n_rows > MAX_ID:
+            raise InputError("The counted IDs have run out. Pass ", Option("ids"), ".")
+        return np.arange(first, first + n_rows, dtype=INT64)
+    ids = as_ids(given, "ids")
+    if len(ids) != n_rows:
+        raise InputError(OptionName("ids"), f" has {len(ids)} IDs, but there are {n_rows} rows.")
+    require_not_negative(ids, "ids")
+    require_distinct(ids)
+    if (place := row_ids.first_present(ids)) >= 0:
+        raise InputError(f"A row with the ID {ids[place]} is in the index. Remove it first.")
+    return ids
 
 
 def require_not_negative(ids: np.ndarray, name: str) -> None:

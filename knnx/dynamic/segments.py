@@ -19,7 +19,7 @@ NO_IDS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class IndexSettings:
     """What all the segments of an index share."""
 
     metric: Metric
@@ -32,7 +32,7 @@ class Segment:
     """Rows as they were given, their IDs, and a backend that shares the rows where it can."""
 
     def __init__(
-        self, rows: np.ndarray, ids: np.ndarray, settings: Settings, kind: type[Backend] | None
+        self, rows: np.ndarray, ids: np.ndarray, settings: IndexSettings, kind: type[Backend] | None
     ) -> None:
         """It keeps `rows`. `kind` is that of the other segments' backends, if there are any."""
         metric, n_jobs = settings.metric, settings.n_jobs
@@ -42,7 +42,8 @@ class Segment:
         self.id_table = IdTable(ids, len(ids))
         self.dtype, self._n_columns = rows.dtype, rows.shape[1]
         self._cells = np.packbits(rows, axis=1) if rows.dtype == bool else rows
-        self.n_slowed_queries = 0  # that would have been quicker, had it been rebuilt
+        self.has_equal_rows = False  # until `check_span` finds all the remaining ones equal
+        self.n_slowed_queries = 0  # Each would have been quicker after a rebuild from here on.
 
     def read(self, numbers: np.ndarray, out: np.ndarray) -> None:
         """Copy the rows with these numbers."""
@@ -57,7 +58,9 @@ class Segment:
 class Tail:
     """Room for the newest rows. They count only once their IDs are in the table."""
 
-    def __init__(self, dtype: np.dtype, settings: Settings) -> None:
+    has_equal_rows = False  # The next row may differ.
+
+    def __init__(self, dtype: np.dtype, settings: IndexSettings) -> None:
         metric, n_columns = settings.metric, settings.n_columns
         capacity = tail_capacity(n_columns)
         self.dtype, self._cells = dtype, np.zeros((capacity, n_columns), dtype)

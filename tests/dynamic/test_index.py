@@ -1,5 +1,6 @@
 """`Index`: IDs, bad input, threads, interruptions and memory."""
 
+import copy
 import itertools
 import sys
 import threading
@@ -59,6 +60,7 @@ def test_a_counted_id_is_never_used_twice():
         (lambda index: index.add([[0, 0, 0], [0, np.nan, 0]]), "NaN at row 1, column 1"),
         (lambda index: index.remove([1, 2999, 1]), "ID 1 twice"),
         (lambda index: index.remove([1, 3000]), "No row has the ID 3000"),
+        (lambda index: index.remove(np.ma.masked_equal([1, 2], 2)), "integers, not None"),
         (lambda index: index.remove([[1, 2]]), "shape"),
         (lambda index: index.search(ROWS[:1], 0), "k must be"),
         (lambda index: index.search(ROWS[:1], 2**40), "at most"),
@@ -113,14 +115,44 @@ def test_named_columns_must_keep_their_order():
         index.search(frame[["y", "x", "z"]], 1)
 
 
-def test_too_narrow_a_span_is_refused_as_in_a_fresh_fit():
-    index = Index()
-    for _ in range(5):
-        index.add([[0.0]])
-    with pytest.raises(MagnitudeError, match="1e-200"):
-        index.add([[1e-200]])
-    index.add([[1.0]])
-    assert index.add([[1e-200]]).tolist() == [6]
+@pytest.mark.parametrize("metric", ["euclidean", "nan_euclidean"])
+def test_a_search_refuses_too_narrow_a_span_as_a_fresh_fit_does(metric):
+    index = Index(metric)
+    for n_rows in 1000, 1, 1:
+        index.add(np.zeros((n_rows, 1)))
+    for _ in range(2):  # in the tail, and then in a segment
+        assert index.search([[0]], 1)[1] == 0
+        tiny = index.add([[1e-200]])
+        with pytest.raises(MagnitudeError, match="1e-200"):
+            index.search([[0]], 1)
+        wide = index.add([[1.0]])
+        assert index.search([[1]], 1)[1] == wide
+        index = copy.copy(index)
+        assert index.search([[1]], 1)[1] == wide
+        index.remove(wide)
+        with pytest.raises(MagnitudeError, match="1e-200"):
+            index.within([[0]], 1, allowed=[0])
+        index.remove(tiny)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_one_hot_rows_are_added_without_indexing_the_others_again(metric):
+    rng = np.random.default_rng(0)
+    rows = np.eye(100)[rng.integers(100, size=(1100, 2))].sum(axis=1)
+    rows[1000::9], rows[1001::9] = 0, rng.random(100)
+    index = Index(metric)
+    index.add(rows[:1000])
+    (first,) = index._layout.segments
+    for piece in np.split(rows[1000:], [1, 2, 70, 90, 99]):
+        index.add(piece)
+    assert index._layout.segments[0] is first and first.backend.path == "inverted"
+    index.remove(np.arange(0, 1100, 7))
+    fresh, queries = NearestNeighbors(metric=metric).fit(rows[index.ids]), rows[995:1015]
+    for k in 3, 200:
+        distances, numbers = fresh.kneighbors(queries, k)
+        np.testing.assert_equal(index.search(queries, k), (distances, index.ids[numbers]))
+    numbers = fresh.radius_neighbors(queries, 1.0, sort_results=True)[1]
+    np.testing.assert_equal(list(index.within(queries, 1.0)[1]), [index.ids[at] for at in numbers])
 
 
 @pytest.mark.parametrize("n_before", [10, 2999])

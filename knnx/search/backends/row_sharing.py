@@ -22,15 +22,16 @@ MIN_SHARED_WORK = 1 << 22  # terms for one query; about as long as it takes to w
 
 
 class RowSharing:
-    def __init__(self, searcher: "Searcher", n_cells: int = 0, path: str = "coded") -> None:
+    def __init__(self, searcher: "Searcher", n_cells: int, path: str) -> None:
         self.searcher = searcher
         # Only a search can tell how many rows the boxes rule out, so each informs the next.
         self.work_per_query = n_cells
         self.max_queries = MAX_QUERIES[path]
 
     @staticmethod
-    def may_pay(rows: np.ndarray) -> bool:
-        return rows.size >= MIN_SHARED_WORK
+    def may_pay(n_cells: int | np.ndarray) -> bool:
+        """Whether a query that reads so many cells, or these, can be worth a second thread."""
+        return getattr(n_cells, "size", n_cells) >= MIN_SHARED_WORK
 
     def suits(self, queries: Any, k: int) -> bool:
         return 0 < queries.shape[0] <= self.max_queries and 0 < k <= MAX_K
@@ -43,6 +44,7 @@ class RowSharing:
         allowed: np.ndarray | None,
         max_keys: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray]:
+        """As `Backend.nearest`, for queries in the searcher's form."""
         n_queries = len(queries)
         n_parts = n_queries * self.work_per_query // MIN_SHARED_WORK + 1
         if n_parts > 1:

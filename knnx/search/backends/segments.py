@@ -9,7 +9,9 @@ import numpy as np
 from knnx.core.dispatch import kernels
 from knnx.search.backends.batches import BatchedBackend
 from knnx.search.backends.bits import BitsBackend
-from knnx.search.backends.row_sharing import MIN_SHARED_WORK, RowSharing
+from knnx.search.backends.mostly_zeros import MostlyZerosBackend
+from knnx.search.backends.protocol import Backend
+from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.backends.scan import ScanBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
@@ -18,16 +20,28 @@ if TYPE_CHECKING:
     from knnx.core.tree_search import Tail
 
 # The backends whose queries have one form, whatever their rows, and the kernel module of each.
-MODULES: dict[type, str] = {TreeBackend: "tree", ScanBackend: "scan", BitsBackend: "bits"}
+MODULES: dict[type, str] = {
+    TreeBackend: "tree",
+    ScanBackend: "scan",
+    BitsBackend: "bits",
+    MostlyZerosBackend: "sparse",
+}
 # Narrow rows are quick to index, and each further segment slows their queries by about a quarter.
 MAX_NARROW_COLUMNS, NARROW_RATIO, WIDE_RATIO = 32, 8, 2
 
 
-def first_to_merge(sizes: Sequence[int], n_new: int, n_columns: int) -> int:
-    """Where the segments start that are rebuilt together with `n_new` rows.
+def can_follow(first: Backend, rows: Any, metric: Metric) -> bool:
+    """Whether these rows can be a segment of the same kind as `first`."""
+    if isinstance(first, MostlyZerosBackend):
+        return isinstance(rows, np.ndarray)  # It is chosen for some arrays, but can hold any.
+    return type(first) in MODULES and first.accepts(rows, metric)
 
-    A segment stays if it is some times the size of what follows. So the number of segments, and
-    how often a row is rebuilt, both grow as log n.
+
+def first_to_merge(sizes: Sequence[int], n_new: int, n_columns: int) -> int:
+    """The first of the segments that are rebuilt together with `n_new` rows.
+
+    A segment stays if it is at least the ratio times the size of what follows it. So the number of
+    segments, and how often a row is rebuilt, both grow as log n.
     """
     start, ratio = len(sizes), NARROW_RATIO if n_columns <= MAX_NARROW_COLUMNS else WIDE_RATIO
     while start and sizes[start - 1] < ratio * n_new:
@@ -53,9 +67,9 @@ class SegmentedBackend(BatchedBackend):
         self.metric, self.path = self._largest.metric, self._largest.path
         self.nbytes = sum(part.nbytes for part in parts)
         self.span = max(part.span for part in parts)  # The whole table's is no narrower.
-        is_large = self.n_rows * n_columns >= MIN_SHARED_WORK
-        is_tree = isinstance(self._largest, TreeBackend)
-        self._row_sharing = RowSharing(self.searcher) if is_large and is_tree else None
+        n_cells = self.n_rows * n_columns
+        if isinstance(self._largest, TreeBackend) and RowSharing.may_pay(n_cells):
+            self._row_sharing = RowSharing(self.searcher, n_cells, self.path)
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
@@ -69,5 +83,5 @@ class SegmentedBackend(BatchedBackend):
         return self._largest.convert(batch)
 
     def rows(self) -> np.ndarray:
-        """Without the tail's."""
+        """The rows of the parts. Whoever gave the tail holds its rows."""
         return np.concatenate([part.rows() for part in self.parts])
