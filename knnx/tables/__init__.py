@@ -15,6 +15,7 @@ from knnx.tables.queries import read_chunks, read_rows, read_test_table
 from knnx.tables.read.cells import Cells, Places
 from knnx.tables.read.names import NameFinder
 from knnx.tables.schema import Schema, has_fields, require
+from knnx.tables.screen.groups import group_codes
 from knnx.tables.screen.leaks import leak_notes
 from knnx.tables.table import Rows, Table
 from knnx.tables.training import load_table, read_features, read_table
@@ -35,6 +36,7 @@ __all__ = [
     "Table",
     "TableError",
     "counted",
+    "group_codes",
     "has_fields",
     "leak_notes",
     "listed",
