@@ -101,7 +101,8 @@ class Model(Estimator, Settings):
         notes: list[Note] = []
         cells = row if type(row) is dict else as_dict(row, pipeline.table.schema)
         predicted = pipeline.predict_one(pipeline.row_reader.read(cells, notes))
-        _warn(notes)
+        if notes:
+            _warn(notes)
         return pipeline.targets.decode_one(predicted)
 
     def score(

@@ -1,6 +1,6 @@
 """What `read_rows` does, in microseconds, for the inputs that need no inference."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from math import isnan
@@ -21,29 +21,24 @@ class RowReader:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder, self.schema = encoder, encoder.schema
         self.is_plain = all(each.is_plain for each in self.schema.columns)
-        self.known_levels = {at: {*seen} - {GAP} for at, seen in encoder.seen_levels.items()}
-
-    @cached_property
-    def _cell_readers(self) -> list[tuple[Name, bool, Callable[[Any], float]]]:
-        return [(each.name, each.is_plain, each.read_one) for each in self.schema.columns]
 
     def read(self, row: Mapping[Any, Any], notes: list[Note]) -> list[float]:
-        """Categories that training lacked are added to `notes`."""
+        """`notes`, an empty list, receives the categories that training lacked."""
+        values = []
         try:
-            values = [
-                float(cell)
-                if type(cell := row[name]) in PLAIN_NUMBERS and is_plain and -1e300 < cell < 1e300
-                else read_cell(cell)
-                for name, is_plain, read_cell in self._cell_readers
-            ]
+            for name, is_plain, levels, at in self._columns:
+                cell = row[name]
+                if is_plain and type(cell) in PLAIN_NUMBERS and -1e300 < cell < 1e300:
+                    values.append(float(cell))
+                elif type(cell) is str and cell in levels:
+                    values.append(levels[cell])
+                else:
+                    values.append(self._read_unusual(cell, at, notes))
         except KeyError:
+            notes.clear()
             return self.read(self._renamed(row), notes)
-        if all(map(isnan, values)):
+        if isnan(values[0]) and all(map(isnan, values)):
             raise TableError("Every feature of this row is missing, so there is nothing to go on.")
-        for at, known in self.known_levels.items():
-            if values[at] not in known and not isnan(values[at]):
-                name = self.schema.names[at]
-                notes.append(self.encoder.unseen_note(name, [str(row[name])], 1))
         return values
 
     def read_simple(self, source: Any, notes: list[Note]) -> np.ndarray | None:
@@ -64,6 +59,23 @@ class RowReader:
         is_matrix = type(source) is np.ndarray and source.shape[1:] == (len(self.schema.columns),)
         is_numbers = is_matrix and self.is_plain and source.dtype == np.float64
         return source if is_numbers and np.isfinite(source).all() else None
+
+    @cached_property
+    def _columns(self) -> list[tuple[Name, bool, dict[str, float], int]]:
+        """Each one's name, whether it takes plain numbers, its levels by text, and its position."""
+        found = []
+        for at, column in enumerate(self.schema.columns):
+            texts = getattr(column, "levels", ())
+            seen = [level for level in self.encoder.seen_levels.get(at, ()) if level != GAP]
+            found.append((column.name, column.is_plain, {texts[it]: float(it) for it in seen}, at))
+        return found
+
+    def _read_unusual(self, cell: Any, at: int, notes: list[Note]) -> float:
+        column, seen = self.schema.columns[at], self.encoder.seen_levels.get(at)
+        value = column.read_one(cell)
+        if seen is not None and not isnan(value) and value not in seen:
+            notes.append(self.encoder.unseen_note(column.name, [str(cell)], 1))
+        return value
 
     def _renamed(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
         keys = list(row.keys())

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import accumulate
 from math import isfinite, isnan, log10
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from knnx.tables import (
 )
 from knnx.workflow.fitting.encoder import GAP, Encoder, level_codes
 from knnx.workflow.fitting.scaling import SCALINGS, median
+
+Cell: TypeAlias = tuple[int, float]  # a column of the matrix, and the value in it
 
 MAX_CATEGORY_COLUMNS = 10_000
 # A category takes a column for each level, so a small table or model file could ask for any
@@ -56,6 +58,7 @@ class ScalingEncoder(Encoder):
         for at, code in self._categories.items():
             widths[at] = code.width
         *self._starts, self._width = accumulate(widths, initial=0)
+        self._quantity_starts = [self._starts[at] for at in self._quantities]
         self._require_room(widths, len(values))
         self.column_weights = [1.0] * len(schema.columns)
         if settings.column_weights:
@@ -77,7 +80,7 @@ class ScalingEncoder(Encoder):
         if not self._categories:
             return scaled
         matrix, rows = np.zeros((len(values), self._width)), np.arange(len(values))
-        matrix[:, [self._starts[at] for at in self._quantities]] = scaled
+        matrix[:, self._quantity_starts] = scaled
         for at, code in self._categories.items():
             levels = level_codes(values[:, at])
             matrix[rows, self._starts[at] + code.offsets[levels]] = code.heights[levels]
@@ -95,11 +98,11 @@ class ScalingEncoder(Encoder):
         if not self._categories:
             return np.array([scaled])
         row = np.zeros(self._width)
-        for at, value in zip(self._quantities, scaled, strict=True):
-            row[self._starts[at]] = value
-        for at, code in self._categories.items():
-            level = GAP if isnan(values[at]) else int(values[at])
-            row[self._starts[at] + code.offsets.item(level)] = code.heights.item(level)
+        for start, value in zip(self._quantity_starts, scaled, strict=True):
+            row[start] = value
+        for at, by_level, for_gap in self._category_cells:
+            column, height = by_level.get(values[at], for_gap)
+            row[column] = height
         return row[None]
 
     def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -110,6 +113,17 @@ class ScalingEncoder(Encoder):
     def _scaled_medians(self) -> list[float]:
         medians = [median(self._training_values[:, at]) for at in self._quantities]
         return self._scaling.apply_one(medians)
+
+    @cached_property
+    def _category_cells(self) -> list[tuple[int, dict[float, Cell], Cell]]:
+        """For `encode_one`: each category's position, its levels' cells, and the cell of a gap."""
+        found = []
+        for at, code in self._categories.items():
+            columns = (self._starts[at] + code.offsets).tolist()
+            cells = list(zip(columns, code.heights.tolist(), strict=True))
+            by_level = {float(level): cells[level] for level in range(int(UNKNOWN), len(cells))}
+            found.append((at, by_level, cells[GAP]))
+        return found
 
     def _quantities_of(self, values: np.ndarray) -> np.ndarray:
         return values[:, self._quantities] if self.seen_levels else values
