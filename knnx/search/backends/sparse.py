@@ -23,6 +23,7 @@ FEW_QUERIES = 64
 # first-level cache.
 MIN_PAIR_TERMS = 5
 CELLS_PER_TERM = 8  # stored in a row
+QUERY_CELL_TERMS = 8  # Looking up a query's cell costs this much, however few the rows are.
 
 
 class SparseBackend(BatchedBackend):
@@ -71,7 +72,8 @@ class SparseBackend(BatchedBackend):
                 raise MagnitudeError
 
         row_cells = max(len(side.cells) // (len(side.starts) - 1) for side in sides)
-        n_terms = MIN_PAIR_TERMS + row_cells // CELLS_PER_TERM
+        query_terms = row_cells * QUERY_CELL_TERMS
+        n_terms = MIN_PAIR_TERMS + row_cells // CELLS_PER_TERM + query_terms // len(right)
         for_each_block(fill, len(left), len(right), n_terms, n_jobs, PAIRWISE_QUERIES)
         return distances
 

@@ -28,6 +28,10 @@ cdef struct Columns:
     SparseRow* rows  # those chosen
     Entry* entries  # by column, and then one whose column no row has
     Entry* unsorted
+    # A directory: the first entry of each bucket of 2 ** `bucket_shift` columns
+    Py_ssize_t* bucket_starts
+    Py_ssize_t n_buckets
+    int bucket_shift
     double* lone_terms  # each entry's term for a query that lacks its column
     double* sizes  # of the rows; 0 for products
     double max_size
@@ -45,6 +49,7 @@ cdef size_t lay_out_columns(Columns* columns, char* cursor) noexcept nogil:
     columns.rows = <SparseRow*>carve(&cursor, n_rows * sizeof(SparseRow))
     columns.entries = <Entry*>carve(&cursor, (n_entries + 1) * sizeof(Entry))
     columns.unsorted = <Entry*>carve(&cursor, (n_entries + 1) * sizeof(Entry))
+    columns.bucket_starts = <Py_ssize_t*>carve(&cursor, (n_entries + 2) * sizeof(Py_ssize_t))
     columns.lone_terms = <double*>carve(&cursor, n_entries * sizeof(double))
     columns.sizes = <double*>carve(&cursor, n_rows * sizeof(double))
     columns.keys = <double*>carve(&cursor, LANES * columns.stride * sizeof(double))
@@ -73,6 +78,7 @@ cdef void sort_by_column(const Formula* formula, Columns* columns) noexcept nogi
         sort_by_digit(columns.unsorted, count, shift, columns.entries)
         shift += DIGIT_BITS
     columns.entries[count].column = INT32_MAX
+    fill_directory(columns, last_column)
     for at in range(count):
         entry = columns.entries[at]
         columns.lone_terms[at] = (
@@ -97,9 +103,28 @@ cdef inline void sort_by_digit(
         places[digit] += 1
 
 
+cdef inline void fill_directory(Columns* columns, int32_t last_column) noexcept nogil:
+    """Buckets are as narrow as they can be, with about one for each entry at most."""
+    cdef Py_ssize_t* starts = columns.bucket_starts
+    cdef int shift = 0
+    cdef Py_ssize_t at
+    while last_column >> shift > columns.n_entries:
+        shift += 1
+    columns.bucket_shift, columns.n_buckets = shift, (last_column >> shift) + 1
+    memset(starts, 0, (columns.n_buckets + 1) * sizeof(Py_ssize_t))
+    for at in range(columns.n_entries):
+        starts[(columns.entries[at].column >> shift) + 1] += 1
+    for at in range(columns.n_buckets):
+        starts[at + 1] += starts[at]
+
+
 cdef inline Py_ssize_t first_entry(const Columns* columns, int32_t column) noexcept nogil:
     """Of this column or a later one."""
-    cdef size_t first = 0, count = columns.n_entries + 1
+    cdef Py_ssize_t bucket = min(column >> columns.bucket_shift, columns.n_buckets)
+    cdef size_t first = columns.bucket_starts[bucket], count
+    if columns.entries[first].column >= column:
+        return first
+    count = columns.bucket_starts[bucket + 1] - first + 1
     while count > 1:
         first += count // 2 & -<size_t>(columns.entries[first + count // 2 - 1].column < column)
         count -= count // 2

@@ -55,14 +55,12 @@ cdef void add_shared_columns(
     Kind kind, SparseRow query, double size, const Columns* columns, double* totals
 ) noexcept nogil:
     """Where the other columns add 0, or no sum is rounded so that their order does not matter."""
-    cdef Py_ssize_t following = first_entry(columns, column_at(query, 0)), first, row, at
+    cdef Py_ssize_t first, row, at
     cdef double cell
     for row in range(columns.n_rows):
         totals[row] = size + columns.sizes[row]
     for at in range(query.count):
-        # The next column is sought early, so that the processor does it while this one is added.
-        first, following = following, first_entry(columns, column_at(query, at + 1))
-        cell = cell_at(query, at)
+        first, cell = first_entry(columns, query.columns[at]), cell_at(query, at)
         if sums_products(kind):
             add_shared_column(PRODUCT, query.columns[at], cell, columns, first, totals)
         elif kind == SQUARE:
