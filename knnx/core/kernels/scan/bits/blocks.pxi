@@ -20,7 +20,8 @@ cdef enum:
 cdef struct BitBlock:
     uint64_t* bitmaps  # whole words' worth of columns, and then one that is empty
     int32_t first_position, n_positions
-    int32_t fewest_bits, most_bits  # set in a row
+    int32_t fewest_bits[BITMAP_WORDS]  # set in any row of each word; the first is the block's
+    int32_t most_bits
     int32_t lowest_row  # number
 
 
@@ -79,10 +80,12 @@ cdef inline Py_ssize_t block_words(const BitTable* table) noexcept nogil:
 
 cdef void describe_block(BitTable* table, Py_ssize_t number) noexcept nogil:
     cdef BitBlock* block = table.blocks + number
-    cdef Py_ssize_t first = number * BLOCK_ROWS, position
+    cdef Py_ssize_t first = number * BLOCK_ROWS, position, word
     cdef Py_ssize_t stop = min(first + BLOCK_ROWS, table.n_positions)
     block.first_position, block.n_positions = first, stop - first
-    block.fewest_bits, block.most_bits = table.n_bits[first], table.n_bits[stop - 1]
+    for word in range(BITMAP_WORDS):
+        block.fewest_bits[word] = table.n_bits[min(first + word * WORD_BITS, stop - 1)]
+    block.most_bits = table.n_bits[stop - 1]
     block.lowest_row = INT32_MAX
     for position in range(first, stop):
         block.lowest_row = min(block.lowest_row, table.rows[table.starts[position]])

@@ -69,8 +69,7 @@ cdef inline bint may_want(
     Collector* collector, const BitTable* table, BitFormula formula, const BitBlock* block,
     const BitQuery* query, Py_ssize_t count, int32_t fewest_bits,
 ) noexcept nogil:
-    """False if the collector would refuse every row of the block with this count, or a lower one,
-    that has `fewest_bits` or more.
+    """False if the block's rows of `fewest_bits` or more would be refused at this count, or below.
 
     Such a row has at least that many bits, and at least those that it shares. By the
     formulas' first property its key is no lower than that of a row with just that many, and by the
@@ -86,11 +85,11 @@ cdef inline bint update_least_count(
     BitQuery* query,
 ) noexcept nogil:
     """Lower the query's least count until it wants no lower one. False if no row can reach it."""
-    cdef Py_ssize_t lowest = max(query.n_bits + block.fewest_bits - table.n_columns, 0)
+    cdef Py_ssize_t lowest = max(query.n_bits + block.fewest_bits[0] - table.n_columns, 0)
     cdef Py_ssize_t highest = min(query.n_bits, <Py_ssize_t>block.most_bits) << query.in_halves
     cdef Py_ssize_t count = min(max(query.least_count, lowest), highest + 1)
     while count > lowest and may_want(
-        collector, table, formula, block, query, count - 1, block.fewest_bits
+        collector, table, formula, block, query, count - 1, block.fewest_bits[0]
     ):
         count -= 1
     query.least_count = count
@@ -105,13 +104,12 @@ cdef int offer_marked(
 
     Those are in the word whose rows have as many bits as the query, and have its highest counts.
     """
-    cdef const int32_t* n_bits = table.n_bits + block.first_position
     cdef Py_ssize_t least = query.least_count, n_words = words_for(block.n_positions)
     cdef Py_ssize_t first_word = 0, step, word, excess
     cdef int top_plane = query.columns.top_plane
     cdef uint64_t marked, best
     for word in range(1, n_words):
-        first_word += n_bits[word * WORD_BITS] < query.n_bits
+        first_word += block.fewest_bits[word] < query.n_bits
     for step in range(n_words):
         word = first_word + step if first_word + step < n_words else n_words - 1 - step
         marked = plane_word(counters, top_plane, word)
@@ -119,7 +117,7 @@ cdef int offer_marked(
         while marked:
             best = take_highest(counters, top_plane, word, marked, &excess)
             if not may_want(
-                collector, table, formula, block, query, least + excess, n_bits[word * WORD_BITS]
+                collector, table, formula, block, query, least + excess, block.fewest_bits[word]
             ):
                 query.least_count = max(query.least_count, least + excess + 1)
                 break
