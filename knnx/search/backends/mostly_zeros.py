@@ -26,6 +26,8 @@ class MostlyZerosBackend(SparseBackend):
             return False
         if metric.sparse_kind is None or metric.term not in TERMS:
             return False
+        if np.count_nonzero(rows[0]) + np.count_nonzero(rows[-1]) > rows.shape[1]:
+            return False  # Most tables show it here, sooner than in a sample.
         stored = _sample(rows) != 0
         return bool(stored.mean() <= MAX_DENSITY and stored.mean(axis=0).max() <= 3 / 4)
 

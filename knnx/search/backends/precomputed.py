@@ -8,8 +8,9 @@ from knnx.core.dispatch import kernels
 from knnx.errors import InputError, Place
 from knnx.search.backends.batches import BatchedBackend
 from knnx.search.metrics import Metric
-from knnx.search.prepare import OwnRows, cell_type, row_major
+from knnx.search.prepare import OwnRows, cell_type, chunk_height, row_major
 from knnx.search.sparse import is_sparse
+from knnx.search.threads import for_each_range
 
 
 class PrecomputedBackend(BatchedBackend):
@@ -30,7 +31,7 @@ class PrecomputedBackend(BatchedBackend):
         self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
         self.metric, self.n_rows = metric, rows.shape[0]
-        self._rows = rows if may_keep else rows.copy()
+        self._rows = rows if may_keep else _copy(rows, n_jobs)
         self.searcher = kernels("scan").Selector(rows.size // self.n_rows)
         self.nbytes = (rows.data if is_sparse(rows) else rows).nbytes
 
@@ -70,3 +71,15 @@ class PrecomputedBackend(BatchedBackend):
     @staticmethod
     def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
         return queries.astype(np.float64)
+
+
+def _copy(matrix: Any, n_jobs: int | None) -> Any:
+    if is_sparse(matrix):
+        return matrix.copy()
+    copy = np.empty(matrix.shape, cell_type(matrix.dtype))
+
+    def fill(start: int, stop: int) -> None:
+        copy[start:stop] = matrix[start:stop]
+
+    for_each_range(fill, len(matrix), chunk_height(matrix), n_jobs)
+    return copy

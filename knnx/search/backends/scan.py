@@ -43,7 +43,8 @@ class ScanBackend(BatchedBackend):
     def pairwise(
         queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None
     ) -> np.ndarray:
-        queries, rows = row_major(queries, DOUBLE, n_jobs), row_major(rows, DOUBLE, n_jobs)
+        queries = row_major(queries, DOUBLE, n_jobs)
+        rows = row_major(rows, cell_type(rows.dtype), n_jobs)
         if metric.min_span:
             require_span(dense_span(queries, rows), metric)
         distances = np.empty((len(queries), len(rows)))
