@@ -231,3 +231,14 @@ def test_a_function_may_return_infinity():
     assert index.within(rows[:1], np.inf).distances.tolist() == expected
     assert index.count_within(rows[:1], 1e300) == 2
     assert pairwise(rows[:1], rows, metric).tolist() == [[0, np.inf, 2, np.inf]]
+
+
+def test_a_mark_for_gaps_is_rounded_as_the_cells_were():
+    def distance(mark, cell, dtype):
+        rows = np.array([[cell, 0], [1, 1]], dtype)
+        return pairwise(rows, rows, resolve_metric("nan_euclidean", 2, {"missing_values": mark}))
+
+    assert distance(-999.9, -999.9, np.float32)[0, 1] == np.sqrt(2)
+    assert distance(1e6, 1, np.float16)[0, 1] == 1
+    with pytest.raises(ValueError, match="inf"):
+        distance(1e6, np.inf, np.float16)

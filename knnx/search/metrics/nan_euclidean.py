@@ -24,9 +24,16 @@ class NanEuclidean(Euclidean):
 
     def transform(self, rows: Any) -> Any:
         if not np.isnan(self.missing_value):
-            rows = np.where(self.dense(rows) == self.missing_value, np.nan, rows)
+            rows = np.where(self._is_marked(self.dense(rows)), np.nan, rows)
         require_magnitude(rows, MAX_MAGNITUDE, allow_nan=True)
         return rows
+
+    def _is_marked(self, rows: np.ndarray) -> np.ndarray:
+        """A float32 array holds a mark such as -999.9 rounded, so it is compared rounded."""
+        mark: Any = np.float64(self.missing_value)
+        if rows.dtype.kind == "f" and abs(mark) <= np.finfo(rows.dtype).max:
+            mark = mark.astype(rows.dtype)
+        return rows == mark
 
     def distances(self, keys: np.ndarray) -> np.ndarray:
         keys[keys == NO_SHARED_COLUMN] = np.nan
