@@ -152,7 +152,7 @@ def test_a_radius_batch_that_finds_too_much_is_taken_in_parts(monkeypatch):
         assert_within(index, queries, 3, distances, order, 2)
 
 
-@pytest.mark.parametrize("latitude", [1, 95])
+@pytest.mark.parametrize("latitude", [1, 9.5])
 def test_haversine_where_its_terms_cancel(latitude):
     rows, queries = np.split(1e-6 * np.random.default_rng(0).normal(size=(2000, 2)), [1000])
     rows, queries = np.add(rows, [latitude, 1]), np.add(queries, [np.pi - latitude, 1 + np.pi])
@@ -160,7 +160,7 @@ def test_haversine_where_its_terms_cancel(latitude):
     for index in indexes(rows, "haversine"):
         assert_array_equal(index.nearest(queries, 3)[1], distances.argsort(kind="stable")[:, :3])
     with pytest.raises(ValueError, match="radians, and got a latitude"):
-        indexes(rows * 200, "haversine")
+        indexes(rows * 49, "haversine")
 
 
 def test_copies_of_two_adjacent_floats_are_stored_once():

@@ -8,8 +8,8 @@ from knnx.core.dispatch import kernels
 from knnx.errors import InputError
 from knnx.search.metrics.base import Formula, Metric
 
-# Larger angles are surely not radians.
-MAX_ANGLES = {"latitude": 100, "longitude": 1e6}
+# Larger angles are surely not radians. A latitude of 2 pi passes, and Paris's 48.9 does not.
+MAX_ANGLES = {"latitude": 10, "longitude": 1e6}
 
 
 class Haversine(Metric):
@@ -30,7 +30,8 @@ class Haversine(Metric):
         for (name, limit), size in zip(MAX_ANGLES.items(), sizes, strict=True):
             if size > limit:
                 raise InputError(
-                    f"haversine takes radians, and got a {name} of magnitude {size:.3g}."
+                    f"haversine takes radians, and got a {name} of magnitude {size:.3g}. "
+                    "Convert degrees with numpy.radians."
                 )
         return points
 
