@@ -4,6 +4,7 @@ A search orders neighbours by a *key*, which is the distance or something cheape
 it, such as the sum before Euclidean's root.
 """
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -38,7 +39,7 @@ class Metric:
     options: ClassVar[Sequence[str] | None] = ("w",)  # its keys in `metric_params`; None for any
 
     term = "square"  # A backend takes the metrics whose term it can compute.
-    sparse_kind: str | None = None  # what the sparse kernel calls it. A subclass must say it anew.
+    sparse_kind: str | None = None  # its name in the sparse kernel, if any. It is not inherited.
     p = 2.0  # the power to which a column's difference is raised
     min_span = 0.0  # Below this, the differences within a table underflow.
     is_rooted = False  # A distance is the root of its key.
@@ -150,14 +151,24 @@ def divided(rows: np.ndarray, divisors: np.ndarray) -> np.ndarray:
     return rows / np.where(divisors != 0, divisors, 1)[:, None]
 
 
+def as_numbers(option: str, given: Any) -> np.ndarray:
+    """A float64 copy of one of `metric_params`."""
+    try:
+        return np.array(given, np.float64)
+    except (TypeError, ValueError):
+        raise option_error(f"{option} takes numbers, not {reprlib.repr(given)}.") from None
+
+
+def option_error(problem: str) -> InputError:
+    return InputError("In ", Option("metric_params"), f", {problem}")
+
+
 def _column_weights(given: Any) -> np.ndarray:
-    weights = np.array(given, dtype=np.float64)
+    weights = as_numbers("w", given)
     in_range = (weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT)
     if weights.ndim != 1 or not in_range.any() or not (in_range | (weights == 0)).all():
-        raise InputError(
-            "In ",
-            Option("metric_params"),
-            f", w needs one weight for each column, each 0 or from {MIN_WEIGHT} to {MAX_WEIGHT}, "
-            "and not all 0.",
+        raise option_error(
+            f"w needs one weight for each column, each 0 or from {MIN_WEIGHT} to {MAX_WEIGHT}, "
+            "and not all 0."
         )
     return weights

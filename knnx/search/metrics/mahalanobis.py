@@ -7,7 +7,7 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.errors import InputError, Option
-from knnx.search.metrics.base import Metric, require_width
+from knnx.search.metrics.base import Metric, as_numbers, option_error, require_width
 from knnx.search.metrics.minkowski import Euclidean
 from knnx.search.metrics.seuclidean import dense_training_rows, require_variances
 
@@ -92,15 +92,11 @@ def _decomposed(given: Any, option: str) -> tuple[np.ndarray, np.ndarray, np.nda
 
     Taking the scales out first keeps the digits of columns in very different units.
     """
-    matrix = np.array(given, np.float64)
+    matrix = as_numbers(option, given)
     if matrix.ndim == 2 and 0 < len(matrix) == matrix.shape[1] and np.isfinite(matrix).all():
         scales = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))[:, None]
         scaled = matrix / scales / scales.T
         eigenvalues, axes = np.linalg.eigh((scaled + scaled.T) / 2)
         if eigenvalues[0] >= NEGATIVE_EIGENVALUE * eigenvalues[-1]:
             return scales, eigenvalues, axes
-    raise InputError(
-        "In ",
-        Option("metric_params"),
-        f", {option} must be a finite square matrix with no negative eigenvalue.",
-    )
+    raise option_error(f"{option} must be a finite square matrix with no negative eigenvalue.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from knnx.search.finite import require_magnitude
+from knnx.search.metrics.base import as_numbers, option_error
 from knnx.search.metrics.minkowski import Euclidean
 
 MAX_MAGNITUDE = 1e145  # No scaled sum of squares of such cells overflows.
@@ -20,7 +21,9 @@ class NanEuclidean(Euclidean):
 
     def __init__(self, missing_values: float = np.nan) -> None:
         super().__init__()
-        self.missing_value = float(missing_values)
+        self.missing_value = as_numbers("missing_values", missing_values)
+        if self.missing_value.ndim:
+            raise option_error("missing_values takes one number.")
 
     def transform(self, rows: Any) -> Any:
         if not np.isnan(self.missing_value):
@@ -30,7 +33,7 @@ class NanEuclidean(Euclidean):
 
     def _is_marked(self, rows: np.ndarray) -> np.ndarray:
         """A float32 array holds a mark such as -999.9 rounded, so it is compared rounded."""
-        mark: Any = np.float64(self.missing_value)
+        mark = self.missing_value
         if rows.dtype.kind == "f" and abs(mark) <= np.finfo(rows.dtype).max:
             mark = mark.astype(rows.dtype)
         return rows == mark

@@ -4,8 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import InputError, MagnitudeError, Option
-from knnx.search.metrics.base import MAX_WEIGHT, MIN_WEIGHT, Metric, require_width
+from knnx.errors import MagnitudeError
+from knnx.search.metrics.base import (
+    MAX_WEIGHT,
+    MIN_WEIGHT,
+    Metric,
+    as_numbers,
+    option_error,
+    require_width,
+)
 from knnx.search.metrics.minkowski import Euclidean
 
 
@@ -21,11 +28,9 @@ class StandardizedEuclidean(Euclidean):
         if V is None:
             super().__init__()
             return
-        variances = np.array(V, np.float64)
+        variances = as_numbers("V", V)
         if variances.ndim != 1 or not (variances > 0).all() or np.isinf(variances).all():
-            raise InputError(
-                "In ", Option("metric_params"), ", V needs a variance above 0 for each column."
-            )
+            raise option_error("V needs a variance above 0 for each column.")
         counts = np.isfinite(variances)
         if ((variances < 2 * MIN_WEIGHT) | (variances > MAX_WEIGHT / 2))[counts].any():
             # Powers of two, which round nothing, bring the weights into range.
