@@ -11,6 +11,7 @@ from knnx.search.backends.sparse import fastest_form
 from knnx.search.finite import NOT_FINITE, overflow_error
 from knnx.search.metrics import Metric
 from knnx.search.prepare import prepare
+from knnx.search.sparse import is_sparse
 
 
 def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None) -> np.ndarray:
@@ -26,6 +27,8 @@ def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None)
     is_square = rows is queries
     rows = fastest_form(rows, metric)
     queries = rows if is_square else fastest_form(queries, metric)
+    if is_sparse(queries) and not is_sparse(rows) and metric.sparse_kind is None:
+        queries = queries.toarray()  # as a search of those rows would
     metric = metric.fit(rows)
     try:
         left = prepare(queries, metric, n_jobs)

@@ -242,3 +242,27 @@ def test_a_mark_for_gaps_is_rounded_as_the_cells_were():
     assert distance(1e6, 1, np.float16)[0, 1] == 1
     with pytest.raises(ValueError, match="inf"):
         distance(1e6, np.inf, np.float16)
+
+
+def test_a_function_that_writes_to_its_rows_harms_nothing():
+    rows = np.arange(6.0).reshape(3, 2)
+    metric = resolve_metric(lambda a, b: np.abs(np.subtract(b, a, out=b)).sum())
+    index = StaticIndex(rows, metric)
+    for call in lambda: index.nearest(rows, 1), lambda: pairwise(rows, rows, metric):
+        with pytest.raises(ValueError, match="wrote to a row"):
+            call()
+    assert rows.ravel().tolist() == index.own_rows().values.ravel().tolist() == [*range(6)]
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("euclidean", "w"),
+        ("seuclidean", "V"),
+        ("mahalanobis", "VI"),
+        ("nan_euclidean", "missing_values"),
+    ],
+)
+def test_an_option_that_is_no_number_is_named(name, option):
+    with pytest.raises(ValueError, match=f"metric_params=, {option} takes numbers, not '\\?'"):
+        resolve_metric(name, 2, {option: "?"})

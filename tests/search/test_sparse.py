@@ -358,3 +358,12 @@ def test_pairwise_distances_have_the_bits_of_dense_rows(name, query_share):
             assert_allclose(found * scale, expected[:n_queries], rtol=1e-12)
         else:
             assert_array_equal(found, expected[:n_queries])
+
+
+@pytest.mark.parametrize("name", ["canberra", "dice", lambda a, b: float(a @ b)])
+def test_any_metric_takes_sparse_queries_of_dense_rows(name):
+    rows, metric = scattered(9), resolve_metric(name)
+    expected = pairwise(rows, rows, metric)
+    assert_array_equal(pairwise(sparse.csr_array(rows), rows, metric), expected)
+    found, _ = StaticIndex(rows, metric).nearest(sparse.csr_array(rows), 9)
+    assert_array_equal(found, np.sort(expected))

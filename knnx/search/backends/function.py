@@ -24,7 +24,6 @@ class FunctionBackend(Backend):
 
     paths = ("function",)
     path = "function"
-    takes_sparse_queries = True
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
@@ -34,6 +33,7 @@ class FunctionBackend(Backend):
         self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
         self.metric, self._rows = metric, rows if may_keep else rows.copy()
+        self.takes_sparse_queries = is_sparse(rows)
         self.nbytes = (rows.data if is_sparse(rows) else rows).nbytes
         among_rows = _Keys(self._rows, self._rows, metric)
         self._selection = PrecomputedBackend(among_rows, Precomputed(), 1, None, may_keep=True)
@@ -86,9 +86,12 @@ class _Keys:
     def __getitem__(self, place: slice) -> np.ndarray:
         function, keywords = self.metric.function, self.metric.keywords
         measure = partial(function, **keywords) if keywords else function
-        numbers, rows = range(self.shape[0])[place], _each_row(self.rows)
+        # The function gets copies, so that it cannot harm the index or the caller's rows.
+        originals = self.queries[place], self.rows
+        copies = [table.copy() for table in originals]
+        numbers, (queries, rows) = range(self.shape[0])[place], map(_each_row, copies)
         block = np.empty((len(numbers), len(rows)))
-        for at, query in enumerate(_each_row(self.queries[place])):
+        for at, query in enumerate(queries):
             answers = [measure(query, row) for row in rows]
             try:
                 block[at] = np.fromiter(answers, np.float64, len(rows))
@@ -96,6 +99,8 @@ class _Keys:
                 raise InputTypeError(
                     f"The metric must return one number for two rows ({error})."
                 ) from None
+        if any(map(_was_changed, copies, originals)):
+            raise InputError("The metric wrote to a row that it was given. Have it work on a copy.")
         if np.isnan(block).any() and not self.metric.allows_nan:
             query, row = np.argwhere(np.isnan(block))[0].tolist()
             raise InputError(
@@ -104,6 +109,10 @@ class _Keys:
                 f" and training row {row}.",
             )
         return self.metric.keys(block)
+
+
+def _was_changed(copy: Any, original: Any) -> bool:
+    return not is_sparse(copy) and not np.array_equal(copy, original, equal_nan=True)
 
 
 def _each_row(rows: Any) -> list[Any]:

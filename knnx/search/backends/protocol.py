@@ -25,7 +25,7 @@ class Backend(Protocol):
     """
 
     paths: ClassVar[Sequence[str]]  # its ways to search, which tests and benchmarks may force
-    takes_sparse_queries: ClassVar[bool] = False  # If not, the index makes them dense.
+    takes_sparse_queries: bool = False  # If not, the index makes them dense.
     path: str  # the one in use
     nbytes: int
     span: float = 0.0  # of the widest column, where the metric has a `min_span`
