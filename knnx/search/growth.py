@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.search.backends import Backend, choose_backend
-from knnx.search.backends.segments import MODULES, SegmentedBackend, first_to_merge
+from knnx.search.backends.segments import SegmentedBackend, can_follow, first_to_merge
 from knnx.search.backends.sparse import fastest_form
 from knnx.search.metrics import Metric
 from knnx.search.sparse import as_csr, is_sparse
@@ -22,11 +22,6 @@ def grown(backend: Backend, rows: Any, metric: Metric, n_jobs: int | None) -> Ba
     kind = type(parts[0]) if start else choose_backend(merged, metric)
     last = kind(merged, metric, n_jobs, None, True)
     return SegmentedBackend([*parts[:start], last], rows.shape[1]) if start else last
-
-
-def can_follow(first: Backend, rows: Any, metric: Metric) -> bool:
-    """Whether these rows can be a segment of the kind of `first`."""
-    return type(first) in MODULES and first.accepts(rows, metric)
 
 
 def _stacked(tables: list[Any], metric: Metric) -> Any:
