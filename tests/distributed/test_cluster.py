@@ -3,6 +3,8 @@
 import gc
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import dask
@@ -126,6 +128,11 @@ def test_no_search_in_a_backlog_may_be_stolen(client):
     finally:
         release.set()
     assert result.compute().shape == (len(ROWS), 5)
+
+
+def test_a_worker_need_not_import_dask_array():
+    program = "import sys, knnx.distributed; sys.exit('dask.array' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_tasks_use_the_threads_of_their_worker(client):
