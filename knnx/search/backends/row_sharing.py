@@ -31,7 +31,7 @@ class RowSharing:
     @staticmethod
     def may_pay(n_cells: int | np.ndarray) -> bool:
         """Whether a query that reads so many cells, or these, can be worth a second thread."""
-        return getattr(n_cells, "size", n_cells) >= MIN_SHARED_WORK
+        return (n_cells.size if isinstance(n_cells, np.ndarray) else n_cells) >= MIN_SHARED_WORK
 
     def suits(self, queries: Any, k: int) -> bool:
         return 0 < queries.shape[0] <= self.max_queries and 0 < k <= MAX_K
