@@ -25,7 +25,7 @@ with atheris.instrument_imports(
 
 FORMAT_1 = Path(__file__).parents[1] / "workflow" / "format-1.knnx"
 WORDS = "number date text bool int8 uint64 float16 row minkowski cosine hamming distance nearest"
-WORDS += " learned kernel rank standard balanced regression classification"
+WORDS += " correlation braycurtis learned kernel rank standard balanced regression classification"
 
 
 def valid_files(path):
@@ -35,7 +35,7 @@ def valid_files(path):
     Model(metric="learned", task="regression").fit(rows, range(len(rows))).save(path)
     yield path.read_bytes()
     weighted = Model(scaling="rank", column_weights={"weight": 2}, class_weight={0: 3})
-    weighted.fit(rows, [0, 1] * 4, id="price").save(path)
+    weighted.fit(rows, [0, 1] * 4, id="price", groups=[*"aabbccdd"]).save(path)
     yield path.read_bytes()
 
 
