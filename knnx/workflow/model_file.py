@@ -14,9 +14,7 @@ from knnx.predict import Classify, Regress
 from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.storage import Container, ContainerError, FilePath, read_container, write_container
-from knnx.tables import Name, Places, Schema, Table, has_fields, require
-from knnx.tables.read.cells import Cells
-from knnx.tables.screen.groups import group_codes
+from knnx.tables import Cells, Name, Places, Schema, Table, group_codes, has_fields, require
 from knnx.workflow.display import json_values
 from knnx.workflow.fitting.learned_encoder import LearnedEncoder
 from knnx.workflow.fitting.pipeline import Pipeline
