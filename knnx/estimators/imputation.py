@@ -144,5 +144,6 @@ def _read(X: Any, marker: float) -> tuple[np.ndarray, np.ndarray]:
     require_finite(rows, allow_nan=math.isnan(marker))
     if math.isnan(marker):
         return rows, np.isnan(rows)
-    gaps = given == marker  # In the caller's dtype, which may hold the marker rounded.
+    with np.errstate(over="ignore"):  # The marker may be beyond a narrow dtype's range.
+        gaps = given == marker  # In the caller's dtype, which may hold the marker rounded.
     return rows if rows is given else np.where(gaps, marker, rows), gaps
