@@ -100,7 +100,15 @@ def mean_absolute_error(truth: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def root_mean_squared_error(truth: np.ndarray, predicted: np.ndarray) -> float:
-    return np.sqrt(((truth - predicted) ** 2).mean())
+    errors = truth - predicted
+    unit = _unit_for_squaring(errors)
+    return np.sqrt(((errors / unit) ** 2).mean()) * unit
+
+
+def _unit_for_squaring(values: np.ndarray) -> float:
+    """1, or the largest magnitude if the values' squares could overflow or vanish."""
+    largest = max(float(values.max()), -float(values.min()))
+    return largest if 0 < largest < 1e-100 or 1e100 < largest < np.inf else 1.0
 
 
 def r_squared(
@@ -113,6 +121,8 @@ def r_squared(
     if len(truth) < 2:
         return np.nan
     truth, predicted = truth.reshape(len(truth), -1), predicted.reshape(len(truth), -1)
+    if (unit := _unit_for_squaring(truth)) != 1:
+        truth, predicted = truth / unit, predicted / unit
     # Measured from a row that counts, a constant is exactly 0, and so its mean is not rounded.
     deviations = truth - truth[0 if row_weights is None else row_weights.argmax()].astype(float)
     total = len(truth) if row_weights is None else row_weights.sum()

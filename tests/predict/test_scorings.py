@@ -65,3 +65,10 @@ def test_r_squared_weighs_rows_and_averages_outputs():
 def test_a_target_is_constant_if_it_is_so_on_the_rows_that_count():
     truth, weights = np.array([7, 0.1, 0.1, 0.1]), np.array([0.0, 1, 1, 1])
     assert r_squared(truth, np.zeros(4), weights) == 0
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_targets_whose_squares_leave_float64(unit):
+    truth, predicted = np.array([[0, 4], [1, 3]]) * unit
+    assert SCORINGS["r2"](truth, predicted) == pytest.approx(0.75)
+    assert SCORINGS["rmse"](truth, predicted) / unit == pytest.approx(1)
