@@ -12,10 +12,10 @@ from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, 
 from knnx.tables.infer.columns import UNKNOWN, Category, Quantity
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
-from knnx.tables.read.cells import Cells, Places
-from knnx.tables.read.names import NameFinder
+from knnx.tables.read.source import Cells, Places
+from knnx.tables.read.text import NameFinder
 from knnx.tables.schema import Schema, has_fields, require
-from knnx.tables.screen.groups import group_codes
+from knnx.tables.screen.identifiers import group_codes
 from knnx.tables.screen.leaks import leak_notes
 from knnx.tables.table import Rows, Table
 from knnx.tables.training import load_table, read_features, read_table

@@ -31,8 +31,7 @@ class Note:
 
     def spelled(self, spell: Callable[[Option], str]) -> "Note":
         """The note with its options spelled another way, such as the command's flags."""
-        texts = (spell(part) if isinstance(part, Option) else str(part) for part in self.parts)
-        return replace(self, parts="".join(texts))
+        return replace(self, parts=TableError(*self.parts).message(spell))
 
     def prefixed(self, text: str) -> "Note":
         return replace(self, parts=(f"{text} ", *self.parts))
@@ -43,7 +42,7 @@ def advised(fact: str, advice: str, /, **values: Any) -> list[Part]:
 
     {sep} shows as sep=, and {header:True} as header=True. `values` gives those that vary.
     """
-    parts: list[Part] = [f"{fact} "]
+    parts: list[Part] = [f"{fact} " if advice else fact]
     for text, option, value, _ in Formatter().parse(advice):
         parts.append(text)
         if option:
@@ -51,9 +50,8 @@ def advised(fact: str, advice: str, /, **values: Any) -> list[Part]:
     return parts
 
 
-def refusal(fact: str, advice: str, /, at: tuple = (), **values: Any) -> TableError:
-    """An error made as by `advised`. `at` is the source's name and a `Place` in it."""
-    return TableError(*([at[0], ", ", at[1], ": "] if at else []), *advised(fact, advice, **values))
+def refusal(fact: str, advice: str, /, **values: Any) -> TableError:
+    return TableError(*advised(fact, advice, **values))
 
 
 def quoted(value: object) -> str:

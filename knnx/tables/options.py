@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pandas.api.types import is_list_like
 
@@ -12,33 +12,27 @@ from knnx.tables.read.text import text_of
 
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
 ALIASES = {"k": "n_neighbors", "seed": "random_state", "target": "label", "na_values": "missing"}
-CHOICES = {
-    "task": ("classification", "regression"),
-    "spellings": ("merge", "keep"),
-    "quote": ('"', "'", "none"),
-    "decimal": (".", ","),
-    "dayfirst": (True, False),
-}
+Names = tuple[Name, ...] | None
 
 
 @dataclass
 class Options:
     label: Name | None = None
-    task: str | None = None
-    features: tuple[Name, ...] | None = None
-    include: tuple[Name, ...] | None = None
-    drop: tuple[Name, ...] | None = None
-    categorical: tuple[Name, ...] | None = None
+    task: Literal["classification", "regression", None] = None
+    features: Names = None
+    include: Names = None
+    drop: Names = None
+    categorical: Names = None
     groups: Any = None
     id: Name | None = None
     missing: tuple[str, ...] | None = None
-    spellings: str | None = None
+    spellings: Literal["merge", "keep", None] = None
     sep: str | None = None
-    quote: str | None = None
-    decimal: str | None = None
+    quote: Literal['"', "'", "none", None] = None
+    decimal: Literal[".", ",", None] = None
     header: bool | int | None = None
     skip: int | None = None
-    dayfirst: bool | None = None
+    dayfirst: Literal[True, False, None] = None
     encoding: str | None = None
     sheet: Name | None = None
 
@@ -56,12 +50,12 @@ class Options:
 
 
 def _checked(option: str, value: Any) -> Any:
-    if option in ("features", "include", "drop", "categorical", "missing"):
+    kind, expected = Options.__annotations__[option], None
+    if kind == Names or option == "missing":
         items = value if is_list_like(value) else [value]
         return tuple(map(text_of, items) if option == "missing" else items)
-    expected = None
-    if option in CHOICES and value not in CHOICES[option]:
-        expected = f"one of {listed(CHOICES[option])}"
+    if get_origin(kind) is Literal and value not in get_args(kind):
+        expected = f"one of {listed(get_args(kind)[:-1])}"
     elif option in ("header", "skip") and not (isinstance(value, int) and value >= 0):
         expected = "a number of rows" if option == "skip" else "True, False or a number of lines"
     elif option == "groups" and value is True:

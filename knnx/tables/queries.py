@@ -1,25 +1,22 @@
 """Read more rows the way the training table was read: find its columns, then read their cells."""
 
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
+from knnx.errors import warn
 from knnx.tables.infer.columns import read_values
 from knnx.tables.infer.labels import read_measurements, spelled_like
 from knnx.tables.notes import Name, TableError, counted, listed, quoted
 from knnx.tables.options import Options
-from knnx.tables.read.cells import Chunk
 from knnx.tables.read.files import open_source
-from knnx.tables.read.names import NameFinder
 from knnx.tables.read.quantities import is_quantity
-from knnx.tables.read.source import Source
+from knnx.tables.read.source import Cells, Source
+from knnx.tables.read.text import NameFinder
 from knnx.tables.schema import Schema
-from knnx.tables.screen.groups import group_codes_like
+from knnx.tables.screen.identifiers import group_codes_like
 from knnx.tables.screen.rows import labelled_rows
 from knnx.tables.table import Rows, Table
 
@@ -28,52 +25,46 @@ Keep = Sequence[Name] | bool  # the columns to return as written too; True for a
 
 def read_chunks(source: Any, schema: Schema, keep: Keep = (), **options: Any) -> Iterator[Rows]:
     """Every row of `source`, in order, a few megabytes at a time. Blank lines are not rows."""
-    with _open(source, schema, options) as opened:
-        match = _Match(opened, schema, keep)
-        yield from map(match.rows, opened.chunks(match.as_written))
-    _warn_of_skipped_lines(opened)
+    with _open(source, schema, keep, options) as (opened, match):
+        for piece in opened.pieces(match.as_written):
+            yield match.rows(opened.cells_of(piece))
 
 
 def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
     """Every row of `source` at once."""
-    with _open(source, schema, options) as opened:
-        match = _Match(opened, schema)
-        chunk = opened.read_all(match.as_written)
-    _warn_of_skipped_lines(opened)
-    return match.rows(chunk)
+    with _open(source, schema, (), options) as (opened, match):
+        return match.rows(opened.cells_of(*opened.pieces(match.as_written)))
 
 
-def read_test_table(source: Any, training: Table, labels: Any = None, **options: Any) -> Table:
+@contextmanager
+def _open(data: Any, schema: Schema, keep: Keep, options: dict) -> Iterator[tuple]:
+    with open_source(data, Options.of(options), partial(_is_header, schema)) as source:
+        yield source, _Match(source, schema, keep)
+    for note in source.notes:
+        if note.kind == "skipped":  # Predictions have no report, and go with their rows by order.
+            warn(f"{source.name}: {note.message}")
+
+
+def read_test_table(data: Any, training: Table, labels: Any = None, **options: Any) -> Table:
     """A table to test on, without the rows that have no label or no feature."""
-    schema, task = training.schema, training.task
-    with _open(source, schema, options | {"id": None}) as opened:
-        match = _Match(opened, schema)
+    schema, task, settings = training.schema, training.task, Options.of(options | {"id": None})
+    with open_source(data, settings, partial(_is_header, schema)) as source:
+        match = _Match(source, schema)
         label = match.finder.find(schema.label) if labels is None else None
         if labels is None and label in (None, *match.positions):
             column = "" if schema.label is None else f" column, {quoted(schema.label)}"
-            advice = " Give its labels too, as y or in a pair (X, y)." if opened.has_types else ""
-            raise TableError(f"{opened.name} lacks the label{column}.{advice}")
+            advice = " Give its labels too, as y or in a pair (X, y)." if source.has_types else ""
+            raise TableError(f"{source.name} lacks the label{column}.{advice}")
         classes = {label} if label is not None and task != "regression" else set()
-        chunk = opened.read_all(match.as_written | classes)
-    chunk, cells = labelled_rows(opened, chunk, label, labels)
-    if (labels := read_measurements(cells, opened, task)) is None:
-        labels = spelled_like(cells, training.labels, opened.notes)
-    labels = pd.Series(labels, opened.index_of(chunk), name=schema.label)
-    table = Table(**vars(match.rows(chunk)), labels=labels, notes=opened.notes, task=task)
+        table = source.cells_of(*source.pieces(match.as_written | classes))
+    table, cells = labelled_rows(source, table, label, labels)
+    if (labels := read_measurements(cells, source, task)) is None:
+        labels = spelled_like(cells, training.labels, source)
+    labels, groups = source.labels_of(labels, cells.places, schema.label), None
     if (known := training.group_cells) and (at := match.finder.find(known.name)) is not None:
-        table = replace(table, groups=group_codes_like(chunk.columns[at], known, opened))
-    return table.usable()
-
-
-def _open(data: Any, schema: Schema, options: dict[str, Any]) -> AbstractContextManager[Source]:
-    return open_source(data, Options.of(options), partial(_is_header, schema))
-
-
-def _warn_of_skipped_lines(source: Source) -> None:
-    """Predictions come with no report, and are matched to their rows by order."""
-    for note in source.notes:
-        if note.kind == "skipped":
-            warnings.warn(f"{source.name}: {note.message}", stacklevel=3)
+        groups = group_codes_like(table[at], known, source)
+    rows = vars(match.rows(table))
+    return Table(**rows, labels=labels, notes=source.notes, task=task, groups=groups).usable()
 
 
 class _Match:
@@ -98,12 +89,11 @@ class _Match:
         self.as_written = {at for at, column in pairs if column.kind != "number"}
         self.as_written |= {*self.kept.values(), *([] if self.id is None else [self.id])}
 
-    def rows(self, chunk: Chunk) -> Rows:
-        cells = chunk.columns
+    def rows(self, cells: list[Cells]) -> Rows:
         return Rows(
             self.schema,
             read_values(self.columns, [cells[at] for at in self.positions], self.source),
-            chunk.places,
+            cells[0].places,
             {name: cells[at] for name, at in self.categories.items()},
             ids=None if self.id is None else cells[self.id].array,
             kept={name: cells[at].array for name, at in self.kept.items()},
@@ -146,8 +136,6 @@ def _names_by_position(source: Source, schema: Schema) -> list[Name]:
     # A blank last column may be a column, or just a trailing separator.
     fits = [by_width[it] for it in (source.used_width, len(source.names)) if it in by_width]
     if not fits or fits[0] != fits[-1][: len(fits[0])]:
-        raise TableError(
-            f"{source.name} has {counted(len(source.names), 'column')} and no names to match "
-            f"them by. Add a header, or give just these columns: {listed(schema.names)}."
-        )
+        fact = f"{source.name} has {counted(len(source.names), 'column')} and no names to match by."
+        raise TableError(f"{fact} Add a header, or give just these: {listed(schema.names)}.")
     return fits[-1]

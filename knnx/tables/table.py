@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.notes import Name, Note, TableError, counted, quoted
-from knnx.tables.read.cells import Cells, Places
+from knnx.tables.read.source import Cells, Places
 from knnx.tables.schema import Schema
 
 SomeRows = TypeVar("SomeRows", bound="Rows")

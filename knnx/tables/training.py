@@ -1,6 +1,5 @@
 """Read a table to learn from: open it, set aside what is not data, read labels, then features."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,11 @@ from pandas.api.types import is_list_like
 from knnx.tables.infer.labels import read_labels
 from knnx.tables.notes import Name, Note, TableError
 from knnx.tables.options import Options
-from knnx.tables.read.cells import Cells
 from knnx.tables.read.files import open_source
-from knnx.tables.roles import NO_LABELS, Roles
+from knnx.tables.read.frames import given_column
 from knnx.tables.schema import Schema
-from knnx.tables.screen.features import FeatureScreen
-from knnx.tables.screen.groups import find_groups, group_codes
+from knnx.tables.screen.identifiers import group_codes
+from knnx.tables.screen.roles import NO_LABELS, Roles
 from knnx.tables.screen.rows import data_rows, labelled_rows
 from knnx.tables.table import Rows, Table
 
@@ -32,12 +30,13 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     Files : sep, quote, header, skip, encoding, sheet
     """
     settings = Options.of(options)
-    table, ids = _read(source, None, settings)
+    table = _read(source, None, settings)
     y, groups = table.labels.copy(), table.group_cells
     if table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all():
         y = y.astype(np.int64)
     # IDs and groups join the index, where `evaluate` and `tune` find them again.
-    if levels := {it.name: it.array for it in (ids, groups) if it and it.name not in y.index.names}:
+    named = {table.schema.id: table.ids} | ({groups.name: groups.array} if groups else {})
+    if levels := {name: it for name, it in named.items() if name not in (None, *y.index.names)}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
     X = table.schema.frame(table.values, y.index)
     X.attrs["notes"] = "\n".join(note.message for note in table.notes + table.gap_notes())
@@ -61,7 +60,7 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
         remaining = [name for name in chosen.get("include", ()) if name in source]
         given = {option: value for option, value in options.items() if value is not None}
         options = chosen | {"include": None if "features" in given else remaining} | given
-    return _read(source, labels, Options.of(options))[0].usable()
+    return _read(source, labels, Options.of(options)).usable()
 
 
 def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
@@ -70,48 +69,40 @@ def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
     return table, table.notes
 
 
-def _read(data: Any, given: Any, options: Options) -> tuple[Table, Cells | None]:
-    """The table, and its column of IDs. `Roles` describes `given`."""
+def _read(data: Any, given: Any, options: Options) -> Table:
+    """`Roles` describes `given`."""
     with open_source(data, options) as source:
         roles = Roles(source, given)
-        chunk = source.read_all(roles.as_written)
-    if not len(chunk):
+        table = source.cells_of(*source.pieces(roles.as_written))
+    if not table or not len(table[0]):
         raise TableError(f"{source.name} has no rows of data.")
     if is_list_like(options.groups):
-        roles.groups = [chunk.append(options.groups, "groups")]
+        roles.groups = [len(table)]
+        table.append(given_column(options.groups, "groups", table[0].places))
     if given is NO_LABELS:  # One class for all rows makes no column a group or a leak.
-        chunk = data_rows(chunk, source.notes)
-        given = np.zeros(len(chunk), int)
-    chunk, label = labelled_rows(source, chunk, roles.label, given)
+        table = data_rows(source, table)
+        given = np.zeros(len(table[0]), int)
+    table, label = labelled_rows(source, table, roles.label, given)
     labels, targets = read_labels(label, given is not None, source)
-    groups = find_groups(source, chunk, roles, targets)
-    columns, values = FeatureScreen(source, chunk, roles).read(targets)
+    groups = roles.find_groups(table, targets)
+    columns, values = roles.read_features(table, targets)
 
-    cells, ids = chunk.columns, chunk.columns[roles.id[0]] if roles.id else None
-    names = [it.name for it in cells[: max(source.used_width, max(columns) + 1)]]
-    label_name = label.name if given is None else getattr(given, "name", None)
-    schema = Schema(tuple(columns.values()), tuple(names), label.name, ids.name if ids else None)
-    dtype = object if labels.dtype == object else None  # or pandas would infer a type of its own
-    table = Table(
-        schema if given is None else _with_label_name(schema, label_name),
+    names = tuple(it.name for it in table[: max(source.used_width, max(columns) + 1)])
+    label_name: Any = label.name if given is None else getattr(given, "name", None)
+    # The name of a separate `y` finds the label in a test file, with or without a header.
+    is_findable = given is None or (isinstance(label_name, Name) and label_name not in names)
+    if is_findable and {*names, label_name} == set(range(len(names) + 1)):
+        names = tuple(range(len(names) + 1))
+    id_name, ids = (table[roles.id[0]].name, table[roles.id[0]].array) if roles.id else (None, None)
+    return Table(
+        Schema(tuple(columns.values()), names, label_name if is_findable else None, id_name),
         values,
-        chunk.places,
-        {it.name: cells[at] for at, it in columns.items() if it.kind == "category"},
-        pd.Series(labels, source.index_of(chunk), dtype, label_name, copy=False),
+        label.places,
+        {it.name: table[at] for at, it in columns.items() if it.kind == "category"},
+        source.labels_of(labels, label.places, label_name),
         source.notes,
         task="regression" if targets.dtype.kind == "f" else "classification",
         groups=group_codes(groups) if groups else None,
         group_cells=groups,
-        ids=ids.array if ids else None,
+        ids=ids,
     )
-    return table, ids
-
-
-def _with_label_name(schema: Schema, name: Any) -> Schema:
-    """Record the name of a separate `y`: it finds the label in a test file, header or not."""
-    names = schema.source_names
-    if not isinstance(name, Name) or name in names:
-        name = None
-    elif {*names, name} == set(range(len(names) + 1)):
-        names = tuple(range(len(names) + 1))
-    return replace(schema, source_names=names, label=name)

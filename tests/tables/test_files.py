@@ -321,7 +321,7 @@ def test_a_dataframe_keeps_its_index_and_is_not_shared():
         (CLEAN, {"decimal": "x"}, "decimal= must be"),
         (CLEAN, {"header": -1}, "header= must be"),
         (CLEAN, {"header": 9}, "nothing below"),
-        (CLEAN, {"encoding": "runes"}, "not an encoding"),
+        (CLEAN, {"encoding": "runes"}, "unknown encoding: runes"),
     ],
 )
 def test_refusals_name_their_cause(load, text, options, message):

@@ -12,9 +12,8 @@ import pandas as pd
 from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.options import Options
 from knnx.tables.read import quantities
-from knnx.tables.read.cells import Cells, as_floats
 from knnx.tables.read.quantities import UNREADABLE, Reading, read_date, read_number
-from knnx.tables.read.source import Source
+from knnx.tables.read.source import Cells, Source, as_floats
 from knnx.tables.read.text import fold, is_missing_mark, marks_among_text, text_of
 
 UNKNOWN = -1.0  # the value of a category that the table did not have
@@ -129,10 +128,7 @@ class Quantity:
         return next((verdict for verdict in verdicts if verdict is not None), None)
 
     def decoded(self, values: np.ndarray) -> Any:
-        if self.kind == "number":
-            return values
-        no_date = np.iinfo(np.int64).min
-        return np.where(np.isnan(values), no_date, values).astype(np.int64).view("datetime64[us]")
+        return values if self.kind == "number" else values.astype("datetime64[us]")
 
 
 @dataclass(frozen=True)

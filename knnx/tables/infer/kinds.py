@@ -1,18 +1,16 @@
 """Decide what kind of column some cells make."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
-from functools import cached_property
 from math import isfinite, isnan
 
 import pandas as pd
 
 from knnx.tables.infer.columns import Category, Quantity
-from knnx.tables.notes import Note, counted, listed, quoted
+from knnx.tables.notes import counted, listed, quoted
 from knnx.tables.read import quantities
-from knnx.tables.read.cells import Cells
-from knnx.tables.read.source import HEAD_ROWS, Source
+from knnx.tables.read.source import HEAD_ROWS, Cells, Source
 from knnx.tables.read.text import fold, marks_among_text, text_of
 
 FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
@@ -42,8 +40,8 @@ def as_quantity(cells: Cells, source: Source, holds_codes: bool = False) -> Quan
     if tally.words or tally.are_whole:  # Then any one cell may change the verdict.
         tally = _Tally(cells, number)
     if tally.are_whole and (odd := tally.codes(cells) or tally.valid_words(holds_codes)):
-        message = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
-        source.notes.append(Note("reading", message, name))
+        fact = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
+        source.note("reading", name, fact)
         return None
     if tally.words:
         faulty, unit = cells.rows_with(tally.words), f" in {tally.unit}" if tally.unit else ""
@@ -63,33 +61,27 @@ def as_category(cells: Cells, source: Source) -> Category:
     marks = marks_among_text(texts) if missing is None else set(missing)
     if missing is None and max(map(len, texts - marks), default=0) == 2:
         marks -= {"NA", "Na"}  # beside EU and AS, or K and Ca
-    return Category(cells.name, levels_of(cells, source, marks), missing)
+    return Category(cells.name, tuple(sorted({*levels_of(cells, source, marks).values()})), missing)
 
 
-def levels_of(cells: Cells, source: Source, marks: set[str]) -> tuple[str, ...]:
-    """The sorted values. A stray `yes` among many `Yes` is merged; `Aa` beside `AA` is not."""
+def levels_of(cells: Cells, source: Source, marks: set[str]) -> dict[str, str]:
+    """Each text's value. A stray `yes` among many `Yes` is merged; `Aa` beside `AA` is not."""
     counts, rule, n_rows = cells.text_counts, source.options.spellings, len(cells)
     level_of, commonest = {}, dict[str, str]()
     for text in sorted(counts.keys() - marks, key=lambda text: (-counts[text], text)):
         level = text if rule == "keep" else commonest.setdefault(fold(text), text)
-        if level != text and not rule and not _is_stray(counts[text], counts[level], n_rows):
-            if not _is_categorical(cells, source):
-                problem = f"and {quoted(level)} are both common."
-                advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
-                raise cells.error(cells.rows_with({text}), problem, advice)
-            level = text
-        level_of[text] = level
-    spellings: dict[str, Counter] = defaultdict(Counter)
+        is_doubtful = level != text and not (rule or _is_stray(counts[text], counts[level], n_rows))
+        if is_doubtful and not _is_categorical(cells, source):
+            advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
+            problem = f"and {quoted(level)} are both common."
+            raise cells.error(cells.rows_with({text}), problem, advice)
+        level_of[text] = text if is_doubtful else level
+    n_spellings = Counter(map(level_of.get, cells.texts))
     for cell, text, count in zip(cells.distinct, cells.texts, cells.counts, strict=True):
-        if text in level_of:
-            spellings[level_of[text]][cell] = count
-    for level, found in spellings.items():
-        if len(found) > 1:
-            del found[level]
-            read = f"Read {listed(list(found), 3)} as {quoted(level)} in {quoted(cells.name)}"
-            message = f"{read} ({counted(found.total(), 'cell')})."
-            source.notes.append(Note("spellings", message, cells.name, found.total()))
-    return tuple(sorted(spellings))
+        if (value := level_of.get(text)) and cell != value and n_spellings[value] > 1:
+            read = f"Read {quoted(cell)} as {quoted(value)} in {quoted(cells.name)}"
+            source.note("spellings", cells.name, f"{read} ({counted(count, 'cell')}).", count=count)
+    return level_of
 
 
 def _is_stray(count: int, usual_count: int, n_rows: int) -> bool:
@@ -111,22 +103,17 @@ def require_no_lists(cells: Cells, source: Source) -> None:
 
 
 def _as_dates(cells: Cells, sample: Cells, source: Source) -> Quantity | None:
-    dates = Quantity(cells.name, "date", source.options.missing, "", source.convention("date"))
-    if _Tally(sample, dates).is_mostly_words:
+    column = Quantity(cells.name, "date", source.options.missing, "", source.convention("date"))
+    if _Tally(sample, column).is_mostly_words:
         return None
-    if source.options.dayfirst is None:
-        _require_years_last(sample)
-    return replace(dates, first_year=_first_year(cells))
-
-
-def _require_years_last(cells: Cells) -> None:
-    """24-03-15 reads as a day in 2015, but not above 24-03-28: years vary less than days."""
-    dates = [match for text in cells.text_counts if (match := SHORT_DATE.match(text))]
-    firsts, lasts = ({int(match[part]) for match in dates} for part in (1, 2))
-    if len(firsts) < len(lasts) and lasts <= set(range(1, 32)):
+    # 24-03-15 reads as a day in 2015, but not above 24-03-28: years vary less than days.
+    short = [match for text in sample.text_counts if (match := SHORT_DATE.match(text))]
+    firsts, lasts = ({int(match[part]) for match in short} for part in (1, 2))
+    if source.options.dayfirst is None and len(firsts) < len(lasts) and lasts <= {*range(1, 32)}:
         problem = "may start or end with its year. Write years in four digits,"
         advice = "or say that they come last with {dayfirst:True} or {dayfirst:False}."
-        raise cells.error(cells.rows_with({dates[0].string}), problem, advice)
+        raise sample.error(sample.rows_with({short[0].string}), problem, advice)
+    return replace(column, first_year=_first_year(cells))
 
 
 def _first_year(cells: Cells) -> int:
@@ -163,10 +150,7 @@ class _Tally:
             elif not isnan(reading.us):
                 self.words[text_of(cell)] += count
         self.are_whole = all(number.is_integer() for number in self.numbers)
-
-    @cached_property
-    def n_limits(self) -> int:
-        return sum(map(_is_limit, self.words))
+        self.n_limits = sum(map(_is_limit, self.words))
 
     @property
     def is_mostly_words(self) -> bool:

@@ -1,6 +1,7 @@
 """The labels: measurements to estimate, or classes, which stay as written unless all are whole."""
 
 import re
+from decimal import Decimal
 from math import sqrt
 from typing import Any
 
@@ -9,28 +10,27 @@ import pandas as pd
 
 from knnx.tables.infer.columns import Category, Quantity, read_values
 from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS, as_quantity, levels_of
-from knnx.tables.notes import Note, TableError, advised, counted, listed, quoted, refusal
-from knnx.tables.read.cells import Cells, array_of, as_floats
-from knnx.tables.read.source import Source
+from knnx.tables.notes import TableError, counted, listed, quoted, refusal
+from knnx.tables.read.source import Cells, Source, array_of, as_floats
 from knnx.tables.read.text import is_missing_mark, marks_among_text, text_of
 
 FEW_CLASSES = 20  # half-star ratings are classes; prices are not
-WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,18}))(?:[.,]0{1,2}|\.0{4,})?")
-WHOLE_WITH_EXPONENT = re.compile(r"[-+]?[0-9]\.[0-9]+[eE]\+0[0-9]")  # as numpy.savetxt writes
+# 7, 7.0 or, as numpy.savetxt writes, 7.000e+00. Not 07, nor 7.000, which may be thousands.
+WHOLE = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,18})(?:[.,]0{1,2}|\.0{4,}|\.[0-9]+[eE]\+0[0-9])?")
 
 
 def read_labels(cells: Cells, is_given: bool, source: Source) -> tuple[Any, np.ndarray]:
     """The labels, and the same as `targets`: float measurements, or integer codes of classes."""
-    options, notes = source.options, source.notes
+    options = source.options
     if not is_given and options.label is None and options.task is None:
-        _require_classes(cells, sum(note.count for note in notes if note.kind == "rows dropped"))
+        _require_classes(cells, sum(it.count for it in source.notes if it.kind == "rows dropped"))
     is_text = is_given and pd.api.types.infer_dtype(cells.array, skipna=False) == "string"
     task = options.task or ("classification" if is_text else None)
     if (measurements := read_measurements(cells, source, task)) is not None:
         return measurements, measurements
     if cells.array.dtype.kind == "f" and (faulty := np.isinf(as_floats(cells.array))).any():
         raise cells.error(faulty, "is no class.", "Mend it, or drop the row.")
-    notes += _class_notes(cells)
+    _note_odd_classes(cells, source)
     if is_given:
         return cells.array, cells.codes
     classes = _classes(cells, source)
@@ -45,9 +45,7 @@ def unlabelled(cells: Cells, source: Source) -> np.ndarray:
         return np.isnan(column.read(cells, source))
     texts, is_word = cells.text_counts.keys(), np.isnan(cells.numbers)
     words = texts if is_word.all() else cells[is_word].text_counts.keys() - set(missing or ())
-    if not is_word.all() and all(
-        map(is_missing_mark, words)
-    ):  # Among numbers, a mark is always a gap.
+    if not is_word.all() and all(map(is_missing_mark, words)):  # Marks among numbers are gaps.
         return is_word | np.isin(cells.numbers, column.missing_numbers)
     if missing is None and (in_doubt := marks_among_text(texts)):
         faulty, problem = cells.rows_with(in_doubt), "may be a class or a missing label."
@@ -79,12 +77,10 @@ def _require_classes(cells: Cells, n_dropped: int) -> None:
     n_rows, n_values = len(cells), cells.n_distinct
     is_constant = n_values == 1 and (n_rows >= FEW_ROWS or n_dropped > 0)
     if _has_too_many_classes(cells) or n_dropped > n_rows or is_constant:
-        raise refusal(
-            f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like "
-            f"classes: it has {counted(n_values, 'different value')} in {n_rows:,} of "
-            f"{n_rows + n_dropped:,} rows.",
-            "Name the label column with {label}; a column of measurements then means regression.",
-        )
+        fact = f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like"
+        values, rows = counted(n_values, "different value"), f"{n_rows:,} of {n_rows + n_dropped:,}"
+        advice = "Name the label with {label}; a column of measurements then means regression."
+        raise refusal(f"{fact} classes: it has {values} in {rows} rows.", advice)
 
 
 def read_measurements(cells: Cells, source: Source, task: str | None) -> np.ndarray | None:
@@ -97,46 +93,39 @@ def read_measurements(cells: Cells, source: Source, task: str | None) -> np.ndar
         if column is None or column.kind == "date" or are_ids:  # Floats would merge such IDs.
             return None
         fact = f"The label {quoted(cells.name)} holds measurements, so this is regression."
-        advice = 'For classes, say {task:"classification"}.'
-        source.notes.append(Note("task", advised(fact, advice), cells.name))
+        source.note("task", cells.name, fact, 'For classes, say {task:"classification"}.')
     column = Quantity(cells.name, "number", unit=column.unit if column else "")
     return read_values([column], [cells], source)[:, 0]
 
 
 def _classes(cells: Cells, source: Source) -> Any:
     """The class of each distinct cell."""
-    distinct = cells.distinct[:-1]
     if None not in (wholes := [_as_integer(text) for text in cells.texts[:-1]]):
         return np.array(wholes)
     if cells.array.dtype.kind in "fiub":
-        return np.array(distinct)
-    classes = Category(cells.name, levels_of(cells, source, set()), missing=())
-    return array_of(pd.Series([classes.levels[int(classes.read_one(it))] for it in distinct]))
+        return np.array(cells.distinct[:-1])
+    return array_of(pd.Series(map(levels_of(cells, source, set()).get, cells.texts[:-1])))
 
 
-def _class_notes(cells: Cells) -> list[Note]:
+def _note_odd_classes(cells: Cells, source: Source) -> None:
     """Many classes may be measurements. Among common ones, a class of one row is often a slip."""
     n_classes, name = cells.n_distinct, cells.name
     if n_classes > FEW_CLASSES and (_has_too_many_classes(cells) or cells.numbers.min() > 1):
         advice = 'For measurements, say {task:"regression"}; for another column, {label}.'
-        return [Note("task", advised(f"The label has {n_classes:,} classes.", advice), name)]
-    if len(cells) < max(FEW_ROWS, 5 * n_classes) or 1 not in cells.counts:
-        return []
-    lone = cells.places[cells.per_row(cells.counts) == 1]
-    where = f"{lone.unit} {lone.numbers[0]}"
-    texts = [text for text, count in zip(cells.texts, cells.counts, strict=True) if count == 1]
-    return [Note("reading", f"Classes with only one row: {listed(texts, 3)} ({where}).", name)]
+        source.note("task", name, f"The label has {n_classes:,} classes.", advice)
+    elif len(cells) >= max(FEW_ROWS, 5 * n_classes) and 1 in cells.counts:
+        lone = cells[cells.per_row(cells.counts) == 1]
+        fact = f"Classes with only one row: {listed(lone.texts[:-1], 3)} ({lone.places})."
+        source.note("reading", name, fact)
 
 
 def _as_integer(text: str) -> int | None:
-    """7 for 7, 7.0 or 7.000e+00; None for 07, for 7.5, and for 7.000, which may be thousands."""
-    if match := WHOLE.fullmatch(text):
-        return int(match[1]) if abs(int(match[1])) < 2**63 else None
-    is_whole = WHOLE_WITH_EXPONENT.fullmatch(text) and float(text).is_integer()
-    return int(float(text)) if is_whole else None
+    if WHOLE.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
+        return int(number) if abs(int(number)) < 2**63 else None
+    return None
 
 
-def spelled_like(cells: Cells, training_labels: pd.Series, notes: list[Note]) -> np.ndarray:
+def spelled_like(cells: Cells, training_labels: pd.Series, source: Source) -> np.ndarray:
     """A test file's classes, in the training table's type and spellings."""
     classes = training_labels.drop_duplicates().tolist()
     known = Category(cells.name, tuple(map(text_of, classes)), missing=())
@@ -152,11 +141,11 @@ def spelled_like(cells: Cells, training_labels: pd.Series, notes: list[Note]) ->
     labels = pd.Series(cells.per_row(np.array(list(map(respelled, cells.distinct)), object)))
     if labels.hasnans:
         raise cells.error(labels.isna().to_numpy(), "is unlike the training labels.", "Mend it.")
-    if len(new := labels[~labels.isin(classes)]):
+    if n_new := len(new := labels[~labels.isin(classes)]):
         shown = listed(new.unique().tolist(), 3)
-        if len(new) == len(labels):
-            fact = f"{cells.places.source} has the labels {shown}, and the training table has"
+        if n_new == len(labels):
+            fact = f"{source.name} has the labels {shown}, and the training table has"
             raise TableError(f"{fact} {listed(classes, 3)}. Write them alike.")
-        message = f"Training had no class {shown} ({counted(len(new), 'row')})."
-        notes.append(Note("unseen", message, count=len(new)))
+        fact = f"Training had no class {shown} ({counted(n_new, 'row')})."
+        source.note("unseen", None, fact, count=n_new)
     return labels.infer_objects().to_numpy()

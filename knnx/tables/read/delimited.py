@@ -16,13 +16,12 @@ import pandas as pd
 from knnx.core.distinct import number_distinct
 from knnx.core.records import GAP_MARKS, GAPS, NUMBERS, TEXT, Scanner
 from knnx.search.threads import for_each_range
-from knnx.tables.notes import Note, TableError, counted, listed, refusal
-from knnx.tables.read.cells import Chunk, Places
+from knnx.tables.notes import TableError, counted, refusal
 from knnx.tables.read.dialect import DECORATION, SEPARATORS, Dialect, find_dialect
 from knnx.tables.read.frames import arrays_of
 from knnx.tables.read.layout import find_layout, head_size
 from knnx.tables.read.quantities import is_quantity
-from knnx.tables.read.source import HEAD_ROWS, Source
+from knnx.tables.read.source import HEAD_ROWS, Piece, Places, Source
 from knnx.tables.read.text import text_of
 
 OTHER_FORMATS = {
@@ -58,7 +57,7 @@ def open_delimited(stream: TextIO, source: Source) -> Source:
     start = find_layout(source, dialect.records(lines, head_size(source)), form)
     start += any(map(DECORATION.fullmatch, lines[start - 1 : start]))  # a rule below the header
     source.has_semicolons = dialect.sep == ";"
-    source.chunks = partial(_Parser(source, dialect, start).chunks, head, stream)
+    source.pieces = partial(_Parser(source, dialect, start).pieces, head, stream)
     return source
 
 
@@ -78,7 +77,7 @@ def _proven_decimal_mark(source: Source) -> str:
 
 
 class _Parser:
-    """Turns each piece of text into a chunk of cells. The data begin on the line `start`."""
+    """Turns each piece of text into columns. The data begin on the line `start`."""
 
     def __init__(self, source: Source, dialect: Dialect, start: int) -> None:
         self.source, self.width, self.start = source, len(source.names), start
@@ -92,10 +91,9 @@ class _Parser:
         self.last_record = b""  # of the piece before
         self.footer_fault: TableError | None = None  # to raise if a row follows the footer
 
-    def chunks(self, head: str, stream: TextIO, as_written: Collection[int]) -> Iterator[Chunk]:
+    def pieces(self, head: str, stream: TextIO, as_written: Collection[int]) -> Iterator[Piece]:
         """Threads take turns to scan, and parse side by side, a few pieces at a time."""
-        pieces, turn = enumerate(self._pieces(head, stream)), Lock()
-        parsed: dict[int, Chunk] = {}
+        pieces, turn, parsed = enumerate(self._scanned(head, stream)), Lock(), dict[int, Piece]()
 
         def parse_next(*_: int) -> None:
             with turn:
@@ -107,10 +105,10 @@ class _Parser:
             for_each_range(parse_next, PIECES_AT_A_TIME, 1, 1 if len(head) < HEAD_BYTES else None)
             yield from (parsed.pop(number) for number in sorted(parsed))
         if self.skipped:
-            where = f"line{'s' * (len(self.skipped) > 1)} {listed(self.skipped, 5)}"
-            self.source.notes.append(Note("skipped", f"Skipped {where}: not part of the table."))
+            where = Places(self.source.name, "line", np.array(self.skipped))
+            self.source.note("skipped", None, f"Skipped {where}: not part of the table.")
 
-    def _pieces(self, head: str, stream: TextIO) -> Iterator[tuple]:
+    def _scanned(self, head: str, stream: TextIO) -> Iterator[tuple]:
         """A few megabytes of rows, their lines, and what the scan found in each column."""
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
@@ -162,7 +160,7 @@ class _Parser:
             if not (is_prose and (is_below_blank or self.footer_fault)):
                 raise fault
             self.footer_fault = self.footer_fault or fault
-        self.skipped.append(int(line))
+        self.skipped.append(line)
 
     def _require_sound_quotes(self, lines: list[str], line: int) -> None:
         """Refuse `1,"a,x` above `2,b",y`, but not `1,2,"Main St` above `Leeds, Yorks, UK"`."""
@@ -184,7 +182,7 @@ class _Parser:
 
     def _parse(
         self, as_written: Collection[int], rows: bytes, lines: Any, contents: Any, sizes: Any
-    ) -> Chunk:
+    ) -> Piece:
         head, is_text = self.source.head, contents & (NUMBERS | TEXT) != NUMBERS
         is_text[list(as_written)] = True
         dtypes: dict[Any, Any] = dict.fromkeys(np.flatnonzero(is_text).tolist(), object)
@@ -211,4 +209,4 @@ class _Parser:
             distinct, codes = number_distinct(np.asarray(arrays[at], dtype))
             texts = pd.Index([cell.decode() for cell in distinct.tolist()], dtype=object)
             arrays[at] = pd.Categorical.from_codes(codes, texts, validate=False)
-        return Chunk(self.source.names, arrays, Places(self.source.name, "line", lines))
+        return arrays, lines

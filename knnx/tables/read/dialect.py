@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from knnx.tables.read.layout import Record
 from knnx.tables.read.quantities import is_quantity
 from knnx.tables.read.source import Recogniser, Source
 from knnx.tables.read.text import text_of
@@ -34,14 +33,14 @@ class Dialect:
             lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
         return csv.reader(lines, delimiter=self.sep, strict=strict, **self.settings)
 
-    def records(self, lines: list[str], limit: int) -> list[Record]:
-        """The first records that are not blank. Faults are left for the scan of the whole file."""
-        reader, records, start = self.split(lines), list[Record](), 0
+    def records(self, lines: list[str], limit: int) -> dict[int, list[str]]:
+        """The first records that are not blank, by line. Faults are left for the full scan."""
+        reader, records, start = self.split(lines), {}, 0
         with suppress(csv.Error):
             for cells in reader:
                 texts = list(map(text_of, cells))
                 if any(texts) and not DECORATION.fullmatch(lines[start]):
-                    records.append(Record(start + 1, texts))
+                    records[start + 1] = texts
                 if len(records) == limit:
                     break
                 start = reader.line_num
@@ -77,7 +76,7 @@ def _find_separator(lines: list[str], quote: str, recognise: Recogniser) -> str:
         return "\t"  # one column, whose name and cells may hold spaces and commas
 
     def score(sep: str) -> float:
-        rows = [record.cells for record in Dialect(sep, quote).records(lines, 100)]
+        rows = list(Dialect(sep, quote).records(lines, 100).values())
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths:
             return 0

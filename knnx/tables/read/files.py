@@ -7,23 +7,34 @@ import lzma
 import os
 import re
 import sys
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
+import pandas as pd
+
+from knnx.optional import require
 from knnx.storage import is_container
-from knnx.tables.notes import TableError, listed, refusal
+from knnx.tables.notes import Name, TableError, listed, quoted, refusal
 from knnx.tables.options import Options
 from knnx.tables.read.delimited import open_delimited
-from knnx.tables.read.frames import library_errors, open_in_memory, open_parquet
-from knnx.tables.read.source import Recogniser, Source
-from knnx.tables.read.workbooks import ENGINES, open_workbook
+from knnx.tables.read.frames import arrays_of, from_arrow, library_errors, open_in_memory
+from knnx.tables.read.layout import find_layout, head_size
+from knnx.tables.read.source import Piece, Recogniser, Source
+from knnx.tables.read.text import text_of
 
 COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+# A file that each zipped format of workbook holds, and pandas' engine for that format.
+ENGINES = {"xl/workbook.xml": "openpyxl", "xl/workbook.bin": "pyxlsb", "content.xml": "odf"}
+MIN_VERSIONS = {"openpyxl": "3.1.5", "pyxlsb": "1.0.10", "odf": "1.4.1", "xlrd": "2.0.1"}
+TABLE_ROWS = 20  # a sheet this long holds a table, however long the others are
 
 
 @contextmanager
@@ -41,13 +52,14 @@ def open_source(
         try:
             stream, engine = _unpacked(stream, name, stack)
             if engine:
-                yield open_workbook(_seekable(stream), engine, source)
+                yield _open_workbook(_seekable(stream), engine, source)
             elif stream.peek(8).startswith(PARQUET):
-                yield open_parquet(_seekable(stream), source)
+                yield _open_parquet(_seekable(stream), source)
             elif is_container(stream.peek(8)):
                 raise TableError(f"{name} is a saved knnx model, not a table.")
             else:
-                text = _decoded(stream, encoding)
+                with library_errors(name, f"{encoding} text"):
+                    text = io.TextIOWrapper(stream, encoding)
                 stack.callback(text.detach)
                 yield open_delimited(text, source)
         except UnicodeError:
@@ -97,8 +109,57 @@ def _seekable(stream: Any) -> Any:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def _decoded(stream: Any, encoding: str) -> io.TextIOWrapper:
-    try:
-        return io.TextIOWrapper(stream, encoding)
-    except LookupError:
-        raise refusal(f"{encoding!r} is not an encoding.", "Name one with {encoding}.") from None
+def _open_parquet(stream: Any, source: Source) -> Source:
+    def read_pieces() -> Iterator[Piece]:
+        with library_errors(source.name, "a Parquet file"):
+            require("pyarrow", "14", "Parquet files")
+            from pyarrow.parquet import ParquetFile
+
+            file, start = ParquetFile(stream, pre_buffer=False), 0  # or memory grows with the file
+            for batch in file.iter_batches() if file.metadata.num_rows else [file.read()]:
+                arrays = arrays_of(frame := from_arrow(batch, start))
+                if not start:
+                    source.set_columns(frame.columns.tolist(), arrays)
+                yield arrays, start + np.arange(len(frame))
+                start += len(frame)
+
+    first = next(pieces := read_pieces())  # which names the columns
+    source.kind, source.pieces = "parquet", lambda as_written: chain([first], pieces)
+    source.note("read", None, "Read as a Parquet file.")
+    return source
+
+
+def _open_workbook(stream: Any, engine: Any, source: Source) -> Source:
+    name, source.kind = source.name, "workbook"
+    with library_errors(name, "a workbook"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and other things that hold no data
+        try:
+            with pd.ExcelFile(stream, engine=engine) as book:
+                title = _choose_sheet(book, name, source.options.sheet)
+                sheet = book.parse(title, header=None, dtype=object, na_filter=False)
+        except ImportError:
+            package = f"{'odfpy' if engine == 'odf' else engine}>={MIN_VERSIONS[engine]}"
+            raise TableError(f'{name} is a workbook that needs pip install "{package}".') from None
+    texts = enumerate((list(map(text_of, cells)) for cells in sheet.to_numpy()), 1)
+    head = dict(islice(((at, cells) for at, cells in texts if any(cells)), head_size(source)))
+    start = find_layout(source, head, f"sheet {quoted(title)} of a workbook")
+    data = sheet.iloc[start - 1 :].infer_objects()
+    source.pieces = lambda as_written: [(arrays_of(data), start + np.arange(len(data)))]
+    return source
+
+
+def _choose_sheet(book: pd.ExcelFile, name: str, wanted: Name | None) -> str:
+    """The sheet asked for, or the only one that is not short, as a sheet of notes would be."""
+    titles = list(map(str, book.sheet_names))
+    if wanted is not None:
+        by_key = {str(at): title for at, title in enumerate(titles)}
+        by_key |= {title.casefold(): title for title in titles}
+        if str(wanted).casefold() not in by_key:
+            raise TableError(f"{name} has no sheet {quoted(wanted)}. It has {listed(titles)}.")
+        return by_key[str(wanted).casefold()]
+    tops = {title: book.parse(title, header=None, nrows=2 * TABLE_ROWS) for title in titles}
+    sizes = {title: len(top) * (top.shape[1] > 1) for title, top in tops.items()}
+    titles = [title for title in titles if 2 * sizes[title] >= max(sizes.values())]
+    if len(titles) > 1:
+        raise refusal(f"{name} has the sheets {listed(titles)}.", "Choose one with {sheet}.")
+    return titles[0]

@@ -1,18 +1,16 @@
-"""Sources whose columns have types: DataFrames, arrays, Arrow tables and Parquet files."""
+"""Tables in memory, whose columns have types: DataFrames, arrays and Arrow tables."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from knnx.optional import require
-from knnx.tables.notes import Note, TableError
-from knnx.tables.read.cells import Chunk, Places, array_of
-from knnx.tables.read.names import unique_names
-from knnx.tables.read.source import Source
+from knnx.tables.notes import TableError, refusal
+from knnx.tables.read.source import Cells, Places, Source, array_of
 
 
 @contextmanager
@@ -24,6 +22,22 @@ def library_errors(name: str, form: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise TableError(f"{name} cannot be read as {form}: {error}") from None
+
+
+def open_in_memory(data: Any, source: Source) -> Source:
+    header: list[Any]
+    if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu":
+        header, arrays, index = list(range(data.shape[1])), list(data.T), None
+    else:
+        frame = data if isinstance(data, pd.DataFrame) else _as_frame(data)
+        header, arrays, index = frame.columns.tolist(), arrays_of(frame), frame.index
+        source.index_names = [it for it in index.names if isinstance(it, str) and it not in header]
+    source.set_columns(header, arrays)
+    source.kind = "frame" if source.has_header or isinstance(data, pd.DataFrame) else "array"
+    levels = [array_of(frame.index.get_level_values(name)) for name in source.index_names]
+    piece = arrays + levels, np.arange(len(arrays[0]) if arrays else 0)
+    source.index, source.pieces = index, lambda as_written: [piece]
+    return source
 
 
 def arrays_of(frame: pd.DataFrame) -> list[Any]:
@@ -38,49 +52,25 @@ def arrays_of(frame: pd.DataFrame) -> list[Any]:
     return [array_of(column) for _, column in frame.items()]
 
 
-def open_in_memory(data: Any, source: Source) -> Source:
-    levels = {}
-    header: list[Any]
-    if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu":
-        header, arrays = list(range(data.shape[1])), list(data.T)
-    else:
-        with library_errors(f"This {type(data).__name__}", "a table"):
-            frame = data if isinstance(data, pd.DataFrame) else _as_frame(data)
-        header, arrays, index = frame.columns.tolist(), arrays_of(frame), frame.index
-        named = [name for name in index.names if isinstance(name, str) and name not in header]
-        levels = {name: array_of(index.get_level_values(name).to_series()) for name in named}
-        source.index, source.index_names = index, named
-    _set_columns(source, header, arrays)
-    source.kind = "frame" if source.has_header or isinstance(data, pd.DataFrame) else "array"
-    places = Places(source.name, "row", np.arange(len(arrays[0]) if arrays else 0))
-    chunk = Chunk([*source.names, *levels], [*arrays, *levels.values()], places)
-    source.chunks = lambda as_written: iter([chunk])
-    return source
-
-
-def _set_columns(source: Source, header: list[Any], arrays: list[Any]) -> None:
-    source.names, source.head = unique_names(header), arrays
-    source.has_header = source.names != list(range(len(header)))
-
-
 def _as_frame(data: Any) -> pd.DataFrame:
-    if hasattr(data, "to_pandas"):
-        pyarrow = require("pyarrow", "14", "Polars and Arrow tables")
-        return _from_arrow(pyarrow.table(data.to_arrow() if hasattr(data, "to_arrow") else data))
-    if isinstance(data, pd.Series):
-        data = data.to_dict()
-    if isinstance(data, Mapping):
-        data = data if any(map(np.ndim, data.values())) else [data]  # columns, or one row
-    elif len(data) and np.isscalar(data[0]) and not isinstance(data[0], np.void):
-        raise ValueError("it has one dimension, where rows and columns need two.")
-    if isinstance(data, np.ndarray):  # pandas takes only the machine's byte order
-        return pd.DataFrame(data.astype(data.dtype.newbyteorder("="), copy=False))
-    return pd.DataFrame(data)
+    with library_errors(f"This {type(data).__name__}", "a table"):
+        if hasattr(data, "to_pandas"):
+            pyarrow = require("pyarrow", "14", "Polars and Arrow tables")
+            return from_arrow(pyarrow.table(data.to_arrow() if hasattr(data, "to_arrow") else data))
+        if isinstance(data, Mapping | pd.Series):
+            data = dict(data.items())
+            data = data if any(map(np.ndim, data.values())) else [data]  # columns, or one row
+        elif len(data) and np.isscalar(data[0]) and not isinstance(data[0], np.void):
+            raise ValueError("it has one dimension, where rows and columns need two.")
+        elif isinstance(data, np.ndarray):  # pandas takes only the machine's byte order
+            data = data.astype(data.dtype.newbyteorder("="), copy=False)
+        return pd.DataFrame(data)
 
 
-def _from_arrow(table: Any, first_row: int = 0) -> pd.DataFrame:
+def from_arrow(table: Any, first_row: int = 0) -> pd.DataFrame:
     """Integers stay exact beside nulls, and a named index that pandas stored is a column."""
-    frame = table.to_pandas(types_mapper=_exact_integers)
+    integers = {it: pd.ArrowDtype(it) for it in table.schema.types if re.match("u?int", str(it))}
+    frame = table.to_pandas(types_mapper=integers.get)
     for stored in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(stored, dict):  # a range, of which Arrow stores only the ends
             numbers = stored["start"] + stored["step"] * (first_row + np.arange(len(frame)))
@@ -89,28 +79,19 @@ def _from_arrow(table: Any, first_row: int = 0) -> pd.DataFrame:
     return frame.reset_index(named).reset_index(drop=True)
 
 
-def _exact_integers(arrow_type: Any) -> Any:
-    return pd.ArrowDtype(arrow_type) if str(arrow_type).startswith(("int", "uint")) else None
-
-
-def open_parquet(stream: Any, source: Source) -> Source:
-    def read_chunks() -> Iterator[Chunk]:
-        with library_errors(source.name, "a Parquet file"):
-            require("pyarrow", "14", "Parquet files")
-            from pyarrow.parquet import ParquetFile
-
-            file, start = ParquetFile(stream, pre_buffer=False), 0  # or memory grows with the file
-            for batch in file.iter_batches() if file.metadata.num_rows else [file.read()]:
-                frame = _from_arrow(batch, start)
-                arrays = arrays_of(frame)
-                if not start:
-                    _set_columns(source, frame.columns.tolist(), arrays)
-                places = Places(source.name, "row", start + np.arange(len(frame)))
-                yield Chunk(source.names, arrays, places)
-                start += len(frame)
-
-    chunks = read_chunks()
-    first = next(chunks)  # which names the columns
-    source.kind, source.chunks = "parquet", lambda as_written: chain([first], chunks)
-    source.notes.append(Note("read", "Read as a Parquet file."))
-    return source
+def given_column(given: Any, what: str, places: Places) -> Cells:
+    """Labels or groups that were passed separately, as one more column of the table."""
+    if isinstance(given, str):
+        raise refusal("To take the labels from a column,", "say {label}.", label=given)
+    n_rows, shape = len(places.numbers), np.shape(given)
+    if shape not in ((n_rows,), (n_rows, 1)):
+        fact = f"The table has {n_rows:,} rows, so it needs that many {what}, one for each"
+        raise TableError(f"{fact}; these have shape {shape}.")
+    if len(shape) == 2:
+        given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given)[:, 0]
+    if hasattr(type(given), "null_count"):  # Arrow or Polars
+        given = given.to_pylist() if hasattr(given, "to_pylist") else given.to_list()
+    if not isinstance(given, pd.Series):
+        has_nulls = isinstance(given, list) and None in given  # Floats would merge large IDs.
+        given = pd.Series(given, dtype=object if has_nulls else None)
+    return Cells(given.name or what, array_of(given), places)

@@ -1,15 +1,13 @@
 """Find the header, and the title lines above it, in the first records of a file or a sheet."""
 
 from collections import Counter
-from collections.abc import Iterable
 from functools import cache
-from itertools import pairwise, starmap
+from itertools import pairwise, starmap, takewhile
 from math import isfinite
-from statistics import median_high
+from statistics import median_high, mode, multimode
 from typing import NamedTuple
 
-from knnx.tables.notes import Name, Note, TableError, counted, refusal
-from knnx.tables.read.names import unique_names
+from knnx.tables.notes import TableError, counted, refusal
 from knnx.tables.read.quantities import form_of, is_quantity, read_number
 from knnx.tables.read.source import HEAD_ROWS, Source
 from knnx.tables.read.text import is_missing_mark
@@ -18,69 +16,51 @@ COLUMNS_COMPARED = 20  # at each end of a row
 ENOUGH_ROWS = 10  # to expect that a category's value in one row recurs in another
 
 
-class Record(NamedTuple):
-    number: int  # of the line or sheet row, from 1
-    cells: list[str]
-
-
 def head_size(source: Source) -> int:
     return HEAD_ROWS + (source.options.header or 0) + (source.options.skip or 0)
 
 
-def find_layout(source: Source, rows: list[Record], form: str) -> int:
-    """Name the source's columns from its first rows, none blank. Returns its first line of data."""
+def find_layout(source: Source, rows: dict[int, list[str]], form: str) -> int:
+    """Name the columns from the first rows that are not blank, by line. Gives the first of data."""
     if not rows:
         raise TableError(f"{source.name} is empty.")
     header, skip, finder = source.options.header, source.options.skip, _HeaderFinder(source, rows)
     if header is None or isinstance(header, bool):
         top, has_header = finder.find_top(header)
     else:
-        top, has_header = sum(row.number <= header for row in rows), True
+        top, has_header = sum(line <= header for line in rows), True
     below = top + has_header + (skip or 0)
     if below >= len(rows) + has_header:
         raise refusal(f"{source.name} has nothing below", "the lines of {header} and {skip}.")
     if has_header and skip is None:
         finder.require_no_details(top)
-    data = rows[below:]
-    names = _names(rows[top].cells, data) if has_header else list[Name](range(_usual_width(data)))
-    whole = [row.cells for row in data if len(row.cells) == len(names)]
-    source.names, source.has_header = names, has_header
-    source.head = list(zip(*whole, strict=True)) or [()] * len(names)
+    data = finder.rows[below:]
+    names = _fitted(finder.rows[top], data) if has_header else range(mode(map(len, data)))
+    whole = [cells for cells in data if len(cells) == len(names)]
+    source.set_columns(names, list(zip(*whole, strict=True)) or [()] * len(names))
     titles = f", below {counted(top, 'title line')}" if top else ""
-    message = f"Read as {form} with {'a' if has_header else 'no'} header{titles}."
-    source.notes.append(Note("read", message))
-    return rows[below - 1].number + 1 if has_header else data[0].number if below else 1
+    source.note("read", None, f"Read as {form} with {'a' if has_header else 'no'} header{titles}.")
+    return finder.lines[below - 1] + 1 if has_header else finder.lines[below] if below else 1
 
 
-def _usual_width(rows: list[Record], on_a_tie: int = 0) -> int:
-    widths = Counter(len(row.cells) for row in rows)
-    return max(widths, key=lambda width: (widths[width], width == on_a_tie), default=on_a_tie)
-
-
-def _filled(cells: Iterable[str]) -> int:
-    return sum(map(bool, cells))
-
-
-def _names(header: list[str], data: list[Record]) -> list[Name]:
+def _fitted(header: list[str], data: list[list[str]]) -> list[str]:
     """Fit the header to the rows, which may differ by trailing separators or by R's row names."""
-    width = _usual_width(data, len(header))
-    rows = [row.cells for row in data if len(row.cells) == width]
-    if not any(header[width:]) and not any(any(cells[len(header) :]) for cells in rows):
-        header = (header + [""] * width)[:width]
-    elif width == len(header) + 1 and _are_row_names([cells[0] for cells in rows]):
-        header = ["", *header]
-    return unique_names(header)
+    widths = multimode(map(len, data))
+    if len(header) in widths or not data:
+        return header
+    rows = [cells for cells in data if len(cells) == widths[0]]
+    if not any(header[widths[0] :]) and not any(any(cells[len(header) :]) for cells in rows):
+        return (header + [""] * widths[0])[: widths[0]]
+    has_row_names = widths[0] == len(header) + 1 and _are_row_names([cells[0] for cells in rows])
+    return ["", *header] if has_row_names else header
 
 
 def _are_row_names(cells: list[str]) -> bool:
     """True for 1, 2, 3 or for Fiat, Volvo; not for 1, 3, 7, which an unquoted 1,5 may have left."""
-    if not 1 < len(set(cells)) == len(cells):
-        return False
-    if all(map(str.isdecimal, cells)):
-        numbers = [read_number(cell).us for cell in cells]
-        is_dense = numbers[-1] - numbers[0] < len(cells)
-        return _rises(numbers) and (is_dense or len(cells) >= ENOUGH_ROWS)
-    return not any(map(is_quantity, cells))
+    if len(cells) < 2 or not all(map(str.isdecimal, cells)):
+        return 1 < len(set(cells)) == len(cells) and not any(map(is_quantity, cells))
+    numbers = list(map(float, cells))
+    return _rises(numbers) and (numbers[-1] - numbers[0] < len(cells) or len(cells) >= ENOUGH_ROWS)
 
 
 def _rises(numbers: list[float]) -> bool:
@@ -104,15 +84,16 @@ class _Evidence(NamedTuple):
 class _HeaderFinder:
     """Tells titles, headers and data apart by comparing each row with those below it."""
 
-    def __init__(self, source: Source, rows: list[Record]) -> None:
-        self.source, self.rows, self.recognise = source, rows, source.recognise
-        self.cells = [row.cells for row in rows]
-        self.width = _usual_width(rows[::-1])  # On a tie, lower rows are likelier to be data.
+    def __init__(self, source: Source, rows: dict[int, list[str]]) -> None:
+        self.source, self.recognise = source, source.recognise
+        self.lines, self.rows = list(rows), list(rows.values())
+        self.filled = [sum(map(bool, cells)) for cells in self.rows]
+        self.width = mode(map(len, self.rows[::-1]))  # On a tie, lower rows are likelier data.
         self.form_of, self.evidence = cache(form_of), cache(self._evidence)
 
     def find_top(self, header: bool | None) -> tuple[int, bool]:
         """The first row of the table, and whether it is a header."""
-        filled = list(map(_filled, self.cells))
+        filled = self.filled
         usual = min(median_high(filled[len(filled) // 2 :]), self.width)
         first = next((at for at, count in enumerate(filled) if usual <= count <= self.width), 0)
         while first and self._is_data(first - 1):  # Above the first full row, data may have gaps.
@@ -132,22 +113,21 @@ class _HeaderFinder:
 
     def require_no_details(self, top: int) -> None:
         """Refuse full rows of words, such as a survey's questions, between header and data."""
-        n_details, header = 0, self.cells[top]
-        for at, cells in enumerate(self.cells[top + 1 : -2], top + 1):
-            evidence = self.evidence(at)
+
+        def is_details(at: int) -> bool:
+            cells, evidence = self.rows[at], self.evidence(at)
             is_odd = evidence.words or (evidence.novel > 1 and len(self.rows) > ENOUGH_ROWS)
-            is_data = evidence.fits or self.recognise(cells) is False
-            if is_data or not is_odd or _filled(cells) < _filled(header) or cells == header:
-                break
-            n_details += 1
-        if n_details:
+            is_full = self.filled[at] >= self.filled[top] and cells != self.rows[top]
+            return bool(is_odd and is_full and not self._may_be_data(at))
+
+        if n_details := len(list(takewhile(is_details, range(top + 1, len(self.rows) - 2)))):
             advice = "Pass over details with {skip}, or titles with {header}; {skip:0} keeps all."
             fact = f"{counted(n_details, 'row')} below the header cannot be data."
-            raise self.source.error(self.rows[top + 1].number, fact, advice, skip=n_details)
+            raise self.source.error(self.lines[top + 1], fact, advice, skip=n_details)
 
     def _evidence(self, at: int) -> _Evidence:
-        cells = self.cells[at]
-        below = [row for row in self.cells[at + 1 :] if len(row) == self.width]
+        cells = self.rows[at]
+        below = [row for row in self.rows[at + 1 :] if len(row) == self.width]
         if len(cells) == self.width - 1 and any(row[-1] for row in below):
             cells = ["", *cells]  # R gives its row names no name
         count = min(len(cells), self.width) if below else 0
@@ -168,37 +148,37 @@ class _HeaderFinder:
 
     def _is_data(self, at: int) -> bool:
         evidence = self.evidence(at)
-        return len(self.cells[at]) == self.width and evidence.fits > max(sum(evidence) / 2, 1)
+        return len(self.rows[at]) == self.width and evidence.fits > max(sum(evidence) / 2, 1)
+
+    def _may_be_data(self, at: int) -> bool:
+        return self.evidence(at).fits > 0 or self.recognise(self.rows[at]) is False
 
     def _is_title(self, at: int) -> bool:
         """True for `Pets,,` or `# by, the, vet`; not for `,,cat` above other cats."""
-        cells = self.cells[at]
-        if len(cells) == self.width and (self.evidence(at).fits or self.recognise(cells) is False):
-            return False
-        first = next(filter(None, cells))
-        return first.startswith("#") or (_filled(cells) == 1 and not is_quantity(first))
+        first = next(filter(None, self.rows[at]))
+        is_title = first.startswith("#") or (self.filled[at] == 1 and not is_quantity(first))
+        return is_title and not (len(self.rows[at]) == self.width and self._may_be_data(at))
 
     def _marked_header(self, first: int) -> int | None:
         """The training table's header, or `a,b,y` below a comment or `Report,Q1,2024` and a gap."""
-        for at, cells in enumerate(self.cells[: first + 2]):
+        for at, cells in enumerate(self.rows[: first + 2]):
             if self.recognise(cells):
                 return at
         for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
             if self._is_data(at - 1):
                 break
-            above, row = self.rows[at - 1 : at + 1]
-            is_set_off = row.number > above.number + 1 or above.cells[0].startswith("# ")
-            is_full = _filled(row.cells) >= _filled(self.cells[first])
+            is_set_off = self.lines[at] > self.lines[at - 1] + 1 or self.rows[at - 1][0][:2] == "# "
+            is_full = self.filled[at] >= self.filled[first]
             if is_set_off and is_full and not self.evidence(at).fits and self._is_data(at + 1):
                 return at
         return None
 
     def _is_header(self, at: int, header: bool | None) -> bool:
         """True for `a,b,y` above `1,2,cat`, and not for `3,4,cat`. `7,size,3` is an error."""
-        if self.recognise(self.cells[at]) is False:
+        if self.recognise(self.rows[at]) is False:
             return False
         if at + 1 == len(self.rows):
-            return not any(map(is_quantity, self.cells[at]))
+            return not any(map(is_quantity, self.rows[at]))
         words, novel, numbers, repeats, _ = self.evidence(at)
         if not numbers + repeats or (words > numbers and words >= repeats):
             return True
@@ -208,14 +188,14 @@ class _HeaderFinder:
         is_novel = novel > repeats and (not numbers or len(self.rows) > ENOUGH_ROWS)
         if header is None and (is_novel or (words and not repeats)):
             advice = "Say which with {header:True} or {header:False}."
-            raise self.source.error(self.rows[at].number, "it may be a header or data.", advice)
+            raise self.source.error(self.lines[at], "it may be a header or data.", advice)
         return False
 
     def _names_a_series(self, at: int, beside_a_name: bool) -> bool:
         """True for `0,1,2,3`, `2023,2024,y` or `400,410,420,y`, unless the rows below rise too."""
         numbers, *below = (
             [number for cell in cells if isfinite(number := read_number(cell).us)]
-            for cells in self.cells[at : at + 4]
+            for cells in self.rows[at : at + 4]
         )
         if len(numbers) >= 4 and numbers == list(range(len(numbers))):
             return numbers not in below

@@ -5,7 +5,8 @@ a decimal comma and the day first. A cell is read under both, and its column dec
 """
 
 import re
-from datetime import date, datetime, time, timedelta, timezone
+from contextlib import suppress
+from datetime import date, time, timedelta
 from decimal import Decimal
 from math import inf, isfinite, nan
 from numbers import Real
@@ -71,32 +72,26 @@ DIGITS = {
 }
 PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 # A power or a footnote mark, which normalising would turn into one more digit. m² is a unit.
-SMALL_DIGIT = re.compile(r"(?<![^\W\d_⁰¹²³⁴-⁹₀-₉])[⁰¹²³⁴-⁹₀-₉]")
+SMALL_DIGIT = re.compile(r"[⁰¹²³⁴-⁹₀-₉](?<![^\W\d_⁰¹²³⁴-⁹₀-₉].)")
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019", "--'")
 LONGEST_QUANTITY = 400  # characters: the largest float64, written out, has 309 digits
 
 
 def read_number(cell: Any) -> Reading:
-    if isinstance(cell, str):
-        return _number_from_text(cell)
-    if isinstance(cell, time):
-        return _number_from_text(cell.isoformat())
+    if isinstance(cell, (str, time)):
+        return _number_from_text(str(cell))
     if isinstance(cell, timedelta):
         return Reading(cell.total_seconds(), cell.total_seconds(), LONG_CLOCK)
-    if not isinstance(cell, Real | Decimal | np.bool_):
-        return UNREADABLE
-    try:
-        return Reading(float(cell), float(cell))
-    except (OverflowError, TypeError, ValueError):
-        return UNREADABLE
+    if isinstance(cell, Real | Decimal | np.bool_):
+        with suppress(OverflowError, TypeError, ValueError):
+            return Reading(float(cell), float(cell))
+    return UNREADABLE
 
 
 def _number_from_text(text: str) -> Reading:
-    if len(text) > LONGEST_QUANTITY:
+    if len(text) > LONGEST_QUANTITY or SMALL_DIGIT.search(text):
         return UNREADABLE
     if not text.isascii():
-        if SMALL_DIGIT.search(text):
-            return UNREADABLE
         text = normalize("NFKC", text).translate(TYPOGRAPHY)
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)  # those of other scripts
     if not (match := NUMBER.fullmatch(text)):
@@ -148,32 +143,27 @@ def _hour(hour: int, half: str | None) -> int:
     return hour % 12 + 12 * (half.lower() == "pm") if half else hour
 
 
-_NAMES = "january february march april may june july august september october november december"
-MONTHS = {
-    spelling: number
-    for number, month in enumerate(_NAMES.split(), 1)
-    for spelling in (month, month[:3], month[:4])
-}
-DAY, MONTH, YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"\d{4}|\d\d"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH = rf"(?P<month>{'|'.join(MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
+DAY, YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
 TIME = (
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?"
+    r"(?:(?:t|,? )(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<zone>[-+]\d\d(?::?\d\d)?)?)?"
 )
 DATE_FORMS = [
     re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{form}{TIME}", re.ASCII)
     for form in (
         r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?|[a-z]{3})[-/.月] ?(?P<day>\d\d?)日?",
         rf"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)"  # 1.2.10 is a version
-        rf"(?P<either>\d\d?)(?P<by>[-/.]) ?(?P<day>\d\d?)(?P=by) ?(?P<year>{YEAR})",
-        rf"{DAY}\.?[-/ ]?{MONTH},?[-/ ]?(?P<year>{YEAR})",
-        rf"{MONTH}[-/ ]{DAY},?[-/ ](?P<year>{YEAR})",
+        rf"(?P<either>\d\d?)(?P<by>[-/.]) ?(?P<day>\d\d?)(?P=by) ?{YEAR}",
+        rf"{DAY}\.?[-/ ]?{MONTH},?[-/ ]?{YEAR}",
+        rf"{MONTH}[-/ ]{DAY},?[-/ ]{YEAR}",
         rf"{MONTH}[- ](?P<year>\d{{4}})",
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
         r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",
     )
 ]
 POSIX_FIRST_YEAR = 1969  # of the hundred years that two digits stand for
-EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 def date_parts(cell: Any) -> dict[str, str]:
@@ -195,25 +185,22 @@ def read_date(cell: Any, first_year: int = POSIX_FIRST_YEAR) -> Reading:
     """Microseconds since 1970. A time without a zone is taken as UTC."""
     if not (parts := date_parts(cell)):
         return UNREADABLE
-    year, day = full_year(parts["year"], first_year), int(parts.get("day", 1))
-    if either := int(parts.get("either", 0)):  # the first of two numbers: the month or the day
+    year, day = full_year(parts["year"], first_year), parts.get("day", "1")
+    if either := parts.get("either"):  # the first of two numbers: the month or the day
         return Reading(_moment(year, either, day, parts), _moment(year, day, either, parts))
-    month = parts.get("month", "")
-    moment = _moment(year, int(month) if month.isdigit() else MONTHS.get(month, 0), day, parts)
+    moment = _moment(year, parts["month"], day, parts)
     return Reading(moment, moment)
 
 
-def _moment(year: int, month: int, day: int, parts: dict[str, str]) -> float:
+def _moment(year: int, month: str, day: str, parts: dict[str, str]) -> float:
     hour = _hour(int(parts.get("hour", 0)), parts.get("half"))
-    minute, second = int(parts.get("minute", 0)), int(parts.get("second", 0))
-    fraction = int(parts.get("fraction", "")[:6].ljust(6, "0"))
-    zone = parts.get("zone", "+0")
-    offset = timedelta(hours=int(zone), minutes=int(zone[0] + parts.get("zone_minutes", "0")))
+    minutes = parts.get("minutes", ":00").replace(",", ".")[:13]  # to the microsecond
     try:
-        moment = datetime(year, month, day, hour, minute, second, fraction, timezone(offset))
+        midnight = date(year, MONTHS.index(month) + 1 if month in MONTHS else int(month), int(day))
+        moment = pd.Timestamp(f"{midnight}T{hour:02}{minutes}{parts.get('zone', '')}")
     except ValueError:
         return inf
-    return float((moment - EPOCH) // timedelta.resolution)
+    return float(moment.to_datetime64().astype("datetime64[us]").view(np.int64))
 
 
 def read_usual_dates(cells: Any, european: bool | None) -> np.ndarray:

@@ -1,20 +1,21 @@
-"""An open table of any format: its columns' names, its first cells, and its rows in chunks."""
+"""An open table of any format, its columns of cells, and the place that each row came from."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from knnx.core.distinct import number_distinct
 from knnx.errors import Option, Place
-from knnx.tables.notes import Name, Note, TableError, listed, quoted, refusal
+from knnx.tables.notes import Name, Note, TableError, advised, counted, listed, quoted
 from knnx.tables.options import Options
-from knnx.tables.read.cells import Chunk, array_of
-from knnx.tables.read.names import NameFinder
 from knnx.tables.read.quantities import read_date, read_number
+from knnx.tables.read.text import NameFinder, text_of, unique_names
 
 HEAD_ROWS = 200  # from which the separator, the header and the conventions are judged
 NONZERO_DIGITS_AS_ONE = str.maketrans("23456789", "11111111")
@@ -22,6 +23,130 @@ DAY_AND_MONTH = re.compile(r"\d[-/.] ?\d\d?[-/.]")
 
 # Given a row's cells: True for the training table's header, False for data, None if it cannot tell.
 Recogniser = Callable[[list[str]], bool | None]
+Piece = tuple[list[Any], np.ndarray]  # consecutive rows: an array for each column, and their lines
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Where rows came from: lines and sheet rows count from 1, a DataFrame's rows from 0."""
+
+    source: str
+    unit: str  # "line" or "row"
+    numbers: np.ndarray
+
+    def __getitem__(self, rows: Any) -> "Places":
+        return Places(self.source, self.unit, self.numbers[rows])
+
+    def __str__(self) -> str:
+        return f"{self.unit}{'s' * (len(self.numbers) > 1)} {listed(self.numbers.tolist(), 5)}"
+
+    def describe(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.numbers[row]}"
+
+    def left_out(self, reason: str) -> list[Note]:
+        """A note that these rows were left out, if there are any."""
+        message = f"Left out {counted(count := len(self.numbers), 'row')} {reason} ({self})."
+        return [Note("rows dropped", message, count=count)] if count else []
+
+
+@dataclass(eq=False)
+class Cells:
+    """One column. Text is worked on once for each distinct value, not once for each row."""
+
+    name: Name
+    array: Any  # NumPy's or pandas'
+    places: Places
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __getitem__(self, rows: Any) -> "Cells":
+        return Cells(self.name, self.array[rows], self.places[rows])
+
+    @property
+    def stores_numbers(self) -> bool:
+        return self.array.dtype.kind in "fiu"
+
+    @property
+    def sample(self) -> "Cells":
+        """One or two thousand rows, evenly spaced."""
+        return self[:: len(self) // 1000] if len(self) >= 2000 else self
+
+    @cached_property
+    def _factorized(self) -> tuple[np.ndarray, Any]:
+        if isinstance(self.array, np.ndarray) and self.array.dtype.kind in "iu":
+            return number_distinct(self.array)[::-1]  # several times quicker on a small table
+        try:
+            return pd.factorize(self.array)
+        except (TypeError, NotImplementedError):  # lists and the like, which have no hash
+            return pd.factorize(pd.Series(self.array).map(str, na_action="ignore"))
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's place in `distinct`."""
+        return self._factorized[0]
+
+    @cached_property
+    def distinct(self) -> list:
+        """The distinct cells. The last is None and stands for every null."""
+        return [*self._factorized[1].tolist(), None]
+
+    @property
+    def n_distinct(self) -> int:
+        return len(self._factorized[1]) if self.stores_numbers else len(self.text_counts)
+
+    @cached_property
+    def counts(self) -> list[int]:
+        n_nulls, *others = np.bincount(self.codes + 1, minlength=1).tolist()
+        return [*others, n_nulls]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return list(map(text_of, self.distinct))
+
+    @cached_property
+    def text_counts(self) -> Counter[str]:
+        """How often each text occurs, empty cells aside."""
+        counts: Counter[str] = Counter()
+        for text, count in zip(self.texts, self.counts, strict=True):
+            counts[text] += count
+        del counts[""]
+        return counts
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """Each row's number or NaN, whatever its unit. For judging the column, not reading it."""
+        if self.stores_numbers:
+            numbers = as_floats(self.array)
+        else:
+            numbers = self.per_row([read_number(text).value for text in self.texts])
+        return np.where(np.isinf(numbers), np.nan, numbers)
+
+    def per_row(self, per_distinct: Any) -> np.ndarray:
+        """Turn one item for each distinct cell into one for each row."""
+        return np.asarray(per_distinct).take(self.codes)
+
+    def rows_with(self, texts: Collection[str]) -> np.ndarray:
+        return self.per_row([text in texts for text in self.texts])
+
+    def error(self, faulty: np.ndarray, problem: str, advice: str, **values: Any) -> TableError:
+        """An error about the first of the faulty rows."""
+        row, places = int(faulty.argmax()), self.places
+        parts = advised(f": {quoted(text_of(self.array[row]))} {problem}", advice, **values)
+        place = Place(int(places.numbers[row]), self.name, places.unit)
+        return TableError(f"{places.source}, ", place, *parts)
+
+
+def array_of(column: pd.Series | pd.Index) -> Any:
+    """A NumPy array for plain types, and otherwise pandas' own, which has nulls and time zones."""
+    is_plain = isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "fiubOS"
+    return column.values if is_plain else column.array
+
+
+def as_floats(array: Any) -> np.ndarray:
+    if isinstance(array, np.ndarray):
+        return array.astype(np.float64, copy=False)
+    return array.to_numpy(np.float64, na_value=np.nan)
 
 
 @dataclass(eq=False)
@@ -35,50 +160,59 @@ class Source:
     names: list[Name] = field(default_factory=list)
     has_header: bool = False
     head: Sequence[Any] = ()  # for each column, at least its first cells
-    # Takes the positions of the columns to keep as written, and yields at least one chunk.
-    chunks: Callable[[Collection[int]], Iterator[Chunk]] = lambda as_written: iter(())
+    # Takes the positions of the columns to keep as written, and yields at least one piece.
+    pieces: Callable[[Collection[int]], Iterable[Piece]] = lambda as_written: ()
     has_semicolons: bool = False  # as separators, between which 1.234 may well be 1234
     index: pd.Index | None = None  # a DataFrame's
-    index_names: Sequence[Name] = ()  # of its named levels, which follow the columns in a chunk
+    index_names: Sequence[Name] = ()  # of its named levels, which follow the columns in a piece
     notes: list[Note] = field(default_factory=list)
-    is_european: dict[Name, bool] = field(default_factory=dict)  # so that a column's chunks agree
+    is_european: dict[Name, bool] = field(default_factory=dict)  # so that a column's pieces agree
+
+    def set_columns(self, header: Sequence[Any], head: Sequence[Any]) -> None:
+        """Columns that are numbered from 0 count as having no header."""
+        self.names, self.head = unique_names(header), head
+        self.has_header = self.names != list(range(len(header)))
 
     @property
     def has_types(self) -> bool:
         """Whether its columns are typed arrays, and not cells below a header yet to be found."""
         return self.kind not in ("text", "workbook")
 
-    def error(self, line: int, fact: str, advice: str, **values: Any) -> TableError:
-        place = Place(int(line), unit="line" if self.kind == "text" else "row")
-        return refusal(fact, advice, (self.name, place), **values)
-
-    def note(self, kind: str, fact: str, column: Name | None = None, count: int = 0) -> None:
-        self.notes.append(Note(kind, fact, column, count))
-
     @cached_property
     def used_width(self) -> int:
         """The number of columns, less the nameless and blank ones that trailing separators make."""
         for at in reversed(range(len(self.names))):
-            is_named = self.names[at] not in (at, f"Unnamed: {at}")
-            if is_named or self.has_types or any(self.head[at]):
+            if self.has_types or self.names[at] not in (at, f"Unnamed: {at}") or any(self.head[at]):
                 return at + 1
         return len(self.names)
 
-    def read_all(self, as_written: Collection[int]) -> Chunk:
-        """Every row, in one chunk."""
-        chunks = list(self.chunks(as_written))
-        first, *others = list(filter(len, chunks)) or chunks[:1]
-        if not others:
-            return first
-        by_column = zip(*(chunk.columns for chunk in (first, *others)), strict=True)
-        arrays = (_joined([cells.array for cells in parts]) for parts in by_column)
-        numbers = np.concatenate([chunk.places.numbers for chunk in chunks])
-        return Chunk(self.names, arrays, replace(first.places, numbers=numbers))
+    @cached_property
+    def finder(self) -> NameFinder:
+        return NameFinder([*self.names, *self.index_names])
 
-    def index_of(self, chunk: Chunk) -> pd.Index | None:
-        if self.index is None or len(self.index) == len(chunk):
-            return self.index
-        return self.index[chunk.places.numbers]
+    def position(self, wanted: Name, option: str) -> int:
+        """Find the column that an option means, by name or else by position."""
+        position, width = self.finder.find(wanted), len(self.names)
+        if position is not None:
+            return position
+        if str(wanted).removeprefix("-").isdecimal() and -width <= int(wanted) < width:
+            return int(wanted) % width
+        fact = f"{self.name} has no column {quoted(wanted)}, which "
+        raise TableError(fact, Option(option), f" names. It has {listed(self.names, 30)}.")
+
+    def cells_of(self, *pieces: Piece) -> list[Cells]:
+        """The columns of one piece, or of several joined."""
+        arrays, numbers = zip(*[it for it in pieces if len(it[1])] or pieces[:1], strict=True)
+        places = Places(self.name, "line" if self.kind == "text" else "row", _joined(*numbers))
+        columns = zip([*self.names, *self.index_names], map(_joined, *arrays), strict=True)
+        return [Cells(name, array, places) for name, array in columns]
+
+    def labels_of(self, array: Any, places: Places, name: Any) -> pd.Series:
+        """A Series with the DataFrame's own index, if there is one."""
+        if (index := self.index) is not None and len(index) > len(array):
+            index = index[places.numbers]
+        dtype = object if array.dtype == object else None  # or pandas would infer one of its own
+        return pd.Series(array, index, dtype, name, copy=False)
 
     @cached_property
     def proofs(self) -> dict[str, set[int]]:
@@ -97,24 +231,20 @@ class Source:
             return given
         return 1 in proofs if len(proofs := self.proofs[kind]) == 1 else None
 
-    @cached_property
-    def finder(self) -> NameFinder:
-        return NameFinder([*self.names, *self.index_names])
+    def note(self, kind: str, column: Any, fact: str, advice: str = "", **values: Any) -> None:
+        parts = advised(fact, advice, **values)
+        self.notes.append(Note(kind, parts, column, values.get("count", 0)))
 
-    def position(self, wanted: Name, option: str) -> int:
-        """Find the column that an option means, by name or else by position."""
-        position, width = self.finder.find(wanted), len(self.names)
-        if position is not None:
-            return position
-        if str(wanted).removeprefix("-").isdecimal() and -width <= int(wanted) < width:
-            return int(wanted) % width
-        fact = f"{self.name} has no column {quoted(wanted)}, which "
-        raise TableError(fact, Option(option), f" names. It has {listed(self.names, 30)}.")
+    def error(self, line: int, fact: str, advice: str, **values: Any) -> TableError:
+        place = Place(int(line), unit="line" if self.kind == "text" else "row")
+        return TableError(f"{self.name}, ", place, *advised(f": {fact}", advice, **values))
 
 
-def _joined(parts: list[Any]) -> Any:
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
-    if all(isinstance(part, pd.Categorical) for part in parts):
-        return pd.api.types.union_categoricals(parts, ignore_order=True)
-    return array_of(pd.concat(map(pd.Series, parts)))
+def _joined(first: Any, *others: Any) -> Any:
+    if not others:
+        return first
+    if all(isinstance(part, pd.Categorical) for part in (first, *others)):
+        return pd.api.types.union_categoricals([first, *others], ignore_order=True)
+    if all(isinstance(part, np.ndarray) for part in (first, *others)):
+        return np.concatenate([first, *others])
+    return array_of(pd.concat(map(pd.Series, (first, *others))))

@@ -1,0 +1,160 @@
+"""What each column of a training table is for: label, ID, groups, a feature, or nothing."""
+
+import re
+from dataclasses import replace
+from itertools import compress
+from math import isnan
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+
+from knnx.errors import warn
+from knnx.tables.infer.columns import Column, read_values
+from knnx.tables.infer.kinds import as_category, as_quantity, require_no_lists
+from knnx.tables.infer.labels import FEW_CLASSES
+from knnx.tables.notes import Name, listed, quoted, refusal
+from knnx.tables.read.source import Cells, Source
+from knnx.tables.screen import identifiers
+from knnx.tables.screen.identifiers import hint_of
+from knnx.tables.screen.leaks import disguised_labels
+
+NO_LABELS = object()  # in place of given labels, for a table that needs none
+LABEL_NAME = re.compile("labels?|class|target", re.IGNORECASE)
+DISGUISE = "the label in disguise, since its values map one to one onto the labels"
+SENTINELS = (-99, -999, -9999, -99999)  # which some programs write for a gap
+
+
+class Roles:
+    """Columns by position: first as the options say, then as their values prove.
+
+    `given` is the labels if they were passed separately, None if a column has them, or NO_LABELS.
+    """
+
+    def __init__(self, source: Source, given: Any) -> None:
+        self.source, options = source, source.options
+        if options.label is not None and given is not None and given is not NO_LABELS:
+            raise refusal("The labels were passed separately.", "Give them or {label}, not both.")
+        dropped = self._named("drop") + (self._named("label") if given is NO_LABELS else [])
+        self.left_out = dict.fromkeys(dropped, "as asked")  # with the reason
+        self.id, self.categorical = self._named("id"), self._named("categorical")
+        self.groups = [] if is_list_like(options.groups) else self._named("groups")
+        self.asked_for = dict.fromkeys(self._named("features") + self._named("include"))
+        self.as_written = {*self.categorical, *self.id, *self.groups}
+        self.label = self._find_label() if given is None else None
+
+    def _named(self, option: str) -> list[int]:
+        if (value := getattr(self.source.options, option)) is None or value is False:
+            return []
+        names = value if isinstance(value, tuple) else [value]
+        return [self.source.position(name, option) for name in names]
+
+    def _find_label(self) -> int:
+        source, options = self.source, self.source.options
+        free = sorted(set(range(source.used_width)) - {*self.left_out, *self.id, *self.groups})
+        if not free or (source.used_width == 1 and not source.has_types):
+            advice = "Name the separator with {sep}, or remove quotes that enclose whole lines."
+            raise refusal(f"{source.name} has no feature columns.", advice)
+        # `label,px1,px2` and `id,class,age` put it first; `class,age,target` does not.
+        names = [str(source.names[at]) for at in free]
+        first, last = next((name for name in names if not hint_of(name)), ""), names[-1]
+        if options.label is None and LABEL_NAME.fullmatch(first) and not LABEL_NAME.fullmatch(last):
+            fact = f"{source.name}: the label may be {quoted(first)} or {quoted(last)}."
+            raise refusal(fact, "Say which with {label}.")
+        if (label := (self._named("label") or free)[-1]) in self.asked_for:
+            fact = f"{quoted(source.names[label])} is the label."
+            raise refusal(fact, "Leave it out of {features} and {include}.")
+        # Classes must stay as written, but measurements are far quicker to read as numbers.
+        is_varied = not source.has_types and len(set(source.head[label])) > FEW_CLASSES
+        if options.task == "classification" or not (options.task or is_varied):
+            self.as_written.add(label)
+        return label
+
+    def find_groups(self, table: list[Cells], targets: np.ndarray) -> Cells | None:
+        """The column that the option names, or else the one found. No such column is a feature."""
+        if self.source.options.groups is False:
+            return None
+        hinted = (at for at, cells in enumerate(table) if hint_of(cells.name) and at != self.label)
+        found = [at for at in hinted if identifiers.holds_groups(table[at], targets)]
+        for at in {*found, *self.groups}.difference(self.asked_for):
+            self.left_out.setdefault(at, "it marks groups of rows")
+        groups = [table[at] for at in self.groups or found]
+        if len(groups) > 1:
+            advice = "Name the one to keep together with {groups}, or say {groups:False}."
+            raise refusal(f"{listed([it.name for it in groups])} each mark groups of rows.", advice)
+        for cells in groups:
+            fact = f"Rows with the same {quoted(cells.name)} stay on one side of every split."
+            self.source.note("groups", cells.name, fact, count=cells.n_distinct)
+        return groups[0] if groups else None
+
+    def read_features(self, table: list[Cells], targets: np.ndarray) -> tuple[dict, np.ndarray]:
+        """The features by position, and their values."""
+        source, wanted = self.source, set(self.asked_for)
+        if source.options.features is None:
+            wanted |= set(range(len(source.names))) - {self.label, *self.id}
+        # Without a header, later rows can only be matched by position.
+        keeps_order = source.options.features is not None and source.has_header
+        candidates = self.asked_for if keeps_order else sorted(wanted)
+        columns: dict = {at: it for at in candidates if (it := self._describe(at, table[at]))}
+        values = read_values([*columns.values()], [table[at] for at in columns], source)
+        for at, column in columns.items():
+            if (european := source.is_european.get(column.name)) is not None:
+                columns[at] = replace(column, european=european)
+            if european:
+                require_no_lists(table[at], source)
+        if columns and source.kind != "array":
+            self._judge_values(columns, values, targets)
+        for at, reason in sorted(self.left_out.items()):
+            self._report(at, table[at].name, reason)
+        if not any(kept := [at not in self.left_out for at in columns]):
+            why = [f" {note.message}" for note in source.notes if note.kind == "left out"]
+            fact = f"{source.name} has no feature columns.{''.join(why[:5])}"
+            raise refusal(fact, "Name them with {features}, or set {sep} if that was misjudged.")
+        return dict(compress(columns.items(), kept)), values if all(kept) else values[:, kept]
+
+    def _describe(self, at: int, cells: Cells) -> Column | None:
+        """The column's kind, or None if it is left out. An array keeps every column."""
+        if at in self.left_out:
+            return None
+        if at not in self.categorical:
+            is_screened = at not in self.asked_for and self.source.kind != "array"
+            holds_ids = identifiers.holds_ids(cells)
+            reason = is_screened and holds_ids and identifiers.identifier(cells)
+            holds_codes = holds_ids or hint_of(cells.name) == "code"
+            if not reason and (quantity := as_quantity(cells, self.source, holds_codes)):
+                return quantity
+            if reason := reason or (is_screened and identifiers.free_text(cells)):
+                self.left_out[at] = reason
+                return None
+        return as_category(cells, self.source)
+
+    def _judge_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
+        """Leave out empty columns, row numbers and the label in disguise. Point out -999."""
+        lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
+        disguised, disguises, row_numbers = disguised_labels(values, targets), {}, {}
+        for place, (at, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
+            each, name = values[:, place], columns[at].name
+            if low in SENTINELS and not ((low < each) & (each < low / 5)).any():  # such as -800
+                fact = f"Column {quoted(name)} has {low:g} far below the rest."
+                advice = "If it marks a gap, say {missing}."
+                self.source.note("reading", name, fact, advice, missing=[f"{low:g}"])
+            if at in self.asked_for:
+                continue
+            if isnan(low):
+                self.left_out[at] = "empty"
+            elif place in disguised:
+                disguises[at] = DISGUISE
+            elif identifiers.is_row_number(each, low, high, is_first=at == 0):
+                row_numbers[at] = "a row number"
+        for found in row_numbers, disguises:
+            if columns.keys() - self.left_out.keys() - found.keys():  # The only features must stay.
+                self.left_out |= found
+
+    def _report(self, at: int, name: Name, reason: str) -> None:
+        source, fact = self.source, f"Left out {quoted(name)}: {reason}."
+        if reason == DISGUISE and source.kind == "frame":
+            warn(fact)
+        advice = "{include} adds it back." if reason == DISGUISE or "text" in reason else ""
+        # Trailing separators and the levels of an index were never columns to the user.
+        if at < (source.used_width if reason == "empty" else len(source.names)):
+            source.note("left out", name, fact, advice, include=name)
