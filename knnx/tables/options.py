@@ -45,9 +45,6 @@ class Options:
             raise TypeError(f"There is no option {name}=.{hint}")
         return cls(**{name: _checked(name, it) for name, it in given.items() if it is not None})
 
-    def says_european(self, kind: str) -> bool | None:
-        return self.dayfirst if kind == "date" else {".": False, ",": True}.get(self.decimal or "")
-
 
 def _checked(option: str, value: Any) -> Any:
     kind, expected = Options.__annotations__[option], None

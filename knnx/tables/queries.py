@@ -38,7 +38,7 @@ def read_rows(source: Any, schema: Schema, **options: Any) -> Rows:
 
 @contextmanager
 def _open(data: Any, schema: Schema, keep: Keep, options: dict) -> Iterator[tuple]:
-    with open_source(data, Options.of(options), partial(_is_header, schema)) as source:
+    with open_source(data, Source(Options.of(options), partial(_is_header, schema))) as source:
         yield source, _Match(source, schema, keep)
     for note in source.notes:
         if note.kind == "skipped":  # Predictions have no report, and go with their rows by order.
@@ -48,7 +48,7 @@ def _open(data: Any, schema: Schema, keep: Keep, options: dict) -> Iterator[tupl
 def read_test_table(data: Any, training: Table, labels: Any = None, **options: Any) -> Table:
     """A table to test on, without the rows that have no label or no feature."""
     schema, task, settings = training.schema, training.task, Options.of(options | {"id": None})
-    with open_source(data, settings, partial(_is_header, schema)) as source:
+    with open_source(data, Source(settings, partial(_is_header, schema))) as source:
         match = _Match(source, schema)
         label = match.finder.find(schema.label) if labels is None else None
         if labels is None and label in (None, *match.positions):

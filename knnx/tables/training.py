@@ -11,6 +11,7 @@ from knnx.tables.notes import Name, Note, TableError
 from knnx.tables.options import Options
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import given_column
+from knnx.tables.read.source import Source
 from knnx.tables.schema import Schema
 from knnx.tables.screen.identifiers import group_codes
 from knnx.tables.screen.roles import NO_LABELS, Roles
@@ -71,7 +72,7 @@ def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
 
 def _read(data: Any, given: Any, options: Options) -> Table:
     """`Roles` describes `given`."""
-    with open_source(data, options) as source:
+    with open_source(data, Source(options)) as source:
         roles = Roles(source, given)
         table = source.cells_of(*source.pieces(roles.as_written))
     if not table or not len(table[0]):

@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.notes import Name, TableError, quoted
-from knnx.tables.options import Options
 from knnx.tables.read import quantities
 from knnx.tables.read.quantities import UNREADABLE, Reading, read_date, read_number
-from knnx.tables.read.source import Cells, Source, as_floats
+from knnx.tables.read.source import Cells, Source
 from knnx.tables.read.text import fold, is_missing_mark, marks_among_text, text_of
 
 UNKNOWN = -1.0  # the value of a category that the table did not have
 MANY_CELLS = 1000  # from here on, it pays to read the usual forms apart from the others
-NO_SOURCE = Source("", Options())  # for a cell that is judged on its own
+NO_SOURCE = Source()  # for a cell that is judged on its own
 DOUBTS = {
     "number": ("may have a decimal mark or a thousands mark.", '{decimal:"."} or {decimal:","}.'),
     "date": ("may be day first or month first.", "{dayfirst:True} or {dayfirst:False}."),
@@ -53,7 +52,7 @@ class Quantity:
 
     def read(self, cells: Cells, source: Source) -> np.ndarray:
         if self.kind == "number" and cells.array.dtype.kind in "fiub":
-            values = as_floats(cells.array)
+            values = np.asarray(cells.array, np.float64)
         elif len(cells) < MANY_CELLS or self.missing:
             values = self._read_each(cells, source)
         else:
@@ -115,11 +114,12 @@ class Quantity:
         kind, ambiguous = self.kind, [each for each in readings if each.differs and not each.proof]
         proof = sum(each.proof * count for each, count in zip(readings, counts, strict=True))
         has_comma = kind == "number" and any(abs(us) > abs(eu) for us, eu, _ in ambiguous)
+        option = source.options.dayfirst if kind == "date" else source.options.decimal
         verdicts = (
             False if kind == "number" and proof < 0 else None,  # 2.5 is never 25
-            source.options.says_european(kind),
+            source.conventions[kind] if option is not None else None,
             proof > 0 if proof else None,
-            source.convention(kind),
+            source.conventions[kind],
             # Between semicolons, 1,234 may be a fraction even if training had decimal points.
             None if source.has_semicolons and has_comma and not self.european else self.european,
             # Failing all that, 1.234 is a fraction, unless it stands between semicolons.
@@ -175,7 +175,8 @@ def read_values(columns: list[Any], cells: list[Cells], source: Source) -> np.nd
     """A matrix with each column's values. A cell that cannot be read is an error."""
     pairs = zip(columns, cells, strict=True)
     values = np.array([column.read(each, source) for column, each in pairs], ndmin=2).T
-    for at in np.flatnonzero(np.isinf(values).any(axis=0)).tolist():
+    if (is_faulty := np.isinf(values)).any():
+        at = is_faulty.any(axis=0).argmax()
         advice = "Mend it, or name it in {missing}."
-        raise cells[at].error(np.isinf(values[:, at]), columns[at].complaint, advice)
+        raise cells[at].error(is_faulty[:, at], columns[at].complaint, advice)
     return values

@@ -29,7 +29,7 @@ SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 def as_quantity(cells: Cells, source: Source, holds_codes: bool = False) -> Quantity | None:
     """The column as numbers or dates, or None if it is text."""
     name, missing = cells.name, source.options.missing
-    number = Quantity(name, "number", missing, "", source.convention("number"))
+    number = Quantity(name, "number", missing, "", source.conventions["number"])
     if cells.stores_numbers:
         return number
     sample = sample if (sample := cells.sample).text_counts else cells
@@ -103,7 +103,7 @@ def require_no_lists(cells: Cells, source: Source) -> None:
 
 
 def _as_dates(cells: Cells, sample: Cells, source: Source) -> Quantity | None:
-    column = Quantity(cells.name, "date", source.options.missing, "", source.convention("date"))
+    column = Quantity(cells.name, "date", source.options.missing, "", source.conventions["date"])
     if _Tally(sample, column).is_mostly_words:
         return None
     # 24-03-15 reads as a day in 2015, but not above 24-03-28: years vary less than days.

@@ -11,7 +11,7 @@ import pandas as pd
 from knnx.tables.infer.columns import Category, Quantity, read_values
 from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS, as_quantity, levels_of
 from knnx.tables.notes import TableError, counted, listed, quoted, refusal
-from knnx.tables.read.source import Cells, Source, array_of, as_floats
+from knnx.tables.read.source import Cells, Source, array_of
 from knnx.tables.read.text import is_missing_mark, marks_among_text, text_of
 
 FEW_CLASSES = 20  # half-star ratings are classes; prices are not
@@ -28,7 +28,7 @@ def read_labels(cells: Cells, is_given: bool, source: Source) -> tuple[Any, np.n
     task = options.task or ("classification" if is_text else None)
     if (measurements := read_measurements(cells, source, task)) is not None:
         return measurements, measurements
-    if cells.array.dtype.kind == "f" and (faulty := np.isinf(as_floats(cells.array))).any():
+    if cells.array.dtype.kind == "f" and (faulty := np.isinf(np.asarray(cells.array, float))).any():
         raise cells.error(faulty, "is no class.", "Mend it, or drop the row.")
     _note_odd_classes(cells, source)
     if is_given:

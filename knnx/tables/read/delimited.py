@@ -19,9 +19,9 @@ from knnx.search.threads import for_each_range
 from knnx.tables.notes import TableError, counted, refusal
 from knnx.tables.read.dialect import DECORATION, SEPARATORS, Dialect, find_dialect
 from knnx.tables.read.frames import arrays_of
-from knnx.tables.read.layout import find_layout, head_size
+from knnx.tables.read.layout import find_layout
 from knnx.tables.read.quantities import is_quantity
-from knnx.tables.read.source import HEAD_ROWS, Piece, Places, Source
+from knnx.tables.read.source import Piece, Places, Source
 from knnx.tables.read.text import text_of
 
 OTHER_FORMATS = {
@@ -33,8 +33,8 @@ COMMENT = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")  # or a database shel
 BOM = "\ufeff"  # Joined files have one at each join.
 HEAD_BYTES = 1 << 16
 MIN_HEAD_LINES = 20  # however long they are
-PIECE_BYTES = 1 << 22  # large enough to hide the cost of a call to pandas
-PIECES_AT_A_TIME = 8
+PIECE_BYTES = 1 << 21  # hides the cost of a call to pandas; larger buffers take fresh pages
+PIECES_AT_A_TIME = 16
 WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
 # From 3.1, pandas always rounds as float() does, and warns if it is asked to.
 EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision": "round_trip"}
@@ -42,7 +42,8 @@ EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision
 
 def open_delimited(stream: TextIO, source: Source) -> Source:
     lines = stream.readlines(HEAD_BYTES)
-    lines += islice(stream, max(head_size(source) - HEAD_ROWS + MIN_HEAD_LINES - len(lines), 0))
+    n_lines = MIN_HEAD_LINES + (source.options.header or 0) + (source.options.skip or 0)
+    lines += islice(stream, max(n_lines - len(lines), 0))
     lines = [line.replace(BOM, "") for line in lines]
     head = "".join(lines)
     _require_text(head, source, 1)
@@ -54,7 +55,7 @@ def open_delimited(stream: TextIO, source: Source) -> Source:
         advice = "Read them as quotes with {quote}, or as text with {quote:'none'}."
         raise refusal(f"{source.name} has separators inside single quotes.", advice, quote="'")
     form = f"{SEPARATORS.get(dialect.sep, repr(dialect.sep))}-separated text"
-    start = find_layout(source, dialect.records(lines, head_size(source)), form)
+    start = find_layout(source, dialect.records(lines), form)
     start += any(map(DECORATION.fullmatch, lines[start - 1 : start]))  # a rule below the header
     source.has_semicolons = dialect.sep == ";"
     source.pieces = partial(_Parser(source, dialect, start).pieces, head, stream)
@@ -68,14 +69,6 @@ def _require_text(text: str, source: Source, first_line: int) -> None:
         raise source.error(line, "a NUL character, which text does not hold.", advice)
 
 
-def _proven_decimal_mark(source: Source) -> str:
-    """Empty if 1.234 is in doubt: such cells then stay text, for their column to decide."""
-    if proofs := source.proofs["number"]:
-        return "," if proofs == {1} else "."
-    has_points = any("." in "".join(cells) for cells in source.head)
-    return "" if has_points or source.has_semicolons else "."
-
-
 class _Parser:
     """Turns each piece of text into columns. The data begin on the line `start`."""
 
@@ -84,7 +77,10 @@ class _Parser:
         # pandas and the scanner take one byte, so a control character stands in for any other.
         self.written_sep = dialect.sep
         self.dialect = dialect if dialect.sep.isascii() else replace(dialect, sep="\x1f")
-        decimal = source.options.decimal or _proven_decimal_mark(source)
+        # If 1.234 is in doubt there is no mark. Such cells stay text, for their column to decide.
+        proofs, has_points = source.proofs["number"], "." in "".join(map("".join, source.head))
+        is_in_doubt = not proofs and (has_points or source.has_semicolons)
+        decimal = source.options.decimal or ("" if is_in_doubt else "," if proofs == {1} else ".")
         self.decimal = "" if decimal == dialect.sep else decimal
         self.skipped: list[int] = []  # the lines of comments and footers
         self.is_finished = False
@@ -112,7 +108,7 @@ class _Parser:
         """A few megabytes of rows, their lines, and what the scan found in each column."""
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
-        size = PIECE_BYTES * min(1 + self.width // 200, 4)  # pandas also pays by the column
+        size = PIECE_BYTES * min(1 + self.width // 50, 8)  # pandas also pays by the column
         text, line = head, 1
         while not self.is_finished:
             more = stream.read(size)

@@ -3,12 +3,14 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from knnx.tables.read.quantities import is_quantity
-from knnx.tables.read.source import Recogniser, Source
+from knnx.tables.read.source import Source
 from knnx.tables.read.text import text_of
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
@@ -33,18 +35,14 @@ class Dialect:
             lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
         return csv.reader(lines, delimiter=self.sep, strict=strict, **self.settings)
 
-    def records(self, lines: list[str], limit: int) -> dict[int, list[str]]:
-        """The first records that are not blank, by line. Faults are left for the full scan."""
-        reader, records, start = self.split(lines), {}, 0
+    def records(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each record's line and cells. Faults are left for the scan of the whole file."""
+        reader, start = self.split(lines), 0
         with suppress(csv.Error):
             for cells in reader:
-                texts = list(map(text_of, cells))
-                if any(texts) and not DECORATION.fullmatch(lines[start]):
-                    records[start + 1] = texts
-                if len(records) == limit:
-                    break
+                if not DECORATION.fullmatch(lines[start]):
+                    yield start + 1, list(map(text_of, cells))
                 start = reader.line_num
-        return records
 
     def has_single_quotes(self, lines: list[str]) -> bool:
         """True for `1,'a, b',c`, where they hold a separator; not for `1,'a',it's`."""
@@ -59,24 +57,16 @@ class Dialect:
 
 
 def find_dialect(lines: list[str], source: Source) -> Dialect:
-    options, text = source.options, "".join(lines)
-    quote = "" if options.quote == "none" else options.quote or '"'
-    table = lines[0 if options.header is True else options.header or 0 :]
-    sep = options.sep or _find_separator(table, quote, source.recognise)
-    is_spaced = 2 * text.count(f"{sep} ") > text.count(sep) or f"{sep} {quote}" in text
-    return Dialect(sep, quote, padded=sep == " " or is_spaced)
-
-
-def _find_separator(lines: list[str], quote: str, recognise: Recogniser) -> str:
-    """The one that gives the most even rows and leaves the fewest others inside cells.
+    """The separator gives the most even rows, and leaves the fewest others inside cells.
 
     `1,5;2,5` splits evenly either way, but only the semicolon leaves whole numbers.
     """
-    if lines and recognise([text_of(lines[0])]):
-        return "\t"  # one column, whose name and cells may hold spaces and commas
+    options = source.options
+    quote = "" if options.quote == "none" else options.quote or '"'
+    table = lines[0 if options.header is True else options.header or 0 :]
 
     def score(sep: str) -> float:
-        rows = list(Dialect(sep, quote).records(lines, 100).values())
+        rows = [cells for _, cells in islice(Dialect(sep, quote).records(table), 100) if any(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths:
             return 0
@@ -86,6 +76,10 @@ def _find_separator(lines: list[str], quote: str, recognise: Recogniser) -> str:
         n_unsplit = len(unsplit) - sum(map(is_quantity, unsplit))
         return n_even / len(rows) * (2 - n_unsplit / max(len(cells), 1))
 
-    text = "".join(lines)
-    candidates = [sep for sep in SEPARATORS if sep in text or (sep == " " and "\t" in text)]
-    return candidates[0] if len(candidates) == 1 else max(candidates, key=score, default=",")
+    text = "".join(table)
+    seps = [sep for sep in SEPARATORS if sep in text or (sep == " " and "\t" in text)] or [","]
+    if table and source.recognise([text_of(table[0])]):
+        seps = ["\t"]  # one column, whose name and cells may hold spaces and commas
+    sep = options.sep or (max(seps, key=score) if len(seps) > 1 else seps[0])
+    is_spaced = 2 * text.count(f"{sep} ") > text.count(sep) or f"{sep} {quote}" in text
+    return Dialect(sep, quote, padded=sep == " " or is_spaced)

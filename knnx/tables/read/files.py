@@ -11,7 +11,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -22,11 +22,10 @@ import pandas as pd
 from knnx.optional import require
 from knnx.storage import is_container
 from knnx.tables.notes import Name, TableError, listed, quoted, refusal
-from knnx.tables.options import Options
 from knnx.tables.read.delimited import open_delimited
 from knnx.tables.read.frames import arrays_of, from_arrow, library_errors, open_in_memory
-from knnx.tables.read.layout import find_layout, head_size
-from knnx.tables.read.source import Piece, Recogniser, Source
+from knnx.tables.read.layout import find_layout
+from knnx.tables.read.source import Piece, Source
 from knnx.tables.read.text import text_of
 
 COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
@@ -38,17 +37,16 @@ TABLE_ROWS = 20  # a sheet this long holds a table, however long the others are
 
 
 @contextmanager
-def open_source(
-    data: Any, options: Options, recognise: Recogniser = lambda cells: None
-) -> Iterator[Source]:
-    """The source may be read only inside the `with` block."""
-    if not isinstance(data, str | os.PathLike) and not callable(getattr(data, "read", None)):
-        yield open_in_memory(data, Source("the table", options))
+def open_source(data: Any, source: Source) -> Iterator[Source]:
+    """Fill in `source` from a path, a stream or a table. Read it inside the `with` block."""
+    is_table = isinstance(data, pd.DataFrame | pd.Series)  # which may have a column named "read"
+    if is_table or not (isinstance(data, str | os.PathLike) or hasattr(data, "read")):
+        yield open_in_memory(data, source)
         return
-    encoding = (not isinstance(data, io.TextIOBase) and options.encoding) or "UTF-8"
+    encoding = (not isinstance(data, io.TextIOBase) and source.options.encoding) or "UTF-8"
     with ExitStack() as stack:
         name, stream = _open_bytes(data, stack)
-        source = Source(name, options, recognise)
+        source.name = name
         try:
             stream, engine = _unpacked(stream, name, stack)
             if engine:
@@ -140,9 +138,8 @@ def _open_workbook(stream: Any, engine: Any, source: Source) -> Source:
         except ImportError:
             package = f"{'odfpy' if engine == 'odf' else engine}>={MIN_VERSIONS[engine]}"
             raise TableError(f'{name} is a workbook that needs pip install "{package}".') from None
-    texts = enumerate((list(map(text_of, cells)) for cells in sheet.to_numpy()), 1)
-    head = dict(islice(((at, cells) for at, cells in texts if any(cells)), head_size(source)))
-    start = find_layout(source, head, f"sheet {quoted(title)} of a workbook")
+    records = enumerate((list(map(text_of, cells)) for cells in sheet.to_numpy()), 1)
+    start = find_layout(source, records, f"sheet {quoted(title)} of a workbook")
     data = sheet.iloc[start - 1 :].infer_objects()
     source.pieces = lambda as_written: [(arrays_of(data), start + np.arange(len(data)))]
     return source

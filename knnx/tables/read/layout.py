@@ -1,8 +1,9 @@
 """Find the header, and the title lines above it, in the first records of a file or a sheet."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cache
-from itertools import pairwise, starmap, takewhile
+from itertools import islice, pairwise, starmap, takewhile
 from math import isfinite
 from statistics import median_high, mode, multimode
 from typing import NamedTuple
@@ -16,15 +17,14 @@ COLUMNS_COMPARED = 20  # at each end of a row
 ENOUGH_ROWS = 10  # to expect that a category's value in one row recurs in another
 
 
-def head_size(source: Source) -> int:
-    return HEAD_ROWS + (source.options.header or 0) + (source.options.skip or 0)
-
-
-def find_layout(source: Source, rows: dict[int, list[str]], form: str) -> int:
-    """Name the columns from the first rows that are not blank, by line. Gives the first of data."""
+def find_layout(source: Source, records: Iterable[tuple[int, list[str]]], form: str) -> int:
+    """Name the columns from the first records and their lines. Returns the first line of data."""
+    header, skip = source.options.header, source.options.skip
+    filled = ((line, cells) for line, cells in records if any(cells))
+    rows = dict(islice(filled, HEAD_ROWS + (header or 0) + (skip or 0)))
     if not rows:
         raise TableError(f"{source.name} is empty.")
-    header, skip, finder = source.options.header, source.options.skip, _HeaderFinder(source, rows)
+    finder = _HeaderFinder(source, rows)
     if header is None or isinstance(header, bool):
         top, has_header = finder.find_top(header)
     else:
@@ -98,18 +98,29 @@ class _HeaderFinder:
         first = next((at for at, count in enumerate(filled) if usual <= count <= self.width), 0)
         while first and self._is_data(first - 1):  # Above the first full row, data may have gaps.
             first -= 1
-        if header is not False:
-            if (at := self._marked_header(first)) is not None:
-                return at, True
-            if self._is_header(first, header):
-                return first, True
-            # A header may be less full than the data, since an index column has no name.
-            may_name = first and 2 * filled[first - 1] > filled[first]
-            if may_name and not self._is_title(first - 1) and self._is_header(first - 1, header):
-                return first - 1, True
-            if header:
-                return first, True
+        if header is not False and (at := self._find_header(first, header)) is not None:
+            return at, True
         return next((at for at in range(first) if not self._is_title(at)), first), False
+
+    def _find_header(self, first: int, header: bool | None) -> int | None:
+        for at, cells in enumerate(self.rows[: first + 2]):
+            if self.recognise(cells):
+                return at
+        # `a,b,y` may lie below a full line, such as a comment, or `Report,Q1,2024` and a gap.
+        for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
+            if self._is_data(at - 1):
+                break
+            is_set_off = self.lines[at] > self.lines[at - 1] + 1 or self.rows[at - 1][0][:2] == "# "
+            is_full = self.filled[at] >= self.filled[first]
+            if is_set_off and is_full and not self.evidence(at).fits and self._is_data(at + 1):
+                return at
+        if self._is_header(first, header):
+            return first
+        # A header may be less full than the data, since an index column has no name.
+        may_name = first and 2 * self.filled[first - 1] > self.filled[first]
+        if may_name and not self._is_title(first - 1) and self._is_header(first - 1, header):
+            return first - 1
+        return first if header else None
 
     def require_no_details(self, top: int) -> None:
         """Refuse full rows of words, such as a survey's questions, between header and data."""
@@ -158,20 +169,6 @@ class _HeaderFinder:
         first = next(filter(None, self.rows[at]))
         is_title = first.startswith("#") or (self.filled[at] == 1 and not is_quantity(first))
         return is_title and not (len(self.rows[at]) == self.width and self._may_be_data(at))
-
-    def _marked_header(self, first: int) -> int | None:
-        """The training table's header, or `a,b,y` below a comment or `Report,Q1,2024` and a gap."""
-        for at, cells in enumerate(self.rows[: first + 2]):
-            if self.recognise(cells):
-                return at
-        for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
-            if self._is_data(at - 1):
-                break
-            is_set_off = self.lines[at] > self.lines[at - 1] + 1 or self.rows[at - 1][0][:2] == "# "
-            is_full = self.filled[at] >= self.filled[first]
-            if is_set_off and is_full and not self.evidence(at).fits and self._is_data(at + 1):
-                return at
-        return None
 
     def _is_header(self, at: int, header: bool | None) -> bool:
         """True for `a,b,y` above `1,2,cat`, and not for `3,4,cat`. `7,size,3` is an error."""

@@ -114,19 +114,19 @@ def _number_from_text(text: str) -> Reading:
 
 
 def read_usual_numbers(cells: Any, unit: str, european: bool | None) -> np.ndarray:
-    """Reads 1.5, $1,234.50 or 39 mm several times as fast as `read_number`. Other forms are NaN."""
+    """Reads 1.5, $1,234.50 or 39 mm many times as fast as `read_number`. Other forms are NaN."""
+    if european is False:
+        with suppress(TypeError, ValueError):
+            return np.array(cells, np.float64)
     mark = "," if european else "."
     digits = "[0-9]+" if european is None else DIGITS[mark].pattern
-    is_prefix = unit in CURRENCIES and not european
-    before, after = (re.escape(unit), "") if is_prefix else ("", re.escape(unit))
-    form = re.compile(rf"(-?)(?:{before})?(?=[0-9])({digits}(?:e[-+]?[0-9]+)?) ?(?:{after})?")
-
-    def read(cell: Any) -> float:
-        if isinstance(cell, str) and (match := form.fullmatch(cell)):
-            return float(match[1] + match[2].translate(PLAIN[mark]))
-        return cell if isinstance(cell, float) else nan
-
-    return np.fromiter(map(read, cells.tolist()), np.float64)
+    prefix = re.escape(unit) if unit in CURRENCIES and not european else ""
+    suffix = f" ?{re.escape(unit)}" if unit else "e[-+]?[0-9]+"
+    form = re.compile(f"-?(?:{prefix})?(?=[0-9]){digits}(?:{suffix})?")
+    texts = [it if isinstance(it, str) else str(it).replace(".", mark) for it in cells.tolist()]
+    usual = "\n".join(text if form.fullmatch(text) else "?" for text in texts)
+    plain = usual.replace(unit, "").translate(PLAIN[mark]).replace("?", "nan")
+    return np.array(list(map(float, plain.split("\n"))))
 
 
 def _clock_reading(text: str) -> Reading:

@@ -21,8 +21,6 @@ HEAD_ROWS = 200  # from which the separator, the header and the conventions are 
 NONZERO_DIGITS_AS_ONE = str.maketrans("23456789", "11111111")
 DAY_AND_MONTH = re.compile(r"\d[-/.] ?\d\d?[-/.]")
 
-# Given a row's cells: True for the training table's header, False for data, None if it cannot tell.
-Recogniser = Callable[[list[str]], bool | None]
 Piece = tuple[list[Any], np.ndarray]  # consecutive rows: an array for each column, and their lines
 
 
@@ -117,7 +115,7 @@ class Cells:
     def numbers(self) -> np.ndarray:
         """Each row's number or NaN, whatever its unit. For judging the column, not reading it."""
         if self.stores_numbers:
-            numbers = as_floats(self.array)
+            numbers = np.asarray(self.array, np.float64)
         else:
             numbers = self.per_row([read_number(text).value for text in self.texts])
         return np.where(np.isinf(numbers), np.nan, numbers)
@@ -143,19 +141,14 @@ def array_of(column: pd.Series | pd.Index) -> Any:
     return column.values if is_plain else column.array
 
 
-def as_floats(array: Any) -> np.ndarray:
-    if isinstance(array, np.ndarray):
-        return array.astype(np.float64, copy=False)
-    return array.to_numpy(np.float64, na_value=np.nan)
-
-
 @dataclass(eq=False)
 class Source:
-    """It starts with a name and options. The reader of its format fills in the rest."""
+    """It starts with options. The reader of its format fills in the rest."""
 
-    name: str
-    options: Options
-    recognise: Recogniser = lambda cells: None
+    options: Options = field(default_factory=Options)
+    # Given a row's cells: True for the training table's header, False for data, None for neither.
+    recognise: Callable[[list[str]], bool | None] = lambda cells: None
+    name: str = "the table"
     kind: Literal["text", "workbook", "parquet", "frame", "array"] = "text"
     names: list[Name] = field(default_factory=list)
     has_header: bool = False
@@ -225,11 +218,13 @@ class Source:
             "date": {read_date(cell).proof for cell in filter(DAY_AND_MONTH.search, cells)} - {0},
         }
 
-    def convention(self, kind: str) -> bool | None:
-        """Whether numbers or dates are European, by an option or else by the first rows."""
-        if (given := self.options.says_european(kind)) is not None:
-            return given
-        return 1 in proofs if len(proofs := self.proofs[kind]) == 1 else None
+    @cached_property
+    def conventions(self) -> dict[str, bool | None]:
+        """Whether numbers and dates are European, by an option or else by the first rows."""
+        proven = {kind: 1 in it if len(it) == 1 else None for kind, it in self.proofs.items()}
+        decimal = self.options.decimal
+        said = {"number": decimal == "," if decimal else None, "date": self.options.dayfirst}
+        return {kind: proven[kind] if it is None else it for kind, it in said.items()}
 
     def note(self, kind: str, column: Any, fact: str, advice: str = "", **values: Any) -> None:
         parts = advised(fact, advice, **values)

@@ -76,7 +76,7 @@ def is_row_number(values: np.ndarray, low: float, high: float, is_first: bool) -
 
 def holds_groups(cells: Cells, targets: np.ndarray) -> bool:
     """True for a patient_id whose visits share a diagnosis; not for a store_id with mixed sales."""
-    if not (holds_ids(cells) and targets.any() and cells.n_distinct <= 0.95 * len(cells)):
+    if not (holds_ids(cells) and targets.any() and len(cells.distinct) <= 0.95 * len(cells) + 1):
         return False
     groups = group_codes(cells)
     names_classes = targets.dtype.kind != "f" and cells.n_distinct <= targets.max() + 1
