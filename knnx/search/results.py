@@ -35,7 +35,7 @@ def to_distances(keys: np.ndarray, metric: Metric, n_jobs: int | None) -> np.nda
 
 def owners(offsets: np.ndarray) -> np.ndarray:
     """The query that each neighbour belongs to."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def joined(parts: Sequence[Neighborhoods]) -> Neighborhoods:
