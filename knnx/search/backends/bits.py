@@ -48,11 +48,12 @@ class BitsBackend(BatchedBackend):
         for_each_range(partial(self.searcher.fill, packed), *self._block_tasks(), n_jobs)
 
     def convert(self, batch: np.ndarray) -> np.ndarray:
+        """Bytes. A cell that is neither 0 nor 1, as Hamming allows, becomes more than 1."""
         if batch.dtype in (BOOLEAN, np.uint8):
             return row_major(batch, batch.dtype)
         require_finite(batch)
         is_set = row_major(batch != 0, BOOLEAN)
-        return np.add(is_set, is_set & (batch != 1), dtype=np.uint8, order="C")  # 2 for the rest
+        return np.add(is_set, is_set & (batch != 1), dtype=np.uint8, order="C")
 
     def rows(self) -> np.ndarray:
         packed = np.empty((self.n_rows, -(-self.n_columns // WORD_BITS)), np.uint64)

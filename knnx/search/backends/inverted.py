@@ -43,7 +43,7 @@ def sparse_measure(metric: Metric, n_columns: int, dense_bits: bool) -> Any:
 
 
 def _origin(rows: Compressed, metric: Metric) -> Compressed:
-    """One row to subtract from all the others. Any gives the same answers, and most are empty."""
+    """A row that is subtracted before bounding. It changes no answer, and is usually empty."""
     kind = metric.sparse_kind
     columns, medians = np.empty(0, np.int32), np.empty(0)
     if kind in SHIFTABLE:

@@ -11,9 +11,9 @@ from knnx.search.prepare import cell_type
 
 SAMPLE_ROWS = 32
 MIN_COLUMNS = 64
-MIN_CELLS = 1 << 16  # Any way of searching fewer is quick.
+MIN_CELLS = 1 << 16  # A smaller table is quick to search in any way.
 MAX_DENSITY = 1 / 32
-GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples fall in step with no period in the rows.
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # Sampling at its multiples misses no periodic pattern.
 
 
 class MostlyZerosBackend(SparseBackend):
@@ -21,13 +21,13 @@ class MostlyZerosBackend(SparseBackend):
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
-        """One-hot rows, yes. The same beside a column of ages, no: the tree can split on that."""
+        """It takes one-hot rows, but not beside a column of ages, on which the tree can split."""
         if not isinstance(rows, np.ndarray) or rows.shape[1] < MIN_COLUMNS or rows.size < MIN_CELLS:
             return False
         if metric.sparse_kind is None or metric.term not in TERMS:
             return False
         if np.count_nonzero(rows[0]) + np.count_nonzero(rows[-1]) > rows.shape[1]:
-            return False  # Most tables show it here, sooner than in a sample.
+            return False  # Two rows show that most tables are too full, sooner than a sample.
         stored = _sample(rows) != 0
         return bool(stored.mean() <= MAX_DENSITY and stored.mean(axis=0).max() <= 3 / 4)
 

@@ -9,8 +9,8 @@ from knnx.core.errors import TooManyNeighbors
 from knnx.search import limits
 from knnx.search.threads import checkpoint, for_each_range
 
-# After a probe, batches aim at this many results. One that finds four times as many starts again
-# in parts.
+# A first batch of PROBE_QUERIES shows how many results a query has, and later batches aim at
+# BATCH_RESULTS. A batch that finds four times as many is abandoned, and searched in parts.
 BATCH_RESULTS = 1 << 18
 PROBE_QUERIES = 256
 IN_RADIUS = "the neighbours within this radius"
@@ -30,7 +30,7 @@ def search_in_growing_batches(
         nonlocal allowance, first_size
         start, size, n_found = first, first_size, 0
         while start < last:
-            checkpoint()  # A short batch never calls it.
+            checkpoint()  # A short batch ends before the kernel would call it.
             stop = min(start + size, last)
             room = allowance if stop == start + 1 else min(allowance, 4 * BATCH_RESULTS)
             try:
@@ -41,7 +41,7 @@ def search_in_growing_batches(
                 size = -(-(stop - start) // 4)
                 continue
             allowance -= len(found[0])
-            if allowance < 0:  # Batches that run side by side may each keep within it.
+            if allowance < 0:  # Batches on different threads may exceed it only together.
                 raise limits.too_many_results(IN_RADIUS)
             start, n_found = stop, n_found + len(found[0])
             first_size = size = BATCH_RESULTS * (start - first) // (n_found + 1) + 1

@@ -1,6 +1,6 @@
 """The compiled scan as a backend: dense rows, for the metrics that the tree cannot sum."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,14 +13,18 @@ from knnx.search.metrics import Metric
 from knnx.search.prepare import DOUBLE, cell_type, row_major
 from knnx.search.threads import checkpoint
 
+if TYPE_CHECKING:
+    from knnx.core.scan_search import Scanner
+
 TERMS = "canberra", "braycurtis", "nan_euclidean"
 
 
 class ScanBackend(BatchedBackend):
-    """The kernel checks no cell: these metrics do so in `transform`."""
+    """The kernel trusts the cells, which these metrics check in `transform`."""
 
     paths = ("scan",)
     path = "scan"
+    searcher: "Scanner"
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
@@ -31,13 +35,13 @@ class ScanBackend(BatchedBackend):
     ) -> None:
         self.metric, self.n_rows = metric, len(rows)
         rows = row_major(rows, cell_type(rows.dtype), n_jobs)
-        scanner = kernels("scan").Scanner(rows, metric.term, metric.kept_weights, checkpoint)
-        self.searcher = self._scanner = scanner
-        self.nbytes = scanner.nbytes
-        self.span = dense_span(rows) if metric.min_span else np.inf
+        self.searcher = kernels("scan").Scanner(rows, metric.term, metric.kept_weights, checkpoint)
+        self.nbytes = self.searcher.nbytes
+        if metric.min_span:
+            self.span = dense_span(rows)
 
     def rows(self) -> np.ndarray:
-        return self._scanner.rows(checkpoint)
+        return self.searcher.rows(checkpoint)
 
     @staticmethod
     def pairwise(

@@ -19,11 +19,10 @@ from knnx.search.sparse import as_csr, is_sparse
 DENSE_CELLS_PER_STORED = 10
 PAIRWISE_QUERIES = 512  # enough to repay sorting a block of rows by column
 FEW_QUERIES = 64
-# Tasks are sized in the terms of dense rows. At this many for a pair, a block's sums fit the
-# first-level cache.
-MIN_PAIR_TERMS = 5
-CELLS_PER_TERM = 8  # stored in a row
-QUERY_CELL_TERMS = 8  # Looking up a query's cell costs this much, however few the rows are.
+# `for_each_block` counts work in the terms of dense rows.
+MIN_PAIR_TERMS = 5  # With fewer, a block's sums would outgrow the first-level cache.
+CELLS_PER_TERM = 8  # A pair costs one more for this many cells that a row stores.
+QUERY_CELL_TERMS = 8  # Looking up a query's cell costs this many, however few the rows are.
 
 
 class SparseBackend(BatchedBackend):
