@@ -28,6 +28,8 @@ def jobs() -> Iterator[Job]:
         yield Job(f"metric {metric}, pairwise_distances", 3, partial(pairwise, metric))
     run = partial(fit_and_query, lambda a, b: np.abs(a - b).sum(), *SHAPES[0])
     yield Job(f"metric as a function, fit and query, {SHAPES[0][0]} rows", 1, run)
+    for method in "kneighbors", "radius_neighbors":
+        yield Job(f"metric precomputed, fit and {method}", 2, partial(precomputed, method))
 
 
 def inputs(metric: Any, n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray, dict]:
@@ -56,6 +58,17 @@ def fit_and_query(metric: Any, n_rows: int, n_columns: int) -> Outcome:
     def program(library: Any) -> object:
         search = library.NearestNeighbors(metric=metric, metric_params=options, n_jobs=n_jobs)
         return search.fit(rows).kneighbors(queries)
+
+    return same_program(program, knnx, "scikit-learn", neighbors)
+
+
+def precomputed(method: str) -> Outcome:
+    distances = knnx.pairwise_distances(generate(2_000, 8)[0])
+    radius = float(np.quantile(distances[:50], 0.02))
+
+    def program(library: Any) -> object:
+        search = library.NearestNeighbors(radius=radius, metric="precomputed", n_jobs=THREADS)
+        return getattr(search.fit(distances), method)(distances)
 
     return same_program(program, knnx, "scikit-learn", neighbors)
 

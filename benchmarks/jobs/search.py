@@ -41,6 +41,8 @@ def on_table(name: str, data: Split) -> Iterator[Job]:
         yield Job(f"pairwise_distances, {metric}, {name}", 2, run)
     run = partial(pairwise, queries[:100], rows[:100], "euclidean")
     yield Job(f"pairwise_distances, 100 by 100, {name}", 2, run)
+    run = partial(pairwise, queries[:1], rows, "cosine")
+    yield Job(f"pairwise_distances, cosine, one query, {name}", 1, run)
 
 
 def on_embeddings() -> Iterator[Job]:
