@@ -59,7 +59,12 @@ class ScalingEncoder(Encoder):
             widths[at] = code.width
         *self._starts, self._width = accumulate(widths, initial=0)
         self._quantity_starts = [self._starts[at] for at in self._quantities]
-        self._require_room(widths, len(values))
+        if self._categories:
+            self._require_room(widths, len(values))
+        # Scaled rows are up to width ** (1 / p) apart.
+        if log10(self._width) > 300 * self.metric.p:
+            power = Option("p", self.metric.p)
+            raise InputError("At ", power, ", distances overflow float64. Use a larger power.")
         self.column_weights = [1.0] * len(schema.columns)
         if settings.column_weights:
             self.column_weights = _weights_by_position(schema, settings.column_weights)
@@ -154,10 +159,6 @@ class ScalingEncoder(Encoder):
                 Option("drop"),
                 ", or merge its rare values.",
             )
-        # Scaled rows are up to n_columns ** (1 / p) apart.
-        if log10(n_columns) > 300 * self.metric.p:
-            power = Option("p", self.metric.p)
-            raise InputError("At ", power, ", distances overflow float64. Use a larger power.")
 
 
 class _CategoryCode:
