@@ -86,7 +86,7 @@ def _from_format_1(saved: Container) -> Container:
     cells = saved.arrays["bytes"].view("<i8").astype(np.int64, copy=False).reshape(-1, n_rows)
     require(len(cells) > 2, "rows")
     arrays = {"columns": cells[:-2].view(np.float64), "targets": cells[-2], "numbers": cells[-1]}
-    added_in_format_2 = {"task": Classify.name, "ids": None, "groups": None, "in_order": False}
+    added_in_format_2 = {"task": Classify.name, "ids": None, "in_order": False}
     return Container(1, saved.description | added_in_format_2, arrays)
 
 
@@ -109,7 +109,7 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
     targets = _targets(state, arrays["targets"])
     labels = targets.decode(targets.values)
     places = Places(state["source"], state["unit"], numbers)
-    group_cells = _group_cells(state["groups"], places)
+    group_cells = _group_cells(state.get("groups"), arrays.get("groups"), places)
     table = Table(
         schema,
         values,
@@ -170,7 +170,11 @@ def _group_state(table: Table) -> dict[str, Any] | None:
     return {"column": cells.name, "names": [cells.texts[code] for code in cells.codes[rows]]}
 
 
-def _group_cells(state: Any, places: Places) -> Cells | None:
+def _group_cells(state: Any, numbers: np.ndarray | None, places: Places) -> Cells | None:
+    """A file gives its groups by name, or just by number."""
+    if numbers is not None:
+        require(numbers.dtype == np.int64 and numbers.shape == places.numbers.shape, "groups")
+        return Cells("groups", numbers, places)
     if state is None:
         return None
     require(has_fields(state, column=Name, names=list), "groups")
