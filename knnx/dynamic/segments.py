@@ -13,7 +13,7 @@ from knnx.search.prepare import prepare
 
 # A tail is scanned whole by each query, so it holds about this many cells.
 TAIL_CELLS = 1 << 13
-MIN_TAIL_ROWS, MAX_TAIL_ROWS = 64, 512
+MIN_TAIL_ROWS, MAX_TAIL_ROWS = 64, 1024
 MAX_TAIL_COLUMNS = 1 << 12  # Above this, a tree of one row costs little beside the row itself.
 NO_IDS = np.empty(0, np.int64)
 

@@ -11,10 +11,16 @@ import pytest
 
 import oracle
 from knnx import Index, NearestNeighbors
-from knnx.dynamic import layout
+from knnx.dynamic import layout, segments
 from knnx.errors import MagnitudeError
 
 ROWS = np.random.default_rng(0).random((3000, 3))
+
+
+@pytest.fixture(autouse=True)
+def short_tail(monkeypatch):
+    """So that a few hundred rows make a segment."""
+    monkeypatch.setattr(segments, "MAX_TAIL_ROWS", 512)
 
 
 def in_pieces(rows=ROWS, **options):

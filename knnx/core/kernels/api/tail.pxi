@@ -13,7 +13,7 @@ from libc.string cimport memcpy
 
 from knnx.core.simd cimport lowest_bit
 
-from numpy import arange, ascontiguousarray, int32, uint8, uint64, zeros
+from numpy import ascontiguousarray, uint8, uint64, zeros
 
 from knnx.core.errors import CellNotFinite, KeyOverflow
 
@@ -27,7 +27,6 @@ cdef class Tail(Searcher):
     cdef uint8_t[:, ::1] given
     cdef double[:, :, ::1] blocks  # [block][column][row]
     cdef uint64_t[::1] zero_rows  # of each block, under the cosine distance
-    cdef int32_t[::1] numbers
 
     def __init__(self, Measure measure, given, Py_ssize_t n_columns):
         cdef Py_ssize_t n_blocks = ceil_divide(len(given), MAX_BLOCK)
@@ -35,7 +34,6 @@ cdef class Tail(Searcher):
         self.given, self.given_cell_bytes = given.view(uint8), given.itemsize
         self.blocks = zeros((n_blocks, n_columns, MAX_BLOCK))
         self.zero_rows = zeros(n_blocks, uint64)
-        self.numbers = arange(self.capacity, dtype=int32)
 
     def write(self, Py_ssize_t first, given, as_queries):
         """Store rows, which must fit and have `given`'s dtype, from row number `first` on."""
@@ -62,23 +60,21 @@ cdef class Tail(Searcher):
 
 cdef int search_tail(Collector* collector, Tail tail, const double* queries) except -1:
     cdef Py_ssize_t n_rows = tail.n_written if collector.batch.part == 0 else 0, block, size
-    cdef uint64_t allowed
     cdef int32_t query
     with nogil:
         for block in range(ceil_divide(n_rows, MAX_BLOCK)):
             size = min(n_rows - block * MAX_BLOCK, <Py_ssize_t>MAX_BLOCK)
-            allowed = allowed_rows(collector, &tail.numbers[block * MAX_BLOCK], size)
-            for query in range(collector.batch.n_queries if allowed else 0):
+            for query in range(collector.batch.n_queries):
                 scan_tail_block(
-                    collector, tail, block, size, allowed, query, queries + query * tail.n_columns
+                    collector, tail, block, size, query, queries + query * tail.n_columns
                 )
                 add_work(&collector.batch.checkpoint, size * tail.n_columns)
     return 0
 
 
 cdef inline int scan_tail_block(
-    Collector* collector, Tail tail, Py_ssize_t block, Py_ssize_t size, uint64_t allowed,
-    int32_t query, const double* cells,
+    Collector* collector, Tail tail, Py_ssize_t block, Py_ssize_t size, int32_t query,
+    const double* cells,
 ) except -1 nogil:
     cdef const Formula* formula = &tail.measure.formula
     cdef const double* columns = &tail.blocks[block, 0, 0]
@@ -87,16 +83,18 @@ cdef inline int scan_tail_block(
     cdef Py_ssize_t row
     cdef uint64_t at_one = tail.zero_rows[block]  # the rows whose cosine distance is exactly 1
     if formula.unit_rows and is_zero_row(cells, tail.n_columns):
-        at_one = allowed
+        at_one = first_bits(size)
     sum_columns(formula, cells, columns, MAX_BLOCK, size, tail.n_columns, sums)
     if formula.term == PRODUCT and not all_finite(sums, size):  # NaN is within no limit.
         with gil:
             raise KeyOverflow
     cdef uint64_t near = values_within(sums, size, sum_limit(formula, key_limit(collector, query)))
-    near = (near | at_one) & allowed
+    near = (near | at_one) & first_bits(size)
     while near:
         row = lowest_bit(near)
         near &= near - 1
+        if not is_allowed(collector, block * MAX_BLOCK + row):
+            continue
         key = key_of(formula, sums[row], cells, columns + row, MAX_BLOCK, tail.n_columns)
         offer(collector, query, 1 if at_one >> row & 1 else key, block * MAX_BLOCK + row)
     return 0
