@@ -44,7 +44,6 @@ class Measure:
         term: str,
         weights: np.ndarray | None = None,
         key: str = "sum",
-        *,
         divisor: float = 1.0,
         p: float = 0.0,
         key_weights: np.ndarray | None = None,
@@ -54,6 +53,7 @@ class Measure:
 
 class Partition:
     n_bands: int
+    nbytes: int
     def __init__(
         self,
         array: np.ndarray,
@@ -109,7 +109,6 @@ class Kernels(Protocol):
     ) -> np.ndarray: ...
     def merge_parts(self, keys: np.ndarray, indices: np.ndarray) -> None: ...
     def on_sphere(self, angles: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]: ...
-    def is_zero(self, units: np.ndarray) -> np.ndarray: ...
     def pairwise_keys(
         self, measure: Any, queries: np.ndarray, array: np.ndarray, keys: np.ndarray, rooted: bool
     ) -> bool: ...

@@ -26,12 +26,13 @@ def assert_rows_on_the_radius_count(rows, query, metric):
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 @pytest.mark.parametrize("offset", [0, 1e5], ids=["rounded sums", "rounded cells"])
-def test_float32_rounding_rules_out_no_row_on_the_radius(metric, offset):
-    rows = np.random.default_rng(0).random((300, 140))
+@pytest.mark.parametrize(("path", "n_columns"), [("float32", 140), ("exact", 30)])
+def test_float32_rounding_rules_out_no_row_on_the_radius(metric, offset, path, n_columns):
+    rows = np.random.default_rng(0).random((300, n_columns))
     rows[::7] += offset  # A few rows, far from the origin that the others set.
     queries = rows[:70:7] + 0.01
     distances = np.sort(oracle.distances(queries, rows, metric))
-    index = StaticIndex(rows, resolve_metric(metric), path="float32")
+    index = StaticIndex(rows, resolve_metric(metric), path=path)
     for rank in range(30):
         assert (index.count_within(queries, distances[:, rank]) > rank).all()
 

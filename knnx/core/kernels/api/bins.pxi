@@ -1,9 +1,11 @@
-# The top levels of a large table's partition, as Python drives them.
+# The top levels of a partition, as Python drives them.
 #
-# Uses: base/matrix, tree/splits, tree/top_levels, api/partition
+# Uses: base/memory, base/matrix, tree/splits, tree/top_levels, api/partition
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t
+
+from knnx.core.simd cimport prefetch
 
 from numpy import empty, int32, uint8, zeros
 
@@ -79,4 +81,5 @@ cdef class Bins:
         with nogil:
             for at in range(self.band_start(band), self.band_start(band + 1)):
                 order[places[bins[at]]] = old_order[at]
+                prefetch(order + places[bins[at]] + CACHE_LINE)  # some lines ahead in this bin
                 places[bins[at]] += 1

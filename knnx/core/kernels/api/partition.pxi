@@ -5,11 +5,12 @@
 cimport cython
 from libc.stdint cimport int32_t
 
-from numpy import concatenate, dtype, empty, int32
+from numpy import concatenate, empty, int32
 
 from knnx.core.errors import CellNotFinite
 
-RUN = dtype([("size", int32), ("copies", int32), ("depth", int32)])
+cdef enum:
+    RUN_FIELDS = 3  # A `Run` is a row of int32 here, since NumPy is slow to join records.
 
 
 @cython.final
@@ -18,12 +19,13 @@ cdef class Partition:
     cdef object array
     cdef Measure measure
     cdef Matrix matrix
-    cdef const double[::1] lengths
+    cdef double[::1] lengths
     cdef int32_t[::1] order
     cdef int32_t[::1] order_scratch  # A step that rearranges a run may overwrite that run here.
     cdef Py_ssize_t n_in_tree
     cdef dict runs  # arrays of `Run`s, by the place in `order` where each array's first begins
     cdef double[:, :, ::1] bands  # The rows, as they came, are cut into equal bands: their extents.
+    cdef double[:, ::1] extent  # of all the rows
     cdef readonly Py_ssize_t n_bands
 
     def __init__(
@@ -41,6 +43,10 @@ cdef class Partition:
         self.n_bands = n_bands
         self.bands = empty((n_bands, 2, self.matrix.n_columns))
 
+    @property
+    def nbytes(self):
+        return self.array.nbytes
+
     def survey(self, Py_ssize_t first, Py_ssize_t last):
         """Measure some bands. Raises CellNotFinite."""
         cdef Py_ssize_t n_rows = self.matrix.n_rows, band, start, stop
@@ -53,28 +59,39 @@ cdef class Partition:
             raise CellNotFinite
         return []
 
+    cdef int join_bands(self) except -1:
+        """Once all are surveyed."""
+        cdef Py_ssize_t n_columns = self.matrix.n_columns, band
+        self.extent = empty((2, n_columns))
+        empty_extent(&self.extent[0, 0], n_columns)
+        for band in range(self.n_bands):
+            extend_by_extent(&self.extent[0, 0], &self.bands[band, 0, 0], n_columns)
+        return 0
+
     def widest_span(self):
         cdef double widest = 0
         cdef Py_ssize_t column
         for column in range(self.matrix.n_columns):
-            widest = max(widest, extreme(self.bands, 1, column) - extreme(self.bands, 0, column))
+            widest = max(widest, self.extent[1, column] - self.extent[0, column])
         return widest
 
     cdef double largest_magnitude(self) noexcept:
         cdef double largest = 0
         cdef Py_ssize_t column
         for column in range(self.matrix.n_columns):
-            largest = max(largest, extreme(self.bands, 1, column), -extreme(self.bands, 0, column))
+            largest = max(largest, self.extent[1, column], -self.extent[0, column])
         return largest
 
     def divide(self, Py_ssize_t start, Py_ssize_t stop, int depth, Py_ssize_t grain):
         """Split a run of up to `grain` rows all the way. Split a longer one once."""
         cdef bint all_the_way = stop - start <= grain
         cdef double[::1] scratch = empty(4 * self.matrix.n_columns)
-        cdef Run[::1] runs = empty(max(stop - start, 1) if all_the_way else 1, RUN)
+        cdef Py_ssize_t max_runs = max(stop - start, 1) if all_the_way else 1
+        cdef int32_t[:, ::1] runs = empty((max_runs, RUN_FIELDS), int32)
+        assert sizeof(Run) == RUN_FIELDS * sizeof(int32_t)
         cdef Splitter splitter = Splitter(
             &self.matrix, &self.measure.formula, &self.order[0], &self.order_scratch[0],
-            &scratch[0], &runs[0], 0,
+            &scratch[0], <Run*>&runs[0, 0], 0,
         )
         cdef Py_ssize_t middle = 0
         with nogil:

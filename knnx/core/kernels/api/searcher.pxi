@@ -39,12 +39,6 @@ cdef class Searcher:
     each training row, and `max_keys` has an inclusive limit for each query. Arrays are
     row-major: keys float64, `places` int32, and other row numbers and counts intp."""
 
-    # For a larger k, the training rows' own neighbours are collected in pools.
-    cdef Py_ssize_t max_ordered_for_own_rows
-
-    def __cinit__(self):
-        self.max_ordered_for_own_rows = MAX_ORDERED
-
     def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
         """The collector's share. A subclass adds its own."""
         cdef Py_ssize_t n_places = k + 1 if k <= MAX_ORDERED else 2 * k + POOL_HEADROOM
@@ -69,7 +63,7 @@ cdef class Searcher:
         batch.part, batch.n_parts = part, n_parts
         ordered.batch = pool.batch = batch
         ordered.k = pool.k = output.width + without_self
-        if ordered.k <= (MAX_ORDERED if places is None else self.max_ordered_for_own_rows):
+        if ordered.k <= MAX_ORDERED:
             find_nearest(&ordered, self, queries, limits, &output)
             return ordered.batch.checkpoint.work
         find_nearest(&pool, self, queries, limits, &output)

@@ -1,21 +1,21 @@
 # The fitted tree, as Python sees it.
 #
 # Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/terms, metric/formula,
-# metric/sums, collect/collector, tree/splits, tree/nodes, tree/storage, scan/exact/boxes,
-# scan/exact/columns, scan/exact/float_filter, scan/coded/packing, scan/coded/coarse_packing,
-# scan/coded/boxes, tree/choice, tree/dense_regions, tree/packing, tree/search, api/searcher,
-# api/tail, api/partition
+# metric/sums, collect/collector, tree/splits, tree/nodes, tree/storage, scan/float32/bounds,
+# scan/exact/boxes, scan/coded/packing, scan/coded/coarse_packing, scan/coded/boxes, tree/choice,
+# tree/dense_regions, tree/packing, tree/search, api/searcher, api/tail, api/partition
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 from knnx.core.simd cimport LANES, WORD_LANES
 
-from numpy import dtype, empty, zeros
+from numpy import empty, zeros
 
-ROW_COUNTS = dtype([("n_rows", "i4"), ("n_dense", "i4")])
+cdef enum:
+    MIN_BYTES_FOR_LENGTH = 512  # A shorter unit row is measured again, which saves 8 bytes.
 
 
 @cython.final
@@ -29,7 +29,8 @@ cdef class Tree(Searcher):
     # Only until `link`
     cdef Partition partition
     cdef double[:, ::1] node_extents
-    cdef RowCounts[::1] node_counts
+    cdef Memory scratch
+    cdef RowCounts* node_counts
 
     def __init__(self, Partition partition, path, bint may_adopt):
         """`path` forces "exact", "float32" or "coded", where the rows allow it; None chooses.
@@ -43,6 +44,7 @@ cdef class Tree(Searcher):
         self.memory.keep(partition.order.base)
         tree.formula, tree.n_columns = self.measure.formula, rows.n_columns
         tree.n_terms = n_summed(&tree.formula, tree.n_columns)
+        partition.join_bands()
         tree.largest_magnitude = partition.largest_magnitude()
         tree.order = &partition.order[0]
         tree.zero_rows, tree.n_zero_rows = tree.order + n_rows, rows.n_rows - n_rows
@@ -56,33 +58,36 @@ cdef class Tree(Searcher):
         if tree.has_coarse:
             fit_coarse_grid(&tree.coarse.grid, &tree.codes.grid, rows, self.memory)
         self.stored_type = partition.array.dtype if by_rows else "f8"
-        if not by_rows:
-            self.max_ordered_for_own_rows = MAX_ORDERED_IN_CACHE
         if n_rows > 0:
             self.allocate(by_rows, may_adopt)
 
     cdef allocate(self, bint by_rows, bint may_adopt):
         cdef Storage* tree = &self.storage
         cdef Shape* shape = &tree.shape
-        cdef const Run[::1] runs = self.partition.all_runs()
-        cdef Memory scratch = Memory()
-        cdef Node* nodes = <Node*>scratch.take(len(runs) * sizeof(Node))
+        cdef const int32_t[:, ::1] runs = self.partition.all_runs()
+        self.scratch = Memory()
+        cdef Node* nodes = <Node*>self.scratch.take(len(runs) * sizeof(Node))
         shape.nodes, shape.leaves = nodes, <Leaf*>self.memory.take(len(runs) * sizeof(Leaf))
-        shape_tree(shape, &runs[0], WORD_LANES if tree.coded else LANES)
+        shape_tree(shape, <const Run*>&runs[0, 0], WORD_LANES if tree.coded else LANES)
         shape.nodes = <Node*>self.memory.take(shape.n_nodes * sizeof(Node))
         memcpy(shape.nodes, nodes, shape.n_nodes * sizeof(Node))
         if by_rows:
             tree.rows, tree.adopted = self.partition.matrix, may_adopt
-            tree.rows.lengths = NULL  # Measuring rows again saves 8 bytes for each.
             if may_adopt:
                 self.memory.keep(self.partition.array)
-            if not tree.coded:
-                fit_float_scales(tree, &self.partition.matrix, self.memory)
+            if not (tree.rows.as_unit_rows and row_bytes(&tree.rows) >= MIN_BYTES_FOR_LENGTH):
+                tree.rows.lengths = NULL
+            elif may_adopt:
+                self.memory.keep(self.partition.lengths.base)
+            else:
+                tree.rows.lengths = <double*>self.memory.take(shape.n_rows * sizeof(double))
+        if not tree.coded and (by_rows or can_filter_columns(tree)):
+            fit_float_scales(tree, &self.partition.matrix, self.memory)
         # Allocators keep one freed block for the next fit, but return several to the system.
         cdef char* block = <char*>self.memory.take(lay_out_storage(tree, by_rows, NULL))
         lay_out_storage(tree, by_rows, block)
         self.node_extents = empty((shape.n_nodes, 2 * tree.n_columns))
-        self.node_counts = empty(shape.n_nodes, ROW_COUNTS)
+        self.node_counts = <RowCounts*>self.scratch.take(shape.n_nodes * sizeof(RowCounts))
 
     @property
     def n_nodes(self):
@@ -92,7 +97,7 @@ cdef class Tree(Searcher):
     def path(self):
         if self.storage.coded:
             return "coded"
-        return "exact" if self.storage.float_scales == NULL else "float32"
+        return "exact" if self.storage.rows.cells == NULL else "float32"
 
     @property
     def has_dense_regions(self):
@@ -119,10 +124,10 @@ cdef class Tree(Searcher):
         cdef Storage* tree = &self.storage
         cdef Py_ssize_t node
         for node in range(tree.shape.n_nodes):
-            link_node(tree, node, &self.node_extents[0, 0], &self.node_counts[0])
+            link_node(tree, node, &self.node_extents[0, 0], self.node_counts)
         if tree.coded:
-            self.box_dense_regions(mark_dense_regions(&tree.shape, &self.node_counts[0]))
-        self.partition = self.node_extents = self.node_counts = None
+            self.box_dense_regions(mark_dense_regions(&tree.shape, self.node_counts))
+        self.partition = self.node_extents = self.scratch = None
 
     cdef box_dense_regions(self, Py_ssize_t n_marked):
         cdef Storage* tree = &self.storage

@@ -1,11 +1,8 @@
 # Rows of length one, for the cosine distance.
 #
-# Uses: base/matrix, tree/zero_rows
+# Uses: base/matrix
 
-from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
-
-from numpy import uint8, zeros
 
 
 def normalize(array, double[:, ::1] units):
@@ -30,13 +27,3 @@ def measure_lengths(array, double[::1] lengths):
         for number in range(rows.n_rows):
             row = measured_row(&rows, number)
             lengths[number] = row.length if row.scale == 1 or row.length == 0 else -1
-
-
-def is_zero(const double[:, ::1] units):
-    """A flag for each row."""
-    cdef uint8_t[::1] flags = zeros(units.shape[0], uint8)
-    cdef Py_ssize_t row
-    with nogil:
-        for row in range(units.shape[0]):
-            flags[row] = is_zero_row(&units[row, 0], units.shape[1])
-    return flags.base.view(bool)

@@ -22,7 +22,7 @@ cdef struct Matrix:
     Py_ssize_t cell_bytes, n_rows, n_columns
     # For the cosine distance, each row is divided by its length as it is read.
     bint as_unit_rows
-    const double* lengths  # Where one is not above 0, or this is NULL, it is computed each time.
+    double* lengths  # Where one is not above 0, or this is NULL, it is computed each time.
 
 
 cdef struct Row:
@@ -94,6 +94,10 @@ cdef double sum_of_squares(const Matrix* matrix, Py_ssize_t number, double scale
 
 cdef inline Py_ssize_t strip_width(Py_ssize_t n_columns, Py_ssize_t first) noexcept nogil:
     return n_columns - first if n_columns - first <= MAX_STRIP else STRIP
+
+
+cdef inline bint is_read_in_place(const Matrix* matrix) noexcept nogil:
+    return matrix.cell_type == FLOAT64 and not matrix.as_unit_rows
 
 
 cdef inline const double* read_stored_cells(
@@ -189,8 +193,14 @@ cdef void read_columns(
     cdef Row rows[LANES]
     cdef const double* strips[LANES]
     cdef double buffer[LANES * MAX_STRIP]
-    cdef Py_ssize_t vector, lane, first, width
+    cdef Py_ssize_t vector, lane, first, width, number
     for vector in range(ceil_divide(count, LANES)):
+        if is_read_in_place(matrix):  # Short rows would spend most of their time on the rest.
+            for lane in range(LANES):
+                number = numbers[min(vector * LANES + lane, count - 1)]
+                strips[lane] = <const double*>row_address(matrix, number)
+            transpose_strips(strips, matrix.n_columns, target + vector * LANES, stride)
+            continue
         for lane in range(LANES):
             rows[lane] = row_at(matrix, numbers[min(vector * LANES + lane, count - 1)])
         first = 0

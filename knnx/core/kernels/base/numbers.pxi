@@ -3,6 +3,8 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
+from knnx.core.simd cimport lowest_bit
+
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
     return (count + unit - 1) // unit * unit
@@ -15,6 +17,18 @@ cdef inline Py_ssize_t ceil_divide(Py_ssize_t count, Py_ssize_t unit) noexcept n
 cdef inline uint64_t first_bits(Py_ssize_t count) noexcept nogil:
     """A mask of `count` bits, for 1 to 64."""
     return ~(<uint64_t>0) >> (64 - count)
+
+
+cdef inline uint64_t take_lowest_bits(
+    uint64_t bits, Py_ssize_t count, Py_ssize_t* places
+) noexcept nogil:
+    """List the lowest bits' places, and return the other bits. If few are left, one repeats."""
+    cdef uint64_t given = bits
+    cdef Py_ssize_t at
+    for at in range(count):
+        places[at] = lowest_bit(bits if bits else given)
+        bits &= bits - 1
+    return bits
 
 
 cdef inline uint64_t bits_of(double value) noexcept nogil:

@@ -1,4 +1,4 @@
-# Long lists of neighbours are selected from and sorted by histogram, with few comparisons.
+# Long lists of neighbours are sorted by histogram, with few comparisons.
 #
 # Uses: collect/neighbors, collect/rank_sort
 
@@ -7,7 +7,6 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 cdef enum:
-    SELECTION_BUCKETS = 128
     MAX_SORTING_BUCKETS = 2048
 
 
@@ -41,23 +40,6 @@ cdef inline void fill_histogram(
     memset(sizes, 0, n_buckets * sizeof(int32_t))
     for at in range(count):
         sizes[bucket_of(buckets, items[at])] += 1
-
-
-cdef double bound_kth_key(const Neighbor* items, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
-    """At least the k-th lowest key of k items or more: the end of its bucket."""
-    cdef int32_t sizes[SELECTION_BUCKETS]
-    cdef Buckets buckets = buckets_for(items, count, SELECTION_BUCKETS)
-    cdef Py_ssize_t bucket = SELECTION_BUCKETS
-    if buckets.scale == 0:
-        return buckets.highest
-    fill_histogram(items, count, buckets, sizes, SELECTION_BUCKETS)
-    while count >= k:
-        bucket -= 1
-        count -= sizes[bucket]
-    # Widened past any rounding in `bucket_of`, the width exceeds that key's distance from the
-    # lowest. Rounding the sum cannot then take it below the key, which is a float64 itself.
-    cdef double width = (bucket + 1) / buckets.scale * (1 + 1e-12)
-    return min(buckets.lowest + width, buckets.highest)
 
 
 cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered) noexcept nogil:

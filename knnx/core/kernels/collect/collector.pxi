@@ -4,7 +4,8 @@
 # once for the fused type `Collector`, and compiled for each, so the choice costs nothing.
 # It must take each block of rows through `allowed_rows` before it draws any limit from the block.
 #
-# Uses: base/numbers, collect/neighbors, collect/ordered, collect/pool, collect/radius
+# Uses: base/numbers, collect/neighbors, collect/rank_sort, collect/ordered, collect/pool,
+# collect/radius
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
@@ -71,7 +72,12 @@ cdef inline int offer_block(
     """Offer one or more of a block's rows, which are allowed and within the query's limit."""
     cdef Py_ssize_t count = count_bits(chosen), at
     cdef Neighbor* target
+    cdef Neighbor newcomers[MAX_RANKED]
     if Collector is OrderedCollector:
+        if merging_pays(collector, count):
+            copy_chosen(newcomers, query, keys, rows, collector.batch.first_row, chosen)
+            merge_in_order(collector, newcomers, count)
+            return 0
         while chosen:
             at = lowest_bit(chosen)
             chosen &= chosen - 1

@@ -1,6 +1,6 @@
 # The k nearest rows for a small k: each query's list is always full, and in order.
 #
-# Uses: base/memory, collect/neighbors, collect/batch
+# Uses: base/memory, collect/neighbors, collect/rank_sort, collect/batch
 
 cdef enum:
     MAX_ORDERED = 24  # For a larger k, a pool is faster.
@@ -34,3 +34,25 @@ cdef inline void add_in_order(OrderedCollector* ordered, Neighbor newcomer) noex
         place -= moves
     best[place] = newcomer
     ordered.batch.cutoffs[newcomer.query] = best[k - 1]
+
+
+cdef inline bint merging_pays(const OrderedCollector* ordered, Py_ssize_t count) noexcept nogil:
+    """Inserting takes k steps for each newcomer, and merging a few for each row of either list."""
+    return count * ordered.k > 4 * (count + ordered.k) and count + ordered.k <= MAX_RANKED
+
+
+cdef void merge_in_order(
+    OrderedCollector* ordered, Neighbor* newcomers, Py_ssize_t count
+) noexcept nogil:
+    """For newcomers of one query, in an array that has room for k more."""
+    cdef Py_ssize_t k = ordered.k, query = newcomers[0].query, at
+    cdef Neighbor* best = ordered.lists + query * k
+    cdef Neighbor merged[MAX_RANKED]
+    if count < k or best[0].row != NO_ROW:  # Otherwise the newcomers fill an empty list.
+        for at in range(k):
+            newcomers[count + at] = best[at]
+        count += k
+    rank_sort(newcomers, count, merged)
+    for at in range(k):
+        best[at] = merged[at]
+    ordered.batch.cutoffs[query] = merged[k - 1]

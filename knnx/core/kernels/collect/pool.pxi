@@ -1,7 +1,8 @@
 # The k nearest rows for a large k. Rows pile up in no order, and when a query's pool is full it is
 # trimmed to about the k best. The query's cutoff moves only then, and when the k-th row arrives.
 #
-# Uses: base/memory, collect/neighbors, collect/rank_sort, collect/buckets, collect/batch
+# Uses: base/memory, collect/neighbors, collect/rank_sort, collect/buckets, collect/bisection,
+# collect/batch
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
@@ -17,6 +18,7 @@ ctypedef struct PoolCollector:
     Neighbor* pools  # `pool_capacity` places for each query
     Py_ssize_t* sizes
     Neighbor* sorted  # room to sort one pool
+    int32_t* halves  # and to find its k-th key
 
 
 cdef inline Py_ssize_t full_size(const PoolCollector* pool) noexcept nogil:
@@ -36,6 +38,7 @@ cdef inline void lay_out_pools(PoolCollector* pool, char** cursor) noexcept nogi
     pool.pools = <Neighbor*>carve(cursor, pool.batch.n_queries * pool_bytes)
     pool.sizes = <Py_ssize_t*>carve(cursor, pool.batch.n_queries * sizeof(Py_ssize_t))
     pool.sorted = <Neighbor*>carve(cursor, pool_bytes)
+    pool.halves = <int32_t*>carve(cursor, pool_capacity(pool) * sizeof(int32_t))
 
 
 cdef inline void add_to_pool(PoolCollector* pool, int32_t query, Py_ssize_t count) noexcept nogil:
@@ -72,12 +75,14 @@ cdef void trim_pool(PoolCollector* pool, int32_t query) noexcept nogil:
         memcpy(items, pool.sorted, k * sizeof(Neighbor))
         pool.batch.cutoffs[query], pool.sizes[query] = items[k - 1], k
         return
-    cdef int64_t limit = ordinal_of(bound_kth_key(items, pool.sizes[query], k))
+    for at in range(pool.sizes[query]):
+        pool.halves[at] = top_half(items[at].ordinal)
+    cdef int64_t limit = bound_kth_ordinal(pool.halves, pool.sizes[query], k)
     cdef Neighbor item
     for at in range(pool.sizes[query]):
         item = items[count] = items[at]
         count += item.ordinal <= limit
-    if count > k + k // 4:  # With ties, or a far outlier, one bucket holds many rows.
+    if count > k + k // 4:  # Many rows tie, or nearly.
         quickselect(items, count, k - 1)
         count = k
         pool.batch.cutoffs[query] = items[k - 1]

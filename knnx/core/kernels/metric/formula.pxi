@@ -35,7 +35,7 @@ cdef class Measure:
     cdef const double[::1] weights, key_weights
 
     def __init__(
-        self, term, weights=None, key="sum", *, divisor=1.0, p=0.0, key_weights=None,
+        self, term, weights=None, key="sum", divisor=1.0, p=0.0, key_weights=None,
         norm_ratio=1.0, unit_rows=False,
     ):
         self.weights = weights

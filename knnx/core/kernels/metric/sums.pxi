@@ -5,6 +5,14 @@
 
 from knnx.core.simd cimport *
 
+
+cdef extern from *:
+    """
+    enum { MAX_VERIFIED = 2 * LANES };  /* rows; a second vector adds while the first waits */
+    """
+    enum:
+        MAX_VERIFIED
+
 cdef enum:
     TILE = 4  # vectors summed at once: enough independent additions to hide their latency
 
@@ -52,43 +60,51 @@ cdef void sum_columns(
 
 
 cdef void sum_rows(
-    Term* term, const double* query, const Matrix* matrix, const Row* rows, const double* weights,
-    double* sums,
+    Term* term, const double* query, const Matrix* matrix, const Row* rows, Py_ssize_t n_vectors,
+    const double* weights, double* sums,
 ) noexcept nogil:
-    """The sums from one query to LANES rows that are stored whole. Needs LANES columns or more."""
-    cdef const double* strips[LANES]
-    cdef double buffer[LANES * MAX_STRIP]
-    cdef Doubles totals = splat(0)
-    cdef Py_ssize_t first = 0, width
+    """The sums to one or two vectors of rows that are stored whole. Needs LANES columns or more."""
+    cdef const double* strips[MAX_VERIFIED]
+    cdef double buffer[MAX_VERIFIED * MAX_STRIP]
+    cdef Doubles totals[2]
+    cdef Py_ssize_t first = 0, width, vector, at
+    totals[0] = totals[1] = splat(0)
     while first < matrix.n_columns:
         width = strip_width(matrix.n_columns, first)
-        read_strips(matrix, rows, first, width, buffer, strips)
-        totals = add_strips(term, totals, query + first, strips, width, weights)
+        for vector in range(n_vectors):
+            at = vector * LANES
+            read_strips(matrix, rows + at, first, width, buffer + at * MAX_STRIP, strips + at)
+        # A constant count of vectors lets the compiler keep the sums in registers.
+        if n_vectors == 1:
+            add_strips(term, totals, 1, query + first, strips, width, weights)
+        else:
+            add_strips(term, totals, 2, query + first, strips, width, weights)
         first += width
         if weights != NULL:
             weights += width
-    store(sums, totals)
+    for vector in range(n_vectors):
+        store(sums + vector * LANES, totals[vector])
 
 
-cdef inline Doubles add_strips(
-    Term* term, Doubles totals, const double* query, const double** strips, Py_ssize_t width,
-    const double* weights,
+cdef inline void add_strips(
+    Term* term, Doubles* totals, Py_ssize_t n_vectors, const double* query, const double** strips,
+    Py_ssize_t width, const double* weights,
 ) noexcept nogil:
     cdef Doubles square[LANES]
-    cdef Py_ssize_t n_left = width % LANES, vector, lane, first
-    for vector in range(width // LANES):
-        first = vector * LANES
-        combine_by_column(term, query, strips, first, square)
-        for lane in range(LANES):
-            totals = add_term(term, totals, square[lane], weights, first + lane)
-    if n_left > 0:
-        # The last load steps back to end with the row, and skips the columns that it sees again.
-        first = width - LANES
-        combine_by_column(term, query, strips, first, square)
+    cdef Py_ssize_t n_left = width % LANES, step, vector, lane, first
+    for step in range(width // LANES):
+        first = step * LANES
+        for vector in range(n_vectors):
+            combine_by_column(term, query, strips + vector * LANES, first, square)
+            for lane in range(LANES):
+                totals[vector] = add_term(term, totals[vector], square[lane], weights, first + lane)
+    # The last load steps back to end with the row, and skips the columns that it sees again.
+    first = width - LANES
+    for vector in range(n_vectors if n_left > 0 else 0):
+        combine_by_column(term, query, strips + vector * LANES, first, square)
         for lane in range(LANES):
             if lane >= LANES - n_left:
-                totals = add_term(term, totals, square[lane], weights, first + lane)
-    return totals
+                totals[vector] = add_term(term, totals[vector], square[lane], weights, first + lane)
 
 
 cdef inline void combine_by_column(

@@ -1,7 +1,7 @@
 # The scan interface: all that the walk knows of how boxes and leaves are stored.
 #
 # Uses: metric/terms, collect/collector, tree/nodes, scan/exact/state, scan/exact/boxes,
-# scan/exact/columns, scan/exact/float_filter, scan/coded/state, scan/coded/boxes,
+# scan/exact/columns, scan/float32/columns, scan/float32/rows, scan/coded/state, scan/coded/boxes,
 # scan/coded/candidates, scan/coded/filter
 
 from libc.stdint cimport int32_t
@@ -37,14 +37,18 @@ cdef void bound_boxes(
 
 cdef inline int scan_leaf(
     Term* term, Collector* collector, Scan* scan, const Leaf* leaf, const int32_t* active,
-    Py_ssize_t n_active,
+    Py_ssize_t n_active, bint first_descent,
 ) except -1 nogil:
     if Scan is CodedScan:
         return scan_coded_leaf(term, collector, scan, leaf, active, n_active)
-    elif Term is Product or scan.tree.columns != NULL:
+    elif Term is Product:
         return scan_column_leaf(term, collector, scan, leaf, active, n_active)
-    else:
+    elif scan.tree.columns == NULL:
         return scan_float_leaf(term, collector, scan, leaf, active, n_active)
+    elif not first_descent and leaf.copies == 1 and filtering_pays(scan, n_active):
+        return filter_column_leaf(term, collector, scan, leaf, active, n_active)
+    else:
+        return scan_column_leaf(term, collector, scan, leaf, active, n_active)
 
 
 cdef inline void note_first_leaf(

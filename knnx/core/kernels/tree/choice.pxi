@@ -1,7 +1,7 @@
 # How to store these rows, for the fastest searches. The answers are the same every way.
 #
 # Uses: base/memory, base/cells, base/matrix, metric/terms, metric/sums, collect/neighbors,
-# scan/coded/grid, tree/storage, scan/coded/grid_fitting
+# scan/coded/grid, tree/storage, scan/float32/columns, scan/coded/grid_fitting
 
 from libc.math cimport INFINITY, fabs, log, pow, sqrt
 from libc.stdint cimport int32_t
@@ -77,6 +77,10 @@ cdef bint can_filter_by_floats(const Storage* tree) noexcept nogil:
     return tree.formula.term != PRODUCT and LANES <= tree.n_columns == tree.n_terms
 
 
+cdef bint can_filter_columns(const Storage* tree) noexcept nogil:
+    return can_filter_by_floats(tree) and MIN_FILTERED_COLUMNS <= tree.n_columns <= MAX_STRIP
+
+
 cdef bint can_code(const Storage* tree) noexcept nogil:
     if tree.formula.term == DIFFERENT or tree.n_terms < tree.n_columns:
         return False
@@ -93,6 +97,7 @@ cdef double gain_by_codes(const Storage* tree, Probe mean) noexcept:
     gain -= 0.5 * error * error  # Past an error of 1, codes can be ten times slower.
     gain -= 0.27 if tree.formula.term == SQUARE else 0
     gain += 0.1 * log(n_columns) - 0.18 if LANES < 8 else 0
+    gain -= 0.2 if can_filter_columns(tree) else 0
     return gain
 
 

@@ -88,13 +88,14 @@ cdef inline void pack_leaf(
     if tree.columns != NULL:
         pack_column_leaf(tree, source, leaf, extent)
         return
-    if not tree.adopted:
-        copy_leaf_rows(tree, source, leaf)
+    copy_rows(tree, source, leaf.start + leaf.size, leaf.size * (leaf.copies - 1))
     if not tree.coded:
+        copy_rows(tree, source, leaf.start, leaf.size)
         extend_by_stored_rows(extent, tree, leaf)
         return
     while first < leaf.size:
         count = min(CODE_BLOCK, leaf.size - first)
+        copy_rows(tree, source, leaf.start + first, count)  # which leaves them in the cache
         read_columns(source, numbers + first, count, scratch, CODE_BLOCK)
         extend_by_columns(extent, n_columns, scratch, CODE_BLOCK, count)
         if tree.formula.term == SQUARE:

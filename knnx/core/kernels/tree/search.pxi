@@ -1,9 +1,9 @@
 # One batch of queries from start to finish: prepare them, walk the tree, verify what is left.
 #
 # Uses: base/numbers, base/memory, metric/terms, collect/collector, tree/storage, scan/exact/state,
-# scan/exact/float_filter, scan/coded/state, scan/coded/queries, scan/coded/products,
-# scan/coded/bounds, scan/coded/candidates, scan/coded/coarse_filter, scan/coded/filter, tree/walk,
-# tree/group_walk, tree/zero_rows
+# scan/coded/state, scan/coded/queries, scan/coded/products, scan/coded/bounds,
+# scan/coded/candidates, scan/coded/coarse_filter, scan/coded/filter, tree/walk, tree/group_walk,
+# tree/zero_rows
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
@@ -75,7 +75,7 @@ cdef int choose_active_queries(Collector* collector, TreeSearch* search) except 
             if collector.batch.part == 0:
                 answer_zero_query(collector, tree, query)
         else:
-            update_limit(collector, scan, query)
+            start_query(collector, scan, query)
             search.active[search.n_active] = query
             search.n_active += 1
     return 0
@@ -108,9 +108,6 @@ cdef int finish_zero_rows(Collector* collector, TreeSearch* search) except -1 no
 
 cdef int walk_tree(Term* term, Collector* collector, TreeSearch* search) except -1 nogil:
     cdef ExactScan* scan = &search.scan.exact
-    cdef Py_ssize_t at
-    for at in range(search.n_active if scan.float_queries != NULL else 0):
-        convert_query(term, scan, search.active[at])
     if Term is not Different:
         if scan.tree.coded:
             return walk_coded(term, collector, search)

@@ -4,7 +4,7 @@
 # needs one pass, falls in the gaps between discrete values, and peels off tails. Searches rely on
 # measured boxes alone, so a poor split costs time and never an answer.
 #
-# Uses: base/numbers, base/cells, base/matrix, metric/terms, metric/formula, collect/neighbors
+# Uses: base/numbers, base/matrix, metric/terms, metric/formula, collect/neighbors
 
 from libc.math cimport INFINITY, fabs, nextafter
 from libc.stdint cimport int32_t
@@ -15,13 +15,14 @@ from knnx.core.simd cimport WORD_LANES, prefetch
 cdef enum:
     MIN_LEAF = 8  # rows, when a short run is split; a long one may shed a single outlier
     LEAF_SIZE = 64  # rows at most; measured against 32 and 128
-    VERY_LONG_ROW = 96  # From here on boxes rule out little, and leaves twice as large are faster.
+    VERY_LONG_ROW = 64  # From here on boxes rule out little, and leaves twice as large are faster.
     MIN_SAMPLE = 12
     MAX_SAMPLE = 64
     # Where rows are this long, it pays to move the last splits so that leaves fill whole blocks.
     LONG_ROW = 16
     SHORT_RUN = 512
     LEAF_BLOCK = 32
+    MAX_BISECTIONS = 12
     CACHED_RUN = 1024  # The rows of a shorter run need no prefetching.
     # Values spread over many magnitudes defeat the mean; from this depth on it is kept between
     # the quartiles. Very long rows gain nothing from a deep tree, so there it starts at a third.
@@ -152,20 +153,32 @@ cdef double whole_block_value(
 ) noexcept nogil:
     """A value near the split's with whole blocks at or below it, unless ties are in the way."""
     cdef double values[SHORT_RUN]
-    cdef Neighbor ranking[SHORT_RUN]
-    cdef Py_ssize_t n_first = 0, n_below = 0, at
+    cdef double low = split.value, high = split.value, middle
+    cdef Py_ssize_t n_low = 0, n_first, wanted, at, _
     read_column(matrix, order, count, split.column, values)
     for at in range(count):
-        n_first += values[at] <= split.value
-        ranking[at] = Neighbor(ordinal_of(values[at]), at, 0)
-    n_first = min(max(n_first + LEAF_BLOCK // 2, LEAF_BLOCK), count - MIN_LEAF)
-    n_first -= n_first % LEAF_BLOCK
-    quickselect(ranking, count, n_first)
-    for at in range(n_first):
-        n_below += ranking[at].ordinal < ranking[n_first].ordinal
-    if n_below <= n_first - WORD_LANES:  # Ties would leave a whole vector of the block empty.
-        return split.value
-    return nextafter(key_in(ranking[n_first]), -INFINITY)
+        low, high = min(low, values[at]), max(high, values[at])
+    middle, n_first = split.value, count_at_most(values, count, split.value)
+    wanted = min(max(n_first + LEAF_BLOCK // 2, LEAF_BLOCK), count - MIN_LEAF)
+    wanted -= wanted % LEAF_BLOCK
+    for _ in range(MAX_BISECTIONS):
+        if n_first == wanted:
+            return middle
+        low, n_low = (middle, n_first) if n_first < wanted else (low, n_low)
+        high = high if n_first < wanted else middle
+        middle = (low + high) / 2
+        n_first = count_at_most(values, count, middle)
+    # Ties may leave some of the last block empty, but not a whole vector of it.
+    return low if n_low > wanted - WORD_LANES else split.value
+
+
+cdef inline Py_ssize_t count_at_most(
+    const double* values, Py_ssize_t count, double limit
+) noexcept nogil:
+    cdef Py_ssize_t total = 0, at
+    for at in range(count):
+        total += values[at] <= limit
+    return total
 
 
 cdef Py_ssize_t separate(
@@ -173,7 +186,7 @@ cdef Py_ssize_t separate(
 ) noexcept nogil:
     """Move the rows at or below the split to the front, stably and without a branch."""
     cdef const char* column = matrix.cells + split.column * matrix.cell_bytes
-    cdef bint in_place = matrix.cell_type == FLOAT64 and not matrix.as_unit_rows
+    cdef bint in_place = is_read_in_place(matrix)
     cdef Py_ssize_t stride = row_bytes(matrix), n_first = 0, done = 0, size, at
     cdef double values[STRIP]
     cdef double value

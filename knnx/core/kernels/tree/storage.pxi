@@ -1,6 +1,6 @@
 # What a fitted tree holds. Its leaves are stored for one of three paths:
 #
-#     exact    Float64, column by column. Each row gets its exact sum at once.
+#     exact    Float64, column by column, from which rows get their exact sums.
 #     coded    Byte codes rule rows out, and the rest are verified from rows in their own type.
 #     float32  Only those rows. Float32 arithmetic stands in for the codes.
 #

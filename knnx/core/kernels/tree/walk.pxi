@@ -9,7 +9,8 @@
 # scan/scan
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from knnx.core.simd cimport *
 
@@ -39,8 +40,8 @@ cdef inline void count_box_tests(
 
 
 cdef inline Py_ssize_t level_bytes(Py_ssize_t n_queries) noexcept nogil:
-    """One node's scratch. Each query has its bounds, a place among visitors, a nearest child."""
-    return round_up(n_queries * (FANOUT * sizeof(double) + sizeof(int32_t) + 1), CACHE_LINE)
+    """One node's scratch. Each query has its bounds, and a place in two lists."""
+    return round_up(n_queries * (FANOUT * sizeof(double) + 2 * sizeof(int32_t)), CACHE_LINE)
 
 
 cdef int walk_node(
@@ -80,17 +81,30 @@ cdef inline int visit_nearest_children(
     const int32_t* active, Py_ssize_t n_active, double* bounds,
 ) except -1 nogil:
     cdef int32_t* visitors = <int32_t*>(bounds + n_active * FANOUT)
-    cdef uint8_t* nearest = <uint8_t*>(visitors + n_active)
-    cdef uint64_t children = choose_nearest_children(bounds, n_active, node.count, nearest)
-    cdef Py_ssize_t at, child, count
+    cdef int32_t* nearest = visitors + n_active
+    cdef int32_t ends[FANOUT + 1]
+    cdef uint64_t children = 0
+    cdef Py_ssize_t start = 0, at, child, count
+    if n_active == 1:
+        child = choose_nearest_child(bounds, node.count)
+        return visit(term, collector, scan, walk, node.children[child], active, 1, True)
+    # A counting sort of the queries by their nearest child
+    memset(ends, 0, sizeof(ends))
+    for at in range(n_active):
+        nearest[at] = choose_nearest_child(bounds + at * FANOUT, node.count)
+        ends[nearest[at] + 1] += 1
+        children |= <uint64_t>1 << nearest[at]
+    for child in range(FANOUT):
+        ends[child + 1] += ends[child]
+    for at in range(n_active):
+        visitors[ends[nearest[at]]] = active[at]
+        ends[nearest[at]] += 1
     while children:
         child = lowest_bit(children)
         children &= children - 1
-        count = 0
-        for at in range(n_active):
-            visitors[count] = active[at]
-            count += nearest[at] == child
-        visit(term, collector, scan, walk, node.children[child], visitors, count, True)
+        count = ends[child] - start
+        visit(term, collector, scan, walk, node.children[child], visitors + start, count, True)
+        start += count
     return 0
 
 
@@ -100,22 +114,26 @@ cdef inline Py_ssize_t visit_wanted_children(
 ) except -1 nogil:
     """Returns the number of visits, counting each query's."""
     cdef int32_t* visitors = <int32_t*>(bounds + n_active * FANOUT)
+    cdef int32_t* unfinished = visitors + n_active  # the places of the queries that want any child
     cdef const double* limits = box_limits(scan)
     cdef const double* order_by = NULL  # the loosest query's bounds, which order the visits
-    cdef uint64_t children = 0
-    cdef Py_ssize_t at, child, count, n_visits = 0
+    cdef uint64_t children = 0, wanted, present = first_bits(node.count)
+    cdef Py_ssize_t n_unfinished = 0, n_visits = 0, at, place, child, count
     for at in range(n_active):
-        children |= children_within(bounds + at * FANOUT, limits[active[at]])
-    children &= first_bits(node.count)
+        wanted = children_within(bounds + at * FANOUT, limits[active[at]]) & present
+        children |= wanted
+        unfinished[n_unfinished] = at
+        n_unfinished += wanted != 0
     if node.height > 1 and children & (children - 1):
         order_by = bounds + FANOUT * loosest_query(limits, active, n_active)
     while children:
         child = lowest_bit(children) if order_by == NULL else nearest_among(order_by, children)
         children &= ~(<uint64_t>1 << child)
         count = 0
-        for at in range(n_active):
-            visitors[count] = active[at]
-            count += bounds[at * FANOUT + child] <= limits[active[at]]
+        for at in range(n_unfinished):
+            place = unfinished[at]
+            visitors[count] = active[place]
+            count += bounds[place * FANOUT + child] <= limits[active[place]]
         n_visits += count
         if count > 0:
             visit(term, collector, scan, walk, node.children[child], visitors, count, False)
@@ -139,7 +157,7 @@ cdef int visit(
     cdef Py_ssize_t n_parts = collector.batch.n_parts
     if n_parts > 1 and ~child // SHARED_LEAVES % n_parts != collector.batch.part:
         return 0
-    scan_leaf(term, collector, scan, leaf, active, n_active)
+    scan_leaf(term, collector, scan, leaf, active, n_active, first_descent)
     return add_work(&collector.batch.checkpoint, n_active * leaf.size * (scan.tree.n_columns + 8))
 
 
@@ -159,23 +177,14 @@ cdef int walk_dense_region(
     return 0
 
 
-cdef inline uint64_t choose_nearest_children(
-    double* bounds, Py_ssize_t n_active, Py_ssize_t n_children, uint8_t* nearest
-) noexcept nogil:
-    """Set each query's nearest child, and return those children as bits."""
-    cdef uint64_t chosen = 0
-    cdef double lowest
-    cdef Py_ssize_t at, child
-    for at in range(n_active):
-        lowest = INFINITY
-        for child in range(n_children):
-            lowest = min(lowest, bounds[child])
-        child = lowest_bit(children_within(bounds, lowest) | <uint64_t>1 << (n_children - 1))
-        nearest[at] = child
-        chosen |= <uint64_t>1 << child
-        bounds[child] = NAN  # within no limit, so that the query does not come twice
-        bounds += FANOUT
-    return chosen
+cdef inline Py_ssize_t choose_nearest_child(double* bounds, Py_ssize_t n_children) noexcept nogil:
+    cdef double lowest = INFINITY
+    cdef Py_ssize_t child
+    for child in range(n_children):
+        lowest = min(lowest, bounds[child])
+    child = lowest_bit(children_within(bounds, lowest) | <uint64_t>1 << (n_children - 1))
+    bounds[child] = NAN  # within no limit, so that the query does not come twice
+    return child
 
 
 cdef inline Py_ssize_t loosest_query(

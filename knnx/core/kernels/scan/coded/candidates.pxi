@@ -3,12 +3,12 @@
 # Waiting pays: k rows lie within the k-th lowest upper bound, so that bound prunes as the k-th best
 # distance would, and most early candidates are ruled out before they are ever verified.
 #
-# Uses: base/numbers, base/memory, base/matrix, metric/terms, collect/neighbors, collect/buckets,
-# collect/first_limit, collect/collector, scan/coded/grid, tree/storage, scan/exact/state,
-# scan/exact/rows, scan/coded/state, scan/coded/products, scan/coded/bounds
+# Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/sums, collect/neighbors,
+# collect/bisection, collect/first_limit, collect/collector, scan/coded/grid, tree/storage,
+# scan/exact/state, scan/exact/rows, scan/coded/state, scan/coded/products, scan/coded/bounds
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from knnx.core.simd cimport *
 
@@ -77,9 +77,8 @@ cdef inline void add_upper_bounds(
     while rows:
         upper = uppers[lowest_bit(rows)]
         rows &= rows - 1
-        for at in range(k - 1, 0, -1):  # an insertion, without a branch
-            lowest[at] = min(lowest[at], max(lowest[at - 1], upper))
-        lowest[0] = min(lowest[0], upper)
+        for at in range(k):  # an insertion, without a branch
+            lowest[at], upper = min(lowest[at], upper), max(lowest[at], upper)
     shrink_radius(term, scan, query, lowest[k - 1])
 
 
@@ -90,10 +89,12 @@ cdef void prune_candidates(
     cdef CodedQuery* coded = scan.queries + query
     cdef Candidate* candidates = candidates_of(scan, query)
     cdef Py_ssize_t at
-    if scan.ranking != NULL and coded.n_candidates >= k:
+    cdef int64_t kth_upper
+    if scan.halves != NULL and coded.n_candidates >= k:
         for at in range(coded.n_candidates):
-            scan.ranking[at].ordinal = ordinal_of(candidates[at].upper)
-        shrink_radius(term, scan, query, bound_kth_key(scan.ranking, coded.n_candidates, k))
+            scan.halves[at] = top_half(ordinal_of(candidates[at].upper))
+        kth_upper = bound_kth_ordinal(scan.halves, coded.n_candidates, k)
+        shrink_radius(term, scan, query, key_in(Neighbor(kth_upper, 0, 0)))
     drop_beyond_radius(coded, candidates)
 
 
@@ -192,15 +193,15 @@ cdef int verify_list(
     Term* term, Collector* collector, CodedScan* scan, int32_t query, const Candidate* candidates,
     Py_ssize_t count,
 ) except -1 nogil:
-    cdef int32_t positions[LANES]
+    cdef int32_t positions[MAX_VERIFIED]
     cdef Py_ssize_t size, at
     if count == 0:
         return 0
     while count > 0:
-        size = min(count, LANES)
+        size = min(count, MAX_VERIFIED)
         for at in range(size):
             positions[at] = candidates[at].position
-        for at in range(size, min(count, 2 * LANES)):
+        for at in range(size, min(count, 2 * MAX_VERIFIED)):
             prefetch_stored_row(scan.tree, candidates[at].position)
         verify_rows(term, collector, &scan.exact, query, positions, size, 1)
         candidates += size

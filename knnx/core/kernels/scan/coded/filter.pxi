@@ -7,67 +7,66 @@
 # collect/collector, tree/nodes, scan/coded/grid, scan/exact/rows, scan/coded/state,
 # scan/coded/bounds, scan/coded/candidates, scan/coded/coarse_filter, scan/coded/sums
 
-from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from knnx.core.simd cimport *
 
 cdef enum:
-    MAX_ACTIVE = 64  # queries that go through a block's stages together, their sums in cache
+    MAX_ACTIVE = 64  # queries that go through a block's stages together: one bit each in a mask
     CHECK_COLUMNS = 13 * GROUP  # A check pays if it spares a query this many columns, on average.
 
-cdef Words NO_SUMS[GROUP * TILE]  # zeros
+cdef Words NO_SUMS[TILE]  # zeros
 
 
-cdef inline Py_ssize_t run_stages(
+cdef inline uint64_t run_stages(
     Term* term, const CodedScan* scan, Py_ssize_t slot, Py_ssize_t n_vectors,
-    Py_ssize_t first_stage, Py_ssize_t stage, int32_t* active, Py_ssize_t n_active,
+    Py_ssize_t first_stage, Py_ssize_t stage, const int32_t* active, uint64_t waiting,
     Words* active_sums,
 ) noexcept nogil:
-    """Take queries through some stages of a block. Keep, and count, those that still want it."""
+    """Take the queries in `waiting` through some stages. Returns those that still want the block.
+
+    Both masks have a bit for each place in `active`, and `active_sums` has TILE sums for each.
+    """
     cdef const Codes* codes = &scan.tree.codes
     cdef Py_ssize_t columns_per_step = 8 if Term is Absolute else 4, width = codes.grid.width
     cdef Py_ssize_t start = first_stage * codes.grid.stage_width
     cdef Py_ssize_t stop = min((stage + 1) * codes.grid.stage_width, codes.row_bytes)
-    cdef Py_ssize_t n_steps = (stop - start) // columns_per_step
+    cdef Py_ssize_t n_steps = (stop - start) // columns_per_step, n_waiting = count_bits(waiting)
     cdef const uint8_t* block = codes.blocks + slot * codes.row_bytes
     cdef const uint8_t* batch_codes = scan.row_codes + start
     cdef const float* offsets = codes.offsets + stage * codes.n_slots + slot
     cdef const float* errors = codes.errors + slot
     cdef const CodedQuery* coded = scan.queries
     cdef const uint8_t* group_codes[GROUP]
-    cdef int32_t group[GROUP]
+    cdef const Words* earlier[GROUP]
+    cdef Py_ssize_t places[GROUP]
     cdef Words sums[GROUP * TILE]
-    cdef const Words* earlier
-    cdef Py_ssize_t done = 0, kept = 0, member, vector, _
+    cdef uint64_t kept = 0
+    cdef Py_ssize_t member, vector, _
     block += start * n_vectors * WORD_LANES
     # Between groups, fetch the same stages of the next block, unless many queries share the wait.
     cdef const uint8_t* upcoming = block + n_vectors * WORD_LANES * codes.row_bytes
     cdef Py_ssize_t n_lines = (stop - start) * n_vectors * WORD_LANES // CACHE_LINE
-    n_lines = n_lines * GROUP // n_active + 1 if 4 * GROUP <= n_active < MAX_ACTIVE else 0
+    n_lines = n_lines * GROUP // n_waiting + 1 if 4 * GROUP <= n_waiting < MAX_ACTIVE else 0
     if n_lines > 0:
         prefetch_row_terms(codes, stage, slot + n_vectors * WORD_LANES)
-    for member in range(GROUP - 1):
-        active[n_active + member] = active[n_active - 1]  # The last query fills its group.
-    while done < n_active:
+    while waiting:
         for _ in range(n_lines):
             prefetch(upcoming)
             upcoming += CACHE_LINE
+        waiting = take_lowest_bits(waiting, GROUP, places)
         for member in range(GROUP):
-            group[member] = active[done + member]
-            group_codes[member] = batch_codes + group[member] * width
-        earlier = active_sums + done * n_vectors if start > 0 else NO_SUMS
+            group_codes[member] = batch_codes + active[places[member]] * width
+            earlier[member] = active_sums + places[member] * TILE if start > 0 else NO_SUMS
         sum_codes(term, block, n_vectors, n_steps, group_codes, earlier, sums)
         offsets, errors = <const float*>in_memory(offsets), <const float*>in_memory(errors)
         for member in range(GROUP):
-            active[kept] = group[member]
             for vector in range(n_vectors):
-                active_sums[kept * n_vectors + vector] = sums[member * n_vectors + vector]
-            kept += (done + member < n_active) & any_row_wanted(
-                term, coded + group[member], stage, offsets, errors, n_vectors,
+                active_sums[places[member] * TILE + vector] = sums[member * n_vectors + vector]
+            kept |= <uint64_t>any_row_wanted(
+                term, coded + active[places[member]], stage, offsets, errors, n_vectors,
                 sums + member * n_vectors,
-            )
-        done += GROUP
+            ) << places[member]
     return kept
 
 
@@ -81,46 +80,51 @@ cdef inline bint worth_checking(CodedScan* scan, Py_ssize_t stage, double weight
     return False
 
 
-cdef Py_ssize_t filter_block(
-    Term* term, CodedScan* scan, const CodedBlock* block, int32_t* active, Py_ssize_t count,
+cdef uint64_t filter_block(
+    Term* term, CodedScan* scan, const CodedBlock* block, const int32_t* active, Py_ssize_t count,
     Words* sums,
 ) noexcept nogil:
-    """Keep, and count, the queries that may want some row of the block, with their code sums."""
+    """A bit for each query that may want some row of the block. These get their code sums."""
     cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), slot = block.slot
-    cdef Py_ssize_t first_stage = 0, stage, kept
+    cdef Py_ssize_t first_stage = 0, stage
+    cdef uint64_t kept = first_bits(count)
     cdef double weight = max(count, 24) * (0.125 / MAX_ACTIVE)  # of this block in the running rates
+    cdef double pass_rate
     for stage in range(scan.tree.codes.grid.n_stages):
         if not worth_checking(scan, stage, weight):
             continue
         # A constant count of vectors lets the compiler keep the sums in registers.
         if n_vectors == 4:
-            kept = run_stages(term, scan, slot, 4, first_stage, stage, active, count, sums)
+            kept = run_stages(term, scan, slot, 4, first_stage, stage, active, kept, sums)
         elif n_vectors == 3:
-            kept = run_stages(term, scan, slot, 3, first_stage, stage, active, count, sums)
+            kept = run_stages(term, scan, slot, 3, first_stage, stage, active, kept, sums)
         elif n_vectors == 2:
-            kept = run_stages(term, scan, slot, 2, first_stage, stage, active, count, sums)
+            kept = run_stages(term, scan, slot, 2, first_stage, stage, active, kept, sums)
         else:
-            kept = run_stages(term, scan, slot, 1, first_stage, stage, active, count, sums)
-        scan.pass_rates[stage] += (<double>kept / count - scan.pass_rates[stage]) * weight
+            kept = run_stages(term, scan, slot, 1, first_stage, stage, active, kept, sums)
+        pass_rate = <double>count_bits(kept) / count
+        scan.pass_rates[stage] += (pass_rate - scan.pass_rates[stage]) * weight
         if kept == 0:
-            return 0
-        first_stage, count = stage + 1, kept
-    return count
+            break
+        first_stage, count = stage + 1, count_bits(kept)
+    return kept
 
 
 cdef int scan_coded_block(
     Term* term, Collector* collector, CodedScan* scan, const CodedBlock* block,
     const int32_t* active, Py_ssize_t n_active,
 ) except -1 nogil:
-    cdef int32_t kept[MAX_ACTIVE + GROUP]
-    cdef Words sums[(MAX_ACTIVE + GROUP) * TILE]
-    cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), done = 0, count, at
-    while done < n_active:
-        count = min(n_active - done, MAX_ACTIVE)
-        memcpy(kept, active + done, count * sizeof(int32_t))
-        done += count
-        for at in range(filter_block(term, scan, block, kept, count, sums)):
-            add_candidates(term, collector, scan, kept[at], block, sums + at * n_vectors)
+    cdef Words sums[MAX_ACTIVE * TILE]
+    cdef uint64_t kept
+    cdef Py_ssize_t at
+    while n_active > 0:
+        kept = filter_block(term, scan, block, active, min(n_active, MAX_ACTIVE), sums)
+        while kept:
+            at = lowest_bit(kept)
+            kept &= kept - 1
+            add_candidates(term, collector, scan, active[at], block, sums + at * TILE)
+        active += MAX_ACTIVE
+        n_active -= MAX_ACTIVE
     return 0
 
 

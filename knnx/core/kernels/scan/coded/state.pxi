@@ -62,7 +62,7 @@ ctypedef struct CodedScan:
     # Where k rows within some sum are also within its key, upper bounds can set the radius.
     bint uses_upper_bounds
     float* upper_bounds  # for each query, the k lowest so far, if k is up to MAX_ORDERED
-    Neighbor* ranking  # for a larger k, room to find the k-th lowest among a query's candidates
+    int32_t* halves  # for a larger k, room to find the k-th lowest among a query's candidates
     int32_t* query_order  # by first leaf, so that queries that share rows are verified together
     Py_ssize_t n_ordered
     double pass_rates[MAX_STAGES]  # the share of queries that each stage has lately kept
@@ -78,6 +78,8 @@ cdef inline void lay_out_coded(
     scan.candidate_capacity = 3 * LANES if k > 0 else 2 * LANES
     if scan.uses_upper_bounds:
         scan.candidate_capacity += 2 * k + min(scan.tree.n_columns, 512) // 2
+    if scan.uses_upper_bounds and k > MAX_ORDERED:  # Pruning them then takes a selection.
+        scan.candidate_capacity += 2 * k
     scan.box_limits = <double*>carve(cursor, n_queries * sizeof(double))
     scan.queries = <CodedQuery*>carve(cursor, n_queries * sizeof(CodedQuery))
     scan.row_codes = <uint8_t*>carve(cursor, n_queries * width)
@@ -96,7 +98,7 @@ cdef inline void lay_out_coded(
     if scan.uses_upper_bounds and k <= MAX_ORDERED:
         scan.upper_bounds = <float*>carve(cursor, n_queries * k * sizeof(float))
     elif scan.uses_upper_bounds:
-        scan.ranking = <Neighbor*>carve(cursor, scan.candidate_capacity * sizeof(Neighbor))
+        scan.halves = <int32_t*>carve(cursor, scan.candidate_capacity * sizeof(int32_t))
 
 
 cdef inline Candidate* candidates_of(const CodedScan* scan, Py_ssize_t query) noexcept nogil:

@@ -17,28 +17,31 @@ cdef extern from *:
 
 cdef inline void sum_codes(
     Term* term, const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps,
-    const uint8_t** queries, const Words* earlier, Words* sums,
+    const uint8_t** queries, const Words** earlier, Words* sums,
 ) noexcept nogil:
     """For GROUP queries and `n_vectors` of rows, extend the dot products or distances in codes."""
     cdef Words partials[GROUP * TILE]
     cdef Words carried[GROUP * TILE]
     cdef Py_ssize_t step = 0, at, _
     for at in range(GROUP * n_vectors):
-        partials[at] = no_words() if by_products(term) else earlier[at]
+        partials[at] = no_words() if by_products(term) else earlier[at // n_vectors][at % n_vectors]
     # Where a partial sum can hold any row, the compiler drops this loop and frees its registers.
     while by_products(term) and has_int16_sums() and step + PRODUCT_STEPS < n_steps:
         for _ in range(PRODUCT_STEPS):
             block = take_step(term, block, n_vectors, queries, step, partials)
             step += 1
         for at in range(GROUP * n_vectors):
-            carried[at] = add_partial(earlier[at], partials[at])
+            carried[at] = add_partial(earlier[at // n_vectors][at % n_vectors], partials[at])
             partials[at] = no_words()
-        earlier = <const Words*>in_memory(carried)
+        for at in range(GROUP):
+            earlier[at] = <const Words*>in_memory(carried) + at * n_vectors
     while step < n_steps:
         block = take_step(term, block, n_vectors, queries, step, partials)
         step += 1
     for at in range(GROUP * n_vectors):
-        sums[at] = add_partial(earlier[at], partials[at]) if by_products(term) else partials[at]
+        sums[at] = partials[at]
+        if by_products(term):
+            sums[at] = add_partial(earlier[at // n_vectors][at % n_vectors], partials[at])
 
 
 cdef inline const uint8_t* take_step(

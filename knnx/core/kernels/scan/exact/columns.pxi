@@ -1,4 +1,4 @@
-# Leaves that hold float64 column by column: every row of one gets its exact sum.
+# Leaves that hold float64 column by column: a vector of rows gets its exact sums at once.
 #
 # Uses: base/numbers, base/matrix, metric/terms, metric/formula, metric/haversine, metric/keys,
 # metric/sums, collect/first_limit, collect/radius, collect/collector, tree/extents, tree/nodes,
@@ -9,9 +9,6 @@ from libc.stdint cimport int32_t, uint64_t
 from knnx.core.simd cimport *
 
 cdef enum:
-    # Replaces MAX_ORDERED where the queries are the training rows. This path offers many rows, so
-    # a pool beats an ordered list from a smaller k, if the batch's pools fit the cache as those do.
-    MAX_ORDERED_IN_CACHE = 9
     MIN_SURPLUS = 8  # With this many rows more than k, it pays to find the block's k-th first.
 
 
@@ -72,6 +69,9 @@ cdef inline int scan_column_block(
     cdef double limit = scan.limits[query]
     cdef uint64_t near = 0
     while row < size:
+        if not allowed >> row & first_bits(TILE * LANES):
+            row += TILE * LANES
+            continue
         # The last tile may run into the next column; `allowed` drops those lanes.
         sum_tile(
             term, query_at(scan, query), columns + row, stride, tree.n_terms, formula.weights,

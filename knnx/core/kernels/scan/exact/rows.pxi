@@ -1,7 +1,7 @@
 # Verification: exact sums for rows that a filter could not rule out, from the stored rows.
 #
-# Uses: base/checkpoint, base/matrix, metric/terms, metric/formula, metric/sums, collect/collector,
-# tree/nodes, tree/storage, scan/exact/state
+# Uses: base/numbers, base/checkpoint, base/matrix, metric/terms, metric/formula, metric/sums,
+# collect/collector, tree/nodes, tree/storage, scan/exact/state
 
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
@@ -9,13 +9,18 @@ from libc.string cimport memcpy
 from knnx.core.simd cimport LANES
 
 
-cdef void copy_leaf_rows(Storage* tree, const Matrix* source, const Leaf* leaf) noexcept nogil:
+cdef void copy_rows(
+    Storage* tree, const Matrix* source, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    """Store the rows of some positions, unless the tree has adopted the source."""
     cdef Py_ssize_t position
-    for position in range(leaf.start, leaf.start + leaf.size * leaf.copies):
+    for position in range(start, start + (0 if tree.adopted else count)):
         memcpy(
             row_address(&tree.rows, position), row_address(source, tree.order[position]),
             row_bytes(source),
         )
+        if tree.rows.lengths != NULL:
+            tree.rows.lengths[position] = source.lengths[tree.order[position]]
 
 
 cdef void read_stored_rows(
@@ -25,7 +30,7 @@ cdef void read_stored_rows(
     cdef Py_ssize_t at
     for at in range(count):
         rows[at] = stored_row(tree, positions[at])
-    for at in range(count, LANES):
+    for at in range(count, round_up(count, LANES)):
         rows[at] = rows[count - 1]
 
 
@@ -33,20 +38,20 @@ cdef int verify_rows(
     Term* term, Collector* collector, ExactScan* scan, int32_t query, const int32_t* positions,
     Py_ssize_t count, Py_ssize_t copies,
 ) except -1 nogil:
-    """Offer 1 to LANES rows."""
+    """Offer 1 to MAX_VERIFIED rows."""
     cdef const Storage* tree = scan.tree
-    cdef Row rows[LANES]
-    cdef double sums[LANES]
+    cdef Row rows[MAX_VERIFIED]
+    cdef double sums[MAX_VERIFIED]
     cdef const double* cells = NULL
-    cdef Py_ssize_t at
+    cdef Py_ssize_t n_vectors = ceil_divide(count, LANES), at
     read_stored_rows(tree, positions, count, rows)
-    sum_rows(term, query_at(scan, query), &tree.rows, rows, tree.formula.weights, sums)
+    sum_rows(term, query_at(scan, query), &tree.rows, rows, n_vectors, tree.formula.weights, sums)
     for at in range(count):
         if sums[at] <= scan.limits[query]:
             if not key_follows_sum(&tree.formula):
                 cells = read_cells(&tree.rows, rows[at], 0, tree.n_columns, scan.row_buffer)
             offer_sum(collector, scan, query, sums[at], cells, 1, positions[at], copies)
-    return add_work(&collector.batch.checkpoint, LANES * tree.n_columns)
+    return add_work(&collector.batch.checkpoint, n_vectors * LANES * tree.n_columns)
 
 
 cdef inline int verify_copies(

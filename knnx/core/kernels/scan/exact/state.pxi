@@ -1,8 +1,12 @@
 # What one batch of queries needs in order to get exact sums.
 #
-# Uses: base/memory, base/checkpoint, metric/formula, metric/keys, collect/collector, tree/storage
+# Uses: base/memory, base/checkpoint, metric/formula, metric/keys, collect/collector, tree/storage,
+# scan/float32/bounds
 
 from libc.stdint cimport int32_t
+
+cdef enum:
+    MIN_VISITORS = 4  # of a column leaf; for fewer, converting it costs more than float32 saves
 
 
 ctypedef struct ExactScan:
@@ -12,26 +16,41 @@ ctypedef struct ExactScan:
     double* row_buffer
     # If the queries are the rows from this position on, each wants only later ones. Otherwise -1.
     Py_ssize_t first_position
-    # For the float32 filter: each query as it reads it, and the error of that.
+    # For the float32 filter, or NULL: each query as it reads it, the error of that, and its limit.
     float* float_queries
     double* float_errors
+    float* float_limits
+    double float_pass_rate  # the share of queries that the filter has lately let into a column leaf
 
 
 cdef inline void lay_out_exact(ExactScan* scan, Py_ssize_t n_queries, char** cursor) noexcept nogil:
     cdef Py_ssize_t n_columns = scan.tree.n_columns
     scan.limits = <double*>carve(cursor, n_queries * sizeof(double))
     scan.row_buffer = <double*>carve(cursor, n_columns * sizeof(double))
-    if scan.tree.float_scales != NULL:
+    if scan.tree.float_scales != NULL and (scan.tree.columns == NULL or n_queries >= MIN_VISITORS):
         scan.float_queries = <float*>carve(cursor, n_queries * n_columns * sizeof(float))
         scan.float_errors = <double*>carve(cursor, n_queries * sizeof(double))
+        scan.float_limits = <float*>carve(cursor, n_queries * sizeof(float))
 
 
 cdef inline const double* query_at(const ExactScan* scan, Py_ssize_t query) noexcept nogil:
     return scan.queries + query * scan.tree.n_columns
 
 
+cdef inline void start_query(Collector* collector, ExactScan* scan, int32_t query) noexcept nogil:
+    if scan.float_queries != NULL:
+        scan.float_errors[query] = convert_query(
+            scan.tree, query_at(scan, query), scan.float_queries + query * scan.tree.n_columns
+        )
+    update_limit(collector, scan, query)
+
+
 cdef inline void update_limit(Collector* collector, ExactScan* scan, int32_t query) noexcept nogil:
     scan.limits[query] = sum_limit(&scan.tree.formula, key_limit(collector, query))
+    if scan.float_queries != NULL:
+        scan.float_limits[query] = float_limit(
+            scan.tree, scan.limits[query], scan.float_errors[query]
+        )
 
 
 cdef inline void tighten_exact_limit(
