@@ -25,5 +25,6 @@ def target(request, use_target, monkeypatch):
     use_target(request.param)
     monkeypatch.setattr(tree_building, "MIN_THREADED_CELLS", 0)
     monkeypatch.setattr(tree_building, "ROWS_PER_BIN", 64)
+    monkeypatch.setattr(tree_building, "LAST_CACHE_BYTES", 0)
     monkeypatch.setattr(batches, "MIN_THREADED_NANOSECONDS", 0)
     return request.param

@@ -43,10 +43,15 @@ def ctrl_c_at(nth_call, function):
     return pressing
 
 
+def plan_one_round(backend, n_queries, k, n_jobs, batch_bytes=None):
+    n_threads = threads.thread_count(n_jobs)
+    return -(-n_queries // n_threads), n_threads
+
+
 def assert_kernel_is_interrupted(module, action):
     """The work goes to the kernel whole, so only its own checkpoints can let the signal in."""
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
-        patch.setattr(batches, "BATCH_BYTES", 1 << 40)
+        patch.setattr(batches.BatchedBackend, "plan", plan_one_round)
         patch.setattr(radius_batches, "PROBE_QUERIES", 1 << 40)
         patch.setattr(module, "checkpoint", ctrl_c_at(2, threads.checkpoint))
         action()

@@ -13,7 +13,7 @@ import oracle
 import strategies
 from knnx.errors import NotFiniteError
 from knnx.search import StaticIndex, resolve_metric
-from knnx.search.backends import row_sharing
+from knnx.search.backends import query_order, row_sharing
 from strategies import problems
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -177,3 +177,31 @@ def test_queries_that_lie_together_find_the_rows_beyond_their_subtree(n_columns,
     assert_same(index.nearest(queries, k, 1), (distances, indices))
     within = oracle.distances(queries, rows, metric) <= distances[:, -1:]
     assert_array_equal(index.count_within(queries, distances[:, -1], 1), within.sum(axis=1))
+
+
+@given(
+    problem=problems(columns=st.sampled_from([1, 3, 9, 40])),
+    metric=st.sampled_from(BIT_EXACT),
+    dtype=st.sampled_from(["f8", "f4"]),
+)
+def test_reordered_queries_get_their_own_answers_and_limits(problem, metric, dtype):
+    rows, queries, k, _ = problem
+    queries = np.clip(queries, -1e30, 1e30).astype(dtype)
+    index = StaticIndex(rows, resolve_metric(metric))
+    max_keys = index.nearest_keys(queries, k)[0][:, k // 2].copy()
+    expected = index.nearest_keys(queries, k, max_keys=max_keys)
+    with mock.patch.multiple(query_order, MIN_QUERIES=0, LAST_CACHE_BYTES=0, QUERIES_PER_BIN=1):
+        assert query_order.reordering_pays(queries, index.nbytes)
+        assert_same(index.nearest_keys(queries, k, 3, max_keys=max_keys), expected)
+
+
+def test_reordering_puts_near_queries_together_and_names_a_bad_one_as_given(monkeypatch):
+    queries = np.random.default_rng(0).random((query_order.MIN_QUERIES, 2))
+    order = query_order.nearby_together(queries, 2)
+    assert_array_equal(np.sort(order), np.arange(len(queries)))
+    assert np.abs(np.diff(queries[order], axis=0)).mean() < 0.1  # It is 1/3 as they come.
+    monkeypatch.setattr(query_order, "LAST_CACHE_BYTES", 0)
+    index = StaticIndex(queries[:100], resolve_metric("euclidean"))
+    queries[[77, 5000], 1] = np.nan
+    with pytest.raises(NotFiniteError, match="row 77"):
+        index.nearest(queries, 1)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from knnx.core.errors import TooManyNeighbors
 from knnx.search import limits
 from knnx.search.backends.protocol import Backend
 from knnx.search.backends.radius import search_in_growing_batches
@@ -22,6 +23,7 @@ BATCH_BYTES = 16 << 20
 MIN_THREADED_NANOSECONDS = 150_000  # Below this, waking a thread costs more than it saves.
 # What a radius query is taken to return, when its batches are sized.
 RADIUS_K = 200
+QUICK_RESULTS = 1 << 14  # Sorting more is worth waking threads for.
 ROW_NUMBER = np.dtype(np.intp)
 
 
@@ -30,7 +32,7 @@ class Queries(NamedTuple):
 
     size: int
     batch: Callable[[int, int], Any]  # from a start to a stop
-    row_numbers: np.ndarray | None = None  # int32, if the queries are the training rows
+    places: np.ndarray | None = None  # int32: where each answer goes, if not in the order given
     batch_bytes: int | None = None  # if not the usual
 
 
@@ -40,6 +42,7 @@ class BatchedBackend(Backend):
     metric: Metric
     n_rows: int
     searcher: "Searcher"
+    batch_bytes = BATCH_BYTES
     _row_sharing: RowSharing | None = None  # where a few queries are worth several threads
 
     def convert(self, batch: Any) -> Any:
@@ -48,7 +51,11 @@ class BatchedBackend(Backend):
 
     def own_queries(self) -> Queries:
         """The training rows, in any order that suits the searcher."""
-        return self._batches(None)._replace(row_numbers=np.arange(self.n_rows, dtype=np.int32))
+        return self._batches(None)._replace(places=np.arange(self.n_rows, dtype=np.int32))
+
+    def given_queries(self, queries: Any, n_jobs: int | None) -> Queries:
+        """Other rows, in any order that suits the searcher."""
+        return self._batches(queries)
 
     def nearest(
         self,
@@ -82,15 +89,14 @@ class BatchedBackend(Backend):
         max_keys: np.ndarray | None,
     ) -> None:
         n_queries, k = keys.shape
-        source = self.own_queries() if queries is None else self._batches(queries)
+        source = self.own_queries() if queries is None else self.given_queries(queries, n_jobs)
+        without_self = queries is None and not keep_self
 
         def search(start: int, stop: int) -> None:
-            # The training rows' answers go straight to their places.
-            places = None if source.row_numbers is None else source.row_numbers[start:stop]
+            places = None if source.places is None else source.places[start:stop]
             these = slice(start, stop)
             output = these if places is None else slice(None)
             own_limits = None if max_keys is None else max_keys[these if places is None else places]
-            without_self = places is not None and not keep_self
             self.searcher.nearest(
                 source.batch(start, stop),
                 keys[output],
@@ -112,12 +118,23 @@ class BatchedBackend(Backend):
         keep_self: bool,
         allowed: np.ndarray | None,
     ) -> Neighborhoods:
-        if queries is None or queries.shape[0] != 1:
-            found = self._within_in_batches(queries, max_keys, n_jobs, allowed)
-            return neighborhoods_without_self(found) if queries is None and not keep_self else found
-        return Neighborhoods._make(
-            self.searcher.within(self.read(queries), max_keys, limits.MAX_ROWS, checkpoint, allowed)
-        )
+        if queries is not None and (room := self._room_for_one_batch(queries.shape[0])):
+            try:
+                return Neighborhoods._make(
+                    self.searcher.within(self.read(queries), max_keys, room, checkpoint, allowed)
+                )
+            except TooManyNeighbors:
+                pass  # The radius is wide, so threads will pay after all.
+        found = self._within_in_batches(queries, max_keys, n_jobs, allowed)
+        return neighborhoods_without_self(found) if queries is None and not keep_self else found
+
+    def _room_for_one_batch(self, n_queries: int) -> int:
+        """The results that a quick radius search may find without threads; 0 if it is not quick."""
+        if n_queries == 1:
+            return limits.MAX_ROWS
+        nanoseconds = n_queries * self.searcher.nanoseconds_per_query(0)
+        is_quick = 0 < nanoseconds < 2 * MIN_THREADED_NANOSECONDS
+        return min(QUICK_RESULTS, limits.MAX_RESULTS) if is_quick else 0
 
     def _within_in_batches(
         self,
@@ -184,10 +201,8 @@ class BatchedBackend(Backend):
         """The size of a batch and the number of threads. Each thread gets as many batches."""
         quick = n_queries * self.searcher.nanoseconds_per_query(k) < MIN_THREADED_NANOSECONDS
         n_threads = 1 if quick else thread_count(n_jobs)
-        n_rounds = (
-            self.searcher.scratch_bytes(n_queries, k) // ((batch_bytes or BATCH_BYTES) * n_threads)
-            + 1
-        )
+        round_bytes = (batch_bytes or self.batch_bytes) * n_threads
+        n_rounds = self.searcher.scratch_bytes(n_queries, k) // round_bytes + 1
         return -(-n_queries // (n_rounds * n_threads)), n_threads
 
 

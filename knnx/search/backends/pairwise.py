@@ -25,7 +25,7 @@ OVERHEAD = 8  # Reading a row or a query costs about as much as this many of its
 
 
 def compiled_measure(formula: Formula) -> "Measure":
-    return kernels().Measure(**formula._asdict())
+    return kernels().Measure(*formula)
 
 
 def pairwise_distances(

@@ -29,9 +29,9 @@ class RowSharing:
         self.max_queries = MAX_QUERIES[path]
 
     @staticmethod
-    def may_pay(n_cells: int | np.ndarray) -> bool:
-        """Whether a query that reads so many cells, or these, can be worth a second thread."""
-        return (n_cells.size if isinstance(n_cells, np.ndarray) else n_cells) >= MIN_SHARED_WORK
+    def may_pay(n_cells: int) -> bool:
+        """Whether a query that reads so many cells can be worth a second thread."""
+        return n_cells >= MIN_SHARED_WORK
 
     def suits(self, queries: Any, k: int) -> bool:
         return 0 < queries.shape[0] <= self.max_queries and 0 < k <= MAX_K

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from knnx.core.dispatch import kernels
-from knnx.search.backends.batches import BatchedBackend, Queries
+from knnx.search.backends.batches import BATCH_BYTES, BatchedBackend, Queries
 from knnx.search.backends.pairwise import pairwise_distances
+from knnx.search.backends.query_order import nearby_together, reordering_pays
 from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.backends.tree_building import build_tree
@@ -37,9 +38,11 @@ class TreeBackend(BatchedBackend):
         may_keep = may_keep or cells is not rows
         self._tree, self._order, self.span = build_tree(cells, formula, n_jobs, path, may_keep)
         self.searcher, self.path, self.nbytes = self._tree, self._tree.path, self._tree.nbytes
-        self._row_sharing = (
-            RowSharing(self._tree, cells.size, self.path) if RowSharing.may_pay(cells) else None
-        )
+        # Each batch reads the leaves again, so a small tree needs no large batch to share that.
+        leaf_bytes = cells.size if self.path == "coded" else self.nbytes
+        self.batch_bytes = min(2 * max(leaf_bytes, CACHED_BYTES), BATCH_BYTES)
+        if RowSharing.may_pay(cells.size):
+            self._row_sharing = RowSharing(self._tree, cells.size, self.path)
         self._row_type = np.dtype((cells.dtype, cells.shape[1:]))
         self._has_unit_rows = formula.unit_rows
         # The exact path stores unit rows, from which the rows as given cannot be had back.
@@ -82,6 +85,16 @@ class TreeBackend(BatchedBackend):
         return Queries(
             self.n_rows, batch, self._order, CACHED_BYTES if self.path == "exact" else None
         )
+
+    def given_queries(self, queries: Any, n_jobs: int | None) -> Queries:
+        if not reordering_pays(queries, self.nbytes):
+            return super().given_queries(queries, n_jobs)
+        order = nearby_together(queries, n_jobs)
+
+        def batch(start: int, stop: int) -> np.ndarray:
+            return self.read(queries.take(order[start:stop], axis=0))
+
+        return Queries(len(queries), batch, order, 2 * CACHED_BYTES)
 
     def _rows_in_tree_order(self, start: int, stop: int) -> np.ndarray:
         if self._given_rows is not None:

@@ -17,6 +17,7 @@ MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it sa
 MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
 MAX_TASK_CELLS = 1 << 22  # Some tens of milliseconds, so that Ctrl-C gets through.
 MIN_BANDS = 16  # The grid tells a wild value from a wide range by comparing bands of rows.
+LAST_CACHE_BYTES = 20 << 20  # A table this large is mostly read from main memory.
 ROWS_PER_BIN = 1 << 14
 MIN_TOP_LEVELS, MAX_TOP_LEVELS = 4, 7
 TASKS_PER_THREAD = 4  # Splits are uneven; spare tasks even the threads out.
@@ -68,8 +69,16 @@ def _top_runs(
 ) -> list[tuple[int, int, int]]:
     """Make the first splits of a large table. Returns each run's start, stop and depth."""
     n_levels = min((n_rows // ROWS_PER_BIN).bit_length(), MAX_TOP_LEVELS)
-    if n_levels < MIN_TOP_LEVELS:
+    # One split at a time is less work, while it keeps the threads busy and the rows stay cached.
+    if n_levels < MIN_TOP_LEVELS or (n_threads <= 2 and partition.nbytes < LAST_CACHE_BYTES):
         return [(0, n_rows, 0)]
+    return move_to_bins(partition, n_levels, n_bands, n_threads)
+
+
+def move_to_bins(
+    partition: "Partition", n_levels: int, n_bands: int, n_threads: int
+) -> list[tuple[int, int, int]]:
+    """Make `n_levels` of splits in one pass. Returns each bin's start, stop and depth."""
     bins = kernels().Bins(partition, n_levels, n_bands)
     for_each_range(lambda band, _: bins.count(band), n_bands, 1, n_threads)
     runs = bins.runs()
