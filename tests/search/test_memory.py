@@ -131,7 +131,7 @@ def test_memory_stays_flat_without_the_garbage_collector():
 
 
 @pytest.mark.parametrize("path", [None, "float32", "coded"])
-@pytest.mark.parametrize("n_columns", [32, 34, 41, 65, 300])
+@pytest.mark.parametrize("n_columns", [32, 33, 41, 65, 300])
 @pytest.mark.parametrize(
     ("dtype", "metric", "most"),
     [("f4", "cosine", 1.5), ("f4", "manhattan", 1.5), ("u1", "euclidean", 2.6)],

@@ -15,7 +15,7 @@ from knnx.core.simd cimport WORD_LANES, prefetch
 cdef enum:
     MIN_LEAF = 8  # rows, when a short run is split; a long one may shed a single outlier
     LEAF_SIZE = 64  # rows at most; measured against 32 and 128
-    VERY_LONG_ROW = 64  # From here on boxes rule out little, and leaves twice as large are faster.
+    VERY_LONG_ROW = 64  # From here on boxes rule out little.
     MIN_SAMPLE = 12
     MAX_SAMPLE = 64
     # Where rows are this long, it pays to move the last splits so that leaves fill whole blocks.
@@ -73,7 +73,7 @@ cdef Py_ssize_t split_once(
     cdef Py_ssize_t fewest = MIN_LEAF if count <= SHORT_RUN else 1
     cdef int32_t* order = splitter.order + start
     cdef int32_t* second_part = splitter.second_part + start
-    if count <= (2 * LEAF_SIZE if matrix.n_columns >= VERY_LONG_ROW else LEAF_SIZE):
+    if count <= leaf_size(matrix):
         return finish_run(splitter, Run(count, 1, depth))
     if depth >= MAX_DEPTH + min(matrix.n_columns, MAX_EXTRA_DEPTH):
         return start + count // 2
@@ -92,6 +92,12 @@ cdef Py_ssize_t split_once(
             split.value = nextafter(split.value, -INFINITY)
             n_first = separate(matrix, order, second_part, count, split)
     return start + min(max(n_first, fewest), count - fewest)
+
+
+cdef inline Py_ssize_t leaf_size(const Matrix* matrix) noexcept nogil:
+    """Twice the usual where boxes rule out little, or would take much memory beside the rows."""
+    cdef bint is_long_bytes = matrix.cell_bytes == 1 and matrix.n_columns >= VERY_LONG_ROW // 2
+    return 2 * LEAF_SIZE if matrix.n_columns >= VERY_LONG_ROW or is_long_bytes else LEAF_SIZE
 
 
 cdef inline Py_ssize_t finish_run(Splitter* splitter, Run run) noexcept nogil:

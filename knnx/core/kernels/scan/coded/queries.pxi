@@ -17,6 +17,7 @@ cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept n
     cdef Doubles excess = splat(0), value, inside, scale, origin
     cdef Py_ssize_t vector, at
     cdef const double* values = query_at(&scan.exact, query)
+    cdef Doubles box_steps = splat(BOX_TOP / grid.top)
     for at in range(grid.width):
         point[at] = values[grid.columns[at]]
     for vector in range(grid.width // LANES):
@@ -27,7 +28,7 @@ cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept n
         inside = minimum(maximum(value, load(grid.lows + at)), load(grid.highs + at))
         excess = add_term(term, excess, multiply(subtract(value, inside), scale), NULL, 0)
         store(point + at, multiply(subtract(value, origin), scale))
-        inside = multiply(multiply(subtract(inside, origin), scale), splat(BOX_TOP / grid.top))
+        inside = multiply(multiply(subtract(inside, origin), scale), box_steps)
         store(codes + at, minimum(maximum(inside, splat(0)), splat(BOX_TOP)))
     write_codes(codes, grid.width, scan.box_codes + query * grid.width)
     # The excess adds to every row's sum, but a largest term gains nothing by it.
