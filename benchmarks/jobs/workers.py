@@ -5,11 +5,11 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from timing import THREADS
+from timing import THREADS, best_time
 
 import knnx
 from data import generate, split
-from jobs.contest import Job, Outcome, duel
+from jobs.contest import Job, Outcome
 
 SHAPE = 150_000, 256
 TARGET = round(1 / 1.5, 2)  # The workers may take half as long again.
@@ -30,4 +30,6 @@ def fit_and_query() -> Outcome:
 
     with workers() as client:
         ours = partial(program, knnx.distributed, scattered(rows, client), None)
-        return duel(ours, "two threads", partial(program, knnx, rows, THREADS))
+        local = partial(program, knnx, rows, THREADS)
+        # A duel runs a job this long once, which would time the workers' imports too.
+        return Outcome("two threads", best_time(ours), best_time(local))
