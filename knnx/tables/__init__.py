@@ -8,46 +8,14 @@ with one column for each feature: a number as it is, a date as microseconds sinc
 as its place among the column's levels, and NaN for a gap. Faults are `TableError`s.
 """
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, load_wine
 from knnx.tables.infer.columns import UNKNOWN, Category, Quantity
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
 from knnx.tables.read.source import Cells, Places
 from knnx.tables.read.text import NameFinder
-from knnx.tables.schema import Schema, has_fields, require
-from knnx.tables.screen.identifiers import group_codes
-from knnx.tables.screen.leaks import leak_notes
-from knnx.tables.table import Rows, Table
+from knnx.tables.screen.features import group_codes, leak_notes
+from knnx.tables.table import Rows, Schema, Table, has_fields, require
 from knnx.tables.training import load_table, read_features, read_table
-
-__all__ = [
-    "RED_WINE_QUALITY",
-    "UNKNOWN",
-    "WINE",
-    "Category",
-    "Cells",
-    "Name",
-    "NameFinder",
-    "Note",
-    "Places",
-    "Quantity",
-    "Rows",
-    "Schema",
-    "Table",
-    "TableError",
-    "counted",
-    "group_codes",
-    "has_fields",
-    "leak_notes",
-    "listed",
-    "load_red_wine_quality",
-    "load_table",
-    "load_wine",
-    "quoted",
-    "read_chunks",
-    "read_features",
-    "read_rows",
-    "read_table",
-    "read_test_table",
-    "require",
-]

@@ -12,11 +12,10 @@ from knnx.tables.options import Options
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import given_column
 from knnx.tables.read.source import Source
-from knnx.tables.schema import Schema
-from knnx.tables.screen.identifiers import group_codes
+from knnx.tables.screen.features import group_codes
 from knnx.tables.screen.roles import NO_LABELS, Roles
 from knnx.tables.screen.rows import data_rows, labelled_rows
-from knnx.tables.table import Rows, Table
+from knnx.tables.table import Rows, Schema, Table
 
 
 def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:

@@ -1,6 +1,5 @@
 """The kinds of column. Each reads cells, one or many, into float64 values with NaN for a gap."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite, isinf, nan
@@ -13,7 +12,7 @@ from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.read import quantities
 from knnx.tables.read.quantities import UNREADABLE, Reading, read_date, read_number
 from knnx.tables.read.source import Cells, Source
-from knnx.tables.read.text import fold, is_missing_mark, marks_among_text, text_of
+from knnx.tables.read.text import NameFinder, fold, is_missing_mark, marks_among_text, text_of
 
 UNKNOWN = -1.0  # the value of a category that the table did not have
 MANY_CELLS = 1000  # from here on, it pays to read the usual forms apart from the others
@@ -142,26 +141,20 @@ class Category:
     is_plain: ClassVar[bool] = False
 
     @cached_property
-    def _exact(self) -> dict[str, float]:
-        return {level: float(code) for code, level in enumerate(self.levels)}
-
-    @cached_property
-    def _loose(self) -> dict[str, float]:
-        """By folded spelling, so that RED finds red, unless both are levels."""
-        uses = Counter(map(fold, self.levels))
-        codes = {fold(level): code for level, code in self._exact.items() if uses[fold(level)] == 1}
-        if codes.keys() == {"false", "true"}:
-            codes |= {"0": codes["false"], "1": codes["true"]}
-        return codes
+    def _finder(self) -> NameFinder:
+        return NameFinder(self.levels, fold)  # so that RED finds red, unless both are levels
 
     def read(self, cells: Cells, source: Source) -> np.ndarray:
         return cells.per_row([self.read_one(cell) for cell in cells.distinct])
 
     def read_one(self, cell: Any) -> float:
-        if (text := text_of(cell)) in self._exact:
-            return self._exact[text]
-        marks = marks_among_text([text]) if self.missing is None else self.missing
-        return nan if not text or text in marks else self._loose.get(fold(text), UNKNOWN)
+        if (code := self._finder.exact.get(text := text_of(cell))) is not None:
+            return float(code)
+        if not text or text in (marks_among_text([text]) if self.missing is None else self.missing):
+            return nan
+        if self._finder.loose.keys() == {"false", "true"}:
+            text = {"0": "false", "1": "true"}.get(fold(text), text)
+        return float(self._finder.loose.get(fold(text), UNKNOWN))
 
     def decoded(self, values: np.ndarray) -> Any:
         codes = np.fmax(values, UNKNOWN).astype(np.int32)

@@ -66,11 +66,13 @@ def as_category(cells: Cells, source: Source) -> Category:
 
 def levels_of(cells: Cells, source: Source, marks: set[str]) -> dict[str, str]:
     """Each text's value. A stray `yes` among many `Yes` is merged; `Aa` beside `AA` is not."""
-    counts, rule, n_rows = cells.text_counts, source.options.spellings, len(cells)
+    counts, rule = cells.text_counts, source.options.spellings
     level_of, commonest = {}, dict[str, str]()
     for text in sorted(counts.keys() - marks, key=lambda text: (-counts[text], text)):
         level = text if rule == "keep" else commonest.setdefault(fold(text), text)
-        is_doubtful = level != text and not (rule or _is_stray(counts[text], counts[level], n_rows))
+        # A slip is rare: 1 cell beside 2, or 2 beside 8, but not 3 beside 20.
+        n_usual = {1: 1 if len(cells) > FEW_ROWS else 2, 2: 8}.get(counts[text], 10 * counts[text])
+        is_doubtful = level != text and not rule and counts[level] < n_usual
         if is_doubtful and not _is_categorical(cells, source):
             advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
             problem = f"and {quoted(level)} are both common."
@@ -82,13 +84,6 @@ def levels_of(cells: Cells, source: Source, marks: set[str]) -> dict[str, str]:
             read = f"Read {quoted(cell)} as {quoted(value)} in {quoted(cells.name)}"
             source.note("spellings", cells.name, f"{read} ({counted(count, 'cell')}).", count=count)
     return level_of
-
-
-def _is_stray(count: int, usual_count: int, n_rows: int) -> bool:
-    """Whether a spelling is rare enough to be a slip: 2 cells beside 8, but not 3 beside 20."""
-    if count == 1:
-        return usual_count > 1 or n_rows > FEW_ROWS
-    return usual_count >= count * (4 if count == 2 else 10)
 
 
 def require_no_lists(cells: Cells, source: Source) -> None:
@@ -151,14 +146,10 @@ class _Tally:
                 self.words[text_of(cell)] += count
         self.are_whole = all(number.is_integer() for number in self.numbers)
         self.n_limits = sum(map(_is_limit, self.words))
-
-    @property
-    def is_mostly_words(self) -> bool:
-        """Varied numbers stay numbers even when "pending", or limits such as <5, outnumber them."""
-        if self.numbers.total() >= self.words.total():
-            return not self.numbers
+        # Varied numbers stay numbers even when "pending", or limits such as <5, outnumber them.
         n_kinds = len(self.words) - (self.n_limits if len(self.numbers) > MAX_STEPS else 0)
-        return len(self.numbers) <= 3 * n_kinds
+        has_more_words = self.words.total() > self.numbers.total()
+        self.is_mostly_words = len(self.numbers) <= (3 * n_kinds if has_more_words else 0)
 
     def codes(self, cells: Cells) -> list[str]:
         """Cells such as 02139 or 7A, which only look like amounts."""

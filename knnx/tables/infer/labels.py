@@ -33,7 +33,11 @@ def read_labels(cells: Cells, is_given: bool, source: Source) -> tuple[Any, np.n
     _note_odd_classes(cells, source)
     if is_given:
         return cells.array, cells.codes
-    classes = _classes(cells, source)
+    classes: Any = [_as_integer(text) for text in cells.texts[:-1]]  # one for each distinct cell
+    if None not in classes or cells.array.dtype.kind in "fiub":
+        classes = np.array(cells.distinct[:-1] if None in classes else classes)
+    else:
+        classes = array_of(pd.Series(map(levels_of(cells, source, set()).get, cells.texts[:-1])))
     return classes.take(cells.codes), cells.per_row(pd.factorize(classes)[0])
 
 
@@ -96,15 +100,6 @@ def read_measurements(cells: Cells, source: Source, task: str | None) -> np.ndar
         source.note("task", cells.name, fact, 'For classes, say {task:"classification"}.')
     column = Quantity(cells.name, "number", unit=column.unit if column else "")
     return read_values([column], [cells], source)[:, 0]
-
-
-def _classes(cells: Cells, source: Source) -> Any:
-    """The class of each distinct cell."""
-    if None not in (wholes := [_as_integer(text) for text in cells.texts[:-1]]):
-        return np.array(wholes)
-    if cells.array.dtype.kind in "fiub":
-        return np.array(cells.distinct[:-1])
-    return array_of(pd.Series(map(levels_of(cells, source, set()).get, cells.texts[:-1])))
 
 
 def _note_odd_classes(cells: Cells, source: Source) -> None:

@@ -1,10 +1,12 @@
-"""Delimited text, a piece at a time: scan it, set aside what is no row, and parse the rest."""
+"""Delimited text. Its first lines tell the dialect; then it is scanned and parsed in pieces."""
 
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from threading import Lock
@@ -17,7 +19,6 @@ from knnx.core.distinct import number_distinct
 from knnx.core.records import GAP_MARKS, GAPS, NUMBERS, TEXT, Scanner
 from knnx.search.threads import for_each_range
 from knnx.tables.notes import TableError, counted, refusal
-from knnx.tables.read.dialect import DECORATION, SEPARATORS, Dialect, find_dialect
 from knnx.tables.read.frames import arrays_of
 from knnx.tables.read.layout import find_layout
 from knnx.tables.read.quantities import is_quantity
@@ -29,6 +30,9 @@ OTHER_FORMATS = {
     "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*"'),
     "HTML or XML": re.compile(r"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE),
 }
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+# A rule as Markdown and databases draw them, a code fence, or the end-of-file mark of DOS.
+DECORATION = re.compile(r"(?=.*(?:---|===))[-=+|:,;\s]*|(?:```\w*|\x1a)\n")
 COMMENT = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")  # or a database shell's last line
 BOM = "\ufeff"  # Joined files have one at each join.
 HEAD_BYTES = 1 << 16
@@ -50,8 +54,8 @@ def open_delimited(stream: TextIO, source: Source) -> Source:
     for form, pattern in OTHER_FORMATS.items():
         if pattern.match(head):
             raise TableError(f"{source.name} is {form}, which knnx does not read. Save it as CSV.")
-    dialect = find_dialect(lines, source)
-    if source.options.quote is None and dialect.has_single_quotes(lines):
+    dialect = _find_dialect(lines, source)
+    if source.options.quote is None and "'" in head and dialect.has_single_quotes(lines):
         advice = "Read them as quotes with {quote}, or as text with {quote:'none'}."
         raise refusal(f"{source.name} has separators inside single quotes.", advice, quote="'")
     form = f"{SEPARATORS.get(dialect.sep, repr(dialect.sep))}-separated text"
@@ -69,10 +73,75 @@ def _require_text(text: str, source: Source, first_line: int) -> None:
         raise source.error(line, "a NUL character, which text does not hold.", advice)
 
 
+@dataclass(frozen=True)
+class _Dialect:
+    sep: str  # a space stands for any run of spaces and tabs
+    quote: str  # empty for none
+    padded: bool = True  # whether spaces may come before an opening quote
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that `csv` and pandas share."""
+        quoting = {"quotechar": self.quote} if self.quote else {"quoting": csv.QUOTE_NONE}
+        return {"skipinitialspace": self.padded, **quoting}
+
+    def split(self, lines: list[str], strict: bool = False) -> Any:
+        if self.sep == " ":
+            lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
+        return csv.reader(lines, delimiter=self.sep, strict=strict, **self.settings)
+
+    def records(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each record's line and cells. Faults are left for the scan of the whole file."""
+        reader, start = self.split(lines), 0
+        with suppress(csv.Error):
+            for cells in reader:
+                if not DECORATION.fullmatch(lines[start]):
+                    yield start + 1, list(map(text_of, cells))
+                start = reader.line_num
+
+    def has_single_quotes(self, lines: list[str]) -> bool:
+        """True for `1,'a, b',c`, where they hold a separator; not for `1,'a',it's`."""
+        with suppress(csv.Error):
+            single = [len(cells) for cells in replace(self, quote="'").split(lines, strict=True)]
+            double = [len(cells) for cells in self.split(lines)]
+            is_as_even = len(single) == len(double) and len(set(single)) <= len(set(double))
+            return is_as_even and sum(single) < sum(double)
+        return False
+
+
+def _find_dialect(lines: list[str], source: Source) -> _Dialect:
+    """The separator gives the most even rows, and leaves the fewest others inside cells.
+
+    `1,5;2,5` splits evenly either way, but only the semicolon leaves whole numbers.
+    """
+    options = source.options
+    quote = "" if options.quote == "none" else options.quote or '"'
+    table = lines[0 if options.header is True else options.header or 0 :]
+
+    def score(sep: str) -> float:
+        rows = [row for _, row in islice(_Dialect(sep, quote).records(table), 100) if any(row)]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        if not widths:
+            return 0
+        width, n_even = widths.most_common(1)[0]
+        cells = [cell for row in rows[-10:] if len(row) == width for cell in row[:50]]
+        unsplit = [cell for cell in cells if re.search(r"[\t;,|]|^\d+ \d+$", cell)]
+        n_unsplit = len(unsplit) - sum(map(is_quantity, unsplit))
+        return n_even / len(rows) * (2 - n_unsplit / max(len(cells), 1))
+
+    text = "".join(table)
+    seps = [sep for sep in SEPARATORS if sep in text or (sep == " " and "\t" in text)] or [","]
+    if table and source.recognise([text_of(table[0])]):
+        seps = ["\t"]  # one column, whose name and cells may hold spaces and commas
+    sep = options.sep or (max(seps, key=score) if len(seps) > 1 else seps[0])
+    is_spaced = 2 * text.count(f"{sep} ") > text.count(sep) or f"{sep} {quote}" in text
+    return _Dialect(sep, quote, padded=sep == " " or is_spaced)
+
+
 class _Parser:
     """Turns each piece of text into columns. The data begin on the line `start`."""
 
-    def __init__(self, source: Source, dialect: Dialect, start: int) -> None:
+    def __init__(self, source: Source, dialect: _Dialect, start: int) -> None:
         self.source, self.width, self.start = source, len(source.names), start
         # pandas and the scanner take one byte, so a control character stands in for any other.
         self.written_sep = dialect.sep
@@ -187,7 +256,6 @@ class _Parser:
         repeats = (at for at in dtypes if 2 * len(set(head[at])) <= len(head[at]))
         as_bytes = {at: f"S{sizes[at] // 8 * 8 + 8}" for at in repeats if sizes[at] < WIDEST_BYTES}
         with_gaps: Any = np.flatnonzero((contents & GAPS > 0) & ~is_text).tolist()
-        settings: dict[str, Any] = self.dialect.settings | EXACT
         frame = pd.read_csv(
             io.BytesIO(rows),
             sep=r"\s+" if self.dialect.sep == " " else self.dialect.sep,
@@ -198,7 +266,7 @@ class _Parser:
             keep_default_na=False,
             skip_blank_lines=False,
             low_memory=False,
-            **settings,
+            **self.dialect.settings | EXACT,
         )
         arrays = arrays_of(frame)
         for at, dtype in as_bytes.items():

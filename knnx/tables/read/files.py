@@ -45,8 +45,7 @@ def open_source(data: Any, source: Source) -> Iterator[Source]:
         return
     encoding = (not isinstance(data, io.TextIOBase) and source.options.encoding) or "UTF-8"
     with ExitStack() as stack:
-        name, stream = _open_bytes(data, stack)
-        source.name = name
+        stream, name = _open_bytes(data, source, stack), source.name
         try:
             stream, engine = _unpacked(stream, name, stack)
             if engine:
@@ -67,21 +66,21 @@ def open_source(data: Any, source: Source) -> Iterator[Source]:
             raise TableError(f"{name} is damaged or cut short ({error}).") from None
 
 
-def _open_bytes(data: Any, stack: ExitStack) -> tuple[str, Any]:
-    """A name for messages, and bytes to peek at."""
+def _open_bytes(data: Any, source: Source, stack: ExitStack) -> Any:
+    """Bytes to peek at. Gives the source its name for messages."""
     if data == "-":
-        name, data = "standard input", sys.stdin.buffer
+        source.name, data = "standard input", sys.stdin.buffer
     elif isinstance(data, str | os.PathLike):
-        return Path(data).name, stack.enter_context(Path(data).expanduser().open("rb"))
+        source.name, data = Path(data).name, stack.enter_context(Path(data).expanduser().open("rb"))
     else:
         path = getattr(data, "name", None)
-        name = Path(path).name if path and isinstance(path, str) else "the stream"
+        source.name = Path(path).name if path and isinstance(path, str) else "the stream"
     if not isinstance(data, io.BufferedIOBase):
         content = data.read()
         data = io.BytesIO(content.encode() if isinstance(content, str) else content)
     stream = io.BufferedReader(data)
     stack.callback(stream.detach)  # The caller's file stays open.
-    return name, stream
+    return stream
 
 
 def _unpacked(stream: Any, name: str, stack: ExitStack) -> tuple[Any, str | None]:

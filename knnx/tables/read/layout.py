@@ -93,9 +93,8 @@ class _HeaderFinder:
 
     def find_top(self, header: bool | None) -> tuple[int, bool]:
         """The first row of the table, and whether it is a header."""
-        filled = self.filled
-        usual = min(median_high(filled[len(filled) // 2 :]), self.width)
-        first = next((at for at, count in enumerate(filled) if usual <= count <= self.width), 0)
+        usual = min(median_high(self.filled[len(self.rows) // 2 :]), self.width)
+        first = next((at for at, n in enumerate(self.filled) if usual <= n <= self.width), 0)
         while first and self._is_data(first - 1):  # Above the first full row, data may have gaps.
             first -= 1
         if header is not False and (at := self._find_header(first, header)) is not None:

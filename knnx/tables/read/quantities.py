@@ -64,11 +64,8 @@ CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re
 SHORT_CLOCK, LONG_CLOCK = "h:mm", "h:mm:ss"
 # Thousands come in threes, or as in 12,34,567.
 DIGITS = {
-    mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+|[1-9][0-9]?{lakhs})"
-        rf"(?:[{mark}][0-9]*)?"
-    )
-    for mark, group, lakhs in [(".", ",", r"(?:,[0-9]{2})+,[0-9]{3}"), (",", ".", "")]
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?", re.ASCII),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?", re.ASCII),
 }
 PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 # A power or a footnote mark, which normalising would turn into one more digit. m² is a unit.
@@ -122,7 +119,7 @@ def read_usual_numbers(cells: Any, unit: str, european: bool | None) -> np.ndarr
     digits = "[0-9]+" if european is None else DIGITS[mark].pattern
     prefix = re.escape(unit) if unit in CURRENCIES and not european else ""
     suffix = f" ?{re.escape(unit)}" if unit else "e[-+]?[0-9]+"
-    form = re.compile(f"-?(?:{prefix})?(?=[0-9]){digits}(?:{suffix})?")
+    form = re.compile(f"-?(?:{prefix})?(?=[0-9]){digits}(?:{suffix})?", re.ASCII)
     texts = [it if isinstance(it, str) else str(it).replace(".", mark) for it in cells.tolist()]
     usual = "\n".join(text if form.fullmatch(text) else "?" for text in texts)
     plain = usual.replace(unit, "").translate(PLAIN[mark]).replace("?", "nan")

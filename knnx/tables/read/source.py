@@ -150,9 +150,7 @@ class Source:
     recognise: Callable[[list[str]], bool | None] = lambda cells: None
     name: str = "the table"
     kind: Literal["text", "workbook", "parquet", "frame", "array"] = "text"
-    names: list[Name] = field(default_factory=list)
-    has_header: bool = False
-    head: Sequence[Any] = ()  # for each column, at least its first cells
+    head: Sequence[Any] = ()
     # Takes the positions of the columns to keep as written, and yields at least one piece.
     pieces: Callable[[Collection[int]], Iterable[Piece]] = lambda as_written: ()
     has_semicolons: bool = False  # as separators, between which 1.234 may well be 1234
@@ -162,9 +160,10 @@ class Source:
     is_european: dict[Name, bool] = field(default_factory=dict)  # so that a column's pieces agree
 
     def set_columns(self, header: Sequence[Any], head: Sequence[Any]) -> None:
-        """Columns that are numbered from 0 count as having no header."""
+        """`head` has at least each column's first cells. Columns numbered from 0 have no header."""
         self.names, self.head = unique_names(header), head
         self.has_header = self.names != list(range(len(header)))
+        self.finder = NameFinder([*self.names, *self.index_names])
 
     @property
     def has_types(self) -> bool:
@@ -178,10 +177,6 @@ class Source:
             if self.has_types or self.names[at] not in (at, f"Unnamed: {at}") or any(self.head[at]):
                 return at + 1
         return len(self.names)
-
-    @cached_property
-    def finder(self) -> NameFinder:
-        return NameFinder([*self.names, *self.index_names])
 
     def position(self, wanted: Name, option: str) -> int:
         """Find the column that an option means, by name or else by position."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -62,22 +62,26 @@ def unique_names(header: Sequence[Any]) -> list[Name]:
     return list(names)
 
 
-class NameFinder:
-    """Finds a column by its exact name or, where that is unambiguous, by its letters alone."""
+def _name_key(name: str) -> str:
+    key = letters(name)
+    return name if not key or key.isdigit() else key  # -1 and 1, or 1.5 and 15, differ
 
-    def __init__(self, names: Sequence[Any]) -> None:
-        self.exact = {name: position for position, name in enumerate(names)}
+
+class NameFinder:
+    """Finds a name's position by its spelling or, where that is unambiguous, by its `key` alone."""
+
+    def __init__(self, names: Sequence[Any], key: Callable[[str], str] = _name_key) -> None:
+        self.exact, self.key = {name: position for position, name in enumerate(names)}, key
 
     @cached_property
-    def _loose(self) -> dict[str, int]:
-        keys = [_key(name) for name in self.exact]
-        uses = Counter(keys)
+    def loose(self) -> dict[str, int]:
+        uses = Counter(keys := [self.key(str(name)) for name in self.exact])
         return {key: at for key, at in zip(keys, self.exact.values(), strict=True) if uses[key] < 2}
 
     def find(self, name: Name | None) -> int | None:
-        if name in self.exact:
-            return self.exact[name]
-        return self._loose.get(_key(name)) if isinstance(name, str) else None
+        if name in self.exact or not isinstance(name, str):
+            return self.exact.get(name)
+        return self.loose.get(self.key(name))
 
     def find_all(self, names: list[Name], source: str) -> list[int]:
         """A column of its own for each of the training table's names."""
@@ -85,13 +89,6 @@ class NameFinder:
         uses = Counter(found.values())
         inexact = (name for name in names if name not in self.exact)
         if absent := [name for name in inexact if found[name] is None or uses[found[name]] > 1]:
-            raise TableError(
-                f"{source} lacks {counted(len(absent), 'column')} of the training table: "
-                f"{listed(absent)}. It has {listed(list(self.exact), 30)}."
-            )
+            fact = f"{source} lacks {counted(len(absent), 'column')} of the training table:"
+            raise TableError(f"{fact} {listed(absent)}. It has {listed(list(self.exact), 30)}.")
         return [at for at in found.values() if at is not None]
-
-
-def _key(name: Any) -> str:
-    key = letters(str(name))
-    return str(name) if not key or key.isdigit() else key  # -1 and 1, or 1.5 and 15, differ

@@ -15,9 +15,8 @@ from knnx.tables.infer.kinds import as_category, as_quantity, require_no_lists
 from knnx.tables.infer.labels import FEW_CLASSES
 from knnx.tables.notes import Name, listed, quoted, refusal
 from knnx.tables.read.source import Cells, Source
-from knnx.tables.screen import identifiers
-from knnx.tables.screen.identifiers import hint_of
-from knnx.tables.screen.leaks import disguised_labels
+from knnx.tables.screen import features
+from knnx.tables.screen.features import disguised_labels, hint_of
 
 NO_LABELS = object()  # in place of given labels, for a table that needs none
 LABEL_NAME = re.compile("labels?|class|target", re.IGNORECASE)
@@ -75,7 +74,7 @@ class Roles:
         if self.source.options.groups is False:
             return None
         hinted = (at for at, cells in enumerate(table) if hint_of(cells.name) and at != self.label)
-        found = [at for at in hinted if identifiers.holds_groups(table[at], targets)]
+        found = [at for at in hinted if features.holds_groups(table[at], targets)]
         for at in {*found, *self.groups}.difference(self.asked_for):
             self.left_out.setdefault(at, "it marks groups of rows")
         groups = [table[at] for at in self.groups or found]
@@ -89,12 +88,12 @@ class Roles:
 
     def read_features(self, table: list[Cells], targets: np.ndarray) -> tuple[dict, np.ndarray]:
         """The features by position, and their values."""
-        source, wanted = self.source, set(self.asked_for)
+        source, candidates = self.source, list(self.asked_for)
         if source.options.features is None:
-            wanted |= set(range(len(source.names))) - {self.label, *self.id}
-        # Without a header, later rows can only be matched by position.
-        keeps_order = source.options.features is not None and source.has_header
-        candidates = self.asked_for if keeps_order else sorted(wanted)
+            others = set(range(len(source.names))) - {self.label, *self.id}
+            candidates = sorted(others.union(candidates))
+        elif not source.has_header:
+            candidates.sort()  # Later rows can only be matched by position.
         columns: dict = {at: it for at in candidates if (it := self._describe(at, table[at]))}
         values = read_values([*columns.values()], [table[at] for at in columns], source)
         for at, column in columns.items():
@@ -118,12 +117,12 @@ class Roles:
             return None
         if at not in self.categorical:
             is_screened = at not in self.asked_for and self.source.kind != "array"
-            holds_ids = identifiers.holds_ids(cells)
-            reason = is_screened and holds_ids and identifiers.identifier(cells)
+            holds_ids = features.holds_ids(cells)
+            reason = is_screened and holds_ids and features.identifier(cells)
             holds_codes = holds_ids or hint_of(cells.name) == "code"
             if not reason and (quantity := as_quantity(cells, self.source, holds_codes)):
                 return quantity
-            if reason := reason or (is_screened and identifiers.free_text(cells)):
+            if reason := reason or (is_screened and features.free_text(cells)):
                 self.left_out[at] = reason
                 return None
         return as_category(cells, self.source)
@@ -144,7 +143,7 @@ class Roles:
                 self.left_out[at] = "empty"
             elif place in disguised:
                 disguises[at] = DISGUISE
-            elif identifiers.is_row_number(each, low, high, is_first=at == 0):
+            elif features.is_row_number(each, low, high, is_first=at == 0):
                 row_numbers[at] = "a row number"
         for found in row_numbers, disguises:
             if columns.keys() - self.left_out.keys() - found.keys():  # The only features must stay.
