@@ -5,7 +5,10 @@ over the bytes finds each record's line and width, and the columns that hold onl
 """
 
 cimport cython
-from libc.string cimport memcmp, strlen
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp, memcpy, strlen
+
+from knnx.core.simd cimport lowest_bit
 
 import numpy as np
 
@@ -42,6 +45,7 @@ cdef class Scanner:
     cdef readonly object contents, sizes
     cdef Py_ssize_t[::1] longest
     cdef unsigned char[::1] column_bits, record_bits
+    cdef unsigned char[::1] text_bits  # the bits of each byte of the piece
     cdef unsigned char byte_bits[256]
     cdef int quote
     cdef bint padded, in_runs
@@ -72,7 +76,9 @@ cdef class Scanner:
         found = np.empty((3, n_lines + 1), np.intp)
         cdef Py_ssize_t[:, ::1] records = found
         self.line = line
+        self.text_bits = np.empty(size + 7, np.uint8)  # `cell_end` reads eight at a time
         with nogil:
+            look_up(self.byte_bits, text, size, &self.text_bits[0])
             while at < size:
                 records[0, count], records[1, count] = at, self.line
                 at = self.scan_record(text, at, size, &records[2, count])
@@ -88,7 +94,7 @@ cdef class Scanner:
         cdef bint is_data = self.line >= self.first_line
         cdef unsigned char bits
         # In locals, since the compiler must assume that storing a byte may change any field.
-        cdef const unsigned char* byte_bits = self.byte_bits
+        cdef const unsigned char* text_bits = &self.text_bits[0]
         cdef unsigned char* column_bits = &self.column_bits[0]
         cdef unsigned char* record_bits = &self.record_bits[0]
         cdef Py_ssize_t* longest = &self.longest[0]
@@ -101,11 +107,9 @@ cdef class Scanner:
             start, length, bits = at, 0, 0
             if text[at] == self.quote:
                 start, at = at + 1, self.closing_quote(text, at + 1, size)
-                bits = self.bits_of(text + start, at - start)
+                bits = bits_of(text_bits + start, at - start)
                 length, at = -1, min(at + 1, size - 1)
-            while not byte_bits[text[at]] & CELL_END:
-                bits |= byte_bits[text[at]]
-                at += 1
+            at = cell_end(text_bits, at, &bits)
             length = max(length + at - start, 0)
             if column < n_columns:
                 if length > longest[column]:
@@ -123,13 +127,6 @@ cdef class Scanner:
                 column_bits[column] |= record_bits[column]
         return at + 1
 
-    cdef unsigned char bits_of(self, const unsigned char* cell, Py_ssize_t size) noexcept nogil:
-        cdef unsigned char bits = 0
-        cdef Py_ssize_t at
-        for at in range(size):
-            bits |= self.byte_bits[cell[at]]
-        return bits
-
     cdef Py_ssize_t closing_quote(
         self, const unsigned char* text, Py_ssize_t at, Py_ssize_t size
     ) noexcept nogil:
@@ -143,6 +140,41 @@ cdef class Scanner:
             at += 1
         self.line += text[at] != self.quote  # so that the caller looks at the record
         return at
+
+
+cdef void look_up(
+    const unsigned char* table, const unsigned char* keys, Py_ssize_t size, unsigned char* found
+) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(size):
+        found[at] = table[keys[at]]
+
+
+cdef inline unsigned char bits_of(const unsigned char* text_bits, Py_ssize_t size) noexcept nogil:
+    cdef unsigned char bits = 0
+    cdef Py_ssize_t at
+    for at in range(size):
+        bits |= text_bits[at]
+    return bits
+
+
+cdef inline Py_ssize_t cell_end(
+    const unsigned char* text_bits, Py_ssize_t at, unsigned char* bits
+) noexcept nogil:
+    """The position of the next separator or line break. Adds the bits of the bytes before it.
+
+    It takes eight bytes at a time, since the end of a loop over single bytes is hard to predict.
+    """
+    cdef uint64_t word, ends = 0, seen = 0
+    while not ends:
+        memcpy(&word, text_bits + at, 8)  # little-endian, as simd/scalar.h demands
+        ends = word & CELL_END * 0x0101010101010101ULL
+        seen |= word & (ends - 1) & ~ends  # all that lies below the first end
+        at += 8
+    seen |= seen >> 32
+    seen |= seen >> 16
+    bits[0] |= <unsigned char>(seen | seen >> 8)
+    return at - 8 + (lowest_bit(ends) >> 3)
 
 
 cdef inline unsigned char cell_contents(
