@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args
 
 from pandas.api.types import is_list_like
 
@@ -51,8 +51,8 @@ def _checked(option: str, value: Any) -> Any:
     if kind == Names or option == "missing":
         items = value if is_list_like(value) else [value]
         return tuple(map(text_of, items) if option == "missing" else items)
-    if get_origin(kind) is Literal and value not in get_args(kind):
-        expected = f"one of {listed(get_args(kind)[:-1])}"
+    if None in (choices := get_args(kind)) and value not in choices:  # those of a Literal
+        expected = f"one of {listed(choices[:-1])}"
     elif option in ("header", "skip") and not (isinstance(value, int) and value >= 0):
         expected = "a number of rows" if option == "skip" else "True, False or a number of lines"
     elif option == "groups" and value is True:

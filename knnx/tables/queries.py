@@ -85,8 +85,8 @@ class _Match:
         self.kept = {name: position(name, "keep") for name in keep or ()}
         pairs = list(zip(self.positions, self.columns, strict=True))
         self.categories = {column.name: at for at, column in pairs if column.kind == "category"}
-        self.as_written = {at for at, column in pairs if column.kind != "number"}
-        self.as_written |= {*self.kept.values(), *([] if self.id is None else [self.id])}
+        texts = (at for at, column in pairs if column.kind != "number")
+        self.as_written = {*texts, *self.kept.values(), *([] if self.id is None else [self.id])}
 
     def rows(self, cells: list[Cells]) -> Rows:
         return Rows(

@@ -112,10 +112,8 @@ class Rows:
 
     def take(self: SomeRows, rows: np.ndarray) -> SomeRows:
         """Some of the rows, by number or by a mask."""
-        taken: dict[str, Any] = {}
-        for name in ("values", "places", "ids", "groups", "labels"):
-            if (by_row := getattr(self, name, None)) is not None:
-                taken[name] = getattr(by_row, "iloc", by_row)[rows]
+        by_row = {it: vars(self).get(it) for it in ("values", "places", "ids", "groups", "labels")}
+        taken = {key: getattr(it, "iloc", it)[rows] for key, it in by_row.items() if it is not None}
         for name in ("cells", "kept"):
             taken[name] = {key: column[rows] for key, column in getattr(self, name).items()}
         return replace(self, **taken)

@@ -426,6 +426,10 @@ def test_a_separator_of_several_bytes(load):
     assert_clean(*load(CLEAN.replace(",", "§"), sep="§"))
 
 
+def test_a_frame_with_a_column_named_read_is_no_stream():
+    assert_clean(*knnx.load_table(FRAME.rename(columns={"a": "read"})), names=("read", "b"))
+
+
 def test_a_model_is_no_table(tmp_path):
     knnx.Model().fit(FRAME).save(tmp_path / "m.knnx")
     with pytest.raises(TableError, match="is a saved knnx model"):

@@ -115,9 +115,8 @@ def _note_odd_classes(cells: Cells, source: Source) -> None:
 
 
 def _as_integer(text: str) -> int | None:
-    if WHOLE.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
-        return int(number) if abs(int(number)) < 2**63 else None
-    return None
+    is_whole = WHOLE.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number)
+    return int(number) if is_whole and abs(int(number)) < 2**63 else None
 
 
 def spelled_like(cells: Cells, training_labels: pd.Series, source: Source) -> np.ndarray:

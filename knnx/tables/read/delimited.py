@@ -36,18 +36,18 @@ DECORATION = re.compile(r"(?=.*(?:---|===))[-=+|:,;\s]*|(?:```\w*|\x1a)\n")
 COMMENT = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")  # or a database shell's last line
 BOM = "\ufeff"  # Joined files have one at each join.
 HEAD_BYTES = 1 << 16
-MIN_HEAD_LINES = 20  # however long they are
+MORE_HEAD_LINES = 20  # however long they are
 PIECE_BYTES = 1 << 21  # hides the cost of a call to pandas; larger buffers take fresh pages
 PIECES_AT_A_TIME = 16
 WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
 # From 3.1, pandas always rounds as float() does, and warns if it is asked to.
-EXACT = {} if pd.__version__.split(".")[:2] >= ["3", "1"] else {"float_precision": "round_trip"}
+EXACT: Any = {} if pd.__version__.split(".") >= ["3", "1"] else {"float_precision": "round_trip"}
 
 
 def open_delimited(stream: TextIO, source: Source) -> Source:
+    options, source.unit = source.options, "line"
     lines = stream.readlines(HEAD_BYTES)
-    n_lines = MIN_HEAD_LINES + (source.options.header or 0) + (source.options.skip or 0)
-    lines += islice(stream, max(n_lines - len(lines), 0))
+    lines += islice(stream, MORE_HEAD_LINES + (options.header or 0) + (options.skip or 0))
     lines = [line.replace(BOM, "") for line in lines]
     head = "".join(lines)
     _require_text(head, source, 1)
@@ -55,7 +55,7 @@ def open_delimited(stream: TextIO, source: Source) -> Source:
         if pattern.match(head):
             raise TableError(f"{source.name} is {form}, which knnx does not read. Save it as CSV.")
     dialect = _find_dialect(lines, source)
-    if source.options.quote is None and "'" in head and dialect.has_single_quotes(lines):
+    if options.quote is None and "'" in head and dialect.has_single_quotes(lines):
         advice = "Read them as quotes with {quote}, or as text with {quote:'none'}."
         raise refusal(f"{source.name} has separators inside single quotes.", advice, quote="'")
     form = f"{SEPARATORS.get(dialect.sep, repr(dialect.sep))}-separated text"

@@ -25,9 +25,8 @@ def library_errors(name: str, form: str) -> Iterator[None]:
 
 
 def open_in_memory(data: Any, source: Source) -> Source:
-    header: list[Any]
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu":
-        header, arrays, index = list(range(data.shape[1])), list(data.T), None
+        header, arrays, index = list[Any](range(data.shape[1])), list(data.T), None
     else:
         frame = data if isinstance(data, pd.DataFrame) else _as_frame(data)
         header, arrays, index = frame.columns.tolist(), arrays_of(frame), frame.index

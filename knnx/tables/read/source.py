@@ -150,6 +150,7 @@ class Source:
     recognise: Callable[[list[str]], bool | None] = lambda cells: None
     name: str = "the table"
     kind: Literal["text", "workbook", "parquet", "frame", "array"] = "text"
+    unit: str = "row"  # or "line"
     head: Sequence[Any] = ()
     # Takes the positions of the columns to keep as written, and yields at least one piece.
     pieces: Callable[[Collection[int]], Iterable[Piece]] = lambda as_written: ()
@@ -191,9 +192,10 @@ class Source:
     def cells_of(self, *pieces: Piece) -> list[Cells]:
         """The columns of one piece, or of several joined."""
         arrays, numbers = zip(*[it for it in pieces if len(it[1])] or pieces[:1], strict=True)
-        places = Places(self.name, "line" if self.kind == "text" else "row", _joined(*numbers))
-        columns = zip([*self.names, *self.index_names], map(_joined, *arrays), strict=True)
-        return [Cells(name, array, places) for name, array in columns]
+        places = Places(self.name, self.unit, np.concatenate(numbers))
+        columns = arrays[0] if len(arrays) == 1 else map(_joined, zip(*arrays, strict=True))
+        names = [*self.names, *self.index_names]
+        return [Cells(name, array, places) for name, array in zip(names, columns, strict=True)]
 
     def labels_of(self, array: Any, places: Places, name: Any) -> pd.Series:
         """A Series with the DataFrame's own index, if there is one."""
@@ -205,8 +207,8 @@ class Source:
     @cached_property
     def proofs(self) -> dict[str, set[int]]:
         """For numbers and for dates, what the first rows prove: 1 for European, -1 for US."""
-        written = (cells for cells in self.head if not self.has_types or cells.dtype.kind in "OU")
-        cells = {cell for cells in written for cell in cells[:HEAD_ROWS] if isinstance(cell, str)}
+        texts = (it[:HEAD_ROWS] for it in self.head if not self.has_types or it.dtype.kind in "OU")
+        cells = {it for column in texts for it in np.asarray(column, object) if isinstance(it, str)}
         shapes = {cell.strip().translate(NONZERO_DIGITS_AS_ONE) for cell in cells}  # few to read
         return {
             "number": {read_number(shape).proof for shape in shapes} - {0},
@@ -226,15 +228,13 @@ class Source:
         self.notes.append(Note(kind, parts, column, values.get("count", 0)))
 
     def error(self, line: int, fact: str, advice: str, **values: Any) -> TableError:
-        place = Place(int(line), unit="line" if self.kind == "text" else "row")
+        place = Place(int(line), unit=self.unit)
         return TableError(f"{self.name}, ", place, *advised(f": {fact}", advice, **values))
 
 
-def _joined(first: Any, *others: Any) -> Any:
-    if not others:
-        return first
-    if all(isinstance(part, pd.Categorical) for part in (first, *others)):
-        return pd.api.types.union_categoricals([first, *others], ignore_order=True)
-    if all(isinstance(part, np.ndarray) for part in (first, *others)):
-        return np.concatenate([first, *others])
-    return array_of(pd.concat(map(pd.Series, (first, *others))))
+def _joined(parts: Any) -> Any:
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    if all(isinstance(part, pd.Categorical) for part in parts):
+        return pd.api.types.union_categoricals(parts, ignore_order=True)
+    return array_of(pd.concat(map(pd.Series, parts)))

@@ -34,8 +34,7 @@ SAMPLE_ROWS = 2000
 def hint_of(name: Name) -> str | None:
     """What a name suggests: "id" for PatientID, "counter" for Invoice No, nothing for acid."""
     words = re.findall(r"[^\W_]+|^#$", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", str(name)).lower())
-    match = NAME_HINTS.fullmatch(" ".join(words))
-    return match.lastgroup if match else None
+    return match.lastgroup if (match := NAME_HINTS.fullmatch(" ".join(words))) else None
 
 
 def holds_ids(cells: Cells) -> bool:
@@ -126,7 +125,7 @@ def disguised_labels(values: np.ndarray, targets: np.ndarray) -> list[int]:
     row_of_class = np.zeros(targets.max() + 1, np.intp)
     row_of_class[their_targets] = np.arange(len(some))
     peers = some[row_of_class[their_targets]]
-    suspects = np.flatnonzero(~((some < peers) | (some > peers)).any(axis=0)).tolist()
+    (suspects,) = (~((some < peers) | (some > peers)).any(axis=0)).nonzero()
     return [at for at in suspects if _maps_one_to_one(values[:, at], targets, len(row_of_class))]
 
 

@@ -117,9 +117,9 @@ class Roles:
             return None
         if at not in self.categorical:
             is_screened = at not in self.asked_for and self.source.kind != "array"
-            holds_ids = features.holds_ids(cells)
+            holds_ids = bool(hint := hint_of(cells.name)) and features.holds_ids(cells)
             reason = is_screened and holds_ids and features.identifier(cells)
-            holds_codes = holds_ids or hint_of(cells.name) == "code"
+            holds_codes = holds_ids or hint == "code"
             if not reason and (quantity := as_quantity(cells, self.source, holds_codes)):
                 return quantity
             if reason := reason or (is_screened and features.free_text(cells)):
