@@ -1,7 +1,8 @@
 """Search of dense rows through a tree: bound cheaply, verify exactly. See docs/architecture.md.
 
 setup.py compiles this source once for each instruction set. The parts are included, not imported,
-so that the compiler can inline across them. Each uses only parts that come before it.
+so that the compiler can inline across them. Each uses only parts that come before it, except that
+api/searcher calls `search_segments` and, through it, `search_batch`.
 
 A row's *number* is its place in the caller's table, its *position* is its place in tree order, and
 its *slot* is its place in storage, where leaves are padded to whole vectors.

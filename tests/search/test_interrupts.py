@@ -80,6 +80,11 @@ def test_a_long_query(rows, metric, path):
     assert_same_bits(index.nearest(rows[:2], 3)[1], before)
 
 
+def test_many_zero_queries_that_count_every_row(rows):
+    index = StaticIndex(rows.reshape(-1, 2)[:100_000], resolve_metric("cosine"))
+    assert_kernel_is_interrupted(batches, lambda: index.count_within(np.zeros((9000, 2)), 1.0, 1))
+
+
 def test_a_long_query_of_sparse_rows(rows):
     matrix = pytest.importorskip("scipy.sparse").csr_array(rows * (rows > 0.7))
     index = StaticIndex(matrix, resolve_metric("cosine"))

@@ -10,8 +10,8 @@ import numpy as np
 from knnx.core.dispatch import kernels
 from knnx.search.backends.tree_building import (
     LAST_CACHE_BYTES,
+    MAX_BIN_LEVELS,
     MAX_TASK_CELLS,
-    MAX_TOP_LEVELS,
     MIN_TASK_CELLS,
     move_to_bins,
 )
@@ -25,7 +25,7 @@ QUERIES_PER_BIN = 256
 
 
 def reordering_pays(queries: Any, tree_bytes: int) -> bool:
-    """It takes about a twentieth of the quickest searches, and needs the rows read in place."""
+    """Reordering adds about 5% to the fastest search, and must read the queries without a copy."""
     return (
         tree_bytes >= LAST_CACHE_BYTES
         and isinstance(queries, np.ndarray)
@@ -41,9 +41,10 @@ def nearby_together(queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
     """The queries' numbers as int32, by the bin that the first splits of a tree would give each."""
     core, n_queries = kernels(), len(queries)
     order = np.arange(n_queries, dtype=np.int32)
-    partition = core.Partition(queries, core.Measure("square"), 0, order, n_queries, None)
-    n_levels = min((n_queries // QUERIES_PER_BIN).bit_length(), MAX_TOP_LEVELS)
+    n_bands = 0  # Nothing is surveyed.
+    partition = core.Partition(queries, core.Measure("square"), n_bands, order, n_queries, None)
+    n_levels = min((n_queries // QUERIES_PER_BIN).bit_length(), MAX_BIN_LEVELS)
     n_threads = min(thread_count(n_jobs), queries.size // MIN_TASK_CELLS + 1)
-    n_bands = max(n_threads, queries.size // MAX_TASK_CELLS)
-    move_to_bins(partition, n_levels, n_bands, n_threads)
+    n_chunks = max(n_threads, queries.size // MAX_TASK_CELLS)
+    move_to_bins(partition, n_levels, n_chunks, n_threads)
     return order

@@ -19,7 +19,7 @@ MAX_TASK_CELLS = 1 << 22  # Some tens of milliseconds, so that Ctrl-C gets throu
 MIN_BANDS = 16  # The grid tells a wild value from a wide range by comparing bands of rows.
 LAST_CACHE_BYTES = 20 << 20  # A table this large is mostly read from main memory.
 ROWS_PER_BIN = 1 << 14
-MIN_TOP_LEVELS, MAX_TOP_LEVELS = 4, 7
+MIN_BIN_LEVELS, MAX_BIN_LEVELS = 4, 7
 TASKS_PER_THREAD = 4  # Splits are uneven; spare tasks even the threads out.
 
 
@@ -55,7 +55,7 @@ def _survey_and_divide(partition: "Partition", n_rows: int, n_tasks: int, n_thre
         partition.survey(0, partition.n_bands)
         partition.divide(0, n_rows, 0, n_rows)
         return
-    # Splitting copes with any value, so the survey can share its threads.
+    # Splitting tolerates NaN and infinity, so the survey that refuses them can run meanwhile.
     runs = _top_runs(partition, n_rows, n_tasks, n_threads)
     runs.sort(key=lambda run: run[0] - run[1])  # the longest first
     step, grain = -(-partition.n_bands // n_tasks), n_rows * 3 // (2 * n_tasks)
@@ -65,22 +65,22 @@ def _survey_and_divide(partition: "Partition", n_rows: int, n_tasks: int, n_thre
 
 
 def _top_runs(
-    partition: "Partition", n_rows: int, n_bands: int, n_threads: int
+    partition: "Partition", n_rows: int, n_chunks: int, n_threads: int
 ) -> list[tuple[int, int, int]]:
     """Make the first splits of a large table. Returns each run's start, stop and depth."""
-    n_levels = min((n_rows // ROWS_PER_BIN).bit_length(), MAX_TOP_LEVELS)
+    n_levels = min((n_rows // ROWS_PER_BIN).bit_length(), MAX_BIN_LEVELS)
     # One split at a time is less work, while it keeps the threads busy and the rows stay cached.
-    if n_levels < MIN_TOP_LEVELS or (n_threads <= 2 and partition.nbytes < LAST_CACHE_BYTES):
+    if n_levels < MIN_BIN_LEVELS or (n_threads <= 2 and partition.table_bytes < LAST_CACHE_BYTES):
         return [(0, n_rows, 0)]
-    return move_to_bins(partition, n_levels, n_bands, n_threads)
+    return move_to_bins(partition, n_levels, n_chunks, n_threads)
 
 
 def move_to_bins(
-    partition: "Partition", n_levels: int, n_bands: int, n_threads: int
+    partition: "Partition", n_levels: int, n_chunks: int, n_threads: int
 ) -> list[tuple[int, int, int]]:
     """Make `n_levels` of splits in one pass. Returns each bin's start, stop and depth."""
-    bins = kernels().Bins(partition, n_levels, n_bands)
-    for_each_range(lambda band, _: bins.count(band), n_bands, 1, n_threads)
+    bins = kernels().Bins(partition, n_levels, n_chunks)
+    for_each_range(lambda chunk, _: bins.count(chunk), n_chunks, 1, n_threads)
     runs = bins.runs()
-    for_each_range(lambda band, _: bins.move(band), n_bands, 1, n_threads)
+    for_each_range(lambda chunk, _: bins.move(chunk), n_chunks, 1, n_threads)
     return runs

@@ -44,7 +44,7 @@ cdef class Partition:
         self.bands = empty((n_bands, 2, self.matrix.n_columns))
 
     @property
-    def nbytes(self):
+    def table_bytes(self):
         return self.array.nbytes
 
     def survey(self, Py_ssize_t first, Py_ssize_t last):

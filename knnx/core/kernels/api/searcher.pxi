@@ -41,7 +41,7 @@ cdef class Searcher:
 
     def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
         """The collector's share. A subclass adds its own."""
-        cdef Py_ssize_t n_places = k + 1 if k <= MAX_ORDERED else 2 * k + POOL_HEADROOM
+        cdef Py_ssize_t n_places = k + 1 if k <= MAX_ORDERED else pool_capacity(k)
         return n_queries * n_places * sizeof(Neighbor)
 
     def nearest(

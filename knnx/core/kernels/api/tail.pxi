@@ -4,8 +4,7 @@
 # Rows that are being written are in no mask yet, so a search may run meanwhile.
 #
 # Uses: base/numbers, base/addresses, base/checkpoint, metric/terms, metric/formula, metric/keys,
-# metric/sums, collect/first_limit, collect/collector, scan/exact/columns, tree/zero_rows,
-# api/searcher
+# metric/sums, collect/first_limit, collect/collector, tree/zero_rows, api/searcher
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t

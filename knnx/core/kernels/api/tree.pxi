@@ -15,7 +15,8 @@ from knnx.core.simd cimport LANES, WORD_LANES
 from numpy import empty, zeros
 
 cdef enum:
-    MIN_BYTES_FOR_LENGTH = 512  # A shorter unit row is measured again, which saves 8 bytes.
+    # Unit rows of this many bytes store their lengths. Shorter ones recompute them, to save memory.
+    MIN_BYTES_FOR_LENGTH = 512
 
 
 @cython.final
@@ -29,7 +30,7 @@ cdef class Tree(Searcher):
     # Only until `link`
     cdef Partition partition
     cdef double[:, ::1] node_extents
-    cdef Memory scratch
+    cdef Memory build_memory
     cdef RowCounts* node_counts
 
     def __init__(self, Partition partition, path, bint may_adopt):
@@ -65,8 +66,8 @@ cdef class Tree(Searcher):
         cdef Storage* tree = &self.storage
         cdef Shape* shape = &tree.shape
         cdef const int32_t[:, ::1] runs = self.partition.all_runs()
-        self.scratch = Memory()
-        cdef Node* nodes = <Node*>self.scratch.take(len(runs) * sizeof(Node))
+        self.build_memory = Memory()
+        cdef Node* nodes = <Node*>self.build_memory.take(len(runs) * sizeof(Node))
         shape.nodes, shape.leaves = nodes, <Leaf*>self.memory.take(len(runs) * sizeof(Leaf))
         shape_tree(shape, <const Run*>&runs[0, 0], WORD_LANES if tree.coded else LANES)
         shape.nodes = <Node*>self.memory.take(shape.n_nodes * sizeof(Node))
@@ -83,11 +84,12 @@ cdef class Tree(Searcher):
                 tree.rows.lengths = <double*>self.memory.take(shape.n_rows * sizeof(double))
         if not tree.coded and (by_rows or can_filter_columns(tree)):
             fit_float_scales(tree, &self.partition.matrix, self.memory)
-        # Allocators keep one freed block for the next fit, but return several to the system.
+        # One block for all the arrays: malloc reuses one large freed block in the next fit, but
+        # gives several smaller ones back to the system.
         cdef char* block = <char*>self.memory.take(lay_out_storage(tree, by_rows, NULL))
         lay_out_storage(tree, by_rows, block)
         self.node_extents = empty((shape.n_nodes, 2 * tree.n_columns))
-        self.node_counts = <RowCounts*>self.scratch.take(shape.n_nodes * sizeof(RowCounts))
+        self.node_counts = <RowCounts*>self.build_memory.take(shape.n_nodes * sizeof(RowCounts))
 
     @property
     def n_nodes(self):
@@ -127,7 +129,8 @@ cdef class Tree(Searcher):
             link_node(tree, node, &self.node_extents[0, 0], self.node_counts)
         if tree.coded:
             self.box_dense_regions(mark_dense_regions(&tree.shape, self.node_counts))
-        self.partition = self.node_extents = self.scratch = None
+        self.partition = self.node_extents = self.build_memory = None
+        self.node_counts = NULL
 
     cdef box_dense_regions(self, Py_ssize_t n_marked):
         cdef Storage* tree = &self.storage

@@ -195,7 +195,7 @@ cdef void read_columns(
     cdef double buffer[LANES * MAX_STRIP]
     cdef Py_ssize_t vector, lane, first, width, number
     for vector in range(ceil_divide(count, LANES)):
-        if is_read_in_place(matrix):  # Short rows would spend most of their time on the rest.
+        if is_read_in_place(matrix):  # For short rows, the strips' overhead would dominate.
             for lane in range(LANES):
                 number = numbers[min(vector * LANES + lane, count - 1)]
                 strips[lane] = <const double*>row_address(matrix, number)

@@ -3,7 +3,10 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from knnx.core.simd cimport lowest_bit
+from knnx.core.simd cimport LANES, at_most, load, lowest_bit, splat
+
+cdef enum:
+    MASK_BITS = 64  # Filters take this many queries at a time: one bit each in a mask.
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
@@ -22,7 +25,10 @@ cdef inline uint64_t first_bits(Py_ssize_t count) noexcept nogil:
 cdef inline uint64_t take_lowest_bits(
     uint64_t bits, Py_ssize_t count, Py_ssize_t* places
 ) noexcept nogil:
-    """List the lowest bits' places, and return the other bits. If few are left, one repeats."""
+    """Write the places of the `count` lowest set bits, and return the remaining bits.
+
+    If there are too few, the first place fills the rest of the list.
+    """
     cdef uint64_t given = bits
     cdef Py_ssize_t at
     for at in range(count):
@@ -53,3 +59,14 @@ cdef bint all_finite(const double* values, Py_ssize_t count) noexcept nogil:
     for at in range(count):
         faults |= values[at] - values[at] != 0
     return faults == 0
+
+
+cdef inline uint64_t values_within(
+    const double* values, Py_ssize_t size, double limit
+) noexcept nogil:
+    """A bit for each of up to 64 values that is at most `limit`. It reads whole vectors."""
+    cdef uint64_t rows = 0
+    cdef Py_ssize_t vector
+    for vector in range(ceil_divide(size, LANES)):
+        rows |= at_most(load(values + vector * LANES), splat(limit)) << vector * LANES
+    return rows

@@ -16,7 +16,7 @@ cdef inline int32_t top_half(int64_t ordinal) noexcept nogil:
 cdef int64_t bound_kth_ordinal(
     const int32_t* halves, Py_ssize_t count, Py_ssize_t k
 ) noexcept nogil:
-    """At least the k-th lowest of k ordinals or more, given their top halves."""
+    """An upper bound on the k-th lowest ordinal, from the top 32 bits of each. Needs count >= k."""
     cdef int32_t low = INT32_MAX, high = INT32_MIN, middle, n_within
     cdef Py_ssize_t n_within_high = count, at
     for at in range(count):

@@ -12,7 +12,7 @@ cdef enum:
 
 cdef struct Buckets:
     # Equal shares of the range of some keys.
-    double lowest, highest
+    double lowest
     double scale  # buckets in one unit of key; 0 if the range cannot be divided
 
 
@@ -25,21 +25,12 @@ cdef inline Buckets buckets_for(
         first.ordinal = min(first.ordinal, items[at].ordinal)
         last.ordinal = max(last.ordinal, items[at].ordinal)
     cdef double scale = (n_buckets - 0.5) / (key_in(last) - key_in(first))
-    return Buckets(key_in(first), key_in(last), scale if 0 < scale < INFINITY else 0)
+    return Buckets(key_in(first), scale if 0 < scale < INFINITY else 0)
 
 
 cdef inline Py_ssize_t bucket_of(Buckets buckets, Neighbor item) noexcept nogil:
     """Rounding is monotone, so a lower key never gets a later bucket."""
     return <Py_ssize_t>((key_in(item) - buckets.lowest) * buckets.scale)
-
-
-cdef inline void fill_histogram(
-    const Neighbor* items, Py_ssize_t count, Buckets buckets, int32_t* sizes, Py_ssize_t n_buckets
-) noexcept nogil:
-    cdef Py_ssize_t at
-    memset(sizes, 0, n_buckets * sizeof(int32_t))
-    for at in range(count):
-        sizes[bucket_of(buckets, items[at])] += 1
 
 
 cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered) noexcept nogil:
@@ -55,7 +46,9 @@ cdef void bucket_sort(const Neighbor* items, Py_ssize_t count, Neighbor* ordered
         memcpy(ordered, items, count * sizeof(Neighbor))
         quicksort(ordered, count)
         return
-    fill_histogram(items, count, buckets, starts, n_buckets)
+    memset(starts, 0, n_buckets * sizeof(int32_t))
+    for at in range(count):
+        starts[bucket_of(buckets, items[at])] += 1
     for bucket in range(n_buckets):
         fullest = max(fullest, starts[bucket])
         total += starts[bucket]

@@ -4,8 +4,8 @@
 # once for the fused type `Collector`, and compiled for each, so the choice costs nothing.
 # It must take each block of rows through `allowed_rows` before it draws any limit from the block.
 #
-# Uses: base/numbers, collect/neighbors, collect/rank_sort, collect/ordered, collect/pool,
-# collect/radius
+# Uses: base/numbers, base/checkpoint, collect/neighbors, collect/rank_sort, collect/ordered,
+# collect/pool, collect/radius
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
@@ -110,7 +110,7 @@ cdef inline int offer_copies(
     Collector* collector, int32_t query, double key, const int32_t* rows, Py_ssize_t count
 ) except -1 nogil:
     """Offer the allowed ones among rows that have one key, and rising row numbers."""
-    cdef Py_ssize_t at
+    cdef Py_ssize_t at = 0
     if Collector is CountCollector:
         if collector.batch.allowed == NULL:
             collector.counts[query] += count if key <= key_limit(collector, query) else 0
@@ -118,7 +118,7 @@ cdef inline int offer_copies(
     for at in range(count):
         if is_allowed(collector, rows[at]) and not offer(collector, query, key, rows[at]):
             break
-    return 0
+    return add_work(&collector.batch.checkpoint, at)
 
 
 cdef inline void tighten_limit(Collector* collector, int32_t query) noexcept nogil:

@@ -44,7 +44,10 @@ cdef inline bint merging_pays(const OrderedCollector* ordered, Py_ssize_t count)
 cdef void merge_in_order(
     OrderedCollector* ordered, Neighbor* newcomers, Py_ssize_t count
 ) noexcept nogil:
-    """For newcomers of one query, in an array that has room for k more."""
+    """Merge one query's newcomers, which are all within its limit, into its list.
+
+    Their array must have room for k more.
+    """
     cdef Py_ssize_t k = ordered.k, query = newcomers[0].query, at
     cdef Neighbor* best = ordered.lists + query * k
     cdef Neighbor merged[MAX_RANKED]

@@ -21,30 +21,30 @@ ctypedef struct PoolCollector:
     int32_t* halves  # and to find its k-th key
 
 
-cdef inline Py_ssize_t full_size(const PoolCollector* pool) noexcept nogil:
-    return max(2 * pool.k, MIN_FULL_POOL)
+cdef inline Py_ssize_t full_size(Py_ssize_t k) noexcept nogil:
+    return max(2 * k, MIN_FULL_POOL)
 
 
-cdef inline Py_ssize_t pool_capacity(const PoolCollector* pool) noexcept nogil:
-    return full_size(pool) + POOL_HEADROOM
+cdef inline Py_ssize_t pool_capacity(Py_ssize_t k) noexcept nogil:
+    return full_size(k) + POOL_HEADROOM
 
 
 cdef inline Neighbor* pool_of(const PoolCollector* pool, Py_ssize_t query) noexcept nogil:
-    return pool.pools + query * pool_capacity(pool)
+    return pool.pools + query * pool_capacity(pool.k)
 
 
 cdef inline void lay_out_pools(PoolCollector* pool, char** cursor) noexcept nogil:
-    cdef Py_ssize_t pool_bytes = pool_capacity(pool) * sizeof(Neighbor)
+    cdef Py_ssize_t pool_bytes = pool_capacity(pool.k) * sizeof(Neighbor)
     pool.pools = <Neighbor*>carve(cursor, pool.batch.n_queries * pool_bytes)
     pool.sizes = <Py_ssize_t*>carve(cursor, pool.batch.n_queries * sizeof(Py_ssize_t))
     pool.sorted = <Neighbor*>carve(cursor, pool_bytes)
-    pool.halves = <int32_t*>carve(cursor, pool_capacity(pool) * sizeof(int32_t))
+    pool.halves = <int32_t*>carve(cursor, pool_capacity(pool.k) * sizeof(int32_t))
 
 
 cdef inline void add_to_pool(PoolCollector* pool, int32_t query, Py_ssize_t count) noexcept nogil:
     """Take in the `count` neighbours that were written after the pool's last."""
     pool.sizes[query] += count
-    if pool.sizes[query] >= full_size(pool):
+    if pool.sizes[query] >= full_size(pool.k):
         trim_pool(pool, query)
     elif pool.sizes[query] - count < pool.k <= pool.sizes[query]:
         cut_off_at_last(pool, query)

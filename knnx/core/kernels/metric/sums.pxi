@@ -8,13 +8,15 @@ from knnx.core.simd cimport *
 
 cdef extern from *:
     """
-    enum { MAX_VERIFIED = 2 * LANES };  /* rows; a second vector adds while the first waits */
+    enum { MAX_VERIFIED = 2 * LANES };  /* rows: two vectors, to hide an addition's latency */
     """
     enum:
         MAX_VERIFIED
 
 cdef enum:
-    TILE = 4  # vectors summed at once: enough independent additions to hide their latency
+    # Vectors summed at once: enough independent additions to hide their latency. CODE_BLOCK,
+    # FLOAT_BLOCK and `filter_block` rely on this number.
+    TILE = 4
 
 
 cdef inline void sum_tile(
@@ -76,9 +78,9 @@ cdef void sum_rows(
             read_strips(matrix, rows + at, first, width, buffer + at * MAX_STRIP, strips + at)
         # A constant count of vectors lets the compiler keep the sums in registers.
         if n_vectors == 1:
-            add_strips(term, totals, 1, query + first, strips, width, weights)
+            extend_exact_sums(term, totals, 1, query + first, strips, width, weights)
         else:
-            add_strips(term, totals, 2, query + first, strips, width, weights)
+            extend_exact_sums(term, totals, 2, query + first, strips, width, weights)
         first += width
         if weights != NULL:
             weights += width
@@ -86,7 +88,7 @@ cdef void sum_rows(
         store(sums + vector * LANES, totals[vector])
 
 
-cdef inline void add_strips(
+cdef inline void extend_exact_sums(
     Term* term, Doubles* totals, Py_ssize_t n_vectors, const double* query, const double** strips,
     Py_ssize_t width, const double* weights,
 ) noexcept nogil:

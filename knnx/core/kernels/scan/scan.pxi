@@ -68,5 +68,3 @@ cdef inline void tighten_box_limit(
         tighten_exact_limit(collector, scan, query)
     elif scan.uses_upper_bounds:
         prune_candidates_early(term, scan, query, n_nearest(collector))
-    else:
-        tighten_exact_limit(collector, &scan.exact, query)

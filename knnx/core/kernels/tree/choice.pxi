@@ -135,7 +135,7 @@ cdef Probe probe_window(
     quickselect(ranking, WINDOW // 2, 5)
     cdef double near = pow(key_in(ranking[5]), power)
     return Probe(
-        2 * pow(rounding_error(tree, row), power) / (near * tree.codes.grid.steps),
+        2 * pow(rounding_error(tree, row), power) / (near * tree.codes.grid.steps_per_unit),
         near / pow(key_in(ranking[WINDOW // 2]), power),
     )
 

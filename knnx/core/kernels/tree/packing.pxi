@@ -88,6 +88,7 @@ cdef inline void pack_leaf(
     if tree.columns != NULL:
         pack_column_leaf(tree, source, leaf, extent)
         return
+    # The further rows of a leaf of equal rows; other leaves have none.
     copy_rows(tree, source, leaf.start + leaf.size, leaf.size * (leaf.copies - 1))
     if not tree.coded:
         copy_rows(tree, source, leaf.start, leaf.size)

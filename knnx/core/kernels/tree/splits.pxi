@@ -14,7 +14,7 @@ from knnx.core.simd cimport WORD_LANES, prefetch
 
 cdef enum:
     MIN_LEAF = 8  # rows, when a short run is split; a long one may shed a single outlier
-    LEAF_SIZE = 64  # rows at most; measured against 32 and 128
+    LEAF_SIZE = 64  # rows at most, unless they are long; measured against 32 and 128
     VERY_LONG_ROW = 64  # From here on boxes rule out little.
     MIN_SAMPLE = 12
     MAX_SAMPLE = 64
@@ -25,7 +25,8 @@ cdef enum:
     MAX_BISECTIONS = 12
     CACHED_RUN = 1024  # The rows of a shorter run need no prefetching.
     # Values spread over many magnitudes defeat the mean; from this depth on it is kept between
-    # the quartiles. Very long rows gain nothing from a deep tree, so there it starts at a third.
+    # the quartiles. Very long rows gain nothing from a deep tree, so for them this starts at a
+    # third of that depth.
     SKEWED_DEPTH = 40
     # From this depth on runs are halved as they stand, which bounds the recursion. One-hot columns
     # come off one split at a time, so each column allows one more, up to a limit.
@@ -157,7 +158,10 @@ cdef double within_quartiles(
 cdef double whole_block_value(
     const Matrix* matrix, const int32_t* order, Py_ssize_t count, Split split
 ) noexcept nogil:
-    """A value near the split's with whole blocks at or below it, unless ties are in the way."""
+    """Move the split's value so that a multiple of LEAF_BLOCK rows lie at or below it.
+
+    If ties prevent that, the value stays.
+    """
     cdef double values[SHORT_RUN]
     cdef double low = split.value, high = split.value, middle
     cdef Py_ssize_t n_low = 0, n_first, wanted, at, _

@@ -1,6 +1,7 @@
 # What a fitted tree holds. Its leaves are stored for one of three paths:
 #
-#     exact    Float64, column by column, from which rows get their exact sums.
+#     exact    Float64, column by column, from which rows get their exact sums. Where several
+#              queries visit a leaf, a float32 test comes first.
 #     coded    Byte codes rule rows out, and the rest are verified from rows in their own type.
 #     float32  Only those rows. Float32 arithmetic stands in for the codes.
 #
@@ -27,7 +28,7 @@ cdef struct Storage:
     bint adopted
     double* float_origins  # The float32 filter reads a cell as (value - origin) * scale.
     double* float_scales
-    double float_steps  # the filter's units in one unit of distance
+    double float_factor  # turns a distance into the filter's units
 
     bint coded, has_coarse
     Codes codes, coarse

@@ -40,7 +40,8 @@ cdef inline void count_box_tests(
 
 
 cdef inline Py_ssize_t level_bytes(Py_ssize_t n_queries) noexcept nogil:
-    """One node's scratch. Each query has its bounds, and a place in two lists."""
+    """One node's scratch for each query: its bounds, an entry in `visitors`, and one in `nearest`
+    or, later, `unfinished`."""
     return round_up(n_queries * (FANOUT * sizeof(double) + 2 * sizeof(int32_t)), CACHE_LINE)
 
 
@@ -208,8 +209,4 @@ cdef inline Py_ssize_t nearest_among(const double* bounds, uint64_t children) no
 
 
 cdef inline uint64_t children_within(const double* bounds, double limit) noexcept nogil:
-    cdef uint64_t children = 0
-    cdef Py_ssize_t vector
-    for vector in range(FANOUT // LANES):
-        children |= at_most(load(bounds + vector * LANES), splat(limit)) << vector * LANES
-    return children
+    return values_within(bounds, FANOUT, limit)

@@ -2,7 +2,7 @@
 #
 # Such training rows stay out of the tree, and such queries stay out of the walk.
 #
-# Uses: collect/collector, tree/storage
+# Uses: base/checkpoint, collect/collector, tree/storage
 
 from libc.stdint cimport int32_t
 
@@ -18,11 +18,11 @@ cdef inline bint is_zero_row(const double* cells, Py_ssize_t n_columns) noexcept
 cdef int answer_zero_query(
     Collector* collector, const Storage* tree, int32_t query
 ) except -1 nogil:
-    cdef int32_t row
+    cdef int32_t row = 0
     for row in range(tree.shape.n_rows + tree.n_zero_rows):
         if is_allowed(collector, row) and not offer(collector, query, 1, row):
             break
-    return 0
+    return add_work(&collector.batch.checkpoint, row)
 
 
 cdef inline int offer_zero_rows(

@@ -17,7 +17,7 @@ cdef inline void follow_exact_limit(Term* term, CodedScan* scan, Py_ssize_t quer
     else:
         limit = (max(limit, 0) + UNDERFLOW) * (1 + DOUBLE_SLACK)
         limit = sqrt(limit) if Term is Square else limit
-        shrink_radius(term, scan, query, limit * scan.tree.codes.grid.steps)
+        shrink_radius(term, scan, query, limit * scan.tree.codes.grid.steps_per_unit)
 
 
 cdef inline float float_radius(const CodedQuery* coded) noexcept nogil:

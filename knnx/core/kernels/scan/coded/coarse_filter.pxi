@@ -31,7 +31,7 @@ cdef void encode_coarse_query(CodedScan* scan) noexcept nogil:
 
 cdef inline double coarse_radius(const CodedScan* scan) noexcept nogil:
     """The query's pruning radius in coarse steps, rounded up."""
-    cdef double ratio = scan.tree.coarse.grid.steps / scan.tree.codes.grid.steps
+    cdef double ratio = scan.tree.coarse.grid.steps_per_unit / scan.tree.codes.grid.steps_per_unit
     return scan.queries[0].radius * ratio * (1 + FLOAT_SLACK)
 
 
@@ -39,13 +39,13 @@ cdef bint is_needed_now(CodedScan* scan, const CodedBlock* block) noexcept nogil
     """Whether the block probably holds a neighbour. If it only may, it is deferred instead."""
     cdef const Codes* coarse = &scan.tree.coarse
     cdef CoarseScan* state = &scan.coarse
-    cdef const uint8_t* codes = coarse.blocks + block.slot * coarse.row_bytes
+    cdef const uint8_t* codes = coarse.blocks + block.slot * coarse.slot_bytes
     cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), vector, lane
     cdef Words sums[TILE]
     if n_vectors == TILE:  # A constant count lets the compiler keep the sums in registers.
-        sum_coarse_codes(codes, TILE, coarse.row_bytes // 4, state.codes, sums)
+        sum_coarse_codes(codes, TILE, coarse.slot_bytes // 4, state.codes, sums)
     else:
-        sum_coarse_codes(codes, n_vectors, coarse.row_bytes // 4, state.codes, sums)
+        sum_coarse_codes(codes, n_vectors, coarse.slot_bytes // 4, state.codes, sums)
     state.n_tested += 1
     set_radius(<Square*>NULL, &state.query, coarse_radius(scan))
     if not any_row_wanted(

@@ -42,7 +42,7 @@ cdef int fit_coarse_grid(Grid* grid, const Grid* fine, const Matrix* rows, Memor
     cdef double step = best_coarse_step(&samples[0, 0], means, width, fine.top)
 
     grid[0] = fine[0]
-    grid.top, grid.steps = COARSE_TOP, fine.steps / step
+    grid.top, grid.steps_per_unit = COARSE_TOP, fine.steps_per_unit / step
     grid.stage_width, grid.n_stages = width, 1
     grid.origins = <double*>memory.take(width * (3 * sizeof(double) + 1))
     memset(grid.origins, 0, width * (3 * sizeof(double) + 1))
@@ -86,12 +86,12 @@ cdef void encode_coarse_block(
     """Encode as bytes into `scratch`, then put every second word in the upper half of the bytes."""
     cdef Py_ssize_t padded = round_up(count, WORD_LANES), pair, row
     cdef Codes unfolded = Codes(
-        coarse.grid, scratch, 2 * coarse.row_bytes, 0, coarse.errors + slot, coarse.offsets + slot
+        coarse.grid, scratch, 2 * coarse.slot_bytes, 0, coarse.errors + slot, coarse.offsets + slot
     )
     cdef const uint32_t* words = <uint32_t*>scratch
-    cdef uint32_t* target = <uint32_t*>(coarse.blocks + slot * coarse.row_bytes)
+    cdef uint32_t* target = <uint32_t*>(coarse.blocks + slot * coarse.slot_bytes)
     encode_block(<Square*>NULL, &unfolded, values, count, 0)
-    for pair in range(coarse.row_bytes // 4):
+    for pair in range(coarse.slot_bytes // 4):
         for row in range(padded):
             target[row] = words[row] | words[padded + row] << 4
         words += 2 * padded

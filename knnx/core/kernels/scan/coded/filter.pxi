@@ -12,8 +12,8 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from knnx.core.simd cimport *
 
 cdef enum:
-    MAX_ACTIVE = 64  # queries that go through a block's stages together: one bit each in a mask
-    CHECK_COLUMNS = 13 * GROUP  # A check pays if it spares a query this many columns, on average.
+    # A check pays if it spares a query this many columns, on average.
+    CHECK_COLUMNS = 13 * CODE_GROUP
 
 cdef Words NO_SUMS[TILE]  # zeros
 
@@ -30,37 +30,39 @@ cdef inline uint64_t run_stages(
     cdef const Codes* codes = &scan.tree.codes
     cdef Py_ssize_t columns_per_step = 8 if Term is Absolute else 4, width = codes.grid.width
     cdef Py_ssize_t start = first_stage * codes.grid.stage_width
-    cdef Py_ssize_t stop = min((stage + 1) * codes.grid.stage_width, codes.row_bytes)
+    cdef Py_ssize_t stop = min((stage + 1) * codes.grid.stage_width, codes.slot_bytes)
     cdef Py_ssize_t n_steps = (stop - start) // columns_per_step, n_waiting = count_bits(waiting)
-    cdef const uint8_t* block = codes.blocks + slot * codes.row_bytes
+    cdef const uint8_t* block = codes.blocks + slot * codes.slot_bytes
     cdef const uint8_t* batch_codes = scan.row_codes + start
     cdef const float* offsets = codes.offsets + stage * codes.n_slots + slot
     cdef const float* errors = codes.errors + slot
     cdef const CodedQuery* coded = scan.queries
-    cdef const uint8_t* group_codes[GROUP]
-    cdef const Words* earlier[GROUP]
-    cdef Py_ssize_t places[GROUP]
-    cdef Words sums[GROUP * TILE]
+    cdef const uint8_t* group_codes[CODE_GROUP]
+    cdef const Words* earlier[CODE_GROUP]
+    cdef Py_ssize_t places[CODE_GROUP]
+    cdef Words sums[CODE_GROUP * TILE]
     cdef uint64_t kept = 0
     cdef Py_ssize_t member, vector, _
     block += start * n_vectors * WORD_LANES
-    # Between groups, fetch the same stages of the next block, unless many queries share the wait.
-    cdef const uint8_t* upcoming = block + n_vectors * WORD_LANES * codes.row_bytes
+    # Between groups, fetch the same stages of the next block, unless there are too few groups to
+    # spread that over, or so many that one cache miss hardly matters.
+    cdef const uint8_t* upcoming = block + n_vectors * WORD_LANES * codes.slot_bytes
     cdef Py_ssize_t n_lines = (stop - start) * n_vectors * WORD_LANES // CACHE_LINE
-    n_lines = n_lines * GROUP // n_waiting + 1 if 4 * GROUP <= n_waiting < MAX_ACTIVE else 0
-    if n_lines > 0:
+    cdef Py_ssize_t lines_per_group = 0
+    if 4 * CODE_GROUP <= n_waiting < MASK_BITS:
+        lines_per_group = n_lines * CODE_GROUP // n_waiting + 1
         prefetch_row_terms(codes, stage, slot + n_vectors * WORD_LANES)
     while waiting:
-        for _ in range(n_lines):
+        for _ in range(lines_per_group):
             prefetch(upcoming)
             upcoming += CACHE_LINE
-        waiting = take_lowest_bits(waiting, GROUP, places)
-        for member in range(GROUP):
+        waiting = take_lowest_bits(waiting, CODE_GROUP, places)
+        for member in range(CODE_GROUP):
             group_codes[member] = batch_codes + active[places[member]] * width
             earlier[member] = active_sums + places[member] * TILE if start > 0 else NO_SUMS
         sum_codes(term, block, n_vectors, n_steps, group_codes, earlier, sums)
         offsets, errors = <const float*>in_memory(offsets), <const float*>in_memory(errors)
-        for member in range(GROUP):
+        for member in range(CODE_GROUP):
             for vector in range(n_vectors):
                 active_sums[places[member] * TILE + vector] = sums[member * n_vectors + vector]
             kept |= <uint64_t>any_row_wanted(
@@ -73,7 +75,7 @@ cdef inline uint64_t run_stages(
 cdef inline bint worth_checking(CodedScan* scan, Py_ssize_t stage, double weight) noexcept nogil:
     """Whether checks after this stage have been ruling enough queries out to pay their way."""
     cdef const Codes* codes = &scan.tree.codes
-    cdef Py_ssize_t columns_left = codes.row_bytes - (stage + 1) * codes.grid.stage_width
+    cdef Py_ssize_t columns_left = codes.slot_bytes - (stage + 1) * codes.grid.stage_width
     if columns_left <= 0 or (1 - scan.pass_rates[stage]) * columns_left > CHECK_COLUMNS:
         return True
     scan.pass_rates[stage] -= weight / 200  # so that it gets another try, in some tens of blocks
@@ -84,11 +86,11 @@ cdef uint64_t filter_block(
     Term* term, CodedScan* scan, const CodedBlock* block, const int32_t* active, Py_ssize_t count,
     Words* sums,
 ) noexcept nogil:
-    """A bit for each query that may want some row of the block. These get their code sums."""
+    """Returns a bit for each query that may want a row of the block. Only their sums are whole."""
     cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), slot = block.slot
     cdef Py_ssize_t first_stage = 0, stage
     cdef uint64_t kept = first_bits(count)
-    cdef double weight = max(count, 24) * (0.125 / MAX_ACTIVE)  # of this block in the running rates
+    cdef double weight = max(count, 24) * (0.125 / MASK_BITS)  # of this block in the running rates
     cdef double pass_rate
     for stage in range(scan.tree.codes.grid.n_stages):
         if not worth_checking(scan, stage, weight):
@@ -114,17 +116,17 @@ cdef int scan_coded_block(
     Term* term, Collector* collector, CodedScan* scan, const CodedBlock* block,
     const int32_t* active, Py_ssize_t n_active,
 ) except -1 nogil:
-    cdef Words sums[MAX_ACTIVE * TILE]
+    cdef Words sums[MASK_BITS * TILE]
     cdef uint64_t kept
     cdef Py_ssize_t at
     while n_active > 0:
-        kept = filter_block(term, scan, block, active, min(n_active, MAX_ACTIVE), sums)
+        kept = filter_block(term, scan, block, active, min(n_active, MASK_BITS), sums)
         while kept:
             at = lowest_bit(kept)
             kept &= kept - 1
             add_candidates(term, collector, scan, active[at], block, sums + at * TILE)
-        active += MAX_ACTIVE
-        n_active -= MAX_ACTIVE
+        active += MASK_BITS
+        n_active -= MASK_BITS
     return 0
 
 
@@ -151,7 +153,7 @@ cdef int scan_deferred_blocks(Collector* collector, CodedScan* scan) except -1 n
 
 
 cdef inline void prefetch_block(const Codes* codes, Py_ssize_t slot) noexcept nogil:
-    prefetch_bytes(codes.blocks + slot * codes.row_bytes, CODE_BLOCK * codes.row_bytes)
+    prefetch_bytes(codes.blocks + slot * codes.slot_bytes, CODE_BLOCK * codes.slot_bytes)
     prefetch_row_terms(codes, codes.grid.n_stages - 1, slot)
 
 

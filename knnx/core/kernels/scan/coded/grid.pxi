@@ -51,13 +51,13 @@ cdef struct Grid:
     Py_ssize_t stage_width, n_stages  # A stage is a run of columns, after which a query may stop.
     bint by_products  # Codes are compared by dot product, not by differences.
     double top
-    double steps  # grid steps in one unit of distance
+    double steps_per_unit  # grid steps in one unit of distance
 
 
 cdef struct Codes:
     Grid grid
     uint8_t* blocks  # [block of rows][word or two][row][4 or 8 columns]
-    Py_ssize_t row_bytes, n_slots
+    Py_ssize_t slot_bytes, n_slots
     float* errors  # for each slot, at least the distance from the row to its code
     float* offsets  # for each stage and slot, the part of its score that no query changes
 

@@ -17,8 +17,8 @@ cdef enum:
     RANKING_SAMPLES = 96
     CENTRE_SAMPLES = 27  # a power of 3
     STEP_SAMPLES = 8
-    SAMPLE_GROUPS = 64
-    GROUP_ROWS = 2
+    SAMPLE_RUNS = 64
+    ROWS_PER_RUN = 2
 
 
 cdef int fit_grid(
@@ -101,18 +101,18 @@ cdef void span_columns(
             high = grid.highs[rank]
         grid.origins[rank] = low
         span = max(span, (high - low) * grid.scales[rank])
-    grid.steps = grid.top / min(max(span, 1e-100), 1e100)
+    grid.steps_per_unit = grid.top / min(max(span, 1e-100), 1e100)
     for rank in range(bands.shape[2]):
-        grid.scales[rank] *= grid.steps
+        grid.scales[rank] *= grid.steps_per_unit
 
 
 cdef sample_extents(const Matrix* rows):
-    """The extents of a few small groups of rows, which seldom hold an outlier."""
-    cdef double[:, :, ::1] extents = zeros((SAMPLE_GROUPS, 2, rows.n_columns))
-    cdef Py_ssize_t group, start
-    for group in range(SAMPLE_GROUPS):
-        start = group * rows.n_rows // SAMPLE_GROUPS
-        measure_extent(rows, start, min(start + GROUP_ROWS, rows.n_rows), &extents[group, 0, 0])
+    """The extents of a few short runs of rows, which seldom hold an outlier."""
+    cdef double[:, :, ::1] extents = zeros((SAMPLE_RUNS, 2, rows.n_columns))
+    cdef Py_ssize_t run, start
+    for run in range(SAMPLE_RUNS):
+        start = run * rows.n_rows // SAMPLE_RUNS
+        measure_extent(rows, start, min(start + ROWS_PER_RUN, rows.n_rows), &extents[run, 0, 0])
     return extents.base
 
 

@@ -10,11 +10,11 @@ from knnx.core.simd cimport *
 
 
 cdef void lay_out_codes(
-    Codes* codes, Py_ssize_t n_slots, Py_ssize_t row_bytes, char** cursor
+    Codes* codes, Py_ssize_t n_slots, Py_ssize_t slot_bytes, char** cursor
 ) noexcept nogil:
     cdef Py_ssize_t n_offsets = codes.grid.n_stages if codes.grid.by_products else 0
-    codes.n_slots, codes.row_bytes = n_slots, row_bytes
-    codes.blocks = <uint8_t*>carve(cursor, n_slots * row_bytes)
+    codes.n_slots, codes.slot_bytes = n_slots, slot_bytes
+    codes.blocks = <uint8_t*>carve(cursor, n_slots * slot_bytes)
     codes.errors = <float*>carve(cursor, n_slots * sizeof(float))
     codes.offsets = <float*>carve(cursor, n_offsets * n_slots * sizeof(float))
 
@@ -24,18 +24,18 @@ cdef void encode_block(
 ) noexcept nogil:
     """`values` holds a block's rows column by column, CODE_BLOCK apart."""
     cdef Py_ssize_t padded = round_up(count, WORD_LANES), word, row
-    cdef Py_ssize_t group = 2 if Term is Absolute else 1
-    cdef uint32_t* target = <uint32_t*>(codes.blocks + slot * codes.row_bytes)
+    cdef Py_ssize_t words_per_step = 2 if Term is Absolute else 1
+    cdef uint32_t* target = <uint32_t*>(codes.blocks + slot * codes.slot_bytes)
     cdef uint32_t* words_out
     cdef double words[CODE_BLOCK]
     cdef double errors[CODE_BLOCK]
     memset(words, 0, sizeof(words))
     memset(errors, 0, sizeof(errors))
-    for word in range(codes.row_bytes // 4):
+    for word in range(codes.slot_bytes // 4):
         encode_word(term, &codes.grid, 4 * word, values, count, words, errors)
-        words_out = target + word // group * group * padded + word % group
+        words_out = target + (word - word % words_per_step) * padded + word % words_per_step
         for row in range(padded):
-            words_out[row * group] = <uint32_t>bits_of(words[row])
+            words_out[row * words_per_step] = <uint32_t>bits_of(words[row])
     for row in range(count):
         codes.errors[slot + row] = error_bound(term, &codes.grid, errors[row])
     for row in range(count, padded):
@@ -87,10 +87,10 @@ cdef void set_offsets(Term* term, Codes* codes, Py_ssize_t count, Py_ssize_t slo
     cdef double error
     for vector in range(padded // WORD_LANES):
         first = vector * WORD_LANES
-        block = codes.blocks + slot * codes.row_bytes + 4 * first
+        block = codes.blocks + slot * codes.slot_bytes + 4 * first
         norms = no_words()
         for stage in range(codes.grid.n_stages):
-            stop = min((stage + 1) * codes.grid.stage_width, codes.row_bytes)
+            stop = min((stage + 1) * codes.grid.stage_width, codes.slot_bytes)
             for word in range(stage * codes.grid.stage_width // 4, stop // 4):
                 rows = load_codes(block + 4 * word * padded)
                 centres = repeat_word(codes.grid.centre_codes, word)

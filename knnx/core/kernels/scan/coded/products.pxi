@@ -22,7 +22,7 @@ cdef void encode_product_query(CodedScan* scan, Py_ssize_t query) noexcept nogil
     cdef Py_ssize_t n_columns = scan.tree.n_columns, rank
     for rank in range(n_columns):
         value = values[grid.columns[rank]]
-        centre = grid.origins[rank] + grid.centres[rank] / grid.steps
+        centre = grid.origins[rank] + grid.centres[rank] / grid.steps_per_unit
         largest = max(largest, fabs(value))
         centre_key -= value * centre
         magnitude += fabs(value) * (
@@ -40,7 +40,7 @@ cdef void encode_product_query(CodedScan* scan, Py_ssize_t query) noexcept nogil
         centre_sum += codes[rank] * grid.centres[rank]
     write_codes(codes, grid.width, scan.row_codes + query * grid.width)
 
-    coded.key_origin, coded.key_scale = centre_key, grid.steps * (127 / largest) / step
+    coded.key_origin, coded.key_scale = centre_key, grid.steps_per_unit * (127 / largest) / step
     coded.constants[0] = centre_sum
     coded.offset_factor = -sqrt(squared_errors) * (1 + FLOAT_SLACK)
     coded.error_factor = -sqrt(squares) * (1 + FLOAT_SLACK) - FLOAT_SLACK  # never 0 * infinity

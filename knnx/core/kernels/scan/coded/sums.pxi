@@ -9,36 +9,36 @@ from knnx.core.simd cimport *
 
 cdef extern from *:
     """
-    enum { GROUP = WORD_LANES > 8 ? 4 : 2 };  /* their sums fill half of the registers */
+    enum { CODE_GROUP = WORD_LANES > 8 ? 4 : 2 };  /* their sums fill half of the registers */
     """
     enum:
-        GROUP  # queries that share each load of row codes
+        CODE_GROUP  # queries that share each load of row codes
 
 
 cdef inline void sum_codes(
     Term* term, const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps,
     const uint8_t** queries, const Words** earlier, Words* sums,
 ) noexcept nogil:
-    """For GROUP queries and `n_vectors` of rows, extend the dot products or distances in codes."""
-    cdef Words partials[GROUP * TILE]
-    cdef Words carried[GROUP * TILE]
+    """Extend the dot products or distances in codes, for a group of queries and some vectors."""
+    cdef Words partials[CODE_GROUP * TILE]
+    cdef Words carried[CODE_GROUP * TILE]
     cdef Py_ssize_t step = 0, at, _
-    for at in range(GROUP * n_vectors):
+    for at in range(CODE_GROUP * n_vectors):
         partials[at] = no_words() if by_products(term) else earlier[at // n_vectors][at % n_vectors]
     # Where a partial sum can hold any row, the compiler drops this loop and frees its registers.
     while by_products(term) and has_int16_sums() and step + PRODUCT_STEPS < n_steps:
         for _ in range(PRODUCT_STEPS):
             block = take_step(term, block, n_vectors, queries, step, partials)
             step += 1
-        for at in range(GROUP * n_vectors):
+        for at in range(CODE_GROUP * n_vectors):
             carried[at] = add_partial(earlier[at // n_vectors][at % n_vectors], partials[at])
             partials[at] = no_words()
-        for at in range(GROUP):
+        for at in range(CODE_GROUP):
             earlier[at] = <const Words*>in_memory(carried) + at * n_vectors
     while step < n_steps:
         block = take_step(term, block, n_vectors, queries, step, partials)
         step += 1
-    for at in range(GROUP * n_vectors):
+    for at in range(CODE_GROUP * n_vectors):
         sums[at] = partials[at]
         if by_products(term):
             sums[at] = add_partial(earlier[at // n_vectors][at % n_vectors], partials[at])
@@ -48,10 +48,10 @@ cdef inline const uint8_t* take_step(
     Term* term, const uint8_t* block, Py_ssize_t n_vectors, const uint8_t** queries,
     Py_ssize_t step, Words* partials,
 ) noexcept nogil:
-    cdef Words codes[GROUP]
+    cdef Words codes[CODE_GROUP]
     cdef Words rows, more_rows
     cdef Py_ssize_t vector, query, at
-    for query in range(GROUP):
+    for query in range(CODE_GROUP):
         if Term is Absolute:
             codes[query] = repeat_double_word(queries[query], step)
         else:
@@ -62,7 +62,7 @@ cdef inline const uint8_t* take_step(
         if Term is Absolute:
             more_rows = load_codes(block)
             block += sizeof(Words)
-        for query in range(GROUP):
+        for query in range(CODE_GROUP):
             at = query * n_vectors + vector
             if by_products(term):
                 partials[at] = add_products(partials[at], rows, codes[query])

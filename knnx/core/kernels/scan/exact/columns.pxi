@@ -137,13 +137,3 @@ cdef int offer_one_by_one(
         if sums[row] <= scan.limits[query]:
             offer_sum(collector, scan, query, sums[row], columns + row, stride, position + row, 1)
     return 0
-
-
-cdef inline uint64_t values_within(
-    const double* values, Py_ssize_t size, double limit
-) noexcept nogil:
-    cdef uint64_t rows = 0
-    cdef Py_ssize_t vector
-    for vector in range(ceil_divide(size, LANES)):
-        rows |= at_most(load(values + vector * LANES), splat(limit)) << vector * LANES
-    return rows

@@ -1,4 +1,4 @@
-# What one batch of queries needs in order to get exact sums.
+# One batch's state on the exact and float32 paths. The coded path holds one too, for verifying.
 #
 # Uses: base/memory, base/checkpoint, metric/formula, metric/keys, collect/collector, tree/storage,
 # scan/float32/bounds
@@ -6,7 +6,7 @@
 from libc.stdint cimport int32_t
 
 cdef enum:
-    MIN_VISITORS = 4  # of a column leaf; for fewer, converting it costs more than float32 saves
+    MIN_VISITORS = 4  # queries at a column leaf; for fewer, converting it costs more than it saves
 
 
 ctypedef struct ExactScan:
@@ -16,7 +16,8 @@ ctypedef struct ExactScan:
     double* row_buffer
     # If the queries are the rows from this position on, each wants only later ones. Otherwise -1.
     Py_ssize_t first_position
-    # For the float32 filter, or NULL: each query as it reads it, the error of that, and its limit.
+    # For the float32 filter, or NULL: each query in float32, the error of that conversion, and
+    # its limit on float32 sums.
     float* float_queries
     double* float_errors
     float* float_limits

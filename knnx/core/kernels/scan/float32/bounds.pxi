@@ -32,7 +32,8 @@ cdef int fit_float_scales(Storage* tree, const Matrix* source, Memory memory) ex
         spreads[at] = 0
     for column in range(n_columns):
         origin = median_of_three(rows[0][column], rows[1][column], rows[2][column])
-        tree.float_origins[column] = median_of_three(-1e290, origin, 1e290)  # No cell overflows it.
+        # Clamped, so that a cell minus its origin cannot overflow.
+        tree.float_origins[column] = median_of_three(-1e290, origin, 1e290)
         tree.float_scales[column] = 1
         if tree.formula.term != DIFFERENT:
             tree.float_scales[column] = scale_of(&tree.formula, column)
@@ -40,9 +41,9 @@ cdef int fit_float_scales(Storage* tree, const Matrix* source, Memory memory) ex
             spreads[at] += fabs(rows[at][column] - origin) * tree.float_scales[column]
     cdef double spread = median_of_three(spreads[0], spreads[1], spreads[2])
     # Large, so that Hamming's term, the difference capped at 1, is 1 for most cells that differ.
-    tree.float_steps = 1e8 / (median_of_three(1e-100, spread, 1e100) if spread > 0 else 1)
+    tree.float_factor = 1e8 / (median_of_three(1e-100, spread, 1e100) if spread > 0 else 1)
     for column in range(n_columns):
-        tree.float_scales[column] *= tree.float_steps
+        tree.float_scales[column] *= tree.float_factor
     return 0
 
 
@@ -82,6 +83,6 @@ cdef inline float float_limit(const Storage* tree, double limit, double error) n
     cdef bint squares = tree.formula.term == SQUARE
     limit += UNDERFLOW
     if tree.formula.term != DIFFERENT:
-        limit = (sqrt(limit) if squares else limit) * tree.float_steps + error
+        limit = (sqrt(limit) if squares else limit) * tree.float_factor + error
     limit = (limit + FLOAT_UNDERFLOW) * rounding
     return min(limit * limit if squares else limit, 3e38)

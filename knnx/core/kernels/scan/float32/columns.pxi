@@ -12,7 +12,6 @@ from knnx.core.simd cimport *
 
 cdef enum:
     MIN_FILTERED_COLUMNS = 6  # With fewer, a visit is mostly bookkeeping.
-    MAX_FILTERED = 64  # queries at a time
 
 # Where more visits than this pass the filter, as with a large k, it only adds to their cost.
 cdef const double MAX_PASS_RATE = 0.5
@@ -30,7 +29,7 @@ cdef int filter_column_leaf(
     Py_ssize_t n_active,
 ) except -1 nogil:
     cdef float panel[MAX_STRIP * FLOAT_BLOCK]
-    cdef uint64_t wanted[MAX_FILTERED]
+    cdef uint64_t wanted[MASK_BITS]
     cdef uint64_t allowed, kept
     cdef Py_ssize_t first = 0, n_kept = 0, n_tested = 0, size, done, count, at
     while first < leaf.size:
@@ -40,7 +39,7 @@ cdef int filter_column_leaf(
             convert_columns(scan.tree, leaf, first, size, panel)
         done = 0
         while allowed and done < n_active:
-            count = min(n_active - done, MAX_FILTERED)
+            count = min(n_active - done, MASK_BITS)
             kept = find_wanted_rows(term, scan, panel, size, allowed, active + done, count, wanted)
             n_kept += count_bits(kept)
             while kept:

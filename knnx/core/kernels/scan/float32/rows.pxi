@@ -64,9 +64,9 @@ cdef Py_ssize_t filter_by_floats(
             own_sums = sums + at * TILE
             # A constant count of vectors lets the compiler keep the sums in registers.
             if at % FLOAT_GROUP == 0 and n_vectors == TILE:
-                add_strip(term, scan, panel, TILE, first, width, active + at, own_sums)
+                extend_float_sums(term, scan, panel, TILE, first, width, active + at, own_sums)
             elif at % FLOAT_GROUP == 0:
-                add_strip(term, scan, panel, TILE // 2, first, width, active + at, own_sums)
+                extend_float_sums(term, scan, panel, TILE // 2, first, width, active + at, own_sums)
             if floats_within(own_sums, TILE, scan.float_limits[active[at]]) & first_bits(size):
                 if n_kept < at:
                     active[n_kept] = active[at]
@@ -98,7 +98,7 @@ cdef void convert_strip(
         rows += LANES
 
 
-cdef inline void add_strip(
+cdef inline void extend_float_sums(
     Term* term, const ExactScan* scan, const float* panel, Py_ssize_t n_vectors,
     Py_ssize_t first, Py_ssize_t width, const int32_t* group, Floats* sums,
 ) noexcept nogil:

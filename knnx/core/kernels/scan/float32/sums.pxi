@@ -9,6 +9,7 @@ from knnx.core.simd cimport *
 
 cdef extern from *:
     """
+    typedef char a_vector_of_floats_is_two_of_doubles[WORD_LANES == 2 * LANES ? 1 : -1];
     enum { FLOAT_BLOCK = 4 * WORD_LANES };  /* rows: TILE vectors */
     enum { FLOAT_GROUP = WORD_LANES > 8 ? 4 : 2 };  /* queries that share each load of a row */
     """
