@@ -72,7 +72,7 @@ class BatchedBackend(Backend):
         limits.require_results(n_queries, k)
         shape = n_queries, k
         keys, indices = np.empty(shape), np.empty(shape, ROW_NUMBER)
-        if n_queries == 1 and k > 0 and queries is not None:
+        if queries is not None and k > 0 and (n_queries == 1 or self._is_quick(n_queries, k)):
             self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)
         elif keys.size:
             self._fill_in_batches(keys, indices, queries, n_jobs, keep_self, allowed, max_keys)
@@ -195,12 +195,15 @@ class BatchedBackend(Backend):
         source = OwnRows(self.rows()) if queries is None else queries
         return Queries(source.shape[0], lambda start, stop: self.read(source[start:stop]))
 
+    def _is_quick(self, n_queries: int, k: int) -> bool:
+        """Whether there are queries, but too few to be worth threads or batches."""
+        return 0 < n_queries * self.searcher.nanoseconds_per_query(k) < MIN_THREADED_NANOSECONDS
+
     def plan(
         self, n_queries: int, k: int, n_jobs: int | None, batch_bytes: int | None = None
     ) -> tuple[int, int]:
         """The size of a batch and the number of threads. Each thread gets as many batches."""
-        quick = n_queries * self.searcher.nanoseconds_per_query(k) < MIN_THREADED_NANOSECONDS
-        n_threads = 1 if quick else thread_count(n_jobs)
+        n_threads = 1 if self._is_quick(n_queries, k) else thread_count(n_jobs)
         round_bytes = (batch_bytes or self.batch_bytes) * n_threads
         n_rounds = self.searcher.scratch_bytes(n_queries, k) // round_bytes + 1
         return -(-n_queries // (n_rounds * n_threads)), n_threads

@@ -43,7 +43,7 @@ class TreeBackend(BatchedBackend):
         self.batch_bytes = min(2 * max(leaf_bytes, CACHED_BYTES), BATCH_BYTES)
         if RowSharing.may_pay(cells.size):
             self._row_sharing = RowSharing(self._tree, cells.size, self.path)
-        self._row_type = np.dtype((cells.dtype, cells.shape[1:]))
+        self._shape, self._cell_type = cells.shape, cells.dtype
         self._has_unit_rows = formula.unit_rows
         # The exact path stores unit rows, from which the rows as given cannot be had back.
         self._given_rows = None
@@ -65,7 +65,7 @@ class TreeBackend(BatchedBackend):
         return unit_rows(batch) if self._has_unit_rows else row_major(batch)
 
     def rows(self) -> np.ndarray:
-        rows = np.empty(self.n_rows, self._row_type)
+        rows = np.empty(self._shape, self._cell_type)
         height = 16 * chunk_height(rows)
         # Leaves scatter their rows, so the first few would fault in every page at one go, and
         # hold up Ctrl-C.
