@@ -34,6 +34,7 @@ include "kernels/api/searcher.pxi"
 include "kernels/api/segments.pxi"
 include "kernels/api/scanner.pxi"
 include "kernels/api/selector.pxi"
+include "kernels/api/sorted_graph.pxi"
 include "kernels/api/projection.pxi"
 
 

@@ -11,13 +11,10 @@ from knnx.search import require_finite
 
 
 def as_distances(X: Any) -> Any:
-    """A checked dense matrix of distances, or a CSR copy of a sparse neighbour graph."""
+    """A checked dense matrix of distances, or a sparse neighbour graph as CSR. Not a copy."""
     if not is_sparse(X):
         matrix = as_matrix(X)
-        # Two quick passes, which NaN fails too. Finding the cell at fault takes longer.
-        if not 0 <= matrix.min(initial=0) <= matrix.max(initial=0) <= np.finfo(np.float64).max:
-            require_finite(matrix)
-            _require_not_negative(matrix)
+        _require_distances(matrix, matrix)
         return matrix
     if X.format not in ("csr", "csc", "coo", "lil"):
         raise InputTypeError(
@@ -25,21 +22,34 @@ def as_distances(X: Any) -> Any:
             "Build it in csr, csc, coo or lil format."
         )
     require_intact(X)
-    graph = X.tocsr(copy=True)
-    graph.data = as_floats(graph.data, "X")
-    require_finite(graph)
-    _require_not_negative(graph)
+    given = X.tocsr()
+    cells = given.data if given.dtype == np.float64 else as_floats(given.data, "X")
+    # The constructor checks the arrays' lengths. Unlike `astype`, it keeps the cells' order.
+    graph = type(given)((cells, given.indices, given.indptr), given.shape)
+    _require_distances(graph, graph.data)
     return graph
 
 
-def _require_not_negative(distances: Any) -> None:
-    if (distances.data if is_sparse(distances) else distances).min(initial=0) < 0:
-        rows, columns = (distances < 0).nonzero()
-        row, column = int(rows[0]), int(columns[0])
-        raise InputError(
-            f"Negative values in data: X holds {distances[row, column]} at ",
-            Place(row, column),
-            ", but with ",
-            Option("metric", "precomputed"),
-            " it must hold distances, not similarities.",
-        )
+def _require_distances(distances: Any, cells: np.ndarray) -> None:
+    """One quick pass clears most matrices. Finding the cell at fault takes longer."""
+    if cells.dtype in (np.float32, np.float64):
+        # Read as unsigned integers, infinity, NaN and negative floats come after all the others.
+        bits = np.dtype(f"u{cells.itemsize}")
+        if cells.view(bits).max(initial=0) < cells.dtype.type(np.inf).view(bits):
+            return
+    require_finite(distances)
+    if cells.min(initial=0) < 0:
+        # SciPy's comparisons would sort the caller's graph in place.
+        raise _negative_error(distances.copy() if is_sparse(distances) else distances)
+
+
+def _negative_error(distances: Any) -> InputError:
+    rows, columns = (distances < 0).nonzero()
+    row, column = int(rows[0]), int(columns[0])
+    return InputError(
+        f"Negative values in data: X holds {distances[row, column]} at ",
+        Place(row, column),
+        ", but with ",
+        Option("metric", "precomputed"),
+        " it must hold distances, not similarities.",
+    )

@@ -98,7 +98,41 @@ def test_the_callers_graph_keeps_its_order():
     graph = knnx.kneighbors_graph(ROWS, 2, mode="distance")
     before = graph.indices.tolist()
     knnx.NearestNeighbors(1, metric="precomputed").fit(graph).kneighbors(graph)
+    graph.data[-1] = -1
+    with pytest.raises(ValueError, match="Negative"):
+        knnx.NearestNeighbors(1, metric="precomputed").fit(graph)
     assert graph.indices.tolist() == before
+
+
+def test_a_fitted_graph_is_a_copy():
+    graph = knnx.kneighbors_graph(ROWS, 2, mode="distance")
+    search = knnx.NearestNeighbors(1, metric="precomputed").fit(graph)
+    graph.data[:], graph.indices[:] = 7, 0
+    np.testing.assert_equal(search.kneighbors(), ([[1], [1], [2]], [[1], [0], [1]]))
+
+
+@pytest.mark.parametrize("include_self", [False, True])
+@pytest.mark.parametrize("k", [1, 7, 30])
+def test_a_sorted_graph_gives_what_a_shuffled_one_does(k, include_self):
+    random = np.random.default_rng(0)
+    rows = random.integers(7, size=(400, 2))  # Duplicates push some rows off their own lists.
+    graph = knnx.kneighbors_graph(rows, k + 1, mode="distance", include_self=include_self)
+    graph.data[graph.data == 0] = -0.0
+    order = random.permuted(np.arange(graph.nnz).reshape(400, -1), axis=1).ravel()
+    shuffled = sparse.csr_array((graph.data[order], graph.indices[order], graph.indptr), (400, 400))
+    direct = knnx.NearestNeighbors(k).fit(rows)
+    for each in graph, shuffled:
+        search = knnx.NearestNeighbors(k, metric="precomputed").fit(each)
+        answers = [*search.kneighbors(), *search.kneighbors(each)]
+        expected = [*direct.kneighbors(), *direct.kneighbors(rows if include_self else None)]
+        for found, wanted in zip(answers, expected, strict=True):
+            assert_same_bits(found, wanted)
+
+
+def test_a_rows_own_cell_is_not_one_of_its_neighbors():
+    graph = knnx.kneighbors_graph(ROWS, 2, mode="distance", include_self=True)
+    with pytest.raises(ValueError, match="row 0 of the graph offers 1"):
+        knnx.NearestNeighbors(2, metric="precomputed").fit(graph).kneighbors()
 
 
 def test_sparse_input_that_cannot_be_used():

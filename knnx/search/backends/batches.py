@@ -51,11 +51,11 @@ class BatchedBackend(Backend):
 
     def own_queries(self) -> Queries:
         """The training rows, in any order that suits the searcher."""
-        return self._batches(None)._replace(places=np.arange(self.n_rows, dtype=np.int32))
+        return self.in_batches(None)._replace(places=np.arange(self.n_rows, dtype=np.int32))
 
     def given_queries(self, queries: Any, n_jobs: int | None) -> Queries:
         """Other rows, in any order that suits the searcher."""
-        return self._batches(queries)
+        return self.in_batches(queries)
 
     def nearest(
         self,
@@ -143,7 +143,7 @@ class BatchedBackend(Backend):
         n_jobs: int | None,
         allowed: np.ndarray | None,
     ) -> Neighborhoods:
-        n_queries, batch, *_ = self._batches(queries)
+        n_queries, batch, *_ = self.in_batches(queries)
         if n_queries == 0:
             return Neighborhoods(np.empty(0), np.empty(0, np.intp), np.zeros(1, np.intp))
         sizes = np.zeros(n_queries + 1, np.intp)
@@ -174,7 +174,7 @@ class BatchedBackend(Backend):
         if n_queries == 1 and queries is not None:
             self.searcher.count_within(self.read(queries), max_keys, counts, checkpoint, allowed)
             return counts
-        batch = self._batches(queries).batch
+        batch = self.in_batches(queries).batch
 
         def count(start: int, stop: int) -> None:
             own_limits = _part(max_keys, start, stop)
@@ -191,7 +191,7 @@ class BatchedBackend(Backend):
         is_transformed = type(queries) is OwnRows
         return self.convert(queries.values if is_transformed else self.metric.transform(queries))
 
-    def _batches(self, queries: Any) -> Queries:
+    def in_batches(self, queries: Any) -> Queries:
         source = OwnRows(self.rows()) if queries is None else queries
         return Queries(source.shape[0], lambda start, stop: self.read(source[start:stop]))
 

@@ -6,11 +6,14 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.errors import InputError, Place
-from knnx.search.backends.batches import BatchedBackend
+from knnx.search import limits
+from knnx.search.backends.batches import BatchedBackend, Queries
 from knnx.search.metrics import Metric
-from knnx.search.prepare import OwnRows, cell_type, chunk_height, row_major
+from knnx.search.prepare import DOUBLE, OwnRows, cell_type, chunk_height, row_major
 from knnx.search.sparse import is_sparse
 from knnx.search.threads import for_each_range
+
+GRAPH_BATCH_BYTES = 2 << 20  # Queries share nothing, so a batch may as well stay in the cache.
 
 
 class PrecomputedBackend(BatchedBackend):
@@ -41,11 +44,18 @@ class PrecomputedBackend(BatchedBackend):
 
     def convert(self, batch: Any) -> Any:
         if is_sparse(batch):
-            cells, offsets, rows = batch.data[None], batch.indptr, batch.indices.astype(np.int32)
+            cells, offsets = batch.data[None], batch.indptr
+            rows = np.ascontiguousarray(batch.indices, np.int32)
         else:
             cells, offsets, rows = batch[:], np.arange(batch.shape[0] + 1) * self.n_rows, None
         cells = row_major(cells, cell_type(cells.dtype)).reshape(1, cells.size)
         return kernels("scan").GivenKeys(cells, offsets.astype(np.intp), rows)
+
+    def in_batches(self, queries: Any) -> Queries:
+        if (graph := self._graph(queries)) is None:
+            return super().in_batches(queries)
+        whole = self.convert(graph)  # SciPy's slices would be copies.
+        return Queries(len(whole), whole.part, None, GRAPH_BATCH_BYTES)
 
     def nearest(
         self,
@@ -56,9 +66,13 @@ class PrecomputedBackend(BatchedBackend):
         allowed: np.ndarray | None,
         max_keys: np.ndarray | None,
     ) -> tuple[np.ndarray, np.ndarray]:
+        graph = self._graph(queries)
+        is_whole_graph = graph is not None and allowed is None and max_keys is None
+        without_self = queries is None and not keep_self
+        if is_whole_graph and (found := self._read_if_sorted(graph, k, without_self)):
+            return found
         keys, indices = super().nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
-        is_graph = is_sparse(self._rows if queries is None or type(queries) is OwnRows else queries)
-        if is_graph and allowed is None and max_keys is None and (indices[:, -1:] < 0).any():
+        if is_whole_graph and (indices[:, -1:] < 0).any():
             sizes = (indices >= 0).sum(axis=1)
             raise InputError(
                 f"{k} neighbours are needed, but ",
@@ -67,6 +81,25 @@ class PrecomputedBackend(BatchedBackend):
                 "more neighbours.",
             )
         return keys, indices
+
+    def _graph(self, queries: Any) -> Any:
+        """The queries' CSR matrix, or None if they are dense."""
+        if queries is None:
+            queries = self._rows
+        elif type(queries) is OwnRows:
+            queries = queries.values
+        return queries if is_sparse(queries) else None
+
+    def _read_if_sorted(
+        self, graph: Any, k: int, without_self: bool
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        limits.require_results(graph.shape[0], k)
+        shape = graph.shape[0], k
+        keys, indices = np.empty(shape), np.empty(shape, np.intp)
+        is_sorted = graph.dtype == DOUBLE and kernels("scan").read_sorted_graph(
+            self.convert(graph), keys, indices, without_self
+        )
+        return (keys, indices) if is_sorted else None
 
     @staticmethod
     def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:

@@ -1,6 +1,6 @@
 # Neighbours among keys that are already known: precomputed distances, or a function's answers.
 #
-# Uses: base/checkpoint, base/matrix, collect/collector, api/searcher
+# Uses: base/addresses, base/checkpoint, base/matrix, collect/collector, api/searcher
 
 cimport cython
 from libc.stdint cimport int32_t, uint64_t
@@ -26,6 +26,9 @@ cdef class GivenKeys:
 
     def __len__(self):
         return len(self.offsets) - 1
+
+    def part(self, Py_ssize_t start, Py_ssize_t stop):
+        return GivenKeys(self.cells, self.offsets[start:stop + 1], self.rows)
 
 
 @cython.final
