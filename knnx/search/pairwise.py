@@ -13,6 +13,8 @@ from knnx.search.metrics import Metric
 from knnx.search.prepare import prepare
 from knnx.search.sparse import is_sparse
 
+FEW_ROWS = 6  # The kernels give each row a vector lane, so the many must be the rows.
+
 
 def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None) -> np.ndarray:
     """The (queries, rows) matrix of distances. A metric that learns does so from `rows`."""
@@ -33,9 +35,13 @@ def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None)
     try:
         left = prepare(queries, metric, n_jobs)
         right = left if is_square else prepare(rows, metric, n_jobs)
+        is_swapped = n_rows <= FEW_ROWS < n_queries and metric.is_symmetric
+        if is_swapped:
+            left, right = right, left
         # If either side is sparse, that side chooses.
         backend = choose_backend(right if isinstance(left, np.ndarray) else left, metric)
-        return backend.pairwise(left, right, metric, n_jobs)
+        distances = backend.pairwise(left, right, metric, n_jobs)
+        return np.ascontiguousarray(distances.T) if is_swapped else distances
     except NOT_FINITE as error:
         metric.check_cells(queries)
         metric.check_cells(rows)

@@ -1,5 +1,6 @@
 """Bring a caller's array into the form that the kernels read."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ def prepare(rows: Any, metric: Metric, n_jobs: int | None) -> Any:
     return transformed
 
 
+@cache
 def cell_type(dtype: np.dtype) -> np.dtype:
     """The narrowest type that the kernels read and that holds the same float64 values."""
     if dtype.kind == "b":

@@ -66,6 +66,29 @@ def test_no_query_leaves_each_row_out(problem, precomputed):
     ]
 
 
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "canberra", "jaccard", "haversine"])
+def test_pairwise_distances_to_a_few_rows(metric):
+    rows = np.random.default_rng(0).normal(size=(40, 2 if metric == "haversine" else 11)).round(1)
+    few = knnx.pairwise_distances(rows, rows[:3], metric)
+    assert few.flags.c_contiguous
+    assert_same_bits(few, knnx.pairwise_distances(rows, rows, metric)[:, :3])
+
+
+def test_a_function_gets_the_query_first_however_few_the_rows():
+    found = knnx.pairwise_distances(np.arange(9)[:, None], [[20]], lambda query, row: query[0])
+    assert found.ravel().tolist() == list(range(9))
+
+
+@pytest.mark.parametrize("metric", ["chebyshev", "hamming", "minkowski"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_bad_cell_that_a_distance_would_hide(metric, value):
+    good, bad = np.random.default_rng(0).random((2, 700, 5))
+    bad[699, 1] = value
+    for tables in (good[:9], bad), (bad, good[:9]):
+        with pytest.raises(ValueError, match="row 699, column 1"):
+            knnx.pairwise_distances(*tables, metric, p=7)
+
+
 @given(problems())
 def test_pairwise_distances(problem):
     rows, queries, metric = problem.rows, problem.queries, problem.metric

@@ -90,9 +90,11 @@ class BitsBackend(BatchedBackend):
 
 
 def is_binary(rows: np.ndarray) -> bool:
-    """Whether every cell is 0 or 1. Most other tables show it in their first chunk."""
+    """Whether every cell is 0 or 1. Most other tables show it in their first row."""
     if rows.dtype == BOOLEAN:
         return True
+    if not set(rows[:1, :WORD_BITS].ravel().tolist()) <= {0, 1}:
+        return False
     height = chunk_height(rows)
     chunks = (rows[start : start + height] for start in range(0, len(rows), height))
     return all(((chunk == 0) | (chunk == 1)).all() for chunk in chunks)

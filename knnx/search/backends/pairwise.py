@@ -9,7 +9,7 @@ from knnx.core.dispatch import kernels
 from knnx.errors import MagnitudeError
 from knnx.search.backends.spans import dense_span
 from knnx.search.backends.unit_rows import unit_rows
-from knnx.search.finite import require_finite, require_span
+from knnx.search.finite import require_span
 from knnx.search.metrics import Formula, Metric
 from knnx.search.prepare import DOUBLE, cell_type, row_major
 from knnx.search.threads import for_each_range, thread_count
@@ -22,6 +22,7 @@ TASK_TERMS = 1 << 21
 TASK_QUERIES = 128  # enough to repay laying the rows out by column
 MIN_TASK_ROWS = 64
 OVERHEAD = 8  # Reading a row or a query costs about as much as this many of its distances.
+UNIT_ROW_OVERHEAD = 24  # It is also measured and divided.
 
 
 def compiled_measure(formula: Formula) -> "Measure":
@@ -32,10 +33,6 @@ def pairwise_distances(
     queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None
 ) -> np.ndarray:
     formula = metric.formula(rows.shape[1])
-    # Under the other formulas, a cell that is not finite gives such a key, and the kernel says so.
-    if formula.term in ("largest", "different") or formula.key == "minkowski":
-        require_finite(queries)
-        require_finite(rows)
     left = unit_rows(queries, n_jobs) if formula.unit_rows else row_major(queries, DOUBLE, n_jobs)
     right = row_major(rows, cell_type(rows.dtype), n_jobs)
     if metric.min_span:
@@ -49,7 +46,8 @@ def pairwise_distances(
             raise MagnitudeError
 
     min_height = 1 if formula.key == "minkowski" else TASK_QUERIES  # libm outweighs the layout
-    for_each_block(fill, len(left), len(right), right.shape[1], n_jobs, min_height)
+    overhead = UNIT_ROW_OVERHEAD if formula.unit_rows else OVERHEAD
+    for_each_block(fill, len(left), len(right), right.shape[1], n_jobs, min_height, overhead)
     return distances
 
 
@@ -60,14 +58,15 @@ def for_each_block(
     n_columns: int,
     n_jobs: int | None,
     min_height: int = TASK_QUERIES,
+    row_overhead: int = OVERHEAD,
 ) -> None:
     """Call `fill(queries, rows)` on blocks that cover the matrix, on several threads."""
     query_terms = (n_rows + OVERHEAD) * n_columns
-    if (n_queries + OVERHEAD) * query_terms <= TASK_TERMS:
+    if (n_queries + row_overhead) * query_terms <= TASK_TERMS:
         fill(slice(0, n_queries), slice(0, n_rows))
         return
     height = min(n_queries, max(min_height, TASK_TERMS // query_terms))
-    width = max(MIN_TASK_ROWS, TASK_TERMS // ((height + OVERHEAD) * n_columns))
+    width = max(MIN_TASK_ROWS, TASK_TERMS // ((height + row_overhead) * n_columns))
     n_down, n_threads = -(-n_queries // height), thread_count(n_jobs)
     # The blocks are evened out, so that the threads finish together.
     n_rounds = -(-n_down * -(-n_rows // width) // n_threads)

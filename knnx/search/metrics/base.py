@@ -47,6 +47,7 @@ class Metric:
     is_precomputed = False  # A row holds distances, not features.
     needs_whole_table = False  # A part of the training rows cannot be indexed by itself.
     learns_from_extremes = False  # For `fit`, each column's minimum and maximum stand for the rows.
+    is_symmetric = True  # Two rows have the same key, to the bit, whichever is the query.
     allows_nan = False
     allows_negative_keys = False
 

@@ -18,6 +18,7 @@ class Function(Metric):
     names = ("pyfunc",)  # scikit-learn's name, with the function as the option "func"
     options = None
     term = "function"
+    is_symmetric = False
 
     def __init__(
         self, function: Callable[..., Any], options: Mapping[str, Any], allows_nan: bool = False

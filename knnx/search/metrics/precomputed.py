@@ -14,6 +14,7 @@ class Precomputed(Metric):
     options = None
     term = "given"
     is_precomputed = True
+    is_symmetric = False
     needs_whole_table = True
 
     @classmethod

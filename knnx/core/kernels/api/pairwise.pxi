@@ -3,12 +3,13 @@
 # Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/terms, metric/formula,
 # metric/keys, metric/sums, tree/zero_rows
 
+from libc.float cimport DBL_MIN
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from knnx.core.simd cimport LANES, load, square_root, store
+from knnx.core.simd cimport *
 
 cdef enum:
     PANEL_CELLS = 2048  # Rows are taken a panel at a time, to stay in the first-level cache.
@@ -19,11 +20,12 @@ cdef struct Panel:
     double* columns
     double* sums
     int32_t* numbers  # 0, 1, 2 and so on
-    double* lengths  # of its rows, where they are read as unit rows
+    double* scales  # With `lengths`, the fields of each unit `Row`.
+    double* lengths
 
 
 def pairwise_keys(Measure measure, queries, array, double[:, :] keys, bint rooted):
-    """Fill `keys`, whose rows are contiguous. False if one is not finite.
+    """Fill `keys`, whose rows are contiguous. False if a key or a cell is not finite.
 
     `queries` are float64, and already unit rows if the formula has those. With `rooted`, the keys
     are sums of squares, and their roots are written.
@@ -34,25 +36,29 @@ def pairwise_keys(Measure measure, queries, array, double[:, :] keys, bint roote
     cdef Panel panel
     panel.height = round_up(min(PANEL_CELLS // n_columns + 1, rows.n_rows), TILE * LANES)
     cdef char* scratch = allocate_scratch(lay_out_panel(&panel, n_columns, NULL))
-    cdef bint finite = True, has_zero_row, is_zero_query
+    cdef bint finite = True, has_zero_row, is_zero_query, unit_rows = measure.formula.unit_rows
+    cdef bint checks_cells = hides_bad_cells(&measure.formula)
     with nogil:
+        if checks_cells:
+            finite = all_finite(cells, keys.shape[0] * n_columns)
         lay_out_panel(&panel, n_columns, aligned(scratch))
         memset(panel.columns, 0, panel.height * n_columns * sizeof(double))
         for at in range(panel.height):
             panel.numbers[at] = <int32_t>at
-        rows.as_unit_rows, rows.lengths = measure.formula.unit_rows, panel.lengths
         while first < rows.n_rows:
             count = min(panel.height, rows.n_rows - first)
-            has_zero_row = rows.as_unit_rows and measure_panel(&rows, count, panel.lengths)
+            has_zero_row = unit_rows and measure_panel(&rows, count, &panel)
             read_columns(&rows, panel.numbers, count, panel.columns, panel.height)
+            if checks_cells:
+                finite &= all_finite(panel.columns, panel.height * n_columns)
+            if unit_rows:
+                divide_panel(&panel, count, n_columns)
             for query in range(keys.shape[0]):
                 finite &= write_panel_keys(
                     &measure.formula, cells + query * n_columns, &panel, count, n_columns,
                     &keys[query, first], rooted,
                 )
-                is_zero_query = rows.as_unit_rows and is_zero_row(
-                    cells + query * n_columns, n_columns
-                )
+                is_zero_query = unit_rows and is_zero_row(cells + query * n_columns, n_columns)
                 if has_zero_row or is_zero_query:
                     set_zero_rows_apart(is_zero_query, panel.lengths, count, &keys[query, first])
             rows.cells = row_address(&rows, count)
@@ -65,20 +71,40 @@ cdef size_t lay_out_panel(Panel* panel, Py_ssize_t n_columns, char* cursor) noex
     panel.columns = <double*>carve(&cursor, panel.height * n_columns * sizeof(double))
     panel.sums = <double*>carve(&cursor, panel.height * sizeof(double))
     panel.numbers = <int32_t*>carve(&cursor, panel.height * sizeof(int32_t))
+    panel.scales = <double*>carve(&cursor, panel.height * sizeof(double))
     panel.lengths = <double*>carve(&cursor, panel.height * sizeof(double))
     return <size_t>cursor
 
 
-cdef bint measure_panel(const Matrix* rows, Py_ssize_t count, double* lengths) noexcept nogil:
-    """Whether there is a zero row. A length is negated if its row must first be scaled."""
+cdef inline bint hides_bad_cells(const Formula* formula) noexcept nogil:
+    """Under the other formulas, a cell that is not finite gives such a key."""
+    return formula.term == LARGEST or formula.term == DIFFERENT or formula.key == MINKOWSKI
+
+
+cdef bint measure_panel(const Matrix* rows, Py_ssize_t count, Panel* panel) noexcept nogil:
+    """Whether there is a zero row. The last row repeats to fill its vector."""
     cdef bint has_zero_row = False
     cdef Py_ssize_t at
     cdef Row row
-    for at in range(count):
-        row = measured_row(rows, at)
-        lengths[at] = row.length if row.scale == 1 else -row.length
+    for at in range(round_up(count, LANES)):
+        row = measured_row(rows, min(at, count - 1))
+        panel.scales[at], panel.lengths[at] = row.scale, row.length
         has_zero_row |= row.length == 0
     return has_zero_row
+
+
+cdef void divide_panel(Panel* panel, Py_ssize_t count, Py_ssize_t n_columns) noexcept nogil:
+    """Make unit rows, with a lane for each, so that short rows fill the vectors too."""
+    cdef Py_ssize_t height = panel.height, vector, first, column
+    cdef Doubles scales, lengths
+    cdef double* cells
+    for vector in range(ceil_divide(count, LANES)):
+        first = vector * LANES
+        cells, scales = panel.columns + first, load(panel.scales + first)
+        lengths = maximum(splat(DBL_MIN), load(panel.lengths + first))  # A zero row stays zero.
+        for column in range(n_columns):
+            store(cells, divide(multiply(load(cells), scales), lengths))
+            cells += height
 
 
 cdef inline void set_zero_rows_apart(

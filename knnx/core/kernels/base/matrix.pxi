@@ -61,35 +61,47 @@ cdef inline Row row_at(const Matrix* matrix, Py_ssize_t number) noexcept nogil:
     return measured_row(matrix, number)
 
 
-cdef Row measured_row(const Matrix* matrix, Py_ssize_t number) noexcept nogil:
-    cdef double squares = sum_of_squares(matrix, number, 1), scale = 1
-    if not 1e-200 < squares < 1e200:
-        # A power of two brings the squares into range, and rounds nothing that matters.
-        scale = ldexp(1, -580 if squares > 1 else 700)
-        squares = sum_of_squares(matrix, number, scale)
-    return Row(row_address(matrix, number), scale, sqrt(squares))
+cdef inline Row measured_row(const Matrix* matrix, Py_ssize_t number) noexcept nogil:
+    cdef double squares = sum_of_squares(matrix, number, 1)
+    if 1e-200 < squares < 1e200:
+        return Row(row_address(matrix, number), 1, sqrt(squares))
+    # A power of two brings the squares into range, and rounds nothing that matters.
+    return scaled_row(matrix, number, ldexp(1, -580 if squares > 1 else 700))
 
 
-cdef double sum_of_squares(const Matrix* matrix, Py_ssize_t number, double scale) noexcept nogil:
+cdef Row scaled_row(const Matrix* matrix, Py_ssize_t number, double scale) noexcept nogil:
+    return Row(row_address(matrix, number), scale, sqrt(sum_of_squares(matrix, number, scale)))
+
+
+cdef inline double sum_of_squares(
+    const Matrix* matrix, Py_ssize_t number, double scale
+) noexcept nogil:
     cdef const char* row = row_address(matrix, number)
     cdef double buffer[MAX_STRIP]
     cdef double sums[LENGTH_SUMS]
-    cdef const double* cells
+    cdef Doubles totals[LENGTH_SUMS]
+    cdef Doubles scaled
+    cdef const double* cells = NULL
+    cdef double total = 0
     cdef Py_ssize_t first = 0, width, at, _
-    memset(sums, 0, sizeof(sums))
+    for at in range(LENGTH_SUMS // LANES):
+        totals[at] = splat(0)
     while first < matrix.n_columns:
         width = strip_width(matrix.n_columns, first)
         cells = read_stored_cells(matrix, row, first, width, buffer)
         for _ in range(width // LENGTH_SUMS):
-            for at in range(LENGTH_SUMS):
-                sums[at] += (cells[at] * scale) * (cells[at] * scale)
+            for at in range(LENGTH_SUMS // LANES):
+                scaled = multiply(load(cells + at * LANES), splat(scale))
+                totals[at] = add(totals[at], multiply(scaled, scaled))
             cells += LENGTH_SUMS
-        for at in range(width % LENGTH_SUMS):
-            sums[at] += (cells[at] * scale) * (cells[at] * scale)
         first += width
-    for at in range(1, LENGTH_SUMS):
-        sums[0] += sums[at]
-    return sums[0]
+    for at in range(LENGTH_SUMS // LANES):
+        store(sums + at * LANES, totals[at])
+    for at in range(LENGTH_SUMS):
+        if at < matrix.n_columns % LENGTH_SUMS:  # the end of the last strip
+            sums[at] += (cells[at] * scale) * (cells[at] * scale)
+        total += sums[at]
+    return total
 
 
 cdef inline Py_ssize_t strip_width(Py_ssize_t n_columns, Py_ssize_t first) noexcept nogil:
