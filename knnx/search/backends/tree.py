@@ -1,14 +1,17 @@
 """The compiled tree as a backend: dense rows, for the metrics that sum one term a column."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
-from knnx.search.backends.batches import BATCH_BYTES, BatchedBackend, Queries
+from knnx.core.errors import TooManyNeighbors
+from knnx.search import limits
+from knnx.search.backends.batches import BATCH_BYTES, QUICK_RESULTS, BatchedBackend, Queries
 from knnx.search.backends.pairwise import pairwise_distances
 from knnx.search.backends.query_order import nearby_together, reordering_pays
-from knnx.search.backends.radius import search_in_growing_batches
+from knnx.search.backends.radius import BATCH_RESULTS, search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.backends.tree_building import build_tree
 from knnx.search.backends.unit_rows import unit_rows
@@ -19,6 +22,8 @@ from knnx.search.threads import checkpoint
 TERMS = "square", "absolute", "largest", "different", "product"
 # Queries in tree order share their leaves even in a batch small enough to stay in the cache.
 CACHED_BYTES = 1 << 20
+QUICK_PAIRING_CELLS = 8_000  # Up to here, one thread finds a few pairs a row sooner than two.
+SAMPLE_SHARE = 32  # One row in this many shows first whether the pairs are few.
 
 
 class TreeBackend(BatchedBackend):
@@ -58,6 +63,11 @@ class TreeBackend(BatchedBackend):
         def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray]:
             return (kernels().later_pairs(self._tree, start, stop, max_key, max_found, checkpoint),)
 
+        if self.n_rows * self._shape[1] <= QUICK_PAIRING_CELLS:
+            with suppress(TooManyNeighbors):  # The radius is wide, so threads will pay after all.
+                search(0, -(-self.n_rows // SAMPLE_SHARE), QUICK_RESULTS // SAMPLE_SHARE)
+                room = min(BATCH_RESULTS, limits.MAX_RESULTS)
+                return search(0, self.n_rows, room)[0].astype(np.intp)
         plan = self.plan(self.n_rows, 0, n_jobs, 2 * CACHED_BYTES)
         return search_in_growing_batches(search, self.n_rows, *plan)[0]
 
