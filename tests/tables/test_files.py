@@ -123,6 +123,11 @@ def test_the_header_is_told_from_data(load, text, names, n_rows):
     assert (list(X), len(X)) == (names, n_rows)
 
 
+@pytest.mark.parametrize("form", [form for form in SAVED if "trailing" in form])
+def test_positions_from_the_end_pass_over_trailing_separators(load, form):
+    assert_clean(*load(SAVED[form], label=-1, features=[-3, -2]))
+
+
 def test_a_second_row_of_names_is_settled_by_the_option(load):
     with pytest.raises(TableError, match=r"line 2: .*skip=1, or titles with header="):
         load("size,size,kind\n" + CLEAN)

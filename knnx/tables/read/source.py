@@ -181,11 +181,12 @@ class Source:
 
     def position(self, wanted: Name, option: str) -> int:
         """Find the column that an option means, by name or else by position."""
-        position, width = self.finder.find(wanted), len(self.names)
-        if position is not None:
+        if (position := self.finder.find(wanted)) is not None:
             return position
-        if str(wanted).removeprefix("-").isdecimal() and -width <= int(wanted) < width:
-            return int(wanted) % width
+        if str(wanted).removeprefix("-").isdecimal():
+            position = int(wanted) if int(wanted) >= 0 else self.used_width + int(wanted)
+            if 0 <= position < len(self.names):
+                return position
         fact = f"{self.name} has no column {quoted(wanted)}, which "
         raise TableError(fact, Option(option), f" names. It has {listed(self.names, 30)}.")
 
