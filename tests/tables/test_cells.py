@@ -148,6 +148,12 @@ def test_a_long_column_of_amounts(column, form, marks):
     assert column(cells)["x"].tolist() == amounts
 
 
+@pytest.mark.parametrize("cell", ["2_5", "2,5", "inf", "2 kg"])
+def test_a_dirty_cell_in_a_long_column_is_named(column, cell):
+    with pytest.raises(TableError, match=f'line 3, column "x": "{cell}" is not a'):
+        column([1.5, cell, *(at / 4 for at in range(2000))])
+
+
 def test_one_late_cell_settles_a_long_column():
     rows = "".join(f"0.5\t{at % 9 + 1}.{at % 900 + 100}\t{at % 2}\n" for at in range(1101))
     X, _ = knnx.load_table(

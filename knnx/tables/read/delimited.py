@@ -177,7 +177,7 @@ class _Parser:
         """A few megabytes of rows, their lines, and what the scan found in each column."""
         sep, quote, padded = self.dialect.sep, self.dialect.quote, self.dialect.padded
         scanner = Scanner(sep, quote, self.decimal, padded, self.width, self.start)
-        size = PIECE_BYTES * min(1 + self.width // 50, 8)  # pandas also pays by the column
+        size = PIECE_BYTES * min(1 + self.width // 200, 8)  # pandas also pays by the column
         text, line = head, 1
         while not self.is_finished:
             more = stream.read(size)

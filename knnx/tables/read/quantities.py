@@ -112,15 +112,15 @@ def _number_from_text(text: str) -> Reading:
 
 def read_usual_numbers(cells: Any, unit: str, european: bool | None) -> np.ndarray:
     """Reads 1.5, $1,234.50 or 39 mm many times as fast as `read_number`. Other forms are NaN."""
-    if european is False:
-        with suppress(TypeError, ValueError):
-            return np.array(cells, np.float64)
     mark = "," if european else "."
+    texts = [it if isinstance(it, str) else str(it).replace(".", mark) for it in cells.tolist()]
+    if european is False and "_" not in "".join(texts):  # float() takes 2_5 for 25
+        with suppress(ValueError):
+            return np.array(texts, np.float64)
     digits = "[0-9]+" if european is None else DIGITS[mark].pattern
     prefix = re.escape(unit) if unit in CURRENCIES and not european else ""
     suffix = f" ?{re.escape(unit)}" if unit else "e[-+]?[0-9]+"
     form = re.compile(f"-?(?:{prefix})?(?=[0-9]){digits}(?:{suffix})?", re.ASCII)
-    texts = [it if isinstance(it, str) else str(it).replace(".", mark) for it in cells.tolist()]
     usual = "\n".join(text if form.fullmatch(text) else "?" for text in texts)
     plain = usual.replace(unit, "").translate(PLAIN[mark]).replace("?", "nan")
     return np.array(list(map(float, plain.split("\n"))))

@@ -208,8 +208,9 @@ class Source:
     @cached_property
     def proofs(self) -> dict[str, set[int]]:
         """For numbers and for dates, what the first rows prove: 1 for European, -1 for US."""
-        texts = (it[:HEAD_ROWS] for it in self.head if not self.has_types or it.dtype.kind in "OU")
-        cells = {it for column in texts for it in np.asarray(column, object) if isinstance(it, str)}
+        typed = (np.asarray(each[:HEAD_ROWS]) for each in self.head if each.dtype.kind in "OU")
+        head = typed if self.has_types else self.head
+        cells = {cell for column in head for cell in column if isinstance(cell, str)}
         shapes = {cell.strip().translate(NONZERO_DIGITS_AS_ONE) for cell in cells}  # few to read
         return {
             "number": {read_number(shape).proof for shape in shapes} - {0},
