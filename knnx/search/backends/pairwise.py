@@ -59,6 +59,7 @@ def for_each_block(
     n_jobs: int | None,
     min_height: int = TASK_QUERIES,
     row_overhead: int = OVERHEAD,
+    width_factor: int = 1,
 ) -> None:
     """Call `fill(queries, rows)` on blocks that cover the matrix, on several threads."""
     query_terms = (n_rows + OVERHEAD) * n_columns
@@ -66,7 +67,7 @@ def for_each_block(
         fill(slice(0, n_queries), slice(0, n_rows))
         return
     height = min(n_queries, max(min_height, TASK_TERMS // query_terms))
-    width = max(MIN_TASK_ROWS, TASK_TERMS // ((height + row_overhead) * n_columns))
+    width = max(MIN_TASK_ROWS, width_factor * TASK_TERMS // ((height + row_overhead) * n_columns))
     n_down, n_threads = -(-n_queries // height), thread_count(n_jobs)
     # The blocks are evened out, so that the threads finish together.
     n_rounds = -(-n_down * -(-n_rows // width) // n_threads)

@@ -23,6 +23,8 @@ FEW_QUERIES = 64
 MIN_PAIR_TERMS = 5  # With fewer, a block's sums would outgrow the first-level cache.
 CELLS_PER_TERM = 8  # A pair costs one more for this many cells that a row stores.
 QUERY_CELL_TERMS = 8  # Looking up a query's cell costs this many, however few the rows are.
+# A product reads only shared columns, so looking them up in each block is much of its work.
+PRODUCT_WIDTH_FACTOR = 4
 
 
 class SparseBackend(BatchedBackend):
@@ -73,7 +75,9 @@ class SparseBackend(BatchedBackend):
         row_cells = max(len(side.cells) // (len(side.starts) - 1) for side in sides)
         query_terms = row_cells * QUERY_CELL_TERMS
         n_terms = MIN_PAIR_TERMS + row_cells // CELLS_PER_TERM + query_terms // len(right)
-        for_each_block(fill, len(left), len(right), n_terms, n_jobs, PAIRWISE_QUERIES)
+        factor = PRODUCT_WIDTH_FACTOR if metric.sparse_kind in ("cosine", "product") else 1
+        shape = len(left), len(right), n_terms
+        for_each_block(fill, *shape, n_jobs, PAIRWISE_QUERIES, width_factor=factor)
         return distances
 
 
