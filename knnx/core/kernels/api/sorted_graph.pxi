@@ -18,7 +18,7 @@ def read_sorted_graph(GivenKeys graph, keys, indices, bint without_self):
     with nogil:
         for query in range(n_queries):
             start, count = graph.offsets[query], graph.offsets[query + 1] - graph.offsets[query]
-            if count < k:
+            if count < k or count == 0:
                 break
             rows = &graph.rows[start]
             own = 0 if without_self else k  # the place of the query's own row, or else k
