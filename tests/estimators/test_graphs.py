@@ -112,7 +112,7 @@ def test_a_fitted_graph_is_a_copy():
 
 
 @pytest.mark.parametrize("include_self", [False, True])
-@pytest.mark.parametrize("k", [1, 7, 30])
+@pytest.mark.parametrize("k", [1, 7, 30, 390])
 def test_a_sorted_graph_gives_what_a_shuffled_one_does(k, include_self):
     random = np.random.default_rng(0)
     rows = random.integers(7, size=(400, 2))  # Duplicates push some rows off their own lists.

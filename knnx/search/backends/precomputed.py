@@ -9,7 +9,7 @@ from knnx.errors import InputError, Place
 from knnx.search import limits
 from knnx.search.backends.batches import BatchedBackend, Queries
 from knnx.search.metrics import Metric
-from knnx.search.prepare import DOUBLE, OwnRows, cell_type, chunk_height, row_major
+from knnx.search.prepare import CHUNK_CELLS, DOUBLE, OwnRows, cell_type, row_major
 from knnx.search.sparse import is_sparse
 from knnx.search.threads import for_each_range
 
@@ -69,7 +69,7 @@ class PrecomputedBackend(BatchedBackend):
         graph = self._graph(queries)
         is_whole_graph = graph is not None and allowed is None and max_keys is None
         without_self = queries is None and not keep_self
-        if is_whole_graph and (found := self._read_if_sorted(graph, k, without_self)):
+        if is_whole_graph and (found := self._read_if_sorted(graph, k, n_jobs, without_self)):
             return found
         keys, indices = super().nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
         if is_whole_graph and (indices[:, -1:] < 0).any():
@@ -91,15 +91,23 @@ class PrecomputedBackend(BatchedBackend):
         return queries if is_sparse(queries) else None
 
     def _read_if_sorted(
-        self, graph: Any, k: int, without_self: bool
+        self, graph: Any, k: int, n_jobs: int | None, without_self: bool
     ) -> tuple[np.ndarray, np.ndarray] | None:
+        if graph.dtype != DOUBLE:
+            return None
         limits.require_results(graph.shape[0], k)
         shape = graph.shape[0], k
         keys, indices = np.empty(shape), np.empty(shape, np.intp)
-        is_sorted = graph.dtype == DOUBLE and kernels("scan").read_sorted_graph(
-            self.convert(graph), keys, indices, without_self
-        )
-        return (keys, indices) if is_sorted else None
+        whole, read_sorted_graph = self.convert(graph), kernels("scan").read_sorted_graph
+        are_sorted = []
+
+        def read(start: int, stop: int) -> None:
+            output = keys[start:stop], indices[start:stop]
+            part = whole.part(start, stop)
+            are_sorted.append(read_sorted_graph(part, *output, start, without_self))
+
+        for_each_range(read, len(keys), CHUNK_CELLS // max(k, 1) + 1, n_jobs)
+        return (keys, indices) if all(are_sorted) else None
 
     @staticmethod
     def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
@@ -107,12 +115,18 @@ class PrecomputedBackend(BatchedBackend):
 
 
 def _copy(matrix: Any, n_jobs: int | None) -> Any:
-    if is_sparse(matrix):
-        return matrix.copy()
-    copy = np.empty(matrix.shape, cell_type(matrix.dtype))
+    if not is_sparse(matrix):
+        return _copy_array(matrix, cell_type(matrix.dtype), n_jobs)
+    arrays = matrix.data, matrix.indices, matrix.indptr
+    copies = tuple(_copy_array(array, array.dtype, n_jobs) for array in arrays)
+    return type(matrix)(copies, matrix.shape)
+
+
+def _copy_array(array: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
+    copy = np.empty(array.shape, dtype)
 
     def fill(start: int, stop: int) -> None:
-        copy[start:stop] = matrix[start:stop]
+        copy[start:stop] = array[start:stop]
 
-    for_each_range(fill, len(matrix), chunk_height(matrix), n_jobs)
+    for_each_range(fill, len(array), CHUNK_CELLS // max(array[:1].size, 1) + 1, n_jobs)
     return copy

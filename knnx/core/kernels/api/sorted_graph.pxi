@@ -5,10 +5,10 @@
 from libc.stdint cimport int32_t, int64_t
 
 
-def read_sorted_graph(GivenKeys graph, keys, indices, bint without_self):
+def read_sorted_graph(GivenKeys graph, keys, indices, Py_ssize_t first, bint without_self):
     """Fill in each query's first neighbours. False if a query has too few, or is out of order.
 
-    The graph's cells are float64. With `without_self`, query i leaves out training row i.
+    The graph's cells are float64. With `without_self`, query i leaves out row `first` + i.
     """
     cdef const double* cells = doubles_of(graph.cells)
     cdef double* nearest_keys = doubles_of(keys)
@@ -22,7 +22,7 @@ def read_sorted_graph(GivenKeys graph, keys, indices, bint without_self):
                 break
             rows = &graph.rows[start]
             own = 0 if without_self else k  # the place of the query's own row, or else k
-            while own < k and rows[own] != query:
+            while own < k and rows[own] != first + query:
                 own += 1
             if count < k + (own < k) or not is_in_order(cells + start, rows, count):
                 break
