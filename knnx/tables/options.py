@@ -1,4 +1,4 @@
-"""The reader's options, checked once. `load_table` describes them."""
+"""The reader's options, checked once. docs/tables.md describes them."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -38,7 +38,7 @@ class Options:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Options":
-        """From a public function's spare keywords, among which a misspelt one may be."""
+        """From a public function's extra keywords. An unknown one is refused, with a hint."""
         for name in given.keys() - (names := cls.__annotations__.keys()):
             meant = [ALIASES[name]] if name in ALIASES else get_close_matches(name, names, 1)
             hint = f" Did you mean {meant[0]}=?" if meant else ""
@@ -47,11 +47,11 @@ class Options:
 
 
 def _checked(option: str, value: Any) -> Any:
-    kind, expected = Options.__annotations__[option], None
-    if kind == Names or option == "missing":
+    annotation, expected = Options.__annotations__[option], None
+    if annotation == Names or option == "missing":
         items = value if is_list_like(value) else [value]
         return tuple(map(text_of, items) if option == "missing" else items)
-    if None in (choices := get_args(kind)) and value not in choices:  # those of a Literal
+    if None in (choices := get_args(annotation)) and value not in choices:  # in a Literal
         expected = f"one of {listed(choices[:-1])}"
     elif option in ("header", "skip") and not (isinstance(value, int) and value >= 0):
         expected = "a number of rows" if option == "skip" else "True, False or a number of lines"

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,6 @@ from knnx.tables.infer.columns import Category, Column, Quantity
 from knnx.tables.notes import Name, Note, TableError, counted, quoted
 from knnx.tables.read.quantities import POSIX_FIRST_YEAR
 from knnx.tables.read.source import Cells, Places
-
-SomeRows = TypeVar("SomeRows", bound="Rows")
 
 
 @dataclass(frozen=True)
@@ -77,10 +75,10 @@ def _column_from_state(state: Any) -> Column:
     if isinstance(state, dict) and "other_convention" in state:  # format 1
         state = state | {"european": state["other_convention"], "first_year": POSIX_FIRST_YEAR}
         del state["other_convention"]
-    shared: dict[str, Any] = {"name": Name, "missing": list | None}
-    if not (is_category := has_fields(state, **shared, levels=list)):
-        shared |= {"kind": str, "unit": str, "european": bool | None, "first_year": int}
-        require(has_fields(state, **shared) and state["kind"] in ("number", "date"), "columns")
+    fields: dict[str, Any] = {"name": Name, "missing": list | None}
+    if not (is_category := has_fields(state, **fields, levels=list)):
+        fields |= {"kind": str, "unit": str, "european": bool | None, "first_year": int}
+        require(has_fields(state, **fields) and state["kind"] in ("number", "date"), "columns")
         require(abs(state["first_year"]) <= POSIX_FIRST_YEAR, "columns")
     lists = {key: tuple(item) for key, item in state.items() if isinstance(item, list)}
     require(all(isinstance(text, str) for texts in lists.values() for text in texts), "columns")
@@ -108,15 +106,8 @@ class Rows:
         return np.isnan(self.values).all(axis=1)
 
     def texts(self, name: Name, rows: np.ndarray) -> list[str]:
+        """The different texts that some rows have in a category column."""
         return sorted(self.cells[name][rows].text_counts)
-
-    def take(self: SomeRows, rows: np.ndarray) -> SomeRows:
-        """Some of the rows, by number or by a mask."""
-        by_row = {it: vars(self).get(it) for it in ("values", "places", "ids", "groups", "labels")}
-        taken = {key: getattr(it, "iloc", it)[rows] for key, it in by_row.items() if it is not None}
-        for name in ("cells", "kept"):
-            taken[name] = {key: column[rows] for key, column in getattr(self, name).items()}
-        return replace(self, **taken)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +123,13 @@ class Table(Rows):
     @property
     def features(self) -> pd.DataFrame:
         return self.schema.frame(self.values, self.labels.index)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """Some of the rows, by number or by a mask."""
+        by_row = {name: getattr(self, name) for name in ("values", "places", "ids", "groups")}
+        taken = {name: each[rows] for name, each in by_row.items() if each is not None}
+        cells = {name: each[rows] for name, each in self.cells.items()}
+        return replace(self, cells=cells, labels=self.labels.iloc[rows], **taken)
 
     def usable(self) -> "Table":
         """Without the empty rows. Notes them, and the gaps in the others."""

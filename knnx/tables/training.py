@@ -12,9 +12,9 @@ from knnx.tables.options import Options
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import given_column
 from knnx.tables.read.source import Source
-from knnx.tables.screen.features import group_codes
 from knnx.tables.screen.roles import NO_LABELS, Roles
 from knnx.tables.screen.rows import data_rows, labelled_rows
+from knnx.tables.screen.signs import group_codes
 from knnx.tables.table import Rows, Schema, Table
 
 
@@ -70,7 +70,7 @@ def read_features(source: Any, **options: Any) -> tuple[Rows, list[Note]]:
 
 
 def _read(data: Any, given: Any, options: Options) -> Table:
-    """`Roles` describes `given`."""
+    """`given` is the labels if they were passed separately, or None, or NO_LABELS."""
     with open_source(data, Source(options)) as source:
         roles = Roles(source, given)
         table = source.cells_of(*source.pieces(roles.as_written))

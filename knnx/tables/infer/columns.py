@@ -17,7 +17,7 @@ from knnx.tables.read.text import NameFinder, fold, is_missing_mark, marks_among
 UNKNOWN = -1.0  # the value of a category that the table did not have
 MANY_CELLS = 1000  # from here on, it pays to read the usual forms apart from the others
 NO_SOURCE = Source()  # for a cell that is judged on its own
-DOUBTS = {
+AMBIGUITIES = {  # for each kind, the problem and the options that settle it
     "number": ("may have a decimal mark or a thousands mark.", '{decimal:"."} or {decimal:","}.'),
     "date": ("may be day first or month first.", "{dayfirst:True} or {dayfirst:False}."),
 }
@@ -32,7 +32,7 @@ class Quantity:
     missing: tuple[str, ...] | None = None
     unit: str = ""
     european: bool | None = None  # the convention in training, if anything proved it
-    first_year: int = quantities.POSIX_FIRST_YEAR  # of the 100 that two digits stand for
+    first_year: int = quantities.POSIX_FIRST_YEAR  # of the 100 years that two digits stand for
 
     @property
     def is_plain(self) -> bool:
@@ -102,19 +102,20 @@ class Quantity:
         readings = list(map(self._in_own_unit, cells.distinct))
         if self.name not in source.is_european and any(each.differs for each in readings):
             if (verdict := self._is_european(readings, cells.counts, source)) is None:
-                problem, options = DOUBTS[self.kind]
+                problem, options = AMBIGUITIES[self.kind]
                 faulty = cells.per_row([each.differs and not each.proof for each in readings])
                 raise cells.error(faulty, problem, f"Say which with {options}")
             source.is_european[self.name] = verdict
-        return cells.per_row([each[source.is_european.get(self.name, 0)] for each in readings])
+        is_european = source.is_european.get(self.name)
+        return cells.per_row([each.european if is_european else each.us for each in readings])
 
     def _is_european(self, readings: list[Reading], counts: list, source: Source) -> bool | None:
         """An option decides, or else the column's cells, the other columns, the training table."""
         kind, ambiguous = self.kind, [each for each in readings if each.differs and not each.proof]
         proof = sum(each.proof * count for each, count in zip(readings, counts, strict=True))
-        has_comma = kind == "number" and any(abs(us) > abs(eu) for us, eu, _ in ambiguous)
+        has_comma = kind == "number" and any(abs(it.us) > abs(it.european) for it in ambiguous)
         option = source.options.dayfirst if kind == "date" else source.options.decimal
-        verdicts = (
+        verdicts = (  # The first that is not None counts.
             False if kind == "number" and proof < 0 else None,  # 2.5 is never 25
             source.conventions[kind] if option is not None else None,
             proof > 0 if proof else None,

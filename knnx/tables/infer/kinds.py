@@ -14,7 +14,7 @@ from knnx.tables.read.source import HEAD_ROWS, Cells, Source
 from knnx.tables.read.text import fold, marks_among_text, text_of
 
 FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
-MAX_LEVELS = 100
+MAX_LEVELS = 100  # different values in a category
 MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
 UNITS = re.compile(  # Other letters after a few whole numbers make codes, as in 7A.
     r"|.*\W.*"  # none, or one with a sign or a space in it
@@ -22,7 +22,7 @@ UNITS = re.compile(  # Other letters after a few whole numbers make codes, as in
     r"|in|ft|mi|lb|oz|cc|hp|mph|rpm|min|sec|hr|hour|day|week|month|year|yr|kcal"
 )
 PADDED_CODE = re.compile(r"0\d\d+")  # 02139, but not the hour 07
-LIST = re.compile(r"\d+,[1-9]\d*")
+LIST = re.compile(r"\d+,[1-9]\d*")  # 1,3, but not 1,05
 SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 
 
@@ -32,14 +32,15 @@ def as_quantity(cells: Cells, source: Source, holds_codes: bool = False) -> Quan
     number = Quantity(name, "number", missing, "", source.conventions["number"])
     if cells.stores_numbers:
         return number
-    sample = sample if (sample := cells.sample).text_counts else cells
+    if not (sample := cells.sample).text_counts:  # It found only gaps.
+        sample = cells
     if _is_categorical(cells, source) or pd.api.types.infer_dtype(sample.distinct) == "boolean":
         return None
     if (tally := _Tally(sample, number)).is_mostly_words:
         return _as_dates(cells, sample, source)
     if tally.words or tally.are_whole:  # Then any one cell may change the verdict.
         tally = _Tally(cells, number)
-    if tally.are_whole and (odd := tally.codes(cells) or tally.valid_words(holds_codes)):
+    if tally.are_whole and (odd := tally.codes(cells) or tally.category_words(holds_codes)):
         fact = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
         source.note("reading", name, fact)
         return None
@@ -70,7 +71,7 @@ def levels_of(cells: Cells, source: Source, marks: set[str]) -> dict[str, str]:
     level_of, commonest = {}, dict[str, str]()
     for text in sorted(counts.keys() - marks, key=lambda text: (-counts[text], text)):
         level = text if rule == "keep" else commonest.setdefault(fold(text), text)
-        # A slip is rare: 1 cell beside 2, or 2 beside 8, but not 3 beside 20.
+        # A slip needs enough cells in the usual spelling: 1 beside 2, 2 beside 8, 3 beside 30.
         n_usual = {1: 1 if len(cells) > FEW_ROWS else 2, 2: 8}.get(counts[text], 10 * counts[text])
         is_doubtful = level != text and not rule and counts[level] < n_usual
         if is_doubtful and not _is_categorical(cells, source):
@@ -147,9 +148,9 @@ class _Tally:
         self.are_whole = all(number.is_integer() for number in self.numbers)
         self.n_limits = sum(map(_is_limit, self.words))
         # Varied numbers stay numbers even when "pending", or limits such as <5, outnumber them.
-        n_kinds = len(self.words) - (self.n_limits if len(self.numbers) > MAX_STEPS else 0)
-        has_more_words = self.words.total() > self.numbers.total()
-        self.is_mostly_words = len(self.numbers) <= (3 * n_kinds if has_more_words else 0)
+        n_words = len(self.words) - (self.n_limits if len(self.numbers) > MAX_STEPS else 0)
+        words_lead = self.words.total() > self.numbers.total() and len(self.numbers) <= 3 * n_words
+        self.is_mostly_words = words_lead or not self.numbers
 
     def codes(self, cells: Cells) -> list[str]:
         """Cells such as 02139 or 7A, which only look like amounts."""
@@ -157,8 +158,8 @@ class _Tally:
             return list(cells.text_counts)
         return list(filter(PADDED_CODE.fullmatch, cells.texts))
 
-    def valid_words(self, among_codes: bool) -> list[str]:
-        """The words, if they are no slips: 3+ beside 0, 1, 2, or PC 17599; not <5 beside 12, 70."""
+    def category_words(self, among_codes: bool) -> list[str]:
+        """The words, unless they are slips: 3+ beside 0, 1, 2, or PC 17599; not <5 beside 12."""
         n_cells = self.numbers.total() + self.words.total()
         repeats = max(self.words.values(), default=0)
         is_common = repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)

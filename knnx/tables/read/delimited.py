@@ -131,7 +131,7 @@ def _find_dialect(lines: list[str], source: Source) -> _Dialect:
 
     text = "".join(table)
     seps = [sep for sep in SEPARATORS if sep in text or (sep == " " and "\t" in text)] or [","]
-    if table and source.recognise([text_of(table[0])]):
+    if table and source.is_known_header([text_of(table[0])]):
         seps = ["\t"]  # one column, whose name and cells may hold spaces and commas
     sep = options.sep or (max(seps, key=score) if len(seps) > 1 else seps[0])
     is_spaced = 2 * text.count(f"{sep} ") > text.count(sep) or f"{sep} {quote}" in text
@@ -202,7 +202,7 @@ class _Parser:
                 self._require_sound_quotes(record.removesuffix("\n").split("\n"), lines[at])
             if lines[at] >= self.start and not is_row[at]:
                 above = data[starts[at - 1] : starts[at]] if at else self.last_record
-                self._pass_over(record, lines[at], widths[at], above.decode())
+                self._skip_or_refuse(record, lines[at], widths[at], above.decode())
         self.last_record = data[starts[len(widths) - 1] : starts[len(widths)]]
         row_lines = lines[:-1][is_row]
         if self.footer_fault and (row_lines > self.footer_fault.row).any():
@@ -210,7 +210,7 @@ class _Parser:
         runs = starts[np.flatnonzero(np.diff(is_row, prepend=False, append=False))]
         return b"".join(data[start:stop] for start, stop in runs.reshape(-1, 2)), row_lines
 
-    def _pass_over(self, record: str, line: int, width: int, above: str) -> None:
+    def _skip_or_refuse(self, record: str, line: int, width: int, above: str) -> None:
         """Skip a blank line, a rule, a comment or a footer. Any other wrong width is a fault."""
         cells = [text_of(cell).strip('"') for cell in record.split(self.dialect.sep)]
         if not any(cells) or DECORATION.fullmatch(record):

@@ -94,8 +94,8 @@ def _unpacked(stream: Any, name: str, stack: ExitStack) -> tuple[Any, str | None
         with library_errors(name, "a workbook or a zip file"):
             archive = stack.enter_context(ZipFile(stream := _seekable(stream)))
             members = [each for each in archive.namelist() if not re.search("/$|^__MACOSX/", each)]
-            for member in ENGINES.keys() & members:
-                return stream, ENGINES[member]
+            if known := ENGINES.keys() & members:
+                return stream, ENGINES[known.pop()]
             if len(members) != 1:
                 raise TableError(f"{name} holds {listed(members) or 'no file'}. Unzip the table.")
             stream = stack.enter_context(archive.open(members[0]))

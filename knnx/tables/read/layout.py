@@ -77,7 +77,7 @@ class _Evidence(NamedTuple):
     others: int = 0  # anything above free text
 
     @property
-    def fits(self) -> int:
+    def like_data(self) -> int:
         return self.numbers + self.repeats
 
 
@@ -85,7 +85,7 @@ class _HeaderFinder:
     """Tells titles, headers and data apart by comparing each row with those below it."""
 
     def __init__(self, source: Source, rows: dict[int, list[str]]) -> None:
-        self.source, self.recognise = source, source.recognise
+        self.source, self.is_known_header = source, source.is_known_header
         self.lines, self.rows = list(rows), list(rows.values())
         self.filled = [sum(map(bool, cells)) for cells in self.rows]
         self.width = mode(map(len, self.rows[::-1]))  # On a tie, lower rows are likelier data.
@@ -103,7 +103,7 @@ class _HeaderFinder:
 
     def _find_header(self, first: int, header: bool | None) -> int | None:
         for at, cells in enumerate(self.rows[: first + 2]):
-            if self.recognise(cells):
+            if self.is_known_header(cells):
                 return at
         # `a,b,y` may lie below a full line, such as a comment, or `Report,Q1,2024` and a gap.
         for at in range(first + 1, min(first + 20, len(self.rows) - 2)):
@@ -111,7 +111,7 @@ class _HeaderFinder:
                 break
             is_set_off = self.lines[at] > self.lines[at - 1] + 1 or self.rows[at - 1][0][:2] == "# "
             is_full = self.filled[at] >= self.filled[first]
-            if is_set_off and is_full and not self.evidence(at).fits and self._is_data(at + 1):
+            if is_set_off and is_full and not self.evidence(at).like_data and self._is_data(at + 1):
                 return at
         if self._is_header(first, header):
             return first
@@ -141,8 +141,8 @@ class _HeaderFinder:
         if len(cells) == self.width - 1 and any(row[-1] for row in below):
             cells = ["", *cells]  # R gives its row names no name
         count = min(len(cells), self.width) if below else 0
-        compared = (at for at in range(count) if min(at, count - 1 - at) < COLUMNS_COMPARED)
-        pairs = ((cells[at], [row[at] for row in below if row[at]]) for at in compared if cells[at])
+        compared = (it for it in range(count) if min(it, count - 1 - it) < COLUMNS_COMPARED)
+        pairs = ((cells[it], [row[it] for row in below if row[it]]) for it in compared if cells[it])
         return _Evidence(**Counter(filter(None, starmap(self._relation, pairs))))
 
     def _relation(self, cell: str, column: list[str]) -> str | None:
@@ -158,10 +158,10 @@ class _HeaderFinder:
 
     def _is_data(self, at: int) -> bool:
         evidence = self.evidence(at)
-        return len(self.rows[at]) == self.width and evidence.fits > max(sum(evidence) / 2, 1)
+        return len(self.rows[at]) == self.width and evidence.like_data > max(sum(evidence) / 2, 1)
 
     def _may_be_data(self, at: int) -> bool:
-        return self.evidence(at).fits > 0 or self.recognise(self.rows[at]) is False
+        return self.evidence(at).like_data > 0 or self.is_known_header(self.rows[at]) is False
 
     def _is_title(self, at: int) -> bool:
         """True for `Pets,,` or `# by, the, vet`; not for `,,cat` above other cats."""
@@ -171,14 +171,14 @@ class _HeaderFinder:
 
     def _is_header(self, at: int, header: bool | None) -> bool:
         """True for `a,b,y` above `1,2,cat`, and not for `3,4,cat`. `7,size,3` is an error."""
-        if self.recognise(self.rows[at]) is False:
+        if self.is_known_header(self.rows[at]) is False:
             return False
         if at + 1 == len(self.rows):
             return not any(map(is_quantity, self.rows[at]))
         words, novel, numbers, repeats, _ = self.evidence(at)
         if not numbers + repeats or (words > numbers and words >= repeats):
             return True
-        if not repeats and self._names_a_series(at, beside_a_name=words + novel > 0):
+        if not repeats and self._is_numbered_header(at, beside_a_name=words + novel > 0):
             return True
         # In a tiny table, the first row's category may simply not recur.
         is_novel = novel > repeats and (not numbers or len(self.rows) > ENOUGH_ROWS)
@@ -187,7 +187,7 @@ class _HeaderFinder:
             raise self.source.error(self.lines[at], "it may be a header or data.", advice)
         return False
 
-    def _names_a_series(self, at: int, beside_a_name: bool) -> bool:
+    def _is_numbered_header(self, at: int, beside_a_name: bool) -> bool:
         """True for `0,1,2,3`, `2023,2024,y` or `400,410,420,y`, unless the rows below rise too."""
         numbers, *below = (
             [number for cell in cells if isfinite(number := read_number(cell).us)]

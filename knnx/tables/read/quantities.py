@@ -36,7 +36,7 @@ class Reading(NamedTuple):
 
     @property
     def differs(self) -> bool:
-        return self.us < self.european or self.us > self.european
+        return self.us < self.european or self.us > self.european  # `!=` would be true for a gap
 
 
 UNREADABLE = Reading(inf, inf)

@@ -143,15 +143,15 @@ def array_of(column: pd.Series | pd.Index) -> Any:
 
 @dataclass(eq=False)
 class Source:
-    """It starts with options. The reader of its format fills in the rest."""
+    """An open table. The caller gives the options, and its format's reader fills in the rest."""
 
     options: Options = field(default_factory=Options)
     # Given a row's cells: True for the training table's header, False for data, None for neither.
-    recognise: Callable[[list[str]], bool | None] = lambda cells: None
+    is_known_header: Callable[[list[str]], bool | None] = lambda cells: None
     name: str = "the table"
     kind: Literal["text", "workbook", "parquet", "frame", "array"] = "text"
     unit: str = "row"  # or "line"
-    head: Sequence[Any] = ()
+    head: Sequence[Any] = ()  # for each column, at least its first cells
     # Takes the positions of the columns to keep as written, and yields at least one piece.
     pieces: Callable[[Collection[int]], Iterable[Piece]] = lambda as_written: ()
     has_semicolons: bool = False  # as separators, between which 1.234 may well be 1234
@@ -161,7 +161,7 @@ class Source:
     is_european: dict[Name, bool] = field(default_factory=dict)  # so that a column's pieces agree
 
     def set_columns(self, header: Sequence[Any], head: Sequence[Any]) -> None:
-        """`head` has at least each column's first cells. Columns numbered from 0 have no header."""
+        """Name the columns. Those that are just numbered from 0 count as having no header."""
         self.names, self.head = unique_names(header), head
         self.has_header = self.names != list(range(len(header)))
         self.finder = NameFinder([*self.names, *self.index_names])
@@ -208,10 +208,10 @@ class Source:
     @cached_property
     def proofs(self) -> dict[str, set[int]]:
         """For numbers and for dates, what the first rows prove: 1 for European, -1 for US."""
-        typed = (np.asarray(each[:HEAD_ROWS]) for each in self.head if each.dtype.kind in "OU")
-        head = typed if self.has_types else self.head
+        texts = (np.asarray(each[:HEAD_ROWS]) for each in self.head if each.dtype.kind in "OU")
+        head = texts if self.has_types else self.head
         cells = {cell for column in head for cell in column if isinstance(cell, str)}
-        shapes = {cell.strip().translate(NONZERO_DIGITS_AS_ONE) for cell in cells}  # few to read
+        shapes = {cell.strip().translate(NONZERO_DIGITS_AS_ONE) for cell in cells}  # fewer to read
         return {
             "number": {read_number(shape).proof for shape in shapes} - {0},
             "date": {read_date(cell).proof for cell in filter(DAY_AND_MONTH.search, cells)} - {0},
@@ -220,7 +220,7 @@ class Source:
     @cached_property
     def conventions(self) -> dict[str, bool | None]:
         """Whether numbers and dates are European, by an option or else by the first rows."""
-        proven = {kind: 1 in it if len(it) == 1 else None for kind, it in self.proofs.items()}
+        proven = {kind: it == {1} if len(it) == 1 else None for kind, it in self.proofs.items()}
         decimal = self.options.decimal
         said = {"number": decimal == "," if decimal else None, "date": self.options.dayfirst}
         return {kind: proven[kind] if it is None else it for kind, it in said.items()}

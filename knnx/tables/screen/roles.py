@@ -15,8 +15,7 @@ from knnx.tables.infer.kinds import as_category, as_quantity, require_no_lists
 from knnx.tables.infer.labels import FEW_CLASSES
 from knnx.tables.notes import Name, listed, quoted, refusal
 from knnx.tables.read.source import Cells, Source
-from knnx.tables.screen import features
-from knnx.tables.screen.features import disguised_labels, hint_of
+from knnx.tables.screen import signs
 
 NO_LABELS = object()  # in place of given labels, for a table that needs none
 LABEL_NAME = re.compile("labels?|class|target", re.IGNORECASE)
@@ -56,7 +55,7 @@ class Roles:
             raise refusal(f"{source.name} has no feature columns.", advice)
         # `label,px1,px2` and `id,class,age` put it first; `class,age,target` does not.
         names = [str(source.names[at]) for at in free]
-        first, last = next((name for name in names if not hint_of(name)), ""), names[-1]
+        first, last = next((name for name in names if not signs.name_hint(name)), ""), names[-1]
         if options.label is None and LABEL_NAME.fullmatch(first) and not LABEL_NAME.fullmatch(last):
             fact = f"{source.name}: the label may be {quoted(first)} or {quoted(last)}."
             raise refusal(fact, "Say which with {label}.")
@@ -70,11 +69,11 @@ class Roles:
         return label
 
     def find_groups(self, table: list[Cells], targets: np.ndarray) -> Cells | None:
-        """The column that the option names, or else the one found. No such column is a feature."""
+        """The column that the option names, or else the one found. Either stops being a feature."""
         if self.source.options.groups is False:
             return None
-        hinted = (at for at, cells in enumerate(table) if hint_of(cells.name) and at != self.label)
-        found = [at for at in hinted if features.holds_groups(table[at], targets)]
+        hinted = (at for at, cells in enumerate(table) if signs.name_hint(cells.name))
+        found = [at for at in hinted if at != self.label and signs.holds_groups(table[at], targets)]
         for at in {*found, *self.groups}.difference(self.asked_for):
             self.left_out.setdefault(at, "it marks groups of rows")
         groups = [table[at] for at in self.groups or found]
@@ -94,7 +93,7 @@ class Roles:
             candidates = sorted(others.union(candidates))
         elif not source.has_header:
             candidates.sort()  # Later rows can only be matched by position.
-        columns: dict = {at: it for at in candidates if (it := self._describe(at, table[at]))}
+        columns: dict = {at: it for at in candidates if (it := self._column(at, table[at]))}
         values = read_values([*columns.values()], [table[at] for at in columns], source)
         for at, column in columns.items():
             if (european := source.is_european.get(column.name)) is not None:
@@ -102,35 +101,35 @@ class Roles:
             if european:
                 require_no_lists(table[at], source)
         if columns and source.kind != "array":
-            self._judge_values(columns, values, targets)
+            self._screen_values(columns, values, targets)
         for at, reason in sorted(self.left_out.items()):
-            self._report(at, table[at].name, reason)
+            self._note_left_out(at, table[at].name, reason)
         if not any(kept := [at not in self.left_out for at in columns]):
             why = [f" {note.message}" for note in source.notes if note.kind == "left out"]
             fact = f"{source.name} has no feature columns.{''.join(why[:5])}"
             raise refusal(fact, "Name them with {features}, or set {sep} if that was misjudged.")
         return dict(compress(columns.items(), kept)), values if all(kept) else values[:, kept]
 
-    def _describe(self, at: int, cells: Cells) -> Column | None:
+    def _column(self, at: int, cells: Cells) -> Column | None:
         """The column's kind, or None if it is left out. An array keeps every column."""
         if at in self.left_out:
             return None
-        if at not in self.categorical:
-            is_screened = at not in self.asked_for and self.source.kind != "array"
-            holds_ids = bool(hint := hint_of(cells.name)) and features.holds_ids(cells)
-            reason = is_screened and holds_ids and features.identifier(cells)
-            holds_codes = holds_ids or hint == "code"
-            if not reason and (quantity := as_quantity(cells, self.source, holds_codes)):
-                return quantity
-            if reason := reason or (is_screened and features.free_text(cells)):
-                self.left_out[at] = reason
-                return None
-        return as_category(cells, self.source)
+        if at in self.categorical:
+            return as_category(cells, self.source)
+        is_screened = at not in self.asked_for and self.source.kind != "array"
+        holds_ids = bool(hint := signs.name_hint(cells.name)) and signs.holds_ids(cells)
+        if is_screened and holds_ids and (reason := signs.identifier_reason(cells)):
+            self.left_out[at] = reason
+        elif quantity := as_quantity(cells, self.source, holds_codes=holds_ids or hint == "code"):
+            return quantity
+        elif is_screened and (reason := signs.free_text_reason(cells)):
+            self.left_out[at] = reason
+        return None if at in self.left_out else as_category(cells, self.source)
 
-    def _judge_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
+    def _screen_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
         """Leave out empty columns, row numbers and the label in disguise. Point out -999."""
         lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
-        disguised, disguises, row_numbers = disguised_labels(values, targets), {}, {}
+        like_label, disguises, row_numbers = signs.disguised_labels(values, targets), {}, {}
         for place, (at, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
             each, name = values[:, place], columns[at].name
             if low in SENTINELS and not ((low < each) & (each < low / 5)).any():  # such as -800
@@ -141,15 +140,15 @@ class Roles:
                 continue
             if isnan(low):
                 self.left_out[at] = "empty"
-            elif place in disguised:
+            elif place in like_label:
                 disguises[at] = DISGUISE
-            elif features.is_row_number(each, low, high, is_first=at == 0):
+            elif signs.is_row_number(each, low, high, is_first=at == 0):
                 row_numbers[at] = "a row number"
         for found in row_numbers, disguises:
-            if columns.keys() - self.left_out.keys() - found.keys():  # The only features must stay.
+            if columns.keys() - self.left_out.keys() - found.keys():  # Some feature must remain.
                 self.left_out |= found
 
-    def _report(self, at: int, name: Name, reason: str) -> None:
+    def _note_left_out(self, at: int, name: Name, reason: str) -> None:
         source, fact = self.source, f"Left out {quoted(name)}: {reason}."
         if reason == DISGUISE and source.kind == "frame":
             warn(fact)

@@ -22,7 +22,7 @@ SUMMARIES: dict[str, Callable] = {
     "sd|std|stdev|stddev": partial(np.std, ddof=1),
 }
 LAST_ROWS = 8  # are checked for totals
-COLUMNS_CHECKED = 9  # of such a row's numbers
+COLUMNS_CHECKED = 9  # in each of those rows, the first that hold a number other than 0
 
 
 def data_rows(source: Source, table: list[Cells]) -> list[Cells]:

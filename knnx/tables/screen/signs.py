@@ -31,7 +31,7 @@ SAMPLE_ROWS = 2000
 
 
 @lru_cache(1 << 16)
-def hint_of(name: Name) -> str | None:
+def name_hint(name: Name) -> str | None:
     """What a name suggests: "id" for PatientID, "counter" for Invoice No, nothing for acid."""
     words = re.findall(r"[^\W_]+|^#$", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", str(name)).lower())
     return match.lastgroup if (match := NAME_HINTS.fullmatch(" ".join(words))) else None
@@ -39,7 +39,7 @@ def hint_of(name: Name) -> str | None:
 
 def holds_ids(cells: Cells) -> bool:
     """True for an `invoice no` of 71, 72, 74 or A7, B2; not for a `Reynolds number` of 500, 637."""
-    if not (hint := hint_of(cells.name)) or ((numbers := cells.sample.numbers) % 1 > 0).any():
+    if not (hint := name_hint(cells.name)) or ((numbers := cells.sample.numbers) % 1 > 0).any():
         return False
     if hint in ("id", "index") or np.isnan(numbers).mean() > 0.5:
         return True
@@ -47,19 +47,19 @@ def holds_ids(cells: Cells) -> bool:
     return bool(high - low < 1.5 * cells.n_distinct)
 
 
-def identifier(cells: Cells) -> str | None:
-    """A reason for a PatientID that differs in most rows; None for a store_id of 1 to 9."""
+def identifier_reason(cells: Cells) -> str | None:
+    """Why to leave out a PatientID that differs in most rows; None for a store_id of 1 to 9."""
     counts = cells.sample.text_counts
-    if hint_of(cells.name) == "id":
+    if name_hint(cells.name) == "id":
         return "an identifier" if len(counts) > min(MAX_LEVELS, counts.total() / 2) else None
     # In a tiny table any column may be distinct, so it takes a clear name or a count from 1.
-    is_clear = len(cells) >= FEW_ROWS or hint_of(cells.name) == "index" or "1" in counts
+    is_clear = len(cells) >= FEW_ROWS or name_hint(cells.name) == "index" or "1" in counts
     is_distinct = len(counts) > 0.95 * counts.total()
     return "a row number or identifier" if is_clear and is_distinct else None
 
 
-def free_text(cells: Cells) -> str | None:
-    """A reason for 30 remarks in 30 rows, or 101 towns; None for 100 towns in 300 rows."""
+def free_text_reason(cells: Cells) -> str | None:
+    """Why to leave out 30 remarks in 30 rows, or 101 towns; None for 100 towns in 300 rows."""
     for counts in (part.text_counts for part in (cells.sample, cells)):
         n_levels = len(set(map(fold, counts)))
         if n_levels > 0.9 * counts.total() and counts.total() >= FEW_ROWS:
@@ -152,7 +152,7 @@ def leak_notes(table: Table) -> list[Note]:
     is_regression = table.task == "regression"
     targets = labels.rank().to_numpy() if is_regression else pd.factorize(labels)[0]
     # Measurements change by their distance in rank. Classes change by 1, and some must change.
-    cap, n_needed = (np.inf, 0) if is_regression else (1, targets.max())
+    cap, n_forced = (np.inf, 0) if is_regression else (1, targets.max())
     by_chance = np.minimum(np.abs(np.diff(targets)), cap)
     if len(rows) < FEW_ROWS or np.count_nonzero(by_chance) < FEW_ROWS / 2:
         return []
@@ -160,7 +160,7 @@ def leak_notes(table: Table) -> list[Note]:
     changes = np.minimum(np.abs(np.diff(targets[order], axis=0)), cap)
     values = np.take_along_axis(values, order, axis=0)
     ties, allowed = values[1:] == values[:-1], MAX_CHANGES * by_chance.mean()
-    by_order = changes.sum(axis=0) - n_needed <= allowed * len(rows)
+    by_order = changes.sum(axis=0) - n_forced <= allowed * len(rows)
     # A column of few values tells by its ties alone: equal values have equal labels.
     n_ties = ties.sum(axis=0)
     by_value = (2 * n_ties > len(ties)) & ((changes * ties).sum(axis=0) <= allowed * n_ties)
