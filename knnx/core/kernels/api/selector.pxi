@@ -1,6 +1,6 @@
 # Neighbours among keys that are already known: precomputed distances, or a function's answers.
 #
-# Uses: base/addresses, base/checkpoint, base/matrix, collect/collector, api/searcher
+# Uses: base/checkpoint, base/matrix, collect/collector, api/searcher
 
 cimport cython
 from libc.stdint cimport int32_t, uint64_t

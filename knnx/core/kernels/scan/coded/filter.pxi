@@ -28,20 +28,37 @@ cdef inline uint64_t run_stages(
     Both masks have a bit for each place in `active`, and `active_sums` has TILE sums for each.
     """
     cdef const Codes* codes = &scan.tree.codes
+    cdef const float* offsets = codes.offsets + stage * codes.n_slots + slot
+    cdef uint64_t kept = 0
+    cdef Py_ssize_t place
+    sum_stages(term, scan, slot, n_vectors, first_stage, stage, active, waiting, active_sums)
+    # A check is a long chain of dependent steps. Between the sums, it would hold up the next ones.
+    while waiting:
+        place = lowest_bit(waiting)
+        waiting &= waiting - 1
+        kept |= <uint64_t>any_row_wanted(
+            term, scan.queries + active[place], stage, offsets, codes.errors + slot, n_vectors,
+            active_sums + place * TILE,
+        ) << place
+    return kept
+
+
+cdef inline void sum_stages(
+    Term* term, const CodedScan* scan, Py_ssize_t slot, Py_ssize_t n_vectors,
+    Py_ssize_t first_stage, Py_ssize_t stage, const int32_t* active, uint64_t waiting,
+    Words* active_sums,
+) noexcept nogil:
+    cdef const Codes* codes = &scan.tree.codes
     cdef Py_ssize_t columns_per_step = 8 if Term is Absolute else 4, width = codes.grid.width
     cdef Py_ssize_t start = first_stage * codes.grid.stage_width
     cdef Py_ssize_t stop = min((stage + 1) * codes.grid.stage_width, codes.slot_bytes)
     cdef Py_ssize_t n_steps = (stop - start) // columns_per_step, n_waiting = count_bits(waiting)
     cdef const uint8_t* block = codes.blocks + slot * codes.slot_bytes
     cdef const uint8_t* batch_codes = scan.row_codes + start
-    cdef const float* offsets = codes.offsets + stage * codes.n_slots + slot
-    cdef const float* errors = codes.errors + slot
-    cdef const CodedQuery* coded = scan.queries
     cdef const uint8_t* group_codes[CODE_GROUP]
     cdef const Words* earlier[CODE_GROUP]
     cdef Py_ssize_t places[CODE_GROUP]
     cdef Words sums[CODE_GROUP * TILE]
-    cdef uint64_t kept = 0
     cdef Py_ssize_t member, vector, _
     block += start * n_vectors * WORD_LANES
     # Between groups, fetch the same stages of the next block, unless there are too few groups to
@@ -61,15 +78,9 @@ cdef inline uint64_t run_stages(
             group_codes[member] = batch_codes + active[places[member]] * width
             earlier[member] = active_sums + places[member] * TILE if start > 0 else NO_SUMS
         sum_codes(term, block, n_vectors, n_steps, group_codes, earlier, sums)
-        offsets, errors = <const float*>in_memory(offsets), <const float*>in_memory(errors)
         for member in range(CODE_GROUP):
             for vector in range(n_vectors):
                 active_sums[places[member] * TILE + vector] = sums[member * n_vectors + vector]
-            kept |= <uint64_t>any_row_wanted(
-                term, coded + active[places[member]], stage, offsets, errors, n_vectors,
-                sums + member * n_vectors,
-            ) << places[member]
-    return kept
 
 
 cdef inline bint worth_checking(CodedScan* scan, Py_ssize_t stage, double weight) noexcept nogil:
