@@ -6,6 +6,10 @@
 #undef _mm512_madd_epi16
 #define _mm512_madd_epi16 simde_mm512_madd_epi16
 
+/* SIMDe's keeps the sign of a zero. */
+#undef _mm512_abs_pd
+#define _mm512_abs_pd(a) _mm512_andnot_pd(_mm512_set1_pd(-0.0), a)
+
 #ifndef _mm512_cvtps_pd
 #define _mm512_cvtps_pd(a) __builtin_convertvector(a, __m512d)
 #endif

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.search.backends.sparse import SparseBackend
-from knnx.search.backends.tree import TERMS
+from knnx.search.backends.tree import TREE_TERMS
 from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type
 
@@ -24,7 +24,7 @@ class MostlyZerosBackend(SparseBackend):
         """It takes one-hot rows, but not beside a column of ages, on which the tree can split."""
         if not isinstance(rows, np.ndarray) or rows.shape[1] < MIN_COLUMNS or rows.size < MIN_CELLS:
             return False
-        if metric.sparse_kind is None or metric.term not in TERMS:
+        if metric.sparse_kind is None or metric.term not in TREE_TERMS:
             return False
         if np.count_nonzero(rows[0]) + np.count_nonzero(rows[-1]) > rows.shape[1]:
             return False  # Two rows show that most tables are too full, sooner than a sample.

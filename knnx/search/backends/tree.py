@@ -1,7 +1,7 @@
 """The compiled tree as a backend: dense rows, for the metrics that sum one term a column."""
 
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +19,10 @@ from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type, chunk_height, row_major
 from knnx.search.threads import checkpoint
 
-TERMS = "square", "absolute", "largest", "different", "product"
+if TYPE_CHECKING:
+    from knnx.core.tree_search import Tree
+
+TREE_TERMS = "square", "absolute", "largest", "different", "product"
 # Queries in tree order share their leaves even in a batch small enough to stay in the cache.
 CACHED_BYTES = 1 << 20
 QUICK_PAIRING_CELLS = 8_000  # Up to here, one thread finds a few pairs a row sooner than two.
@@ -27,12 +30,13 @@ SAMPLE_SHARE = 32  # One row in this many shows first whether the pairs are few.
 
 
 class TreeBackend(BatchedBackend):
+    searcher: "Tree"
     paths = ("exact", "float32", "coded")
     pairwise = staticmethod(pairwise_distances)
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
-        return isinstance(rows, np.ndarray) and metric.term in TERMS
+        return isinstance(rows, np.ndarray) and metric.term in TREE_TERMS
 
     def __init__(
         self, rows: np.ndarray, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
@@ -41,13 +45,13 @@ class TreeBackend(BatchedBackend):
         formula = metric.formula(rows.shape[1])
         cells = row_major(rows, cell_type(rows.dtype), n_jobs)
         may_keep = may_keep or cells is not rows
-        self._tree, self._order, self.span = build_tree(cells, formula, n_jobs, path, may_keep)
-        self.searcher, self.path, self.nbytes = self._tree, self._tree.path, self._tree.nbytes
+        self.searcher, self._order, self.span = build_tree(cells, formula, n_jobs, path, may_keep)
+        self.path, self.nbytes = self.searcher.path, self.searcher.nbytes
         # Each batch reads the leaves again, so a small tree needs no large batch to share that.
         leaf_bytes = cells.size if self.path == "coded" else self.nbytes
         self.batch_bytes = min(2 * max(leaf_bytes, CACHED_BYTES), BATCH_BYTES)
         if RowSharing.may_pay(cells.size):
-            self._row_sharing = RowSharing(self._tree, cells.size, self.path)
+            self._row_sharing = RowSharing(self.searcher, cells.size, self.path)
         self._shape, self._cell_type = cells.shape, cells.dtype
         self._has_unit_rows = formula.unit_rows
         # The exact path stores unit rows, from which the rows as given cannot be had back.
@@ -61,7 +65,8 @@ class TreeBackend(BatchedBackend):
             return super().pairs_within(max_key, n_jobs)
 
         def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray]:
-            return (kernels().later_pairs(self._tree, start, stop, max_key, max_found, checkpoint),)
+            tree = self.searcher
+            return (kernels().later_pairs(tree, start, stop, max_key, max_found, checkpoint),)
 
         if self.n_rows * self._shape[1] <= QUICK_PAIRING_CELLS:
             with suppress(TooManyNeighbors):  # The radius is wide, so threads will pay after all.
@@ -109,4 +114,4 @@ class TreeBackend(BatchedBackend):
     def _rows_in_tree_order(self, start: int, stop: int) -> np.ndarray:
         if self._given_rows is not None:
             return self._given_rows[self._order[start:stop]]
-        return self._tree.stored_rows(start, stop)
+        return self.searcher.stored_rows(start, stop)

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 
-from numpy import empty, full, int32, intp
+from numpy import empty, int32, intp
 
 from knnx.core.errors import KeyOverflow
 
@@ -19,13 +19,12 @@ def later_pairs(
     For a tree on the exact path, without unit rows. Raises TooManyNeighbors past `max_found`.
     """
     cdef const double[:, ::1] queries = tree.stored_rows(start, stop)
-    cdef const double[::1] max_keys = full(stop - start, max_key)
     cdef Py_ssize_t[::1] counts = empty(stop - start, intp)
     cdef Memory scratch = Memory()
     cdef RadiusCollector radius = RadiusCollector(
         new_batch(stop - start, None, checkpoint), &counts[0], NULL, 0, 0, max_found
     )
-    start_counting(&radius.batch, scratch, &max_keys[0], radius.counts)
+    start_within(&radius.batch, scratch, max_key, radius.counts)
     try:
         with nogil:
             search_tree(&radius, &tree.storage, &queries[0, 0], start)

@@ -164,22 +164,16 @@ cdef inline bint write_nearest(
     return at < 0 or (isfinite(keys[0]) and isfinite(keys[at]))
 
 
-cdef int start_counting(
-    Batch* batch, Memory scratch, const double* max_keys, Py_ssize_t* counts
-) except -1:
-    batch.cutoffs = <Neighbor*>scratch.take(batch.n_queries * sizeof(Neighbor))
-    start_batch(batch, max_keys)
-    memset(counts, 0, batch.n_queries * sizeof(Py_ssize_t))
-    return 0
-
-
 cdef int start_within(Batch* batch, Memory scratch, max_keys, Py_ssize_t* counts) except -1:
-    """`start_counting`, with an array of limits or one float for all the queries."""
+    """`max_keys` is an array of limits, or one float for all the queries."""
+    batch.cutoffs = <Neighbor*>scratch.take(batch.n_queries * sizeof(Neighbor))
+    memset(counts, 0, batch.n_queries * sizeof(Py_ssize_t))
     if not isinstance(max_keys, float):
-        return start_counting(batch, scratch, doubles_of(max_keys), counts)
+        start_batch(batch, doubles_of(max_keys))
+        return 0
     cdef double max_key = max_keys
     cdef Py_ssize_t query
-    start_counting(batch, scratch, NULL, counts)
+    start_batch(batch, NULL)
     for query in range(batch.n_queries):
         batch.cutoffs[query].ordinal = ordinal_of(max_key)
     return 0
