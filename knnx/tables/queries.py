@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from knnx.errors import warn
 from knnx.tables.infer.columns import read_values
@@ -23,7 +23,7 @@ Keep = Sequence[Name] | bool  # the columns to return as written too; True for a
 
 
 def read_chunks(source: Any, schema: Schema, keep: Keep = (), **options: Any) -> Iterator[Rows]:
-    """Every row of `source`, in order, a few megabytes at a time. Blank lines are not rows."""
+    """Every row of `source`, in order, a few megabytes at a time."""
     with _open(source, schema, keep, options) as (opened, match):
         for piece in opened.pieces(match.as_written):
             yield match.rows(opened.cells_of(piece))
@@ -51,19 +51,19 @@ def read_test_table(data: Any, training: Table, labels: Any = None, **options: A
         match = _Match(source, schema)
         label = match.finder.find(schema.label) if labels is None else None
         if labels is None and label in (None, *match.positions):
-            column = "" if schema.label is None else f" column, {quoted(schema.label)}"
+            named = "" if schema.label is None else f" column, {quoted(schema.label)}"
             advice = " Give its labels too, as y or in a pair (X, y)." if source.has_types else ""
-            raise TableError(f"{source.name} lacks the label{column}.{advice}")
+            raise TableError(f"{source.name} lacks the label{named}.{advice}")
         classes = {label} if label is not None and task != "regression" else set()
         table = source.cells_of(*source.pieces(match.as_written | classes))
     table, cells = labelled_rows(source, table, label, labels)
     if (labels := read_measurements(cells, source, task)) is None:
         labels = spelled_like(cells, training.labels, source)
-    labels, groups = source.labels_of(labels, cells.places, schema.label), None
+    column, groups = Cells(cast(Name, schema.label), labels, cells.places), None
     if (known := training.group_cells) and (at := match.finder.find(known.name)) is not None:
         groups = group_codes_like(table[at], known, source)
     rows = vars(match.rows(table))
-    return Table(**rows, labels=labels, notes=source.notes, task=task, groups=groups).usable()
+    return Table(**rows, label_column=column, notes=source.notes, task=task, groups=groups).usable()
 
 
 class _Match:

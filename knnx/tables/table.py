@@ -114,11 +114,21 @@ class Rows:
 class Table(Rows):
     """Rows with their labels, and the notes for a report."""
 
-    labels: pd.Series
+    label_column: Cells | pd.Series  # Either has a `name` and an `array`.
     notes: list[Note]
     task: str = "classification"  # or "regression", whose labels are float64
     groups: np.ndarray | None = None  # rows of one number stay on one side of every split
     group_cells: Cells | None = None  # the whole column that those numbers came from
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """With the DataFrame's own index, if any. Built on first use, since a fit needs none."""
+        if isinstance(column := self.label_column, pd.Series):
+            return column
+        if (index := self.places.index) is not None and len(index) > len(self):
+            index = index[self.places.numbers]
+        dtype = object if column.array.dtype == object else None  # or pandas would infer one
+        return pd.Series(column.array, index, dtype, column.name, copy=False)
 
     @property
     def features(self) -> pd.DataFrame:
@@ -129,7 +139,7 @@ class Table(Rows):
         by_row = {name: getattr(self, name) for name in ("values", "places", "ids", "groups")}
         taken = {name: each[rows] for name, each in by_row.items() if each is not None}
         cells = {name: each[rows] for name, each in self.cells.items()}
-        return replace(self, cells=cells, labels=self.labels.iloc[rows], **taken)
+        return replace(self, cells=cells, label_column=self.labels.iloc[rows], **taken)
 
     def usable(self) -> "Table":
         """Without the empty rows. Notes them, and the gaps in the others."""

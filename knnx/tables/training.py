@@ -11,7 +11,7 @@ from knnx.tables.notes import Name, Note, TableError
 from knnx.tables.options import Options
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import given_column
-from knnx.tables.read.source import Source
+from knnx.tables.read.source import Cells, Source
 from knnx.tables.screen.roles import NO_LABELS, Roles
 from knnx.tables.screen.rows import data_rows, labelled_rows
 from knnx.tables.screen.signs import group_codes
@@ -99,7 +99,7 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         values,
         label.places,
         {it.name: table[at] for at, it in columns.items() if it.kind == "category"},
-        source.labels_of(labels, label.places, label_name),
+        Cells(label_name, labels, label.places),
         source.notes,
         task="regression" if targets.dtype.kind == "f" else "classification",
         groups=group_codes(groups) if groups else None,

@@ -44,7 +44,7 @@ WIDEST_BYTES = 64  # of a text cell that is parsed as fixed-width bytes
 EXACT: Any = {} if pd.__version__.split(".") >= ["3", "1"] else {"float_precision": "round_trip"}
 
 
-def open_delimited(stream: TextIO, source: Source) -> Source:
+def open_delimited(stream: TextIO, source: Source) -> None:
     options, source.unit = source.options, "line"
     lines = stream.readlines(HEAD_BYTES)
     lines += islice(stream, MORE_HEAD_LINES + (options.header or 0) + (options.skip or 0))
@@ -63,7 +63,6 @@ def open_delimited(stream: TextIO, source: Source) -> Source:
     start += any(map(DECORATION.fullmatch, lines[start - 1 : start]))  # a rule below the header
     source.has_semicolons = dialect.sep == ";"
     source.pieces = partial(_Parser(source, dialect, start).pieces, head, stream)
-    return source
 
 
 def _require_text(text: str, source: Source, first_line: int) -> None:

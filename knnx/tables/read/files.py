@@ -41,7 +41,8 @@ def open_source(data: Any, source: Source) -> Iterator[Source]:
     """Fill in `source` from a path, a stream or a table. Read it inside the `with` block."""
     is_table = isinstance(data, pd.DataFrame | pd.Series)  # which may have a column named "read"
     if is_table or not (isinstance(data, str | os.PathLike) or hasattr(data, "read")):
-        yield open_in_memory(data, source)
+        open_in_memory(data, source)
+        yield source
         return
     encoding = (not isinstance(data, io.TextIOBase) and source.options.encoding) or "UTF-8"
     with ExitStack() as stack:
@@ -49,16 +50,17 @@ def open_source(data: Any, source: Source) -> Iterator[Source]:
         try:
             stream, engine = _unpacked(stream, name, stack)
             if engine:
-                yield _open_workbook(_seekable(stream), engine, source)
+                _open_workbook(_seekable(stream), engine, source)
             elif stream.peek(8).startswith(PARQUET):
-                yield _open_parquet(_seekable(stream), source)
+                _open_parquet(_seekable(stream), source)
             elif is_container(stream.peek(8)):
                 raise TableError(f"{name} is a saved knnx model, not a table.")
             else:
                 with library_errors(name, f"{encoding} text"):
                     text = io.TextIOWrapper(stream, encoding)
                 stack.callback(text.detach)
-                yield open_delimited(text, source)
+                open_delimited(text, source)
+            yield source
         except UnicodeError:
             advice = 'Name its encoding with {encoding}, such as "cp1252", "utf-16" or "gbk".'
             raise refusal(f"{name} is not {encoding} text.", advice) from None
@@ -106,7 +108,7 @@ def _seekable(stream: Any) -> Any:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def _open_parquet(stream: Any, source: Source) -> Source:
+def _open_parquet(stream: Any, source: Source) -> None:
     def read_pieces() -> Iterator[Piece]:
         with library_errors(source.name, "a Parquet file"):
             require("pyarrow", "14", "Parquet files")
@@ -123,10 +125,9 @@ def _open_parquet(stream: Any, source: Source) -> Source:
     first = next(pieces := read_pieces())  # which names the columns
     source.kind, source.pieces = "parquet", lambda as_written: chain([first], pieces)
     source.note("read", None, "Read as a Parquet file.")
-    return source
 
 
-def _open_workbook(stream: Any, engine: Any, source: Source) -> Source:
+def _open_workbook(stream: Any, engine: Any, source: Source) -> None:
     name, source.kind = source.name, "workbook"
     with library_errors(name, "a workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and other things that hold no data
@@ -141,7 +142,6 @@ def _open_workbook(stream: Any, engine: Any, source: Source) -> Source:
     start = find_layout(source, records, f"sheet {quoted(title)} of a workbook")
     data = sheet.iloc[start - 1 :].infer_objects()
     source.pieces = lambda as_written: [(arrays_of(data), start + np.arange(len(data)))]
-    return source
 
 
 def _choose_sheet(book: pd.ExcelFile, name: str, wanted: Name | None) -> str:

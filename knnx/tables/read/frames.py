@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knnx.estimators.features import column_labels
 from knnx.optional import require
 from knnx.tables.notes import TableError, refusal
 from knnx.tables.read.source import Cells, Places, Source, array_of
@@ -24,19 +25,18 @@ def library_errors(name: str, form: str) -> Iterator[None]:
         raise TableError(f"{name} cannot be read as {form}: {error}") from None
 
 
-def open_in_memory(data: Any, source: Source) -> Source:
+def open_in_memory(data: Any, source: Source) -> None:
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu":
         header, arrays, index = list[Any](range(data.shape[1])), list(data.T), None
     else:
         frame = data if isinstance(data, pd.DataFrame) else _as_frame(data)
-        header, arrays, index = frame.columns.tolist(), arrays_of(frame), frame.index
+        header, arrays, index = column_labels(frame) or [], arrays_of(frame), frame.index
         source.index_names = [it for it in index.names if isinstance(it, str) and it not in header]
     source.set_columns(header, arrays)
     source.kind = "frame" if source.has_header or isinstance(data, pd.DataFrame) else "array"
     levels = [array_of(frame.index.get_level_values(name)) for name in source.index_names]
     piece = arrays + levels, np.arange(len(arrays[0]) if arrays else 0)
     source.index, source.pieces = index, lambda as_written: [piece]
-    return source
 
 
 def arrays_of(frame: pd.DataFrame) -> list[Any]:

@@ -31,9 +31,10 @@ class Places:
     source: str
     unit: str  # "line" or "row"
     numbers: np.ndarray
+    index: pd.Index | None = None  # a DataFrame's whole index, in which `numbers` are positions
 
     def __getitem__(self, rows: Any) -> "Places":
-        return Places(self.source, self.unit, self.numbers[rows])
+        return Places(self.source, self.unit, self.numbers[rows], self.index)
 
     def __str__(self) -> str:
         return f"{self.unit}{'s' * (len(self.numbers) > 1)} {listed(self.numbers.tolist(), 5)}"
@@ -193,17 +194,10 @@ class Source:
     def cells_of(self, *pieces: Piece) -> list[Cells]:
         """The columns of one piece, or of several joined."""
         arrays, numbers = zip(*[it for it in pieces if len(it[1])] or pieces[:1], strict=True)
-        places = Places(self.name, self.unit, np.concatenate(numbers))
+        places = Places(self.name, self.unit, np.concatenate(numbers), self.index)
         columns = arrays[0] if len(arrays) == 1 else map(_joined, zip(*arrays, strict=True))
         names = [*self.names, *self.index_names]
         return [Cells(name, array, places) for name, array in zip(names, columns, strict=True)]
-
-    def labels_of(self, array: Any, places: Places, name: Any) -> pd.Series:
-        """A Series with the DataFrame's own index, if there is one."""
-        if (index := self.index) is not None and len(index) > len(array):
-            index = index[places.numbers]
-        dtype = object if array.dtype == object else None  # or pandas would infer one of its own
-        return pd.Series(array, index, dtype, name, copy=False)
 
     @cached_property
     def proofs(self) -> dict[str, set[int]]:

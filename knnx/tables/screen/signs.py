@@ -122,11 +122,9 @@ def disguised_labels(values: np.ndarray, targets: np.ndarray) -> list[int]:
     some, their_targets = values[::step], targets[::step]
     if targets.dtype.kind == "f":
         return np.flatnonzero((their_targets == some.T).all(axis=1)).tolist()
-    row_of_class = np.zeros(targets.max() + 1, np.intp)
-    row_of_class[their_targets] = np.arange(len(some))
-    peers = some[row_of_class[their_targets]]
-    (suspects,) = (~((some < peers) | (some > peers)).any(axis=0)).nonzero()
-    return [at for at in suspects if _maps_one_to_one(values[:, at], targets, len(row_of_class))]
+    first_of_class = some.take((their_targets[:, None] == their_targets).argmax(axis=1), axis=0)
+    (suspects,) = (~((some < first_of_class) | (some > first_of_class)).any(axis=0)).nonzero()
+    return [at for at in suspects if _maps_one_to_one(values[:, at], targets, targets.max() + 1)]
 
 
 def _maps_one_to_one(values: np.ndarray, classes: np.ndarray, n_classes: int) -> bool:

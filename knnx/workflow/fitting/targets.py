@@ -22,9 +22,10 @@ class Targets(ABC):
 
     @staticmethod
     def of(table: Table) -> "Targets":
+        labels = as_array(table.label_column.array)
         if table.task == Regress.name:
-            return Measurements(table.labels.to_numpy(np.float64))
-        classes, codes = encode_labels(as_array(table.labels), "The label column")
+            return Measurements(labels)
+        classes, codes = encode_labels(labels, "The label column")
         return Classes(codes, classes)
 
     def take(self, rows: np.ndarray) -> "Targets":
@@ -163,7 +164,7 @@ class Measurements(Targets):
         return "regression on the measurements"
 
 
-def as_array(labels: pd.Series) -> np.ndarray:
+def as_array(labels: Any) -> np.ndarray:
     """In the labels' own dtype, even if they were given as Python objects."""
-    array = labels.to_numpy()
-    return labels.infer_objects().to_numpy() if array.dtype == object else array
+    array = np.asarray(labels)
+    return pd.Series(labels).infer_objects().to_numpy() if array.dtype == object else array
