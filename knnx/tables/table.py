@@ -130,10 +130,6 @@ class Table(Rows):
         dtype = object if column.array.dtype == object else None  # or pandas would infer one
         return pd.Series(column.array, index, dtype, column.name, copy=False)
 
-    @property
-    def features(self) -> pd.DataFrame:
-        return self.schema.frame(self.values, self.labels.index)
-
     def take(self, rows: np.ndarray) -> "Table":
         """Some of the rows, by number or by a mask."""
         by_row = {name: getattr(self, name) for name in ("values", "places", "ids", "groups")}

@@ -30,7 +30,8 @@ WORDS += " correlation braycurtis learned kernel rank standard balanced regressi
 
 def valid_files(path):
     """One of format 1, and of today's format a learned regression and a weighted classifier."""
-    rows = load_model(FORMAT_1).pipeline.table.features
+    table = load_model(FORMAT_1).pipeline.table
+    rows = table.schema.frame(table.values)
     yield FORMAT_1.read_bytes()
     Model(metric="learned", task="regression").fit(rows, range(len(rows))).save(path)
     yield path.read_bytes()
@@ -48,11 +49,12 @@ def check(data):
     pipeline = model.pipeline
     predicted = pipeline.predict(pipeline.table.values).predicted
     assert len(pipeline.targets.decode(predicted)) == len(pipeline.table)
-    assert len(pipeline.table.features) == len(pipeline.table)
+    rows = pipeline.table.schema.frame(pipeline.table.values)
+    assert len(rows) == len(pipeline.table)
     if data[0] < 224:  # explaining takes ten times as long as all the rest
         return
     with suppress(TableError):  # an edit may leave a row that cannot be read back
-        explanation = model.explain(pipeline.table.features.iloc[0])
+        explanation = model.explain(rows.iloc[0])
         assert str(explanation) and json.dumps(explanation.to_dict(), allow_nan=False)
 
 

@@ -93,7 +93,7 @@ def check(data):
     outcome(read_test_table, PATH, table)
     outcome(read_features, PATH, **options)
     outcome(check_against_csv, data, table.schema)
-    first_row = table.features.iloc[:1].to_dict("records")[0]
+    first_row = table.schema.frame(table.values[:1]).to_dict("records")[0]
     alone = [column.read_one(first_row[column.name]) for column in table.schema.columns]
     assert np.array_equal(alone, table.values[0], equal_nan=True)
 

@@ -178,8 +178,9 @@ def test_rows_keep_their_lines_across_pieces(small_pieces, line_end):
         text += f"{at / 4},{kind},0{at % 3}\n" + "\n" * (at % 50 == 0)
     table = read_table(io.BytesIO(text.replace("\n", line_end).encode()))
     assert table.places.numbers.tolist() == lines
-    assert table.features["x"].tolist() == [at / 4 for at in range(len(kinds))]
-    assert table.features["kind"].tolist() == [kind.strip('"') for kind in kinds]
+    X = table.schema.frame(table.values)
+    assert X["x"].tolist() == [at / 4 for at in range(len(kinds))]
+    assert X["kind"].tolist() == [kind.strip('"') for kind in kinds]
     assert table.labels.tolist() == [f"0{at % 3}" for at in range(len(kinds))]
 
 

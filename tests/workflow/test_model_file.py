@@ -75,7 +75,8 @@ def test_format_1_stays_readable():
 def test_format_1_loses_nothing_when_it_is_saved_again(tmp_path):
     old = knnx.load_model(PINNED)
     old.save(tmp_path / "again.knnx")
-    new, rows = knnx.load_model(tmp_path / "again.knnx"), old.pipeline.table.features
+    new, table = knnx.load_model(tmp_path / "again.knnx"), old.pipeline.table
+    rows = table.schema.frame(table.values)
     assert old.include_ties and new.get_params() == old.get_params()
     assert new.pipeline.table.schema == old.pipeline.table.schema
     assert new.explain(rows.iloc[1]).to_dict() == old.explain(rows.iloc[1]).to_dict()
