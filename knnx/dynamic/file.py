@@ -1,4 +1,4 @@
-"""An index as plain data, and its file. docs/index.md specifies the format."""
+"""An index as plain data, and its file. docs/file-format.md specifies the format."""
 
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -109,7 +109,7 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
     targets = _targets(state, arrays["targets"])
     labels = targets.decode(targets.values)
     places = Places(state["source"], state["unit"], numbers)
-    group_cells = _group_cells(state.get("groups"), arrays.get("groups"), places)
+    group_cells = _group_cells(state.get("groups"), places)
     table = Table(
         schema,
         values,
@@ -170,11 +170,7 @@ def _group_state(table: Table) -> dict[str, Any] | None:
     return {"column": cells.name, "names": [cells.texts[code] for code in cells.codes[rows]]}
 
 
-def _group_cells(state: Any, numbers: np.ndarray | None, places: Places) -> Cells | None:
-    """A file gives its groups by name, or just by number."""
-    if numbers is not None:
-        require(numbers.dtype == np.int64 and numbers.shape == places.numbers.shape, "groups")
-        return Cells("groups", numbers, places)
+def _group_cells(state: Any, places: Places) -> Cells | None:
     if state is None:
         return None
     require(has_fields(state, column=Name, names=list), "groups")

@@ -177,14 +177,3 @@ def test_labels_that_cannot_be_saved(tmp_path):
     with pytest.raises(TypeError, match="text, numbers or booleans"):
         model.save(tmp_path / "model.knnx")
     assert not list(tmp_path.iterdir())
-
-
-def test_groups_that_are_saved_as_numbers_open(tmp_path):
-    knnx.Model().fit(*knnx.load_wine()).save(tmp_path / "model")
-    _, description, arrays = read_container(tmp_path / "model", "model")
-    del description["groups"]
-    write_container(
-        tmp_path / "model", "model", description, arrays | {"groups": np.arange(178) // 2}
-    )
-    groups = knnx.load_model(tmp_path / "model").pipeline.table.groups
-    assert (groups[::2] == groups[1::2]).all() and len(set(groups)) == 89
