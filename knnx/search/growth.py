@@ -13,6 +13,8 @@ from knnx.search.sparse import as_csr, is_sparse
 
 def grown(backend: Backend, rows: Any, metric: Metric, n_jobs: int | None) -> Backend:
     """`backend`'s rows and then these, which are transformed. `backend` stays as it is."""
+    if rows.shape[0] == 0:
+        return backend
     parts: Any = backend.parts if isinstance(backend, SegmentedBackend) else [backend]
     start = 0
     # Only a table that is indexed whole shows whether its span is too narrow.

@@ -68,3 +68,8 @@ def test_errors_count_within_the_new_rows_and_see_the_whole_span():
         index.extended(np.array([[1, 1], [np.nan, 1]]))
     with pytest.raises(MagnitudeError, match="1e-200"):
         index.extended(np.array([[1e-200, 0]]))
+
+
+def test_no_rows_add_no_segment():
+    index = StaticIndex(np.eye(3), resolve_metric("euclidean"))
+    assert index.extended(np.empty((0, 3)), 1).backend is index.backend
