@@ -157,6 +157,8 @@ def test_an_extreme_magnitude_is_refused(metric, scale):
         ("seuclidean", {"w": WEIGHTS}, "no option w"),
         ("mahalanobis", {"VI": np.eye(4)}, "4 columns, but X has 5"),
         ("mahalanobis", {"VI": -np.eye(5)}, "negative eigenvalue"),
+        ("mahalanobis", {"VI": np.where(np.eye(5), 1, 1e308)}, "negative eigenvalue"),
+        ("mahalanobis", {"V": np.where(np.eye(5), 1e-300, 1e300)}, "negative eigenvalue"),
         ("mahalanobis", {"V": np.ones(5)}, "square matrix"),
         ("mahalanobis", {"V": np.ones((5, 5))}, "no inverse"),
         ("canbera", {}, "canberra"),

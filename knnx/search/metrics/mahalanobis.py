@@ -95,8 +95,11 @@ def _decomposed(given: Any, option: str) -> tuple[np.ndarray, np.ndarray, np.nda
     matrix = as_numbers(option, given)
     if matrix.ndim == 2 and 0 < len(matrix) == matrix.shape[1] and np.isfinite(matrix).all():
         scales = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))[:, None]
-        scaled = matrix / scales / scales.T
-        eigenvalues, axes = np.linalg.eigh((scaled + scaled.T) / 2)
-        if eigenvalues[0] >= NEGATIVE_EIGENVALUE * eigenvalues[-1]:
-            return scales, eigenvalues, axes
+        with np.errstate(over="ignore"):
+            scaled = matrix / scales / scales.T
+        # A correlation is at most 1, so one that nears overflow proves a negative eigenvalue.
+        if np.abs(scaled).max() < 1e100:
+            eigenvalues, axes = np.linalg.eigh((scaled + scaled.T) / 2)
+            if eigenvalues[0] >= NEGATIVE_EIGENVALUE * eigenvalues[-1]:
+                return scales, eigenvalues, axes
     raise option_error(f"{option} must be a finite square matrix with no negative eigenvalue.")
