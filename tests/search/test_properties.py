@@ -23,9 +23,10 @@ def indexes(rows, metric, weights=None, p=2, n_jobs=1):
     resolved = resolve_metric(metric, p, {"w": weights})
     exact, coded = (StaticIndex(rows, resolved, n_jobs, path) for path in ("exact", "coded"))
     # Hamming has no codes, and nor have rows that may be narrower than a vector.
-    width = rows.shape[1] if weights is None else np.count_nonzero(weights)
+    counted = rows if weights is None else rows[:, weights > 0]
+    is_empty = metric == "cosine" and not counted.any()  # Zero rows stay out of the tree.
     assert exact.path == "exact"
-    assert coded.path == "coded" or metric == "hamming" or width < 8
+    assert coded.path == "coded" or metric == "hamming" or counted.shape[1] < 8 or is_empty
     return [exact, coded] if coded.path == "coded" else [exact]
 
 
