@@ -51,7 +51,7 @@ class Quantity:
 
     def read(self, cells: Cells, source: Source) -> np.ndarray:
         if self.kind == "number" and cells.array.dtype.kind in "fiub":
-            values = np.asarray(cells.array, np.float64)
+            values = cells.array.astype(np.float64, copy=False)
         elif len(cells) < MANY_CELLS or self.missing:
             values = self._read_each(cells, source)
         else:

@@ -116,7 +116,7 @@ class Cells:
     def numbers(self) -> np.ndarray:
         """Each row's number or NaN, whatever its unit. For judging the column, not reading it."""
         if self.stores_numbers:
-            numbers = np.asarray(self.array, np.float64)
+            numbers = self.array.astype(np.float64, copy=False)
         else:
             numbers = self.per_row([read_number(text).value for text in self.texts])
         return np.where(np.isinf(numbers), np.nan, numbers)
