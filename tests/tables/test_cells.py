@@ -395,3 +395,14 @@ def test_a_word_among_codes_is_one_more_code(load, name, step):
 def test_declared_categories_keep_their_spellings(load):
     X, y = load("gene,y\n" + "AA,p\nAa,q\naa,q\n" * 4, spellings="keep")
     assert read_table(X, y).schema.columns[0].levels == ("AA", "Aa", "aa")
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "Float64", "int64[pyarrow]", "double[pyarrow]"])
+def test_nulls_in_pandas_own_number_types_are_gaps(dtype):
+    if "pyarrow" in dtype:
+        pytest.importorskip("pyarrow")
+    cells = [1, 0, None, 1, 0, 1]
+    frame = pd.DataFrame({"a": cells, "b": [7, 2, 3, 4, 9, 1], "y": cells[::-1]}, dtype=dtype)
+    X, y = knnx.load_table(frame)
+    np.testing.assert_array_equal(X["a"], [1, 0, np.nan, 0, 1])
+    assert y.tolist() == [1, 0, 1, 0, 1]

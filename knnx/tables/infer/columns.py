@@ -51,7 +51,7 @@ class Quantity:
 
     def read(self, cells: Cells, source: Source) -> np.ndarray:
         if self.kind == "number" and cells.array.dtype.kind in "fiub":
-            values = cells.array.astype(np.float64, copy=False)
+            values = cells.as_floats()
         elif len(cells) < MANY_CELLS or self.missing:
             values = self._read_each(cells, source)
         else:

@@ -28,7 +28,7 @@ def read_labels(cells: Cells, is_given: bool, source: Source) -> tuple[Any, np.n
     task = options.task or ("classification" if is_text else None)
     if (measurements := read_measurements(cells, source, task)) is not None:
         return measurements, measurements
-    if cells.array.dtype.kind == "f" and (faulty := np.isinf(cells.array.astype(float))).any():
+    if cells.array.dtype.kind == "f" and (faulty := np.isinf(cells.as_floats())).any():
         raise cells.error(faulty, "is no class.", "Mend it, or drop the row.")
     _note_odd_classes(cells, source)
     if is_given:

@@ -116,10 +116,14 @@ class Cells:
     def numbers(self) -> np.ndarray:
         """Each row's number or NaN, whatever its unit. For judging the column, not reading it."""
         if self.stores_numbers:
-            numbers = self.array.astype(np.float64, copy=False)
+            numbers = self.as_floats()
         else:
             numbers = self.per_row([read_number(text).value for text in self.texts])
         return np.where(np.isinf(numbers), np.nan, numbers)
+
+    def as_floats(self) -> np.ndarray:
+        is_plain = isinstance(array := self.array, np.ndarray)  # pandas' own may hold nulls.
+        return np.asarray(array, float) if is_plain else array.to_numpy(float, na_value=np.nan)
 
     def per_row(self, per_distinct: Any) -> np.ndarray:
         """Turn one item for each distinct cell into one for each row."""
