@@ -11,7 +11,7 @@ import numpy as np
 
 from knnx.distributed.blocks import Blocks, call_each, from_graph
 from knnx.distributed.places import Start
-from knnx.estimators.interop import is_instance
+from knnx.inputs.interop import is_instance
 
 BLOCK_CELLS = 1 << 22  # Input in memory travels in blocks of about 32 MB.
 

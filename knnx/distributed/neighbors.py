@@ -12,10 +12,10 @@ from knnx.distributed.inputs import RowBlocks, allowing_large_graphs, as_row_blo
 from knnx.distributed.shards import finish_shards, fitted_to_table, start_shards
 from knnx.distributed.training import PersistedRows, persist
 from knnx.errors import InputError, Option
-from knnx.estimators.columns import Columns
-from knnx.estimators.features import as_features, require_rows
 from knnx.estimators.neighbors import WITH_SELF, FittedState, KSearch
-from knnx.estimators.targets import as_targets
+from knnx.inputs.columns import Columns
+from knnx.inputs.features import as_features, require_rows
+from knnx.inputs.targets import as_targets
 from knnx.search import Metric, effective_metric, resolve_metric
 
 

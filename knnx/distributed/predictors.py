@@ -18,7 +18,7 @@ from knnx.distributed.voters import answers
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor, Question
-from knnx.estimators.targets import (
+from knnx.inputs.targets import (
     as_numbers,
     as_targets,
     encode_labels,

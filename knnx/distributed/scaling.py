@@ -10,7 +10,7 @@ from knnx import estimators
 from knnx.distributed.blocks import call_each
 from knnx.distributed.inputs import RowBlocks, as_block, as_row_blocks, is_frame, is_lazy
 from knnx.distributed.places import Start, counting_from
-from knnx.estimators.features import as_matrix
+from knnx.inputs.features import as_matrix
 from knnx.search.scaling import column_extremes, map_columns
 
 

@@ -15,8 +15,8 @@ from knnx.distributed.places import counting_from, numbered_by
 from knnx.distributed.training import PersistedRows
 from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.errors import InputError
-from knnx.estimators.features import as_features
-from knnx.estimators.interop import is_sparse
+from knnx.inputs.features import as_features
+from knnx.inputs.interop import is_sparse
 from knnx.predict import VoterSearch
 from knnx.search import Metric, StaticIndex, require_span
 from knnx.search.scaling import column_extremes

@@ -26,8 +26,8 @@ from knnx.dynamic.layout import Layout
 from knnx.dynamic.segments import IndexSettings
 from knnx.dynamic.span import check_span
 from knnx.errors import InputError
-from knnx.estimators.checks import is_whole, radius_of_queries
 from knnx.estimators.ragged import split_by_query
+from knnx.inputs.checks import is_whole, radius_of_queries
 from knnx.search import resolve_metric, thread_count
 from knnx.search.finite import NOT_FINITE, overflow_error
 from knnx.search.limits import require_size

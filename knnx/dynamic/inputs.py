@@ -8,9 +8,9 @@ import numpy as np
 from knnx.core.ids import RowIds
 from knnx.dynamic.segments import IndexSettings
 from knnx.errors import InputError, InputTypeError, Option, OptionName
-from knnx.estimators.checks import is_whole
-from knnx.estimators.features import as_floats, as_matrix, column_labels
-from knnx.estimators.interop import is_instance
+from knnx.inputs.checks import is_whole
+from knnx.inputs.features import as_floats, as_matrix, column_labels
+from knnx.inputs.interop import is_instance
 from knnx.search import resolve_metric
 from knnx.search.prepare import DOUBLE
 

@@ -1,15 +1,13 @@
 """scikit-learn's interface on arrays: neighbours, scaling, splitting and accuracy.
 
-Input is checked here, once. The layers below trust the shapes and settings that they are given.
+Input is checked here, once, with `knnx.inputs`. The layers below trust what they are given.
 
     base, transformer       parameters, tags and output containers
     neighbors               `fit` and both kinds of search; `graphs` and `outliers` build on it
     predictor               hands the neighbours to a task of `knnx.predict`, for `classification`,
                             `radius_classification` and `regression`
     incremental             `partial_fit`
-    checks                  settings
-    features, columns       `X`; also `precomputed` for distances and `sources` for a fitted index
-    targets                 `y`
+    precomputed, sources    `X` as distances, or as a fitted index
 
 The other files each hold the class or function that they are named after, or a small helper.
 """

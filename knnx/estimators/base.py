@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from knnx.estimators.columns import Columns
-from knnx.estimators.interop import NotFittedError, sklearn_twin
+from knnx.inputs.columns import Columns
+from knnx.inputs.interop import NotFittedError, sklearn_twin
 
 EstimatorT = TypeVar("EstimatorT", bound="Estimator")
 

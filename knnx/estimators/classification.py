@@ -12,7 +12,7 @@ from knnx.estimators.incremental import IncrementalPredictor
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import Predictor
 from knnx.estimators.scores import accuracy
-from knnx.estimators.targets import (
+from knnx.inputs.targets import (
     as_targets,
     encode_outputs,
     merge_classes,

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, OptionName
-from knnx.estimators.checks import require_choice, require_k
 from knnx.estimators.neighbors import (
     GRAPH_MODES,
     WITH_SELF,
@@ -17,6 +16,7 @@ from knnx.estimators.neighbors import (
 )
 from knnx.estimators.sources import same_setting
 from knnx.estimators.transformer import Transformer
+from knnx.inputs.checks import require_choice, require_k
 from knnx.search import Metric
 
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from knnx.errors import InputError, OptionName
-from knnx.estimators.checks import require_count, require_flag
-from knnx.estimators.columns import Columns
-from knnx.estimators.features import as_matrix, require_rows
-from knnx.estimators.interop import is_missing
 from knnx.estimators.transformer import Transformer
+from knnx.inputs.checks import require_count, require_flag
+from knnx.inputs.columns import Columns
+from knnx.inputs.features import as_matrix, require_rows
+from knnx.inputs.interop import is_missing
 from knnx.predict import Weighting, require_weighting
 from knnx.predict.donors import Donors
 from knnx.search import Metric, require_finite, resolve_metric, thread_count

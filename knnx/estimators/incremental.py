@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.estimators.features import as_features
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor
+from knnx.inputs.features import as_features
 from knnx.predict import VoterSearch
 from knnx.predict.appender import Appender
 from knnx.search import resolve_metric

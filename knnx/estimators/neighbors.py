@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from knnx.estimators.base import Estimator
-from knnx.estimators.checks import (
+from knnx.estimators.precomputed import as_distances
+from knnx.estimators.ragged import as_graph, split_by_query
+from knnx.estimators.sources import index_of
+from knnx.inputs.checks import (
     as_radius,
     is_plain_radius,
     is_whole,
@@ -15,11 +18,8 @@ from knnx.estimators.checks import (
     require_count,
     require_k,
 )
-from knnx.estimators.columns import Columns
-from knnx.estimators.features import REAL_KINDS, as_features, require_rows
-from knnx.estimators.precomputed import as_distances
-from knnx.estimators.ragged import as_graph, split_by_query
-from knnx.estimators.sources import index_of
+from knnx.inputs.columns import Columns
+from knnx.inputs.features import REAL_KINDS, as_features, require_rows
 from knnx.predict import Task, VoterSearch
 from knnx.predict.appender import Appender
 from knnx.search import (

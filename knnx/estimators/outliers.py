@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from knnx.errors import InputError, OptionName, warn
-from knnx.estimators.checks import require_flag, require_k
 from knnx.estimators.neighbors import FittedState, KSearch
+from knnx.inputs.checks import require_flag, require_k
 from knnx.predict.densities import local_densities, outlier_scores
 from knnx.search import Metric
 

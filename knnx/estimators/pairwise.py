@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, NotFiniteError, Option
-from knnx.estimators.columns import are_reordered
-from knnx.estimators.features import as_features, as_matrix, column_labels
 from knnx.estimators.precomputed import as_distances
+from knnx.inputs.columns import are_reordered
+from knnx.inputs.features import as_features, as_matrix, column_labels
 from knnx.search import pairwise, resolve_metric
 
 

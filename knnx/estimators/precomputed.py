@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, Place
-from knnx.estimators.features import as_floats, as_matrix, require_intact
-from knnx.estimators.interop import is_sparse
+from knnx.inputs.features import as_floats, as_matrix, require_intact
+from knnx.inputs.interop import is_sparse
 from knnx.search import require_finite
 
 

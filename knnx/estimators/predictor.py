@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from knnx.errors import InputError, Option
-from knnx.estimators.checks import require_flag
 from knnx.estimators.neighbors import FittedState, KSearch, RadiusSearch, Search
+from knnx.inputs.checks import require_flag
 from knnx.predict import Task, Voters, Weighting
 from knnx.search import Metric
 

@@ -11,7 +11,7 @@ from knnx.errors import InputError, InputTypeError, OptionName, Place, warn
 from knnx.estimators.classification import Classifier, Outputs, classes_by_output
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import RadiusPredictor
-from knnx.estimators.targets import joined_labels, label_family
+from knnx.inputs.targets import joined_labels, label_family
 from knnx.predict import Task, Voters
 
 

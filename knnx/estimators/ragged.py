@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.estimators.interop import sklearn_setting
+from knnx.inputs.interop import sklearn_setting
 from knnx.optional import require
 from knnx.search import Neighborhoods
 

@@ -11,7 +11,7 @@ from knnx.estimators.incremental import IncrementalPredictor
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import Predictor, RadiusPredictor
 from knnx.estimators.scores import r_squared
-from knnx.estimators.targets import as_numbers, require_outputs
+from knnx.inputs.targets import as_numbers, require_outputs
 from knnx.predict import Regress, Task, Voters
 
 

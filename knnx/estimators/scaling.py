@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from knnx.errors import InputError, MagnitudeError, OptionName
-from knnx.estimators.checks import require_flag
-from knnx.estimators.columns import Columns
-from knnx.estimators.features import as_matrix, require_rows
 from knnx.estimators.transformer import Transformer
+from knnx.inputs.checks import require_flag
+from knnx.inputs.columns import Columns
+from knnx.inputs.features import as_matrix, require_rows
 from knnx.search.scaling import column_extremes, map_columns
 
 

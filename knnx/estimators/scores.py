@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import warn
-from knnx.estimators.features import require_rows
-from knnx.estimators.targets import (
+from knnx.inputs.features import require_rows
+from knnx.inputs.targets import (
     as_numbers,
     as_targets,
     encode_outputs,

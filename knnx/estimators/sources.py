@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, OptionName
-from knnx.estimators.interop import is_instance
+from knnx.inputs.interop import is_instance
 from knnx.search import Metric, StaticIndex, resolve_metric
 
 

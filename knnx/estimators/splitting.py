@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, OptionName
-from knnx.estimators.checks import is_whole, require_flag
-from knnx.estimators.interop import is_arrow, is_instance, is_sparse
-from knnx.estimators.targets import as_targets, encode_labels
+from knnx.inputs.checks import is_whole, require_flag
+from knnx.inputs.interop import is_arrow, is_instance, is_sparse
+from knnx.inputs.targets import as_targets, encode_labels
 
 DEFAULT_TEST_SIZE = 0.2
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from knnx.estimators.base import Estimator
-from knnx.estimators.checks import require_choice
-from knnx.estimators.interop import is_instance, is_sparse, sklearn_setting
+from knnx.inputs.checks import require_choice
+from knnx.inputs.interop import is_instance, is_sparse, sklearn_setting
 from knnx.optional import require
 
 TransformerT = TypeVar("TransformerT", bound="Transformer")

@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from knnx.errors import InputError, Option, OptionName
-from knnx.estimators.checks import as_radius, is_whole, radius_of_queries
-from knnx.estimators.columns import are_reordered
-from knnx.estimators.features import as_matrix, column_labels, require_rows
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.ragged import split_by_query
+from knnx.inputs.checks import as_radius, is_whole, radius_of_queries
+from knnx.inputs.columns import are_reordered
+from knnx.inputs.features import as_matrix, column_labels, require_rows
 from knnx.search import StaticIndex, resolve_metric, thread_count
 from knnx.search.metrics.base import FAMILIES
 from knnx.search.pair_counts import count_pairs

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, OptionName, Place
-from knnx.estimators.checks import as_radius, is_whole
-from knnx.estimators.features import REAL_KINDS, as_floats, as_matrix
+from knnx.inputs.checks import as_radius, is_whole
+from knnx.inputs.features import REAL_KINDS, as_floats, as_matrix
 
 NUMBER = float, int, Real  # The test for `Real` is slow, so it comes last.
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from knnx.core.lists import row_pairs
 from knnx.errors import InputError, InputTypeError, Option, OptionName
-from knnx.estimators.checks import as_radius, require_choice
-from knnx.estimators.interop import is_instance
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.trees import require_leaf_size
+from knnx.inputs.checks import as_radius, require_choice
+from knnx.inputs.interop import is_instance
 from knnx.search import StaticIndex, resolve_metric
 from knnx.search.pair_counts import count_pairs, weigh_pairs
 from knnx.spatial.empty import EmptyIndex

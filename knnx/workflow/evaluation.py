@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option
-from knnx.estimators.checks import require_k
+from knnx.inputs.checks import require_k
 from knnx.settings import Settings
 from knnx.tables import read_table
 from knnx.workflow.fitting.targets import Targets

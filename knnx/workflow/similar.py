@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError, Option, warn
-from knnx.estimators.checks import require_k
+from knnx.inputs.checks import require_k
 from knnx.predict import without_rows
 from knnx.search import StaticIndex
 from knnx.settings import DISTANCE_SETTINGS, LEARNED, Settings

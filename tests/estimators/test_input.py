@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import knnx
-from knnx.estimators.features import FEW_CELLS
+from knnx.inputs.features import FEW_CELLS
 from learning_cases import LAYOUTS, assert_same_bits
 
 ROWS = np.random.default_rng(0).random((400, 3))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import knnx
-from knnx.estimators.targets import encode_labels
+from knnx.inputs.targets import encode_labels
 
 ROWS = [[0], [1], [2]]
 DTYPES = ["?", "i1", "u2", ">i4", "i8", "u8", "f2", "f8", "S3", "U1", "U5", "M8[D]"]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.estimators.features import column_labels
+from knnx.inputs.features import column_labels
 from knnx.optional import require
 from knnx.tables.notes import TableError, refusal
 from knnx.tables.read.source import Cells, Places, Source, array_of

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError
-from knnx.estimators.checks import require_k
+from knnx.inputs.checks import require_k
 from knnx.predict import Voters, VoterSearch
 from knnx.search import thread_count
 from knnx.settings import Settings

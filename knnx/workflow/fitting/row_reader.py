@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.estimators.features import column_labels
+from knnx.inputs.features import column_labels
 from knnx.tables import Name, NameFinder, Note, Schema, TableError, listed, quoted
 from knnx.workflow.fitting.encoder import GAP, Encoder
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError, Option
-from knnx.estimators.targets import encode_labels
+from knnx.inputs.targets import encode_labels
 from knnx.predict import Classify, Regress, Scoring, Task, balanced_weights
 from knnx.settings import Settings
 from knnx.tables import Table, listed, quoted

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.estimators.targets import encode_labels
+from knnx.inputs.targets import encode_labels
 from knnx.predict import precision_recall_f1, rarer_class
 from knnx.tables import quoted
 from knnx.workflow import plots

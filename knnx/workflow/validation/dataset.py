@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError, Option, OptionName
-from knnx.estimators.checks import is_whole
 from knnx.estimators.splitting import as_generator, split_rows
+from knnx.inputs.checks import is_whole
 from knnx.settings import LEARNED, Settings
 from knnx.tables import Table, counted
 from knnx.workflow.fitting.pipeline import Pipeline

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.estimators.checks import require_k
+from knnx.inputs.checks import require_k
 from knnx.predict import SCORINGS, Scoring, Task, Voters
 from knnx.settings import Settings
 from knnx.workflow.progress import Stages

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Place
-from knnx.estimators.interop import is_arrow, is_instance, is_missing, is_sparse
+from knnx.inputs.interop import is_arrow, is_instance, is_missing, is_sparse
 from knnx.search import as_csr
 
 REAL_KINDS = "fiub"

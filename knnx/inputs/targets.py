@@ -7,8 +7,8 @@ import numpy as np
 
 from knnx.core.distinct import number_distinct
 from knnx.errors import InputError, Place, warn
-from knnx.estimators.features import as_array, as_floats
-from knnx.estimators.interop import (
+from knnx.inputs.features import as_array, as_floats
+from knnx.inputs.interop import (
     DataConversionWarning,
     is_instance,
     is_missing,

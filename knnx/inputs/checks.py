@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, OptionName, Place
-from knnx.estimators.features import as_floats
+from knnx.inputs.features import as_floats
 from knnx.search import Metric
 
 

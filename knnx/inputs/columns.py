@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from knnx.errors import warn
-from knnx.estimators.features import column_labels
+from knnx.inputs.features import column_labels
 
 
 @dataclass(frozen=True, slots=True)
