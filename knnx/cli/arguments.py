@@ -249,6 +249,7 @@ def _add_reading(parser: Parser, training: bool, has_label: bool = True) -> None
         add("--include", **LIST, help="use these columns too, although they would be left out")
         add("--drop", **LIST, help="columns to leave out")
         add("--categorical", **LIST, help="columns of categories, even if they hold numbers")
+        add("--text", **LIST, help="columns of text, even if they look like codes or categories")
         add("--spellings", metavar="S", help="merge or keep values that differ only in case")
     add("--missing", **LIST, help='marks for a missing value; "" for none')
     add("--sep", metavar="C", help="the separator: one character, tab or space")

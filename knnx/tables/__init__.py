@@ -5,13 +5,17 @@
 `training.py` leads a table to learn from through those steps, and the `Schema` records the result.
 `queries.py` reads test files and rows to predict by that schema. Either way `values` is float64,
 with one column for each feature: a number as it is, a date as microseconds since 1970, a category
-as its place among the column's levels, and NaN for a gap. Faults are `TableError`s.
+as its place among the column's levels, a text or an embedding as a hash of its `contents`, and NaN
+for a gap. Faults are `TableError`s.
 """
 
 # ruff: noqa: F401
 # mypy: implicit-reexport
+from knnx.tables.content_arrays import contents_from_arrays, contents_to_arrays
 from knnx.tables.datasets import RED_WINE_QUALITY, WINE, load_red_wine_quality, load_wine
+from knnx.tables.features import Contents, Features, contents_of_row
 from knnx.tables.infer.columns import UNKNOWN, Category, Quantity
+from knnx.tables.infer.contents import Embedding, Text
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
 from knnx.tables.read.source import Cells, Places

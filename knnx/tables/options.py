@@ -23,6 +23,7 @@ class Options:
     include: Names = None
     drop: Names = None
     categorical: Names = None
+    text: Names = None
     groups: Any = None
     id: Name | None = None
     missing: tuple[str, ...] | None = None
@@ -35,6 +36,7 @@ class Options:
     dayfirst: Literal[True, False, None] = None
     encoding: str | None = None
     sheet: Name | None = None
+    with_text: bool = False  # not for users: whether the caller can use texts and embeddings
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Options":

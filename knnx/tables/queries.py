@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, cast
 
 from knnx.errors import warn
-from knnx.tables.infer.columns import read_values
+from knnx.tables.features import features_of_cells
 from knnx.tables.infer.labels import read_measurements, spelled_like
 from knnx.tables.notes import Name, TableError, counted, listed, quoted
 from knnx.tables.options import Options
@@ -89,13 +89,16 @@ class _Match:
         self.as_written = {*texts, *self.kept.values(), *([] if self.id is None else [self.id])}
 
     def rows(self, cells: list[Cells]) -> Rows:
+        in_order = [cells[at] for at in self.positions]
+        features = features_of_cells(self.columns, in_order, self.source)
         return Rows(
             self.schema,
-            read_values(self.columns, [cells[at] for at in self.positions], self.source),
+            features.values,
             cells[0].places,
             {name: cells[at] for name, at in self.categories.items()},
             ids=None if self.id is None else cells[self.id].array,
             kept={name: cells[at].array for name, at in self.kept.items()},
+            contents=features.contents,
         )
 
 

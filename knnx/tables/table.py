@@ -1,6 +1,7 @@
 """The reader's results: the schema of a table's columns, rows of values, and rows with labels."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knnx.tables.features import Contents, Features
 from knnx.tables.infer.columns import Category, Column, Quantity
+from knnx.tables.infer.contents import HASH_BITS, Embedding, Text
 from knnx.tables.notes import Name, Note, TableError, counted, quoted
 from knnx.tables.read.quantities import POSIX_FIRST_YEAR
 from knnx.tables.read.source import Cells, Places
@@ -27,11 +30,18 @@ class Schema:
     def names(self) -> list[Name]:
         return [column.name for column in self.columns]
 
-    def frame(self, values: np.ndarray, index: Any = None) -> pd.DataFrame:
-        """Values in the table's own units: numbers, dates and categories."""
+    def frame(
+        self, values: np.ndarray, index: Any = None, contents: Contents | None = None
+    ) -> pd.DataFrame:
+        """Values in the table's own units. Texts and embeddings need their `contents`."""
         if all(column.kind == "number" for column in self.columns):
             return pd.DataFrame(values, index, self.names, copy=False)
-        cells = {it.name: it.decoded(each) for it, each in zip(self.columns, values.T, strict=True)}
+        cells = {}
+        for at, column in enumerate(self.columns):
+            if isinstance(column, Text | Embedding):
+                cells[column.name] = column.shown((contents or {})[at])
+            else:
+                cells[column.name] = column.decoded(values[:, at])
         return pd.DataFrame(cells, index, copy=False)
 
     def check(self, values: np.ndarray) -> None:
@@ -41,6 +51,8 @@ class Schema:
             present = each[~np.isnan(each)]
             if isinstance(column, Category):
                 is_valid = np.isin(present, np.arange(len(column.levels)))
+            elif isinstance(column, Text | Embedding):
+                is_valid = (present >= 0) & (present < 2.0**HASH_BITS)
             else:
                 is_valid = np.abs(present) < (2.0**63 if column.kind == "date" else np.inf)
             require(bool(is_valid.all()), "rows")
@@ -76,14 +88,23 @@ def _column_from_state(state: Any) -> Column:
         state = state | {"european": state["other_convention"], "first_year": POSIX_FIRST_YEAR}
         del state["other_convention"]
     fields: dict[str, Any] = {"name": Name, "missing": list | None}
-    if not (is_category := has_fields(state, **fields, levels=list)):
+    column_type: type[Column]
+    if has_fields(state, **fields, levels=list):
+        column_type = Category
+    elif has_fields(state, **fields, kind=str) and state["kind"] == "text":
+        column_type = Text
+    elif has_fields(state, **fields, kind=str, width=int) and state["kind"] == "embedding":
+        column_type = Embedding
+        require(state["width"] > 1, "columns")
+    else:
+        column_type = Quantity
         fields |= {"kind": str, "unit": str, "european": bool | None, "first_year": int}
         require(has_fields(state, **fields) and state["kind"] in ("number", "date"), "columns")
         require(abs(state["first_year"]) <= POSIX_FIRST_YEAR, "columns")
     lists = {key: tuple(item) for key, item in state.items() if isinstance(item, list)}
     require(all(isinstance(text, str) for texts in lists.values() for text in texts), "columns")
     require(len(set(levels := lists.get("levels", ()))) == len(levels), "categories")
-    return (Category if is_category else Quantity)(**state | lists)
+    return column_type(**state | lists)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +117,14 @@ class Rows:
     cells: dict[Name, Cells]  # the category columns, to name the values that training lacked
     ids: Any = field(default=None, kw_only=True)  # an array, as written
     kept: dict[Name, Any] = field(default_factory=dict, kw_only=True)  # likewise
+    contents: Contents = field(default_factory=dict, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def features(self) -> Features:
+        return Features(self.values, self.contents)
 
     @cached_property
     def empty(self) -> np.ndarray:
@@ -119,6 +145,7 @@ class Table(Rows):
     task: str = "classification"  # or "regression", whose labels are float64
     groups: np.ndarray | None = None  # rows of one number stay on one side of every split
     group_cells: Cells | None = None  # the whole column that those numbers came from
+    weights: np.ndarray | None = None  # how much each row counts, as float64
 
     @cached_property
     def labels(self) -> pd.Series:
@@ -132,10 +159,17 @@ class Table(Rows):
 
     def take(self, rows: np.ndarray) -> "Table":
         """Some of the rows, by number or by a mask."""
-        by_row = {name: getattr(self, name) for name in ("values", "places", "ids", "groups")}
+        by_row = {name: getattr(self, name) for name in ("places", "ids", "groups", "weights")}
         taken = {name: each[rows] for name, each in by_row.items() if each is not None}
+        taken |= vars(self.features[rows])
         cells = {name: each[rows] for name, each in self.cells.items()}
         return replace(self, cells=cells, label_column=self.labels.iloc[rows], **taken)
+
+    def select(self, positions: Sequence[int]) -> "Table":
+        """Some of the columns, in the order given. Every row stays, even if it is then empty."""
+        schema = replace(self.schema, columns=tuple(self.schema.columns[at] for at in positions))
+        cells = {name: each for name, each in self.cells.items() if name in schema.names}
+        return replace(self, schema=schema, cells=cells, **vars(self.features.select(positions)))
 
     def usable(self) -> "Table":
         """Without the empty rows. Notes them, and the gaps in the others."""

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from knnx.tables.infer.labels import read_labels
-from knnx.tables.notes import Name, Note, TableError
+from knnx.tables.notes import Name, Note, TableError, refusal
 from knnx.tables.options import Options
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import given_column
@@ -26,7 +26,7 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     `ValueError` that names the option that settles it. docs/tables.md describes the options:
 
     Roles of columns : label, task, features, include, drop, groups, id
-    Cells : categorical, missing, spellings, decimal, dayfirst
+    Cells : categorical, text, missing, spellings, decimal, dayfirst
     Files : sep, quote, header, skip, encoding, sheet
     """
     settings = Options.of(options)
@@ -38,14 +38,17 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     named = {table.schema.id: table.ids} | ({groups.name: groups.array} if groups else {})
     if levels := {name: it for name, it in named.items() if name not in (None, *y.index.names)}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
-    X = table.schema.frame(table.values, y.index)
+    X = table.schema.frame(table.values, y.index, table.contents)
     X.attrs["notes"] = "\n".join(note.message for note in table.notes + table.gap_notes())
     # What the user chose must not be judged afresh when `X` is read for a model.
+    texts = tuple(table.schema.names[at] for at in table.contents)
+    others = tuple(name for name in X if name not in texts)
     chosen = {
         "missing": settings.missing,
         "id": table.schema.id,
         "groups": groups.name if groups and settings.groups is not None else settings.groups,
-        "include": tuple(X) if settings.features or settings.include else None,
+        "include": others if settings.features or settings.include else None,
+        "text": texts or None,
     }
     X.attrs["knnx_options"] = {name: it for name, it in chosen.items() if it is not None}
     return X, y
@@ -55,9 +58,16 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
     """As `load_table`, without the rows in which every feature is missing.
 
     With `labels`, every column of `source` may be a feature, and classes stay as given.
+    `with_text` keeps the columns of texts and embeddings, for a caller that can use them.
     """
+    with_text = options.get("with_text")
+    if not with_text and Options.of({"text": options.get("text")}).text:
+        advice = 'Use tune or {metric:"learned"}, or leave out {text}.'
+        raise refusal("A plain distance cannot compare texts.", advice)
     if isinstance(source, pd.DataFrame) and (chosen := source.attrs.get("knnx_options")):
         remaining = [name for name in chosen.get("include", ()) if name in source]
+        texts = [name for name in chosen.get("text", ()) if with_text and name in source]
+        chosen = chosen | {"text": texts}
         given = {option: value for option, value in options.items() if value is not None}
         options = chosen | {"include": None if "features" in given else remaining} | given
     return _read(source, labels, Options.of(options)).usable()
@@ -85,7 +95,7 @@ def _read(data: Any, given: Any, options: Options) -> Table:
     table, label = labelled_rows(source, table, roles.label, given)
     labels, targets = read_labels(label, given is not None, source)
     groups = roles.find_groups(table, targets)
-    columns, values = roles.read_features(table, targets)
+    columns, features = roles.read_features(table, targets)
 
     names = tuple(it.name for it in table[: max(source.used_width, max(columns) + 1)])
     label_name: Any = label.name if given is None else getattr(given, "name", None)
@@ -96,7 +106,7 @@ def _read(data: Any, given: Any, options: Options) -> Table:
     id_name, ids = (table[roles.id[0]].name, table[roles.id[0]].array) if roles.id else (None, None)
     return Table(
         Schema(tuple(columns.values()), names, label_name if is_findable else None, id_name),
-        values,
+        features.values,
         label.places,
         {it.name: table[at] for at, it in columns.items() if it.kind == "category"},
         Cells(label_name, labels, label.places),
@@ -105,4 +115,5 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         groups=group_codes(groups) if groups else None,
         group_cells=groups,
         ids=ids,
+        contents=features.contents,
     )

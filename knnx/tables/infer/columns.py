@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from knnx.tables.infer.contents import Embedding, Text
 from knnx.tables.notes import Name, TableError, quoted
 from knnx.tables.read import quantities
 from knnx.tables.read.quantities import UNREADABLE, Reading, read_date, read_number
@@ -162,7 +163,7 @@ class Category:
         return pd.Categorical.from_codes(codes, pd.Index(self.levels), validate=False)
 
 
-Column = Quantity | Category
+Column = Quantity | Category | Text | Embedding
 
 
 def read_values(columns: list[Any], cells: list[Cells], source: Source) -> np.ndarray:

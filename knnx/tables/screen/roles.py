@@ -10,16 +10,21 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from knnx.errors import warn
-from knnx.tables.infer.columns import Column, read_values
+from knnx.tables.features import Features, features_of_cells
+from knnx.tables.infer.columns import Column
+from knnx.tables.infer.contents import Text, as_embedding
 from knnx.tables.infer.kinds import as_category, as_quantity, require_no_lists
 from knnx.tables.infer.labels import FEW_CLASSES
 from knnx.tables.notes import Name, listed, quoted, refusal
 from knnx.tables.read.source import Cells, Source
 from knnx.tables.screen import signs
+from knnx.tables.screen.codes import holds_unique_codes
 
 NO_LABELS = object()  # in place of given labels, for a table that needs none
 LABEL_NAME = re.compile("labels?|class|target", re.IGNORECASE)
 DISGUISE = "the label in disguise, since its values map one to one onto the labels"
+CODES = "an identifier, with a different code in nearly every row"
+EMBEDDINGS = "a list of numbers in each row"
 SENTINELS = (-99, -999, -9999, -99999)  # which some programs write for a gap
 
 
@@ -27,6 +32,7 @@ class Roles:
     """Columns by position: first as the options say, then as their values prove.
 
     `given` is the labels if they were passed separately, None if a column has them, or NO_LABELS.
+    Without `with_text`, texts and embeddings are features only where the option `text` names them.
     """
 
     def __init__(self, source: Source, given: Any) -> None:
@@ -38,7 +44,8 @@ class Roles:
         self.id, self.categorical = self._named("id"), self._named("categorical")
         self.groups = [] if is_list_like(options.groups) else self._named("groups")
         self.asked_for = dict.fromkeys(self._named("features") + self._named("include"))
-        self.as_written = {*self.categorical, *self.id, *self.groups}
+        self.text, self.with_text = self._named("text"), options.with_text
+        self.as_written = {*self.categorical, *self.text, *self.id, *self.groups}
         self.label = self._find_label() if given is None else None
 
     def _named(self, option: str) -> list[int]:
@@ -85,7 +92,7 @@ class Roles:
             self.source.note("groups", cells.name, fact, count=cells.n_distinct)
         return groups[0] if groups else None
 
-    def read_features(self, table: list[Cells], targets: np.ndarray) -> tuple[dict, np.ndarray]:
+    def read_features(self, table: list[Cells], targets: np.ndarray) -> tuple[dict, Features]:
         """The features by position, and their values."""
         source, candidates = self.source, list(self.asked_for)
         if source.options.features is None:
@@ -94,21 +101,23 @@ class Roles:
         elif not source.has_header:
             candidates.sort()  # Later rows can only be matched by position.
         columns: dict = {at: it for at in candidates if (it := self._column(at, table[at]))}
-        values = read_values([*columns.values()], [table[at] for at in columns], source)
+        features = features_of_cells([*columns.values()], [table[at] for at in columns], source)
         for at, column in columns.items():
             if (european := source.is_european.get(column.name)) is not None:
                 columns[at] = replace(column, european=european)
             if european:
                 require_no_lists(table[at], source)
         if columns and source.kind != "array":
-            self._screen_values(columns, values, targets)
+            self._screen_values(columns, features.values, targets)
         for at, reason in sorted(self.left_out.items()):
             self._note_left_out(at, table[at].name, reason)
         if not any(kept := [at not in self.left_out for at in columns]):
             why = [f" {note.message}" for note in source.notes if note.kind == "left out"]
             fact = f"{source.name} has no feature columns.{''.join(why[:5])}"
             raise refusal(fact, "Name them with {features}, or set {sep} if that was misjudged.")
-        return dict(compress(columns.items(), kept)), values if all(kept) else values[:, kept]
+        if not all(kept):
+            features = features.select(np.flatnonzero(kept).tolist())
+        return dict(compress(columns.items(), kept)), features
 
     def _column(self, at: int, cells: Cells) -> Column | None:
         """The column's kind, or None if it is left out. An array keeps every column."""
@@ -116,14 +125,26 @@ class Roles:
             return None
         if at in self.categorical:
             return as_category(cells, self.source)
+        if self.with_text or at in self.text:
+            if embedding := as_embedding(cells, self.source):
+                return embedding
+            if at in self.text:
+                return Text(cells.name, self.source.options.missing)
         is_screened = at not in self.asked_for and self.source.kind != "array"
         holds_ids = bool(hint := signs.name_hint(cells.name)) and signs.holds_ids(cells)
         if is_screened and holds_ids and (reason := signs.identifier_reason(cells)):
             self.left_out[at] = reason
         elif quantity := as_quantity(cells, self.source, holds_codes=holds_ids or hint == "code"):
             return quantity
-        elif is_screened and (reason := signs.free_text_reason(cells)):
-            self.left_out[at] = reason
+        elif (is_screened or self.with_text) and (reason := signs.free_text_reason(cells)):
+            if as_embedding(cells, self.source):
+                self.left_out[at] = EMBEDDINGS
+            elif is_screened and holds_unique_codes(cells):
+                self.left_out[at] = CODES
+            elif self.with_text:
+                return Text(cells.name, self.source.options.missing)
+            else:
+                self.left_out[at] = reason
         return None if at in self.left_out else as_category(cells, self.source)
 
     def _screen_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
@@ -152,7 +173,11 @@ class Roles:
         source, fact = self.source, f"Left out {quoted(name)}: {reason}."
         if reason == DISGUISE and source.kind == "frame":
             warn(fact)
-        advice = "{include} adds it back." if reason == DISGUISE or "text" in reason else ""
+        advice = "{include} adds it back." if reason in (DISGUISE, CODES) else ""
+        if reason == EMBEDDINGS:
+            advice = "tune would use it."
+        elif "text" in reason:
+            advice = "tune would use it; here, {include} adds it back."
         # Trailing separators and the levels of an index were never columns to the user.
         if at < (source.used_width if reason == "empty" else len(source.names)):
             source.note("left out", name, fact, advice, include=name)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knnx.tables.infer.contents import LIST_TYPES
 from knnx.tables.infer.labels import unlabelled
 from knnx.tables.notes import refusal
 from knnx.tables.read.frames import given_column
@@ -54,7 +55,8 @@ def _header_rows(table: list[Cells]) -> np.ndarray:
     """Rows that repeat the columns' names, as where files were joined."""
     named = [cells for cells in table if not str(cells.name).startswith("Unnamed")]
     under_words = [cells for cells in named if str(cells.name)[0].isalpha()]
-    if not under_words or any(cells.stores_numbers for cells in under_words):
+    has_lists = any(isinstance(cell, LIST_TYPES) for cells in named for cell in cells.array[:1])
+    if not under_words or has_lists or any(cells.stores_numbers for cells in under_words):
         return np.zeros(len(table[0]), bool)
     return np.all([cells.rows_with({str(cells.name)}) for cells in named], axis=0)
 

@@ -1,0 +1,32 @@
+"""Tell text that only names its row, such as a serial number, from text that describes it."""
+
+import re
+
+from knnx.tables.read.source import Cells
+
+NEARLY_ALL = 0.9
+ADDRESS = re.compile(r"\S+@\S+\.\w+|\w+://\S+|www\.\S+")
+DIGIT = re.compile(r"\d")
+
+
+def holds_unique_codes(cells: Cells) -> bool:
+    """True for UUIDs, phone numbers or e-mail addresses; not for names, nor codes that repeat."""
+    sample = cells.sample
+    counts = sample.text_counts
+    has_fixed_form = len(set(map(len, counts))) == 1 and all(map(str.isascii, counts))  # QXKZTB
+    if not has_fixed_form and sum(map(_is_code, counts)) < NEARLY_ALL * len(counts):
+        return False
+    # A sample of many levels looks unique, however often they repeat in the whole column.
+    n_filled = len(cells) * counts.total() / len(sample)
+    return len(cells.distinct) > NEARLY_ALL * n_filled
+
+
+def _is_code(text: str) -> bool:
+    return not any(map(_is_word, text.split()))
+
+
+def _is_word(token: str) -> bool:
+    """Scripts without spaces run their digits into their words, so only ASCII makes a code."""
+    if ADDRESS.fullmatch(token) or (token.isascii() and DIGIT.search(token)):
+        return False
+    return any(map(str.isalpha, token))
