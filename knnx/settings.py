@@ -16,7 +16,7 @@ import numpy as np
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 
 LEARNED = "learned"
-METRICS = (
+FIXED_METRICS = (
     "euclidean",
     "manhattan",
     "chebyshev",
@@ -25,8 +25,8 @@ METRICS = (
     "correlation",
     "braycurtis",
     "hamming",
-    LEARNED,
 )
+METRICS = (*FIXED_METRICS, LEARNED)
 DISTANCE_SETTINGS = ("metric", "p", "scaling", "column_weights")
 TAKES_P = frozenset({"minkowski"})
 MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e30
@@ -56,6 +56,7 @@ class Settings:
     )
     column_weights: Any = setting(None, dict, "what each column weighs in the distance")
     class_weight: Any = setting(None, dict, "what each class's votes weigh", ("balanced", "sqrt"))
+    costs: Any = setting(None, dict, "the cost of missing a row of a class", ("balanced", "sqrt"))
     task: str | None = setting(None, str, "what the labels are", ("classification", "regression"))
 
     @staticmethod
@@ -89,10 +90,6 @@ class Settings:
             name: value for name, value in self.as_dict().items() if value != SETTINGS[name].default
         }
 
-    @property
-    def is_learned(self) -> bool:
-        return self.metric == LEARNED
-
     def checked(self) -> "Settings":
         """A copy in plain Python values. k is checked later, against the number of rows."""
         given = {
@@ -104,7 +101,7 @@ class Settings:
         if copy.p != Settings.p and copy.metric not in TAKES_P:
             needed = Option("metric", min(TAKES_P))
             raise InputError(Option("p", self.p), " needs ", needed, f', not "{copy.metric}".')
-        for name in ("scaling", "column_weights") if copy.is_learned else ():
+        for name in ("scaling", "column_weights") if copy.metric == LEARNED else ():
             if name in copy.changed():
                 learned = Option("metric", LEARNED)
                 raise InputError(learned, " scales and weighs by itself. Omit ", Option(name), ".")
@@ -113,13 +110,16 @@ class Settings:
     def describe(self) -> str:
         """For example "k=3, euclidean metric, uniform weights"."""
         power = f" (p={self.p:g})" if self.metric in TAKES_P else ""
-        named = self.class_weight if isinstance(self.class_weight, str) else "given"
+        weights, costs = (
+            each if isinstance(each, str) else "given" for each in (self.class_weight, self.costs)
+        )
         remarks = {
             "ties": "ties to the nearest",
             "include_ties": "exactly k rows",
             "scaling": "no scaling" if self.scaling == "none" else f"{self.scaling} scaling",
             "column_weights": "weighted columns",
-            "class_weight": f"{named} class weights",
+            "class_weight": f"{weights} class weights",
+            "costs": f"{costs} costs",
         }
         basics = [
             f"k={self.n_neighbors}",

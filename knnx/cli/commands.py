@@ -96,7 +96,7 @@ def _show_model(model: workflow.Model, path: str, as_json: bool, remark: str, *m
         show_json(settings.as_dict() | facts)
         return
     heading = [describe_table(table, pipeline.targets), *note_lines(table.notes, as_flag)]
-    weights = weight_blocks(model.column_weights_) if settings.is_learned else []
+    weights = weight_blocks(pipeline.learned_weights)
     show(as_text([heading, [f"{settings.describe()}.{remark}"], *more, *weights]))
 
 

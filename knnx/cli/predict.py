@@ -125,7 +125,7 @@ class FilePredictor:
         return [pd.array(column).take(places, allow_fill=True) for column in columns]
 
     def note_problems(self, rows: Rows) -> None:
-        for note in self.pipeline.encoder.unseen(rows):
+        for note in self.pipeline.unseen(rows):
             self.unseen[note.column].append(note)
         if rows.empty.any():
             self.first_empty = self.first_empty or rows.places.describe(int(rows.empty.argmax()))

@@ -17,6 +17,7 @@ Their tools are `curves` (piecewise-linear maps), `ridge`, `loss` and `moments`.
 
 from knnx.learning.descent import N_NEIGHBORS
 from knnx.learning.distance import LearnedDistance
+from knnx.learning.label_scale import LabelScale
 from knnx.learning.learn import learn_distance
 
-__all__ = ["N_NEIGHBORS", "LearnedDistance", "learn_distance"]
+__all__ = ["N_NEIGHBORS", "LabelScale", "LearnedDistance", "learn_distance"]

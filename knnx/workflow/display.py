@@ -96,7 +96,9 @@ def note_lines(notes: list[Note], spell: Spell) -> list[str]:
 
 
 def weight_blocks(weights: dict[Any, float]) -> list[Block]:
-    """The heaviest columns of a learned distance."""
+    """The heaviest columns of a learned distance, if there is one."""
+    if not weights:
+        return []
     heaviest = pd.Series(weights).sort_values(ascending=False, kind="stable")[:MAX_WEIGHTS_SHOWN]
     part = f" (the top {len(heaviest)} of {len(weights):,})" if len(heaviest) < len(weights) else ""
     table = heaviest.map(percent).to_frame("weight").rename_axis("column")

@@ -8,6 +8,7 @@ from knnx.errors import InputError, InputTypeError, Option
 from knnx.inputs.checks import require_k
 from knnx.settings import Settings
 from knnx.tables import read_table
+from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
@@ -66,9 +67,9 @@ def evaluate(
         split = Split.with_test_table(data, test, options)
     else:
         split = Split.by_fold(data, data.hold_out(test_size, stratify))
-    stages = Stages(progress, len(split.test) + settings.is_learned * len(split.training.table))
-    learning = stages.next(len(split.training.table)) if settings.is_learned else None
-    pipeline = split.training.fit(settings, n_jobs, progress=learning)
+    work_of_fit = pipeline_type(settings).work_per_row * len(split.training.table)
+    stages = Stages(progress, work_of_fit + len(split.test))
+    pipeline = split.training.fit(settings, n_jobs, progress=stages.next(work_of_fit))
     return split.report(pipeline, chosen, stages.next(len(split.test)))
 
 

@@ -131,23 +131,19 @@ class Explanation(Displayed):
 
 def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
     require_features(rows, row)
-    table, targets, encoder = pipeline.table, pipeline.targets, pipeline.encoder
+    table, targets, encoder = pipeline.table, pipeline.targets, pipeline.space.encoder
     settings, chosen = pipeline.settings, np.array([row])
-    values, is_regression = rows.values[chosen], pipeline.task.name == Regress.name
+    values, is_regression = rows.values[chosen], pipeline.targets.task_name == Regress.name
     predicted, class_shares = pipeline.predict(values, with_shares=not is_regression)
-    (voters,) = pipeline.voter_search.batches(
-        encoder.encode(values), settings.n_neighbors, 1, include_ties=settings.include_ties
-    )
-    voting = pipeline.task.explain(voters)
-    nearest, distances, votes = (
-        each[: settings.n_neighbors + MAX_TIED_ROWS_LISTED] for each in voting
-    )
+    voting = pipeline.voting(values)
+    listed = slice(settings.n_neighbors + MAX_TIED_ROWS_LISTED)
+    nearest, distances, votes = (each[listed] for each in voting[:3])
 
     others = table.values[nearest]
     neighbors = {} if table.ids is None else {"id": table.ids[nearest]}
     neighbors["label"] = targets.decode(targets.values[nearest])
-    if (trend := encoder.trend(values)) is not None:
-        neighbors["adjusted"] = pipeline.task.targets[nearest] + trend
+    if voting.adjusted is not None:
+        neighbors["adjusted"] = voting.adjusted[listed]
     neighbors |= {"distance": distances, "vote": votes, "exact": are_equal(others, values)}
 
     by_class, interval = pd.Series(dtype=np.float64), None

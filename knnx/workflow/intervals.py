@@ -12,7 +12,7 @@ from numbers import Real
 import numpy as np
 
 from knnx.errors import InputError, Option
-from knnx.predict import Regress, Task
+from knnx.predict import Regress
 from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
@@ -52,7 +52,7 @@ class Intervals:
 
     def __init__(self, pipeline: Pipeline, calibration: Calibration) -> None:
         groups = pipeline.table.groups
-        self.calibration, self.spread = calibration, Spread(pipeline.task)
+        self.calibration, self.spread = calibration, Spread(pipeline.residuals)
         self.n_groups = len(pipeline.table if groups is None else np.unique(groups))
         self.lowest = 0 if pipeline.targets.values.min() >= 0 else -np.inf
 
@@ -60,15 +60,15 @@ class Intervals:
 class Spread:
     """The standard deviation of the labels of a row's nearest rows, less their trend."""
 
-    def __init__(self, task: Task) -> None:
-        centred = task.targets - task.baseline()
+    def __init__(self, residuals: np.ndarray) -> None:
+        centred = residuals - Regress(residuals).baseline()
         self._scale = np.abs(centred).max() or 1.0  # keeps the squares in range
         scaled = centred / self._scale
         self._moments = Regress(np.column_stack([scaled, scaled**2]))
 
     def around(self, values: np.ndarray, pipeline: Pipeline) -> np.ndarray:
         k = min(SPREAD_NEIGHBORS, len(pipeline.table))
-        (means,) = pipeline.search(lambda voters: (self._moments.predict(voters),), values, k=k)
+        (means,) = pipeline.space.search(lambda voters: (self._moments.predict(voters),), values, k)
         return self._scale * np.sqrt((means[:, 1] - means[:, 0] ** 2).clip(0))
 
 
@@ -85,7 +85,7 @@ def predict_intervals(
 
 
 def require_intervals(pipeline: Pipeline, coverage: float) -> None:
-    if pipeline.task.name != Regress.name:
+    if pipeline.targets.task_name != Regress.name:
         raise InputError("Intervals are for regression, and this model predicts classes.")
     if not isinstance(coverage, Real) or not 0 < coverage < 1:
         raise InputError(Option("coverage"), f" must be between 0 and 1, not {coverage!r}.")
@@ -121,5 +121,5 @@ def _calibrate(pipeline: Pipeline) -> Calibration:
         fitted = data.fit(settings, pipeline.n_jobs, fold)
         values = data.table.values[fold.test]
         errors.append(np.abs(fitted.predict(values).predicted - data.targets.values[fold.test]))
-        spreads.append(Spread(fitted.task).around(values, fitted))
+        spreads.append(Spread(fitted.residuals).around(values, fitted))
     return Calibration(np.concatenate(errors), np.concatenate(spreads))

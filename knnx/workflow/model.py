@@ -13,6 +13,7 @@ from knnx.settings import SETTINGS, Settings
 from knnx.storage import FilePath
 from knnx.tables import Note, read_rows, read_table, read_test_table
 from knnx.workflow.explanation import Explanation, explain_row
+from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.pipeline import Pipeline, require_features
 from knnx.workflow.fitting.row_reader import as_dict
 from knnx.workflow.fitting.targets import Classes, Targets
@@ -44,6 +45,8 @@ class Model(Estimator, Settings):
     scaling : "minmax", "standard", "rank" or "none".
     column_weights : by column name. A column that is not named weighs 1.
     class_weight : weights by class, "balanced", or "sqrt" for the roots of the balanced weights.
+    costs : what it costs to miss a row of each class, in the same forms. `predict` gives the class
+        with the least expected cost, and `predict_proba` does not change.
     task : "classification" or "regression". By default the labels decide.
     n_jobs : the number of threads. The default is every core that the process may use.
 
@@ -67,15 +70,13 @@ class Model(Estimator, Settings):
         if misplaced := options.keys() & SETTINGS.keys() - {"task"}:
             raise InputTypeError("Give ", Option(min(misplaced)), " to Model(...), not to fit.")
         table = read_table(X, y, **{"task": settings.task} | options)
-        pipeline = Pipeline(table, Targets.of(table), settings, self.n_jobs, progress=progress)
-        return self._adopt(pipeline)
+        fit = pipeline_type(settings)
+        return self._adopt(fit(table, Targets.of(table), settings, self.n_jobs, progress=progress))
 
     def predict(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each row's label. With `leave_one_out`, a training row does not vote on itself."""
         pipeline = self.pipeline
         values = _read_values(pipeline, X, options)
-        if len(values) == 1 and not leave_one_out:
-            return pipeline.targets.decode(pipeline.predict_one(values[0].tolist()))
         leave_out = pipeline.own_rows(values) if leave_one_out else None
         return pipeline.targets.decode(pipeline.predict(values, leave_out=leave_out).predicted)
 
@@ -100,7 +101,7 @@ class Model(Estimator, Settings):
         pipeline = self.pipeline
         notes: list[Note] = []
         cells = row if type(row) is dict else as_dict(row, pipeline.table.schema)
-        predicted = pipeline.predict_one(pipeline.row_reader.read(cells, notes))
+        predicted = pipeline.predict(np.array([pipeline.row_reader.read(cells, notes)])).predicted
         if notes:
             _warn(notes)
         return pipeline.targets.decode_one(predicted)
@@ -118,7 +119,7 @@ class Model(Estimator, Settings):
         pipeline = self.pipeline
         chosen = choose_scoring(scoring, pipeline.targets)
         test = read_test_table(X, pipeline.table, y, **options)
-        _warn(pipeline.encoder.unseen(test))
+        _warn(pipeline.unseen(test))
         leave_out = pipeline.own_rows(test.values, test.labels) if leave_one_out else None
         predicted, shares = pipeline.predict(
             test.values, with_shares=chosen.needs_shares, leave_out=leave_out
@@ -156,14 +157,13 @@ class Model(Estimator, Settings):
 
     def _adopt(self, pipeline: Pipeline) -> "Model":
         """Each method reads `_pipeline` once, so it answers from one fit during another."""
-        self._pipeline, self.task_ = pipeline, pipeline.task.name
+        self._pipeline, self.task_ = pipeline, pipeline.targets.task_name
         if isinstance(pipeline.targets, Classes):
             self.classes_ = pipeline.targets.classes.copy()
         else:
             vars(self).pop("classes_", None)
         self.features_ = list(pipeline.table.schema.names)
-        weights = pipeline.encoder.column_weights
-        self.column_weights_ = dict(zip(self.features_, weights, strict=True))
+        self.column_weights_ = pipeline.column_weights
         self.notes_ = [note.message for note in pipeline.table.notes]
         self.n_features_in_ = len(self.features_)
         return self
@@ -194,7 +194,7 @@ def _read_values(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> np.ndar
         rows = read_rows(X, pipeline.table.schema, **options)
         if len(rows):
             require_features(rows, int(rows.empty.argmax()))
-        values, notes = rows.values, pipeline.encoder.unseen(rows)
+        values, notes = rows.values, pipeline.unseen(rows)
     _warn(notes)
     return values
 

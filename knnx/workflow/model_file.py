@@ -16,7 +16,7 @@ from knnx.settings import Settings
 from knnx.storage import Container, ContainerError, FilePath, read_container, write_container
 from knnx.tables import Cells, Name, Places, Schema, Table, group_codes, has_fields, require
 from knnx.workflow.display import json_values
-from knnx.workflow.fitting.learned_encoder import LearnedEncoder
+from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.fitting.targets import Classes, Measurements, Targets
 from knnx.workflow.intervals import Calibration, Intervals, calibration_of
@@ -48,9 +48,7 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
         "targets": targets.values,
         "numbers": np.asarray(table.places.numbers, np.int64),
     }
-    arrays |= {
-        LEARNED_PREFIX + name: each for name, each in pipeline.encoder.learned_arrays().items()
-    }
+    arrays |= {LEARNED_PREFIX + name: each for name, each in pipeline.saved_arrays().items()}
     if isinstance(targets, Classes):
         description |= {
             "label_type": _label_type(targets.classes),
@@ -122,19 +120,15 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
         group_cells=group_cells,
         ids=_ids(state["ids"], len(values)),
     )
-    encoder = None
-    if settings.is_learned:
-        learned = {
-            name.removeprefix(LEARNED_PREFIX): array
-            for name, array in arrays.items()
-            if name.startswith(LEARNED_PREFIX)
-        }
-        encoder = LearnedEncoder.restore(table, targets, learned)
-    pipeline = Pipeline(
-        table, targets, settings, n_jobs, encoder=encoder, in_order=state["in_order"]
+    learned = {
+        name.removeprefix(LEARNED_PREFIX): array
+        for name, array in arrays.items()
+        if name.startswith(LEARNED_PREFIX)
+    }
+    pipeline = pipeline_type(settings)(
+        table, targets, settings, n_jobs, in_order=state["in_order"], arrays=learned
     )
     if isinstance(targets, Measurements):
-        require(bool(np.isfinite(pipeline.task.targets).all()), "learned distance")
         pipeline.intervals = Intervals(pipeline, _calibration(arrays["errors"], arrays["spreads"]))
     return pipeline
 

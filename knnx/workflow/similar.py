@@ -11,12 +11,13 @@ from knnx.errors import InputError, Option, warn
 from knnx.inputs.checks import require_k
 from knnx.predict import without_rows
 from knnx.search import StaticIndex
-from knnx.settings import DISTANCE_SETTINGS, LEARNED, Settings
+from knnx.settings import DISTANCE_SETTINGS, FIXED_METRICS, Settings
 from knnx.tables import Note, Rows, read_features, read_rows
 from knnx.workflow.fitting.encoder import Encoder
 from knnx.workflow.fitting.matching import are_equal
-from knnx.workflow.fitting.pipeline import BATCH_CELLS, Pipeline
+from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
+from knnx.workflow.fitting.space import BATCH_CELLS
 
 DEFAULT_NEIGHBORS = 5
 COLUMNS = ["row", "rank", "neighbor", "distance"]
@@ -58,7 +59,7 @@ class IndexedRows:
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "IndexedRows":
-        return cls(pipeline.table, pipeline.encoder, pipeline.index, pipeline.n_jobs)
+        return cls(pipeline.table, pipeline.space.encoder, pipeline.space.index, pipeline.n_jobs)
 
     @classmethod
     def read(
@@ -67,9 +68,10 @@ class IndexedRows:
         """What concerns `X` alone is taken out of `options`. The rest serves to read queries."""
         given = {name: options.pop(name) for name in DISTANCE_SETTINGS if name in options}
         settings = Settings(**given).checked()
-        if settings.is_learned:
+        if settings.metric not in FIXED_METRICS:
             raise InputError(
-                Option("metric", LEARNED), " needs labels. Tune a model, and ask for its neighbors."
+                Option("metric", settings.metric),
+                " needs labels. Tune a model, and ask for its neighbors.",
             )
         rows, notes = read_features(X, **options)
         options.pop("id", None)  # The schema names it, and the queries may lack it.

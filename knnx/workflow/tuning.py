@@ -8,11 +8,11 @@ import pandas as pd
 
 from knnx.errors import InputError, Option
 from knnx.estimators.splitting import DEFAULT_TEST_SIZE, split_rows
-from knnx.learning import N_NEIGHBORS
 from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
 from knnx.tables import leak_notes, read_table
 from knnx.workflow.evaluation import require_one_of
+from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.matching import is_repeated, row_hashes
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
@@ -21,14 +21,14 @@ from knnx.workflow.reports.holdout import Split
 from knnx.workflow.reports.tuning import Tuning
 from knnx.workflow.validation.dataset import LEAVE_ONE_OUT, Dataset, enough_folds, is_splitter
 from knnx.workflow.validation.folds import Fold, largest_k, set_folds_aside
-from knnx.workflow.validation.grid import DEFAULT_MAX_K, Grid, GridScores, score_grid
+from knnx.workflow.validation.grid import Grid, GridScores, score_grid
 from knnx.workflow.validation.scorecard import CLEAR_LEAD, choose_scoring
 
-PLAIN_METRICS, PLAIN_WEIGHTINGS = ("euclidean", "manhattan"), ("uniform", "distance")
+PLAIN_METRICS = ("euclidean", "manhattan")
 DEFAULT_METRICS = (LEARNED, *PLAIN_METRICS)
 WIDE_LEAD = 3.0  # standard errors
 CLASS_WEIGHTS = (None, "sqrt", "balanced")
-# While the distance is learned, these limits on test rows keep the time in step with the table.
+# While fits are work, these limits on test rows keep the time in step with the table.
 VALIDATION_ROWS, VALIDATION_ROWS_FOR_RARE_CLASSES, MAX_ROWS_SET_ASIDE = 2000, 6000, 10_000
 
 
@@ -72,13 +72,13 @@ def tune(
     whole = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen_scoring = choose_scoring(scoring, whole.targets)
     is_large = DEFAULT_TEST_SIZE * len(table) > MAX_ROWS_SET_ASIDE
-    if candidates.learns and test_size is None and is_large:
+    if candidates.work_per_row and test_size is None and is_large:
         test_size = MAX_ROWS_SET_ASIDE
 
     split, folds = _set_aside(whole, cv, test_size, test, options)
     data = split.training if split else whole
     folds = folds or data.folds(cv, candidates.by_metric)
-    if candidates.learns and cv is None:
+    if candidates.work_per_row and cv is None:
         is_for_rare = chosen_scoring.favors_rare_classes or chosen_scoring.needs_shares
         n_wanted = VALIDATION_ROWS_FOR_RARE_CLASSES if is_for_rare else VALIDATION_ROWS
         folds = enough_folds(folds, n_wanted, data)
@@ -87,7 +87,7 @@ def tune(
 
     to_fit = [whole] if data is whole else [data, whole]
     n_rows_of_work = sum(grid.n_rows_of_work(folds, len(data.table)) for grid in grids)
-    n_rows_of_work += sum(len(each.table) for each in to_fit) * candidates.learns
+    n_rows_of_work += sum(len(each.table) for each in to_fit) * candidates.work_per_row
     stages = Stages(progress, n_rows_of_work)
     scores = [score_grid(data, folds, grid, chosen_scoring, n_jobs, stages) for grid in grids]
     winner = _winner(scores, data)
@@ -135,16 +135,15 @@ class Candidates:
         return cls(by_metric, _listed("n_neighbors", ks), weightings, "class_weight" not in fixed)
 
     @property
-    def learns(self) -> bool:
-        return any(settings.is_learned for settings in self.by_metric)
+    def work_per_row(self) -> int:
+        """Of the slowest fit. It is 0 if fits cost next to nothing."""
+        return max(pipeline_type(settings).work_per_row for settings in self.by_metric)
 
     def grids(self, scoring: Scoring, max_k: int) -> list[Grid]:
         grids = []
         for settings in self.by_metric:
-            if settings.is_learned:
-                weightings, ks = ["kernel"], [min(N_NEIGHBORS, max_k)]
-            else:
-                weightings, ks = [*PLAIN_WEIGHTINGS], [*range(1, min(DEFAULT_MAX_K, max_k) + 1)]
+            kind = pipeline_type(settings)
+            weightings, ks = kind.usual_weightings, kind.usual_ks(max_k)
             is_chosen = self.chooses_class_weight and scoring.favors_rare_classes
             class_weights = CLASS_WEIGHTS if is_chosen else [settings.class_weight]
             grids.append(
@@ -183,17 +182,17 @@ def _set_aside(
 
 
 def _winner(scores: list[GridScores], data: Dataset) -> GridScores:
-    """The best of many plain scores is partly luck, so it must have a clear lead.
+    """The best of many tries is partly luck, so it must clearly lead a metric with fewer.
 
     If it is no better than the baseline, the lead must be wide: never predicting a rare class can
     narrowly beat a model that ranks the rows far better. If every row has a duplicate, exact
     matches answer and there is little to learn, so a draw is enough.
     """
-    plain_first = sorted(scores, key=lambda each: each.settings.is_learned)
-    best = max(plain_first, key=lambda each: each.card.merit)
-    if best.settings.is_learned or not (learned := plain_first[-1]).settings.is_learned:
+    most_tried_first = sorted(scores, key=lambda each: -len(each.table))
+    best, rival = max(most_tried_first, key=lambda each: each.card.merit), most_tried_first[-1]
+    if len(best.table) == len(rival.table):
         return best
     needed = CLEAR_LEAD if best.card.leads(best.card.baseline) else WIDE_LEAD
-    if best.card.leads(learned.card, needed) or is_repeated(row_hashes(data.table.values)).all():
+    if best.card.leads(rival.card, needed) or is_repeated(row_hashes(data.table.values)).all():
         return best
-    return learned
+    return rival

@@ -86,6 +86,7 @@ def test_a_users_text_is_never_taken_for_an_option(knnx):
 def test_every_setting_has_a_flag_that_reaches_the_saved_model(knnx):
     flags = "-k 2 --metric minkowski --p 3 --weights kernel --ties nearest --no-include-ties"
     flags += " --scaling rank --column-weights weight=2,colour=0.5 --class-weight apple=3"
+    flags += " --costs apple=2"
     knnx("fit", "fruit.csv", "-o", "m", "--task", "classification", *flags.split())
     settings = load_model("m").pipeline.settings
     assert settings.changed().keys() == SETTINGS.keys()

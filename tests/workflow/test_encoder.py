@@ -32,7 +32,7 @@ def fitted(frame, settings=EUCLIDEAN):
 
 
 def encode_one(encoder, row, notes=None):
-    return encoder.encode_one(RowReader(encoder).read(row, [] if notes is None else notes))
+    return encoder.encode(np.array([RowReader(encoder).read(row, [] if notes is None else notes)]))
 
 
 def test_numbers_get_the_scalers_bits():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import knnx
 import oracle
-from knnx.workflow.fitting import pipeline
+from knnx.workflow.fitting import space
 from workflow_cases import fruit, labelled_frames, metric_settings
 
 
@@ -37,7 +37,7 @@ def test_batches_change_nothing(monkeypatch):
     X, y = knnx.load_wine()
     model = knnx.Model().fit(X[::2], y[::2])
     whole = model.predict_proba(X)
-    monkeypatch.setattr(pipeline, "BATCH_CELLS", 500)
+    monkeypatch.setattr(space, "BATCH_CELLS", 500)
     assert (model.predict_proba(X) == whole).all()
 
 
@@ -327,3 +327,16 @@ def test_metrics_for_profiles_are_the_estimators(metric):
 def test_a_setting_given_to_fit_is_sent_to_the_model():
     with pytest.raises(TypeError, match=r"n_neighbors= to Model"):
         knnx.Model().fit(*knnx.load_wine(), n_neighbors=5)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "learned"])
+def test_costs_move_the_decision_and_leave_the_probabilities_alone(metric):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 2))
+    y = np.where(X[:, 0] + random.normal(size=400) > 2, "fraud", "fine")
+    usual = knnx.Model(30, metric=metric).fit(X, y)
+    careful = knnx.Model(30, metric=metric, costs={"fraud": 20}).fit(X, y)
+    shares = usual.predict_proba(X)
+    assert (careful.predict_proba(X) == shares).all()
+    assert ((careful.predict(X) == "fraud") == (20 * shares[:, 1] > shares[:, 0])).all()
+    assert (careful.predict(X) == "fraud").sum() > 2 * (usual.predict(X) == "fraud").sum()

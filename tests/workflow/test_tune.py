@@ -42,16 +42,16 @@ def test_leave_one_out_shares_an_index_only_where_the_encoders_agree(frames, fix
     tuning = knnx.tune(X, y, n_neighbors=3, cv="loo", test_size=0, features=list(X), **fixed)
     data, chosen = tuning._data, tuning.model.pipeline.settings
     for fold in tuning._folds:
-        shared = data.fit(chosen, None, fold).encoder.encode(data.table.values)
+        shared = data.fit(chosen, None, fold).space.encoder.encode(data.table.values)
         for row in fold.test:
             alone = data.take(np.delete(np.arange(len(X)), row)).fit(chosen, None)
-            assert alone.encoder.encode(data.table.values).tolist() == shared.tolist()
+            assert alone.space.encoder.encode(data.table.values).tolist() == shared.tolist()
 
 
 @pytest.mark.parametrize("cv", [5, "loo"])
 def test_batches_change_nothing(cv, monkeypatch):
     whole = knnx.tune(*knnx.load_wine(), cv=cv, metric="manhattan").table
-    monkeypatch.setattr(pipeline, "BATCH_CELLS", 1000)
+    monkeypatch.setattr(space, "BATCH_CELLS", 1000)
     assert knnx.tune(*knnx.load_wine(), cv=cv, metric="manhattan").table.equals(whole)
 
 
@@ -189,7 +189,7 @@ def test_a_plain_model_that_only_matches_the_baseline_needs_a_wide_lead(
 ):
     def score_with_false_alarms(data, folds, grid, *others):
         scores = score_grid(data, folds, grid, *others)
-        if grid.settings.is_learned:
+        if grid.work_per_row:
             answers = np.zeros(100, int)
             answers[np.flatnonzero(scores.card.truth == 0)[:n_false_alarms]] = 1
             scores = replace(scores, card=replace(scores.card, answers=answers))

@@ -1,6 +1,8 @@
 """From a table's values to an answer.
 
-pipeline          encode, search, predict: the path that every answer takes
+pipeline          the interface of a fitted model
+plain, learned    its two implementations; `kinds` picks one for some settings
+space             the training rows under one distance, and their search
 encoder           the interface from values to the matrix that is searched
 scaling_encoder   the encoder of the plain metrics; `scaling` has its ways to scale a number
 learned_encoder   the encoder of the learned distance

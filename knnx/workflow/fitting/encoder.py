@@ -42,21 +42,9 @@ class Encoder(ABC):
     def index(self, values: np.ndarray, n_jobs: int | None) -> StaticIndex:
         return StaticIndex(self.encode(values), self.metric, n_jobs, may_keep=True)
 
-    def encode_one(self, values: list[float]) -> np.ndarray:
-        """One row as a matrix, with the bits that `encode` gives."""
-        return self.encode(np.array([values]))
-
     @abstractmethod
     def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Each table column's share of the distance from the values of `row` to each other's."""
-
-    def trend(self, values: np.ndarray) -> np.ndarray | None:
-        """In regression, a first estimate for each row, which the neighbours then correct."""
-        return None
-
-    def learned_arrays(self) -> dict[str, np.ndarray]:
-        """What a saved model must hold, since it is slow to work out again."""
-        return {}
 
     def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
         """Notes on the categories that training lacked, in `rows` or in that subset of them."""

@@ -1,31 +1,31 @@
-"""Encode, search, predict: the one path from a table's values to an answer."""
+"""The interface of a fitted model: the one path from a table's values to an answer.
 
-from collections.abc import Callable
+`plain` and `learned` implement it, and `kinds` says which of them some settings ask for.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError
 from knnx.inputs.checks import require_k
-from knnx.predict import Voters, VoterSearch
+from knnx.learning import LabelScale
 from knnx.search import thread_count
 from knnx.settings import Settings
-from knnx.tables import Rows, Table, TableError, counted, quoted
-from knnx.workflow.fitting.encoder import Encoder
-from knnx.workflow.fitting.learned_encoder import LearnedEncoder
+from knnx.tables import Name, Note, Rows, Table, TableError, counted, quoted
 from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.row_reader import RowReader
-from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
+from knnx.workflow.fitting.space import Space
 from knnx.workflow.fitting.targets import Classes, Targets
 from knnx.workflow.progress import Progress
 
 if TYPE_CHECKING:
     from knnx.workflow.intervals import Intervals
-
-BATCH_CELLS = 1 << 22  # 32 MB of encoded queries and their neighbours at a time
 
 
 class Answers(NamedTuple):
@@ -35,11 +35,35 @@ class Answers(NamedTuple):
     shares: np.ndarray | None = None
 
 
-class Pipeline:
+class Voting(NamedTuple):
+    """The training rows behind one answer, nearest first."""
+
+    rows: np.ndarray
+    distances: np.ndarray
+    weights: np.ndarray
+    adjusted: np.ndarray | None = None  # their labels, moved by the trend up to the query
+
+
+class Pipeline(ABC):
     """All that a fitted model knows. Its answers never change, so threads may share it.
 
-    `in_order` says that the rows are in time order, so that no fold may train on later ones.
+    `in_order` says that the rows are in time order, so that no fold may train on later ones. A
+    `quick` fit may give up a little accuracy, for a fold that only compares or calibrates.
+    `arrays` are those of `saved_arrays`, and stand in for learning.
+
+    Attributes
+    ----------
+    space : the training rows under the model's distance.
+    scale : the scale on which measurements are averaged.
     """
+
+    # What `tune` tries unless it is told otherwise.
+    usual_weightings: ClassVar[Sequence[str]]
+    # The work of a fit, for a progress bar: as much as testing this many rows for each of its own.
+    work_per_row: ClassVar[int]
+
+    space: Space
+    scale = LabelScale()
 
     def __init__(
         self,
@@ -48,8 +72,10 @@ class Pipeline:
         settings: Settings,
         n_jobs: int | None,
         *,
-        encoder: Encoder | None = None,
         in_order: bool = False,
+        quick: bool = False,
+        without_row: int | None = None,
+        arrays: Mapping[str, np.ndarray] | None = None,
         progress: Progress | None = None,
     ) -> None:
         require_k(settings.n_neighbors, len(table))
@@ -59,21 +85,78 @@ class Pipeline:
         self.table = replace(table, cells={}) if table.cells else table
         self.targets, self.settings, self.n_jobs = targets, settings, n_jobs
         self.in_order = in_order
-        self.encoder = encoder or self._fit_encoder(progress)
-        self.trend = self.encoder.trend(table.values)
-        self.task = targets.task(settings, self.trend)
-        self.index = self.encoder.index(table.values, n_jobs)
-        self.voter_search = VoterSearch(self.index)
         self.intervals: Intervals | None = None  # intervals.py makes them on first use
+        self._costs = targets.class_factors("costs", settings.costs)
+        if arrays is None:
+            self._fit(quick, without_row, progress)
+        else:
+            self._restore(arrays)
 
-    def _fit_encoder(self, progress: Progress | None) -> Encoder:
-        if self.settings.is_learned:
-            return LearnedEncoder.learn(self.table, self.targets, self.n_jobs, progress)
-        return ScalingEncoder(self.table.schema, self.table.values, self.settings)
+    @classmethod
+    @abstractmethod
+    def usual_ks(cls, max_k: int) -> list[int]:
+        """What `tune` tries unless it is told otherwise."""
+
+    @classmethod
+    @abstractmethod
+    def require_leave_one_out(cls) -> None:
+        """Refuse `cv="loo"` if a fit for each row would take too long."""
+
+    @abstractmethod
+    def _fit(self, quick: bool, without_row: int | None, progress: Progress | None) -> None:
+        """`without_row` is searched like any other, but nothing is learned from it."""
+
+    @abstractmethod
+    def _restore(self, arrays: Mapping[str, np.ndarray]) -> None: ...
+
+    @abstractmethod
+    def saved_arrays(self) -> dict[str, np.ndarray]:
+        """What a saved model must hold, since it is slow to work out again."""
+
+    @abstractmethod
+    def _answer(
+        self,
+        values: np.ndarray,
+        with_shares: bool,
+        leave_out: np.ndarray | None,
+        progress: Progress | None,
+    ) -> Answers:
+        """As `predict`, but for the costs."""
+
+    @abstractmethod
+    def answer_each(
+        self,
+        values: np.ndarray,
+        votes: Sequence[Settings],
+        ks: Sequence[int],
+        as_shares: bool,
+        leave_out: np.ndarray | None = None,
+        progress: Progress | None = None,
+    ) -> list[np.ndarray]:
+        """For each way to vote, an array of (rows, ks), with classes last for shares."""
+
+    @abstractmethod
+    def voting(self, values: np.ndarray) -> Voting:
+        """For one row."""
+
+    @property
+    @abstractmethod
+    def residuals(self) -> np.ndarray:
+        """In regression, each training label on the model's scale, less any trend."""
+
+    @property
+    def column_weights(self) -> dict[Name, float]:
+        """As given, or as learned."""
+        return dict(zip(self.table.schema.names, self.space.encoder.column_weights, strict=True))
+
+    @property
+    def learned_weights(self) -> dict[Name, float]:
+        """The column weights that are news to the user."""
+        return {}
 
     @cached_property
     def row_reader(self) -> RowReader:
-        return RowReader(self.encoder)
+        return RowReader(self.space.encoder)
 
     def predict(
         self,
@@ -83,26 +166,16 @@ class Pipeline:
         leave_out: np.ndarray | None = None,
         progress: Progress | None = None,
     ) -> Answers:
-        """`leave_out` is as in `search`."""
-        task, n_jobs = self.task, self.n_jobs
-        steps = (task.predict, task.estimate) if with_shares else (task.predict,)
-        predicted, *shares = self.search(
-            lambda voters: tuple(step(voters, n_jobs) for step in steps),
-            values,
-            leave_out=leave_out,
-            progress=progress,
-        )
-        return Answers(self.targets.with_trend(predicted, self.encoder.trend(values)), *shares)
+        """`leave_out` gives each row one training row that must not vote on it, or -1."""
+        if self._costs is None:
+            return self._answer(values, with_shares, leave_out, progress)
+        shares = self._answer(values, True, leave_out, progress).shares
+        assert shares is not None
+        return Answers((shares * self._costs).argmax(axis=1), shares if with_shares else None)
 
-    def predict_one(self, values: list[float]) -> np.ndarray:
-        """The `predicted` of one row, with less overhead."""
-        query, settings = self.encoder.encode_one(values), self.settings
-        predicted = self.voter_search.answer(
-            self.task.predict, query, settings.n_neighbors, 1, include_ties=settings.include_ties
-        )
-        if self.trend is None:
-            return predicted
-        return self.targets.with_trend(predicted, self.encoder.trend(np.array([values])))
+    def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
+        """Notes on the categories that training lacked, in `rows` or in that subset of them."""
+        return self.space.encoder.unseen(rows, subset)
 
     def own_rows(self, values: np.ndarray, labels: pd.Series | None = None) -> np.ndarray:
         """For each row, a training row of its own with the same features and label, or -1."""
@@ -115,53 +188,6 @@ class Pipeline:
         if not isinstance(self.targets, Classes):
             raise InputError("Probabilities are for classes, and this model predicts measurements.")
         return self.targets.classes
-
-    def search(
-        self,
-        answer: Callable[[Voters], tuple[np.ndarray, ...]],
-        values: np.ndarray,
-        *,
-        k: int | None = None,
-        leave_out: np.ndarray | None = None,
-        progress: Progress | None = None,
-    ) -> tuple[np.ndarray, ...]:
-        """`answer` of each row's voters, a batch at a time.
-
-        `leave_out` gives each row one training row that must not vote on it, or -1.
-        """
-        k = k or self.settings.n_neighbors
-        if leave_out is not None:
-            require_k(k, len(self.table), without_self=True)
-
-        def answer_rows(rows: Any) -> tuple[np.ndarray, ...]:
-            own = None if leave_out is None or (leave_out[rows] < 0).all() else leave_out[rows]
-            queries, ties = self.encoder.encode(values[rows]), self.settings.include_ties
-            return self.voter_search.answer(
-                answer, queries, k, self.n_jobs, include_ties=ties, leave_out=own
-            )
-
-        step = max(1, BATCH_CELLS // (self.index.n_columns + 2 * k))
-        if len(values) <= step and leave_out is None and progress is None:
-            return answer_rows(slice(None))
-        wholes: list[np.ndarray] = []
-        for start in range(0, len(values) or 1, step):
-            stop = min(start + step, len(values))
-            for rows in _by_leaving_out(start, stop, leave_out):
-                parts = answer_rows(rows)
-                wholes = wholes or [np.empty((len(values), *p.shape[1:]), p.dtype) for p in parts]
-                for whole, part in zip(wholes, parts, strict=True):
-                    whole[rows] = part
-            if progress and stop:
-                progress(stop, len(values))
-        return tuple(wholes)
-
-
-def _by_leaving_out(start: int, stop: int, leave_out: np.ndarray | None) -> list[Any]:
-    """A search leaves a row out for all of its queries or for none."""
-    if leave_out is None:
-        return [slice(start, stop)]
-    has_own_row = leave_out[start:stop] >= 0
-    return [start + np.flatnonzero(chosen) for chosen in (has_own_row, ~has_own_row)]
 
 
 def require_features(rows: Rows, row: int) -> None:

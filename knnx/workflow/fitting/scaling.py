@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import inf
-from operator import sub, truediv
+from operator import sub
 from typing import Protocol
 
 import numpy as np
@@ -16,29 +16,20 @@ class Scaling(Protocol):
     def apply(self, values: np.ndarray) -> np.ndarray:
         """A new row-major matrix. A gap, or a value that overflows, may not be finite in it."""
 
-    def apply_one(self, values: list[float]) -> list[float]:
-        """The same bits for one row."""
-
 
 class Linear:
     """`(x - origin) / unit`. A column whose unit is 0 or NaN scales to 0 for every number."""
 
-    def __init__(self, origins: list[float], units: list[float]) -> None:
+    def __init__(self, origins: Sequence[float], units: Sequence[float]) -> None:
         # Any finite x - 0, divided by infinity, is 0.
-        self.origins = [
-            origin if unit > 0 else 0.0 for origin, unit in zip(origins, units, strict=True)
-        ]
-        self.units = [unit if unit > 0 else inf for unit in units]
-        self._origins, self._units = np.array(self.origins), np.array(self.units)
+        varies = np.greater(units, 0)
+        self.origins, self.units = np.where(varies, origins, 0.0), np.where(varies, units, inf)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            scaled = np.subtract(values, self._origins, order="C")
-            scaled /= self._units
+            scaled = np.subtract(values, self.origins, order="C")
+            scaled /= self.units
         return scaled
-
-    def apply_one(self, values: list[float]) -> list[float]:
-        return [*map(truediv, map(sub, values, self.origins), self.units)]
 
 
 class Rank:
@@ -56,9 +47,6 @@ class Rank:
         for at, curve in enumerate(self.curves):
             scaled[:, at] = np.interp(values[:, at], *curve)
         return scaled
-
-    def apply_one(self, values: list[float]) -> list[float]:
-        return self.apply(np.array([values]))[0].tolist()
 
 
 def min_max(columns: Sequence[Quantity], values: np.ndarray) -> Linear:
@@ -80,7 +68,8 @@ def standard(columns: Sequence[Quantity], values: np.ndarray) -> Linear:
     """
     ranges = min_max(columns, values)
     means, deviations = [], []
-    for column, low, span in zip(values.T, ranges.origins, ranges.units, strict=True):
+    lows, spans = ranges.origins.tolist(), ranges.units.tolist()
+    for column, low, span in zip(values.T, lows, spans, strict=True):
         fractions = (np.sort(_present(column)) - low) / span
         means.append(low + float(fractions.mean()) * span)
         deviations.append(float(fractions.std()) * span)

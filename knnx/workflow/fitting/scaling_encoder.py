@@ -2,8 +2,8 @@
 
 from functools import cached_property
 from itertools import accumulate
-from math import isfinite, isnan, log10
-from typing import Any, TypeAlias
+from math import log10
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from knnx.tables import (
 )
 from knnx.workflow.fitting.encoder import GAP, Encoder, level_codes
 from knnx.workflow.fitting.scaling import SCALINGS, median
-
-Cell: TypeAlias = tuple[int, float]  # a column of the matrix, and the value in it
 
 MAX_CATEGORY_COLUMNS = 10_000
 # A category takes a column for each level, so a small table or model file could ask for any
@@ -91,44 +89,14 @@ class ScalingEncoder(Encoder):
             matrix[rows, self._starts[at] + code.offsets[levels]] = code.heights[levels]
         return matrix
 
-    def encode_one(self, values: list[float]) -> np.ndarray:
-        """Plain Python, since each NumPy call would cost as much as the search."""
-        quantities = [values[at] for at in self._quantities] if self._categories else values
-        scaled = self._scaling.apply_one(quantities)
-        if not isfinite(sum(scaled)):
-            pairs = zip(scaled, self._scaled_medians, strict=True)
-            scaled = [fill if isnan(value) else value for value, fill in pairs]
-            if not isfinite(sum(scaled)):
-                return self.encode(np.array([values]))  # which names any value that overflows
-        if not self._categories:
-            return np.array([scaled])
-        row = np.zeros(self._width)
-        for start, value in zip(self._quantity_starts, scaled, strict=True):
-            row[start] = value
-        for at, by_level, for_gap in self._category_cells:
-            column, height = by_level.get(values[at], for_gap)
-            row[column] = height
-        return row[None]
-
     def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
         matrix = self.encode(np.vstack([row, others]))
         return self.metric.column_shares(matrix[0], matrix[1:], self.sources)
 
     @cached_property
-    def _scaled_medians(self) -> list[float]:
+    def _scaled_medians(self) -> np.ndarray:
         medians = [median(self._training_values[:, at]) for at in self._quantities]
-        return self._scaling.apply_one(medians)
-
-    @cached_property
-    def _category_cells(self) -> list[tuple[int, dict[float, Cell], Cell]]:
-        """For `encode_one`: each category's position, its levels' cells, and the cell of a gap."""
-        found = []
-        for at, code in self._categories.items():
-            columns = (self._starts[at] + code.offsets).tolist()
-            cells = list(zip(columns, code.heights.tolist(), strict=True))
-            by_level = {float(level): cells[level] for level in range(int(UNKNOWN), len(cells))}
-            found.append((at, by_level, cells[GAP]))
-        return found
+        return self._scaling.apply(np.array([medians]))
 
     def _quantities_of(self, values: np.ndarray) -> np.ndarray:
         return values[:, self._quantities] if self.seen_levels else values

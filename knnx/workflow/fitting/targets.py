@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,12 +41,11 @@ class Targets(ABC):
         return None
 
     @abstractmethod
-    def task(self, settings: Settings, trend: np.ndarray | None) -> Task:
-        """`trend` is the encoder's, for the training rows."""
+    def task(self, settings: Settings) -> Task: ...
 
-    def with_trend(self, answers: np.ndarray, trend: np.ndarray | None) -> np.ndarray:
-        """The task's answers, completed by the queries' trend."""
-        return answers
+    @abstractmethod
+    def class_factors(self, option: str, setting: Any) -> np.ndarray | None:
+        """One for each class, from a setting such as `class_weight` or `costs`."""
 
     @abstractmethod
     def encode(self, labels: pd.Series) -> np.ndarray:
@@ -83,8 +81,8 @@ class Classes(Targets):
     def strata(self) -> np.ndarray:
         return self.values
 
-    def task(self, settings: Settings, trend: np.ndarray | None) -> Task:
-        weights = self._class_weights(settings.class_weight)
+    def task(self, settings: Settings) -> Task:
+        weights = self.class_factors("class_weight", settings.class_weight)
         return Classify(self.values, self.n_classes, settings.weights, settings.ties, weights)
 
     def encode(self, labels: pd.Series) -> np.ndarray:
@@ -109,7 +107,7 @@ class Classes(Targets):
     def describe(self) -> str:
         return "1 class" if self.n_classes == 1 else f"{self.n_classes:,} classes"
 
-    def _class_weights(self, setting: Any) -> np.ndarray | None:
+    def class_factors(self, option: str, setting: Any) -> np.ndarray | None:
         if setting is None:
             return None
         if isinstance(setting, str):
@@ -121,7 +119,7 @@ class Classes(Targets):
         for label, weight in setting.items():
             if label not in codes or not weight:
                 raise InputError(
-                    Option("class_weight"),
+                    Option(option),
                     f" gives {quoted(label)} the weight {weight:g}. It takes weights above 0, for "
                     f"any of {listed(labels)}.",
                 )
@@ -133,23 +131,18 @@ class Classes(Targets):
 class Measurements(Targets):
     task_name = Regress.name
 
-    @cached_property
-    def extremes(self) -> tuple[float, float]:
-        return float(self.values.min()), float(self.values.max())
+    def task(self, settings: Settings) -> Task:
+        self.class_factors("class_weight", settings.class_weight)
+        return Regress(self.values, settings.weights)
 
-    def task(self, settings: Settings, trend: np.ndarray | None) -> Task:
-        if settings.class_weight is not None:
+    def class_factors(self, option: str, setting: Any) -> None:
+        if setting is not None:
             raise InputError(
-                Option("class_weight"),
+                Option(option),
                 " needs classes, and these labels are measurements. Omit it, or say ",
                 Option("task", Classify.name),
                 ".",
             )
-        return Regress(self.values if trend is None else self.values - trend, settings.weights)
-
-    def with_trend(self, answers: np.ndarray, trend: np.ndarray | None) -> np.ndarray:
-        """Like any mean of neighbours, the result stays within the training labels' range."""
-        return answers if trend is None else (answers + trend).clip(*self.extremes)
 
     def encode(self, labels: pd.Series) -> np.ndarray:
         return labels.to_numpy(np.float64)

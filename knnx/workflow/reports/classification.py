@@ -56,7 +56,8 @@ class ClassificationReport(Report):
     @property
     def majority_class(self) -> Any:
         """The commonest class of the training rows."""
-        return self.model.classes_.tolist()[self.model.pipeline.task.baseline()]
+        commonest = np.bincount(self.model.pipeline.targets.values).argmax()
+        return self.model.classes_.tolist()[commonest]
 
     @cached_property
     def per_class(self) -> pd.DataFrame:

@@ -44,21 +44,21 @@ def report_on(
             "cross-validated on its training rows instead."
         )
         notes = [Note("training rows", reason), *report.notes]
-        return replace(report, notes=notes, was_tuned=pipeline.settings.is_learned)
+        return replace(report, notes=notes, was_tuned=bool(pipeline.learned_weights))
     if is_seen.any():
         left_out = test.places[is_seen].left_out("that the model trained on")
         test = replace(test.take(~is_seen), notes=[*test.notes, *left_out])
     if groups and leave_one_out is None:
         test = without_known_groups(test, pipeline.table)
-    return REPORTS[pipeline.task.name](
+    return REPORTS[pipeline.targets.task_name](
         model=model,
         scoring=chosen,
         outcome=predict_test_rows(pipeline, test, chosen, bool(leave_one_out), progress),
         seed=None,
         heading=f"{test.places.source}: {counted(len(test), 'row')} to score.",
         setup=f"Trained on {describe_table(pipeline.table, pipeline.targets)}",
-        notes=[*test.notes, *pipeline.encoder.unseen(test)],
-        was_tuned=pipeline.settings.is_learned,
+        notes=[*test.notes, *pipeline.unseen(test)],
+        was_tuned=bool(pipeline.learned_weights),
     )
 
 

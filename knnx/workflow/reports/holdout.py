@@ -68,7 +68,7 @@ class Split:
         was_tuned: bool = False,
     ) -> Any:
         table, origin = self.whole.table, f", {self.origin}" if self.origin else ""
-        return REPORTS[pipeline.task.name](
+        return REPORTS[pipeline.targets.task_name](
             model=Model.from_pipeline(pipeline),
             scoring=scoring,
             outcome=predict_test_rows(pipeline, self.test, scoring, False, progress),
@@ -79,7 +79,7 @@ class Split:
             notes=[
                 *table.notes,
                 *self.test_notes,
-                *pipeline.encoder.unseen(self.test),
+                *pipeline.unseen(self.test),
                 *leak_notes(table),
             ],
             was_tuned=was_tuned,

@@ -24,12 +24,13 @@ from knnx.workflow.display import (
     weight_blocks,
 )
 from knnx.workflow.fitting.pipeline import Answers
+from knnx.workflow.fitting.plain import USUAL_MAX_K
 from knnx.workflow.fitting.targets import as_array
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Stages
 from knnx.workflow.validation.dataset import Dataset, enough_folds
 from knnx.workflow.validation.folds import largest_k
-from knnx.workflow.validation.grid import DEFAULT_MAX_K, Grid, score_grid
+from knnx.workflow.validation.grid import Grid, score_grid
 from knnx.workflow.validation.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class Report(Displayed):
             "n_train": self.n_train,
             "n_duplicates": self.n_duplicates,
             **pipeline.settings.as_dict(),
-            "task": pipeline.task.name,
+            "task": pipeline.targets.task_name,
             "seed": self.seed,
             "label": pipeline.table.schema.label,
             "features": self.model.features_,
@@ -145,7 +146,7 @@ class Report(Displayed):
             [*self.warning_lines(spell), self.heading, *note_lines(notes, spell)],
             [f"{settings.describe()}. {self.setup}"],
             *self.score_blocks(spell),
-            *(weight_blocks(self.model.column_weights_) if settings.is_learned else []),
+            *weight_blocks(self.model.pipeline.learned_weights),
         ]
 
     def warning_lines(self, spell: Spell) -> list[str]:
@@ -184,7 +185,7 @@ class Report(Displayed):
         pipeline, scoring = self.model.pipeline, self.scoring
         settings, data = pipeline.settings, Dataset.of(pipeline)
         folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
-        most = min(max(DEFAULT_MAX_K, settings.n_neighbors), largest_k(folds, len(data.table)))
+        most = min(max(USUAL_MAX_K, settings.n_neighbors), largest_k(folds, len(data.table)))
         grid = Grid(settings, [settings.weights], [settings.class_weight], range(1, most + 1))
         tables = []
         for part in grid.parts(data, folds, scoring):
@@ -245,5 +246,5 @@ def k_curves(table: pd.DataFrame, card: Scorecard, chosen: Settings) -> plots.Pa
 
 
 def weight_panels(model: Model) -> list[plots.Panel]:
-    panel = partial(plots.draw_column_weights, weights=model.column_weights_)
-    return [panel] if model.pipeline.settings.is_learned else []
+    weights = model.pipeline.learned_weights
+    return [partial(plots.draw_column_weights, weights=weights)] if weights else []

@@ -64,7 +64,7 @@ class Tuning(Displayed):
         always = {
             name: getattr(pipeline.settings, name) for name in ("n_neighbors", "metric", "weights")
         }
-        task = {"task": Regress.name} if pipeline.task.name == Regress.name else {}
+        task = {"task": Regress.name} if pipeline.targets.task_name == Regress.name else {}
         return always | pipeline.settings.changed() | task
 
     @property
@@ -129,7 +129,7 @@ class Tuning(Displayed):
             ],
             self._leaders(),
             [f"Best: {pipeline.settings.describe()}.", *self._reason_for_choice()],
-            *(weight_blocks(self.model.column_weights_) if pipeline.settings.is_learned else []),
+            *weight_blocks(pipeline.learned_weights),
         ]
         if not report:
             caution = "No rows were set aside, so expect less than the winning score."

@@ -16,10 +16,10 @@ import pandas as pd
 from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.splitting import as_generator, split_rows
 from knnx.inputs.checks import is_whole
-from knnx.settings import LEARNED, Settings
+from knnx.settings import Settings
 from knnx.tables import Table, counted
+from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.pipeline import Pipeline
-from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
 from knnx.workflow.validation.folds import Fold, cut_in_time, run_forward
@@ -71,26 +71,27 @@ class Dataset:
         n_jobs: int | None,
         fold: Fold | None = None,
         progress: Progress | None = None,
+        quick: bool = False,
     ) -> Pipeline:
         """A pipeline of every row, or one that has learned nothing from the fold's test rows.
 
         In a fold with fewer than k training rows, they all vote.
         """
-        part, encoder = self, None
+        part, without_row = self, None
         if fold and (n_training := fold.n_training(len(self.table))) < settings.n_neighbors:
             settings = replace(settings, n_neighbors=n_training)
         if fold and fold.is_leave_one_out:
-            others = np.delete(self.table.values, fold.test[0], axis=0)
-            encoder = ScalingEncoder(self.table.schema, others, settings)
+            without_row = int(fold.test[0])
         elif fold:
             part = self.take(fold.training_rows(len(self.table)))
-        return Pipeline(
+        return pipeline_type(settings)(
             part.table,
             part.targets,
             settings,
             n_jobs,
-            encoder=encoder,
             in_order=not self.shuffle,
+            quick=quick,
+            without_row=without_row,
             progress=progress,
         )
 
@@ -204,9 +205,8 @@ class Dataset:
             raise InputError(
                 option, " trains on later rows, unlike ", Option("shuffle", False), "."
             )
-        if any(each.is_learned for each in settings):
-            learned = Option("metric", LEARNED)
-            raise InputError(option, " would repeat ", learned, " for every row. Use some folds.")
+        for each in settings:
+            pipeline_type(each).require_leave_one_out()
         if self.table.groups is None and all(each.scaling in RANGE_SCALINGS for each in settings):
             return [
                 Fold(rows, is_leave_one_out=True)

@@ -1,8 +1,4 @@
-"""Score many settings on the same folds, with one search for each fold and metric.
-
-A search for the largest k holds the neighbours of every smaller k, so one pass over them gives the
-answer at each.
-"""
+"""Score many settings on the same folds, with one fit for each fold and metric."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from knnx.inputs.checks import require_k
-from knnx.predict import SCORINGS, Scoring, Task, Voters
+from knnx.predict import SCORINGS, Scoring
 from knnx.settings import Settings
+from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.progress import Stages
 from knnx.workflow.validation.dataset import Dataset
 from knnx.workflow.validation.folds import Fold, largest_k
 from knnx.workflow.validation.scorecard import Scorecard
 
-DEFAULT_MAX_K = 30
 MAX_SHARES_HELD = 1 << 24  # 128 MB, for all the test rows, classes and settings of one grid
 
 
@@ -40,12 +36,16 @@ class Grid:
             for weights, class_weight in product(self.weightings, self.class_weights)
         ]
 
+    @property
+    def work_per_row(self) -> int:
+        return pipeline_type(self.settings).work_per_row
+
     def parts(self, data: Dataset, folds: list[Fold], scoring: Scoring) -> list["Grid"]:
         """Grids of fewer ks, if the classes' shares at every k would take too much memory.
 
-        A learned grid stays whole, since each part would learn its distances again.
+        It stays whole if a fit is work, since each part would fit again.
         """
-        if not scoring.needs_shares or self.settings.is_learned:
+        if not scoring.needs_shares or self.work_per_row:
             return [self]
         n_tested = sum(len(fold.test) for fold in folds)
         shares_per_k = n_tested * (data.targets.n_classes or 1) * len(self.votes)
@@ -53,8 +53,8 @@ class Grid:
         return [replace(self, ks=self.ks[at : at + step]) for at in range(0, len(self.ks), step)]
 
     def n_rows_of_work(self, folds: list[Fold], n_rows: int) -> int:
-        """For the progress bar. Learning counts as much as testing the rows that it learns from."""
-        learning = sum(fold.n_training(n_rows) for fold in folds) * self.settings.is_learned
+        """For the progress bar."""
+        learning = sum(fold.n_training(n_rows) for fold in folds) * self.work_per_row
         return learning + sum(len(fold.test) for fold in folds)
 
 
@@ -106,25 +106,9 @@ def _answers(
 ) -> list[np.ndarray]:
     """For each of the grid's votes, an array of (test rows, ks), with classes last for shares."""
     settings = replace(grid.settings, n_neighbors=int(max(grid.ks)))
-    learning = stages.next(fold.n_training(len(data.table))) if settings.is_learned else None
-    pipeline = data.fit(settings, n_jobs, fold, learning)
-    tasks = [pipeline.targets.task(vote, pipeline.trend) for vote in grid.votes]
-    answer = Task.estimate_each_k if scoring.needs_shares else Task.predict_each_k
-
-    def answer_all(voters: Voters) -> tuple[np.ndarray, ...]:
-        return tuple(
-            _narrowed(answer(task, voters, grid.ks, n_jobs)).swapaxes(0, 1) for task in tasks
-        )
-
+    work_of_fit = grid.work_per_row * fold.n_training(len(data.table))
+    pipeline = data.fit(settings, n_jobs, fold, stages.next(work_of_fit), quick=True)
     values = data.table.values[fold.test]
-    answers = pipeline.search(
-        answer_all, values, leave_out=fold.leave_out, progress=stages.next(len(values))
+    return pipeline.answer_each(
+        values, grid.votes, grid.ks, scoring.needs_shares, fold.leave_out, stages.next(len(values))
     )
-    trend = pipeline.encoder.trend(values)
-    trend = None if trend is None else trend[:, None]
-    return [pipeline.targets.with_trend(each, trend) for each in answers]
-
-
-def _narrowed(answers: np.ndarray) -> np.ndarray:
-    """Every row's answer under every setting is kept, so class codes take half the room."""
-    return answers.astype(np.int32) if answers.dtype.kind == "i" else answers
