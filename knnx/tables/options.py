@@ -25,6 +25,7 @@ class Options:
     categorical: Names = None
     text: Names = None
     groups: Any = None
+    time: Name | None = None  # or False
     id: Name | None = None
     missing: tuple[str, ...] | None = None
     spellings: Literal["merge", "keep", None] = None
@@ -59,6 +60,8 @@ def _checked(option: str, value: Any) -> Any:
         expected = "a number of rows" if option == "skip" else "True, False or a number of lines"
     elif option == "groups" and value is True:
         expected = "a column, a value for each row, or False"
+    elif option == "time" and (value is True or not isinstance(value, Name)):
+        expected = "a column, or False"
     elif option == "sep":
         value = SEPARATOR_NAMES.get(value, value)
         if not isinstance(value, str) or len(value) != 1 or value in '"\r\n\0':

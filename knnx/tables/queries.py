@@ -15,8 +15,8 @@ from knnx.tables.read.files import open_source
 from knnx.tables.read.quantities import is_quantity
 from knnx.tables.read.source import Cells, Source
 from knnx.tables.read.text import NameFinder
+from knnx.tables.related.subjects import group_codes_like
 from knnx.tables.screen.rows import labelled_rows
-from knnx.tables.screen.signs import group_codes_like
 from knnx.tables.table import Rows, Schema, Table
 
 Keep = Sequence[Name] | bool  # the columns to return as written too; True for all

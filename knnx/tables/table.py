@@ -145,7 +145,16 @@ class Table(Rows):
     task: str = "classification"  # or "regression", whose labels are float64
     groups: np.ndarray | None = None  # rows of one number stay on one side of every split
     group_cells: Cells | None = None  # the whole column that those numbers came from
+    seeks_copies: bool = False  # whether `groups` has yet to take in the rows that look alike
+    times: np.ndarray | None = None  # one number a row; no split trains on later rows than it tests
+    time_name: Name | None = None  # of the column that those came from, if one did
     weights: np.ndarray | None = None  # how much each row counts, as float64
+
+    @property
+    def time_column(self) -> int | None:
+        """The position among the features of the column that gave `times`, if it is one."""
+        names = self.schema.names
+        return names.index(self.time_name) if self.time_name in names else None
 
     @cached_property
     def labels(self) -> pd.Series:
@@ -159,7 +168,8 @@ class Table(Rows):
 
     def take(self, rows: np.ndarray) -> "Table":
         """Some of the rows, by number or by a mask."""
-        by_row = {name: getattr(self, name) for name in ("places", "ids", "groups", "weights")}
+        names = ("places", "ids", "groups", "times", "weights")
+        by_row = {name: getattr(self, name) for name in names}
         taken = {name: each[rows] for name, each in by_row.items() if each is not None}
         taken |= vars(self.features[rows])
         cells = {name: each[rows] for name, each in self.cells.items()}

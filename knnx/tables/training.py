@@ -12,9 +12,10 @@ from knnx.tables.options import Options
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import given_column
 from knnx.tables.read.source import Cells, Source
+from knnx.tables.related.subjects import find_subjects, group_codes
+from knnx.tables.related.time import find_time
 from knnx.tables.screen.roles import NO_LABELS, Roles
 from knnx.tables.screen.rows import data_rows, labelled_rows
-from knnx.tables.screen.signs import group_codes
 from knnx.tables.table import Rows, Schema, Table
 
 
@@ -25,7 +26,7 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     what was read and what was left out. A table that can be read in two ways raises a
     `ValueError` that names the option that settles it. docs/tables.md describes the options:
 
-    Roles of columns : label, task, features, include, drop, groups, id
+    Roles of columns : label, task, features, include, drop, groups, time, id
     Cells : categorical, text, missing, spellings, decimal, dayfirst
     Files : sep, quote, header, skip, encoding, sheet
     """
@@ -34,8 +35,10 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     y, groups = table.labels.copy(), table.group_cells
     if table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all():
         y = y.astype(np.int64)
-    # IDs and groups join the index, where `evaluate` and `tune` find them again.
+    # IDs, groups and times join the index, where `evaluate` and `tune` find them again.
     named = {table.schema.id: table.ids} | ({groups.name: groups.array} if groups else {})
+    if settings.time is not None and table.time_column is None:
+        named[table.time_name] = table.times
     if levels := {name: it for name, it in named.items() if name not in (None, *y.index.names)}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
     X = table.schema.frame(table.values, y.index, table.contents)
@@ -47,6 +50,7 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
         "missing": settings.missing,
         "id": table.schema.id,
         "groups": groups.name if groups and settings.groups is not None else settings.groups,
+        "time": settings.time if settings.time is None or table.times is None else table.time_name,
         "include": others if settings.features or settings.include else None,
         "text": texts or None,
     }
@@ -94,8 +98,9 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         given = np.zeros(len(table[0]), int)
     table, label = labelled_rows(source, table, roles.label, given)
     labels, targets = read_labels(label, given is not None, source)
-    groups = roles.find_groups(table, targets)
+    groups = find_subjects(roles, table, targets)
     columns, features = roles.read_features(table, targets)
+    time = find_time(roles, table, zip(columns.values(), features.values.T, strict=True))
 
     names = tuple(it.name for it in table[: max(source.used_width, max(columns) + 1)])
     label_name: Any = label.name if given is None else getattr(given, "name", None)
@@ -114,6 +119,9 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         task="regression" if targets.dtype.kind == "f" else "classification",
         groups=group_codes(groups) if groups else None,
         group_cells=groups,
+        seeks_copies=options.groups is not False,
+        times=time.values if time else None,
+        time_name=time.name if time else None,
         ids=ids,
         contents=features.contents,
     )

@@ -15,7 +15,7 @@ from knnx.tables.infer.columns import Column
 from knnx.tables.infer.contents import Text, as_embedding
 from knnx.tables.infer.kinds import as_category, as_quantity, require_no_lists
 from knnx.tables.infer.labels import FEW_CLASSES
-from knnx.tables.notes import Name, listed, quoted, refusal
+from knnx.tables.notes import Name, quoted, refusal
 from knnx.tables.read.source import Cells, Source
 from knnx.tables.screen import signs
 from knnx.tables.screen.codes import holds_unique_codes
@@ -74,23 +74,6 @@ class Roles:
         if options.task == "classification" or not (options.task or is_varied):
             self.as_written.add(label)
         return label
-
-    def find_groups(self, table: list[Cells], targets: np.ndarray) -> Cells | None:
-        """The column that the option names, or else the one found. Either stops being a feature."""
-        if self.source.options.groups is False:
-            return None
-        hinted = (at for at, cells in enumerate(table) if signs.name_hint(cells.name))
-        found = [at for at in hinted if at != self.label and signs.holds_groups(table[at], targets)]
-        for at in {*found, *self.groups}.difference(self.asked_for):
-            self.left_out.setdefault(at, "it marks groups of rows")
-        groups = [table[at] for at in self.groups or found]
-        if len(groups) > 1:
-            advice = "Name the one to keep together with {groups}, or say {groups:False}."
-            raise refusal(f"{listed([it.name for it in groups])} each mark groups of rows.", advice)
-        for cells in groups:
-            fact = f"Rows with the same {quoted(cells.name)} stay on one side of every split."
-            self.source.note("groups", cells.name, fact, count=cells.n_distinct)
-        return groups[0] if groups else None
 
     def read_features(self, table: list[Cells], targets: np.ndarray) -> tuple[dict, Features]:
         """The features by position, and their values."""

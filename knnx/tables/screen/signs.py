@@ -1,4 +1,4 @@
-"""Signs that a column would mislead: it names rows or subjects, or it gives the label away."""
+"""Signs that a column would mislead: it names rows, or it gives the label away."""
 
 import re
 from functools import lru_cache
@@ -6,10 +6,9 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from knnx.tables.infer.columns import Category
 from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS
 from knnx.tables.notes import Name, Note, advised, listed
-from knnx.tables.read.source import Cells, Source
+from knnx.tables.read.source import Cells
 from knnx.tables.read.text import fold
 from knnx.tables.table import Table
 
@@ -22,9 +21,6 @@ NAME_HINTS = re.compile(
     r"|(?P<code>(?:.* )?(?:code|key))"
     r"|(?P<counter>(?:.* )?(?:no|nr|num|number|serial)|sno|row(?:num|number)?|unnamed \d+)"
 )
-MIN_GROUPS = 20
-# How much labels may differ within a group, as a share of how much they do between any two rows.
-MAX_SPREAD = 0.4  # about one odd label in ten
 # How often labels may change between like rows, as a share of how often they do by chance.
 MAX_CHANGES = 0.05  # about one odd label in a hundred
 SAMPLE_ROWS = 2000
@@ -76,41 +72,6 @@ def is_row_number(values: np.ndarray, low: float, high: float, is_first: bool) -
     is_dense = high - low < 1.1 * n_rows and (is_first or low in (0, 1))
     is_filtered = is_first and n_rows >= 5 * FEW_ROWS and (np.diff(values) > 0).all()
     return bool(is_dense or is_filtered) and len(np.unique(values[values % 1 == 0])) == n_rows
-
-
-def holds_groups(cells: Cells, targets: np.ndarray) -> bool:
-    """True for a patient_id whose visits share a diagnosis; not for a store_id with mixed sales."""
-    if not (holds_ids(cells) and targets.any() and len(cells.distinct) <= 0.95 * len(cells) + 1):
-        return False
-    groups = group_codes(cells)
-    names_classes = targets.dtype.kind != "f" and cells.n_distinct <= targets.max() + 1
-    if names_classes or np.count_nonzero(np.bincount(groups) > 1) < MIN_GROUPS:
-        return False
-    return _spread(targets, groups) < MAX_SPREAD * _spread(targets, np.zeros_like(groups))
-
-
-def _spread(targets: np.ndarray, groups: np.ndarray) -> float:
-    """How much rows of one group differ: the chance of two classes, or the standard deviation."""
-    sizes = np.bincount(groups)
-    if targets.dtype.kind == "f":
-        errors = targets - np.bincount(groups, targets)[groups] / sizes[groups]
-        return float(np.sqrt(errors @ errors / (len(groups) - np.count_nonzero(sizes))))
-    alike = np.unique(groups * (targets.max() + 1) + targets, return_counts=True)[1]
-    return float(1 - alike @ (alike - 1) / (sizes @ (sizes - 1)))
-
-
-def group_codes(cells: Cells) -> np.ndarray:
-    """A number for each row's group, whatever the rows' order. A gap is a group of its own."""
-    ranks = np.unique(cells.texts, return_inverse=True)[1]
-    return np.where(cells.rows_with({""}), len(ranks) + np.arange(len(cells)), cells.per_row(ranks))
-
-
-def group_codes_like(cells: Cells, training: Cells, source: Source) -> np.ndarray:
-    """A test table's groups, numbered as in training. Those that training lacked come later."""
-    known = Category(cells.name, tuple(np.unique(training.texts).tolist()), missing=())
-    codes, n_taken = known.read(cells, source), len(training.texts) + len(training)
-    is_known = (codes >= 0) & ~cells.rows_with({""})
-    return np.where(is_known, codes, n_taken + group_codes(cells)).astype(np.intp)
 
 
 def disguised_labels(values: np.ndarray, targets: np.ndarray) -> list[int]:

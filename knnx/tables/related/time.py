@@ -1,0 +1,78 @@
+"""The column that orders a table's rows in time."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from knnx.tables.infer.columns import Column, Quantity, read_values
+from knnx.tables.infer.kinds import as_quantity
+from knnx.tables.notes import Name, TableError, quoted, refusal
+from knnx.tables.read.source import Cells, Source
+from knnx.tables.screen.roles import Roles
+
+BIRTH = re.compile(
+    r"birth|born|bday|d\W?o\W?b(?![a-z])|geb[ou]|naiss|nacim|nasc|рожд|出生|生年|生日",
+    re.IGNORECASE,
+)
+
+
+class Time(NamedTuple):
+    name: Name
+    values: np.ndarray  # one number a row; later rows have larger ones
+
+
+def find_time(
+    roles: Roles, table: list[Cells], read: Iterable[tuple[Column, np.ndarray]] = ()
+) -> Time | None:
+    """The column that the option names, or else the first full column of dates but for births.
+
+    It need not be a feature: rows of one week are alike whether or not the model sees their date.
+    `read` has the features that have been read, with their values.
+    """
+    source = roles.source
+    if source.options.time is False:
+        return None
+    if source.options.time is not None:
+        return _named_time(table[source.position(source.options.time, "time")], source)
+    others = [cells for at, cells in enumerate(table) if at != roles.label]
+    if isinstance(index := source.index, pd.DatetimeIndex) and index.name is None:
+        places = table[0].places
+        others.insert(0, Cells("index", index.array[places.numbers], places))
+    dates = {it.name: values if it.kind == "date" else values[:0] for it, values in read}
+    for cells in others:
+        if cells.stores_numbers or BIRTH.search(str(cells.name)):
+            continue
+        values = dates[cells.name] if cells.name in dates else _dates(cells, source)
+        if len(values) and values.min() < values.max():  # which a gap makes false
+            return Time(cells.name, values)
+    return None
+
+
+def quantity_of(cells: Cells, source: Source) -> Quantity | None:
+    """How a column would be read as numbers or dates. Asking leaves no note, and is no error."""
+    with suppress(TableError):
+        return as_quantity(cells.sample, replace(source, notes=[]))
+    return None
+
+
+def _dates(cells: Cells, source: Source) -> np.ndarray:
+    """Of a column that may have been left out because it cannot be read. Empty if it has none."""
+    if (column := quantity_of(cells, source)) and column.kind == "date":
+        with suppress(TableError):
+            return read_values([column], [cells], source)[:, 0]
+    return np.empty(0)
+
+
+def _named_time(cells: Cells, source: Source) -> Time:
+    """A row without a time counts as the earliest, so that it is never scored as a later one."""
+    column = as_quantity(cells, replace(source, notes=[]))
+    values = read_values([column], [cells], source)[:, 0] if column else np.array([np.nan])
+    if not np.fmin.reduce(values) < np.fmax.reduce(values):
+        fact = f"Column {quoted(cells.name)} does not hold different dates or numbers."
+        raise refusal(fact, "Name one that does with {time}.")
+    return Time(cells.name, np.fmax(values, np.nanmin(values)))

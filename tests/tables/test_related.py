@@ -1,0 +1,114 @@
+"""The columns that say whose row each is, and when it was."""
+
+import io
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import knnx
+from knnx import tables
+from knnx.tables import TableError
+
+read_table = partial(tables.read_table, label="y")
+RANDOM = np.random.default_rng(0)
+EVEN = RANDOM.permutation(np.arange(1200) // 6)
+UNEVEN = RANDOM.integers(200, size=1200)
+NOISE = RANDOM.normal(size=(3, 1200))
+LEVELS, CLASSES = RANDOM.normal(size=200), RANDOM.integers(2, size=200)
+DAYS = pd.Timestamp("2021-01-01") + pd.to_timedelta(RANDOM.permutation(1200), "D")
+
+
+def people(name, subjects, labels, form="p{}"):
+    cells = subjects if form is None else [form.format(each) for each in subjects]
+    return pd.DataFrame({name: cells, "a": NOISE[0], "b": NOISE[1], "y": labels})
+
+
+def varying(subjects):
+    return 1.5 * LEVELS[subjects] + NOISE[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "subjects", "labels", "form"),
+    [
+        ("patient", UNEVEN, varying(UNEVEN), None),
+        ("customer_id", UNEVEN, varying(UNEVEN), None),
+        ("contact", UNEVEN, varying(UNEVEN), "user{}@example.org"),
+        ("who", EVEN, varying(EVEN), "Ann Lee{}"),
+        ("chassis", UNEVEN, CLASSES[UNEVEN], "WV{:05}X"),
+        ("tag", EVEN, CLASSES[EVEN], None),
+    ],
+)
+@pytest.mark.parametrize("with_text", [False, True])
+def test_a_subject_is_found_whatever_its_name(name, subjects, labels, form, with_text):
+    table = read_table(people(name, subjects, labels, form), with_text=with_text)
+    assert table.schema.names == ["a", "b"]
+    assert len(set(zip(table.groups, subjects, strict=True))) == len(set(table.groups))
+    assert len(set(table.groups)) == len(set(subjects))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        people("town", EVEN, CLASSES[EVEN]),
+        people("name", UNEVEN, varying(UNEVEN), "Fiat {}"),
+        people("store_id", EVEN // 20, varying(EVEN // 20), None),
+        people("dose", EVEN, EVEN + NOISE[2], None),
+        people("day", EVEN, varying(EVEN)).assign(day=DAYS[EVEN].astype(str)),
+        pd.concat([people("title", np.arange(1200), NOISE[2])] * 2),
+    ],
+    ids=lambda frame: frame.columns[0],
+)
+def test_a_kind_of_thing_stays_a_feature(frame):
+    table = read_table(frame, with_text=True)
+    assert (table.groups, table.schema.names[0]) == (None, frame.columns[0])
+
+
+def test_an_id_that_repeats_is_a_group_and_other_names_of_a_subject_go_too():
+    assert len(set(read_table(people("k", EVEN, NOISE[2]), id="k").groups)) == 200
+    assert read_table(people("k", np.arange(1200), NOISE[2]), id="k").groups is None
+    frame = people("patient", EVEN, CLASSES[EVEN])
+    frame.insert(0, "contact", frame["patient"] + "@example.org")
+    assert read_table(frame, with_text=True).schema.names == ["a", "b"]
+
+
+def test_known_subjects_of_a_dated_table_stay_a_feature():
+    frame = people("customer_id", EVEN, varying(EVEN), None)
+    table = read_table(frame.assign(day=DAYS))
+    assert (table.groups, table.schema.columns[0].kind) == (None, "category")
+    assert read_table(frame.assign(day=DAYS), time=False).groups is not None
+    newcomers = frame.assign(day=DAYS.sort_values()[6 * EVEN])
+    assert read_table(newcomers).groups is not None
+    one_label = frame.assign(day=DAYS, y=CLASSES[EVEN])
+    assert read_table(one_label).groups is not None
+
+
+def dated():
+    ended = DAYS.where(NOISE[0] > -2)
+    columns = {"DOB": DAYS[::-1], "ended": ended, "sold": DAYS, "paid": DAYS, "week": EVEN // 4}
+    return pd.DataFrame(columns | {"y": NOISE[2]})
+
+
+@pytest.mark.parametrize("options", [{}, {"drop": "sold"}, {"features": ["week"]}])
+def test_the_time_is_the_first_full_date_that_is_no_birth(options):
+    for source in dated(), io.StringIO(dated().to_csv(index=False)):
+        table = read_table(source, **options)
+        assert (table.time_name, table.time_column) == ("sold", None if options else 2)
+        assert (table.times.argsort() == DAYS.argsort()).all()
+        assert (table.take(np.array([7, 2])).times == table.times[[7, 2]]).all()
+
+
+def test_an_index_of_dates_is_the_time():
+    table = read_table(dated().set_index(DAYS)[["week", "y"]])
+    assert (table.times.argsort() == DAYS.argsort()).all()
+
+
+def test_the_option_names_the_time_and_load_table_remembers_it():
+    assert tables.read_table(*knnx.load_table(dated(), label="y", time=False)).times is None
+    table = tables.read_table(*knnx.load_table(dated(), label="y", time="week", drop="week"))
+    assert (table.times == EVEN // 4).all()
+    table = read_table(dated(), time="ended")
+    assert (table.times[NOISE[0] <= -2] == table.times.min()).all()
+    with pytest.raises(TableError, match=r'"who" does not hold .* time='):
+        read_table(people("who", EVEN // 50, NOISE[2]), time="who")
