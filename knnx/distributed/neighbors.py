@@ -12,11 +12,11 @@ from knnx.distributed.inputs import RowBlocks, allowing_large_graphs, as_row_blo
 from knnx.distributed.shards import finish_shards, fitted_to_table, start_shards
 from knnx.distributed.training import PersistedRows, persist
 from knnx.errors import InputError, Option
-from knnx.estimators.neighbors import WITH_SELF, FittedState, KSearch
+from knnx.estimators.neighbors import FittedState, KSearch
 from knnx.inputs.columns import Columns
 from knnx.inputs.features import as_features, require_rows
 from knnx.inputs.targets import as_targets
-from knnx.search import Metric, effective_metric, resolve_metric
+from knnx.search import Metric, SelfJoin, effective_metric, resolve_metric
 
 
 class ShardedSearch(KSearch):
@@ -92,7 +92,7 @@ class ShardedSearch(KSearch):
     def _query_rows(
         self, state: FittedState, X: Any, k: int | None = None
     ) -> tuple[RowBlocks, int]:
-        if X is None or X is WITH_SELF:
+        if X is None or isinstance(X, SelfJoin):
             raise ValueError(
                 "knnx.distributed needs queries: pass X. To find the neighbours of the training "
                 "rows, pass them, and ask for one more, since each row will find itself."

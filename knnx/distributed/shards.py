@@ -18,7 +18,7 @@ from knnx.errors import InputError
 from knnx.inputs.features import as_features
 from knnx.inputs.interop import is_sparse
 from knnx.predict import VoterSearch
-from knnx.search import Metric, StaticIndex, require_span
+from knnx.search import Metric, StaticIndex
 from knnx.search.scaling import column_extremes
 
 # Every shard answers every query, so fewer are quicker. But a build briefly needs twice the shard's
@@ -105,23 +105,8 @@ def start_shards(
 
 
 def finish_shards(shards: Blocks, metric: Metric) -> Shards:
-    """Wait for the shards, raise their errors, and check the span of the table as a whole."""
-    checksums, extremes = zip(*ask_each(shards, _summary), strict=True)
-    if all(ends is not None for ends in extremes):
-        with np.errstate(over="ignore"):
-            require_span(np.ptp(np.vstack(extremes), axis=0).max(), metric)
-    return Shards(shards, checksums, metric)
-
-
-def _summary(shard: Shard) -> tuple[int, np.ndarray | None]:
-    """The checksum and, if the shard alone is too narrow to measure, its columns' extremes."""
-    index = shard.index
-    if index.span >= index.metric.min_span:
-        return shard.checksum, None
-    rows = index.own_rows().values
-    if is_sparse(rows):
-        rows = np.vstack([rows.min(axis=0).toarray(), rows.max(axis=0).toarray()])
-    return shard.checksum, column_extremes(rows)
+    """Wait for the shards, and raise their errors."""
+    return Shards(shards, tuple(ask_each(shards, attrgetter("checksum"))), metric)
 
 
 def group_blocks(rows: PersistedRows, max_cells: int) -> list[list[int]]:

@@ -4,7 +4,6 @@ index       `Index`: the public methods, their checks and the lock
 layout      the segments at one moment: searching them, and making the next layout
 segments    runs of rows, each with its IDs and its search structure
 costs       when rebuilding is cheaper than searching on
-span        the check that the remaining rows are not too close together
 inputs      checks of rows, of IDs and of the metric
 file        the saved form
 """

@@ -24,7 +24,6 @@ from knnx.dynamic.inputs import (
 )
 from knnx.dynamic.layout import Layout
 from knnx.dynamic.segments import IndexSettings
-from knnx.dynamic.span import check_span
 from knnx.errors import InputError
 from knnx.estimators.ragged import split_by_query
 from knnx.inputs.checks import is_whole, radius_of_queries
@@ -183,8 +182,6 @@ class Index:
         if self._n_queries_since_check >= QUERIES_BETWEEN_MERGE_CHECKS and layout.segments:
             layout = self._merged_if_due(layout)
         mask = layout.row_ids.mask()
-        if self._metric.min_span:
-            check_span(layout, layout.row_ids.remaining() if mask is None else mask)
         if allowed is None:
             return layout, cells, mask, layout.settings.n_jobs
         return _filtered(layout, cells, k, allowed)

@@ -21,6 +21,7 @@ from knnx.search.backends.tree import TreeBackend
 from knnx.search.finite import NOT_FINITE, overflow_error
 from knnx.search.limits import MAX_ROWS, require_results, require_size
 from knnx.search.prepare import row_major
+from knnx.search.request import Request
 from knnx.search.threads import checkpoint
 
 NO_FLAGS = np.empty(0, bool)
@@ -50,7 +51,6 @@ class Layout:
         if len(self.parts) > 1:
             searcher = tail.searcher if tail else None
             self.backend = SegmentedBackend(backends, settings.n_columns, searcher)
-        self.distant_pair: tuple[int, int] | None = None  # the proof that `check_span` last found
         # A step of one row takes microseconds, so it skips the calls that it can. One query goes
         # straight to the searcher, unless the rows are enough to share among threads.
         n_rows, n_columns = self.starts[-1], settings.n_columns
@@ -84,7 +84,7 @@ class Layout:
                 keys, rows = np.empty((1, k)), np.empty((1, k), ROW_NUMBER)
                 self.backend.searcher.nearest(self._convert(queries), keys, rows, checkpoint, mask)
             else:
-                keys, rows = self.backend.nearest(queries, k, n_jobs, False, mask, None)
+                keys, rows = self.backend.nearest(queries, Request(k, None, mask, n_jobs))
         except NOT_FINITE:
             return self._after_overflow(queries, mask).nearest(queries, k, None, n_jobs)
         return keys, self.row_ids.to_ids(rows)
@@ -97,7 +97,7 @@ class Layout:
             self.settings.metric.check_cells(queries)
             return Neighborhoods(np.empty(0), NO_IDS, np.zeros(len(queries) + 1, np.intp))
         try:
-            found = self.backend.within(queries, max_keys, n_jobs, False, mask)
+            found = self.backend.within(queries, Request(0, max_keys, mask, n_jobs))
         except NOT_FINITE:
             return self._after_overflow(queries, mask).within(queries, max_keys, None, n_jobs)
         return found._replace(indices=self.row_ids.to_ids(found.indices))
@@ -162,16 +162,7 @@ class Layout:
     def _with_tail(self, dtype: np.dtype) -> "Layout":
         tail = Tail(dtype, self.settings)
         flags = np.concatenate([self.row_ids.remaining(), np.zeros(tail.id_table.capacity, bool)])
-        return self._successor(self.segments, tail, flags, len(flags))
-
-    def _successor(
-        self, segments: Sequence[Segment], tail: Tail | None, flags: np.ndarray, n_same_rows: int
-    ) -> "Layout":
-        """A layout whose first `n_same_rows` rows are those of this one."""
-        layout = Layout(self.settings, self.row_ids.next_id, segments, tail, flags)
-        if (pair := self.distant_pair) and max(pair) < n_same_rows:
-            layout.distant_pair = pair
-        return layout
+        return Layout(self.settings, self.row_ids.next_id, self.segments, tail, flags)
 
     def rebuilt(
         self, start: int, stop: int | None = None, more: tuple[np.ndarray, np.ndarray] | None = None
@@ -188,7 +179,7 @@ class Layout:
         new = [Segment(rows, ids, self.settings, kind)] if len(rows) else []
         pieces = flags[:first], np.ones(len(rows), bool), flags[last:]
         tail = self.tail if stop < len(self.parts) else None
-        return self._successor([*before, *new, *after], tail, np.concatenate(pieces), first)
+        return Layout(self.settings, next_id, [*before, *new, *after], tail, np.concatenate(pieces))
 
     def compacted(self) -> "Layout":
         """With no segment that has lost over half of its rows."""

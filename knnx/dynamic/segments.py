@@ -42,7 +42,6 @@ class Segment:
         self.id_table = IdTable(ids, len(ids))
         self.dtype, self._n_columns = rows.dtype, rows.shape[1]
         self._cells = np.packbits(rows, axis=1) if rows.dtype == bool else rows
-        self.has_equal_rows = False  # until `check_span` finds all the remaining ones equal
         self.n_slowed_queries = 0  # Each would have been quicker after a rebuild from here on.
 
     def read(self, numbers: np.ndarray, out: np.ndarray) -> None:
@@ -57,8 +56,6 @@ class Segment:
 
 class Tail:
     """Room for the newest rows. They count only once their IDs are in the table."""
-
-    has_equal_rows = False  # The next row may differ.
 
     def __init__(self, dtype: np.dtype, settings: IndexSettings) -> None:
         metric, n_columns = settings.metric, settings.n_columns

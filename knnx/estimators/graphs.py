@@ -6,18 +6,11 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, OptionName
-from knnx.estimators.neighbors import (
-    GRAPH_MODES,
-    WITH_SELF,
-    KSearch,
-    NearestNeighbors,
-    RadiusSearch,
-    Search,
-)
+from knnx.estimators.neighbors import GRAPH_MODES, KSearch, NearestNeighbors, RadiusSearch, Search
 from knnx.estimators.sources import same_setting
 from knnx.estimators.transformer import Transformer
 from knnx.inputs.checks import require_choice, require_k
-from knnx.search import Metric
+from knnx.search import Metric, SelfJoin
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -117,10 +110,10 @@ def _fitted(X: Any, kind: type, settings: dict[str, Any]) -> Any:
     return X
 
 
-def _graph_queries(include_self: bool | str, mode: str) -> Any:
+def _graph_queries(include_self: bool | str, mode: str) -> SelfJoin | None:
     if include_self not in (True, False, "auto"):
         raise InputError(
             OptionName("include_self"), f" must be True, False or 'auto', not {include_self!r}."
         )
     with_self = mode == "connectivity" if include_self == "auto" else include_self
-    return WITH_SELF if with_self else None
+    return SelfJoin(without_self=False) if with_self else None

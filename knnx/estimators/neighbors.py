@@ -25,6 +25,7 @@ from knnx.predict.appender import Appender
 from knnx.search import (
     Metric,
     Neighborhoods,
+    SelfJoin,
     StaticIndex,
     effective_metric,
     resolve_metric,
@@ -34,8 +35,6 @@ from knnx.search.limits import require_size
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 GRAPH_MODES = ("connectivity", "distance")
-# X=None asks about the training rows. So does X=WITH_SELF, but a row may then find itself.
-WITH_SELF = object()
 
 SearchT = TypeVar("SearchT", bound="Search")
 
@@ -134,14 +133,14 @@ class Search(Estimator):
         return self._fitted().index
 
     def _queries(self, state: FittedState, X: Any) -> Any:
-        """The checked queries, or None for the training rows."""
+        """The checked queries. None and a `SelfJoin` ask about the training rows."""
         columns, is_precomputed = state.columns, state.metric.is_precomputed
         if type(X) is np.ndarray and columns.labels is None and not is_precomputed:
             is_table = X.ndim == 2 and X.dtype.kind in REAL_KINDS
             if is_table and X.shape[1] == columns.count:
                 return X  # the usual case, kept short for calls with one row
-        if X is None or X is WITH_SELF:
-            return None
+        if X is None or isinstance(X, SelfJoin):
+            return X
         queries = as_distances(X) if is_precomputed else as_features(X)
         columns.check(X, queries, self)
         return queries
@@ -207,8 +206,8 @@ class KSearch(Search):
         queries, k = self._queries(state, X), self._checked_k(state, X, k)
         index = state.search.index
         if needs_distances:
-            return index.nearest(queries, k, self.n_jobs, X is WITH_SELF)
-        return index.nearest_keys(queries, k, self.n_jobs, X is WITH_SELF)
+            return index.nearest(queries, k, self.n_jobs)
+        return index.nearest_keys(queries, k, self.n_jobs)
 
 
 @dataclass(eq=False, repr=False)
@@ -255,10 +254,10 @@ class RadiusSearch(Search):
 
     def _within(self, state: FittedState, X: Any, radius: Any) -> Neighborhoods:
         queries = self._queries(state, X)
-        n_queries = state.n_rows if queries is None else queries.shape[0]
+        n_queries = state.n_rows if queries is None or isinstance(X, SelfJoin) else queries.shape[0]
         given = self.radius if radius is None else radius
         radii = radius_of_queries(given, n_queries, state.metric)
-        return state.index.within(queries, radii, self.n_jobs, X is WITH_SELF)
+        return state.index.within(queries, radii, self.n_jobs)
 
 
 @dataclass(eq=False, repr=False)

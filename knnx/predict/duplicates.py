@@ -40,7 +40,7 @@ class DistinctRows:
     @classmethod
     def of(cls, index: StaticIndex, n_jobs: int | None) -> "DistinctRows | None":
         """The distinct rows of an index, or None unless some row has many copies."""
-        if not index.can_subset:
+        if index.metric.is_precomputed:
             return None
         rows = index.own_rows().values
         groups = RowGroups(number_equal_rows(rows))

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from knnx.search.metrics import Metric
 
 MIN_SQUARED_SPAN = 1e-140
+SAMPLE_ROWS = 32
 CHUNK_CELLS = 1 << 22
 
 # A backend knows that a cell or a key is not finite, but not where in the caller's rows.
@@ -56,9 +57,18 @@ def require_magnitude(rows: Any, largest: float, allow_nan: bool = False) -> Non
         raise MagnitudeError  # The index finds the cell or the magnitude, and says which.
 
 
-def require_span(span: float, metric: "Metric") -> None:
-    """Refuse a table so narrow that its squared differences would vanish."""
-    if 0 < span < metric.min_span:
+def require_span(rows: np.ndarray, metric: "Metric") -> None:
+    """Refuse transformed rows so close together that their squared differences would vanish."""
+    if abs(float(rows[0, 0]) - float(rows[-1, 0])) >= metric.min_span:
+        return  # Most tables show an ample span in two cells, and nearly all in a sample.
+    for step in len(rows) // SAMPLE_ROWS, 1:
+        some = rows[:: max(step, 1)]
+        with np.errstate(over="ignore"):
+            spans = np.subtract(np.fmax.reduce(some), np.fmin.reduce(some), dtype=np.float64)
+        span = np.fmax.reduce(spans, initial=0)  # These skip a gap, which is NaN.
+        if span >= metric.min_span:
+            return
+    if span > 0:
         raise MagnitudeError(
             f"The widest column spans a magnitude of only {span:.3g}; below {metric.min_span}, "
             "squared differences underflow. Scale the columns first, as MinMaxScaler does."

@@ -17,8 +17,7 @@ def grown(backend: Backend, rows: Any, metric: Metric, n_jobs: int | None) -> Ba
         return backend
     parts: Any = backend.parts if isinstance(backend, SegmentedBackend) else [backend]
     start = 0
-    # Only a table that is indexed whole shows whether its span is too narrow.
-    if can_follow(parts[0], rows, metric) and backend.span >= metric.min_span:
+    if can_follow(parts[0], rows, metric):
         start = first_to_merge([part.n_rows for part in parts], *rows.shape)
     merged = _stacked([*(part.rows() for part in parts[start:]), rows], metric)
     kind = type(parts[0]) if start else choose_backend(merged, metric)

@@ -1,6 +1,6 @@
 """The index that every estimator queries."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,13 @@ from knnx.search.finite import NOT_FINITE, overflow_error, require_span
 from knnx.search.growth import grown
 from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
-from knnx.search.prepare import OwnRows, prepare
-from knnx.search.results import Neighborhoods, to_distances
+from knnx.search.prepare import prepare
+from knnx.search.request import Queries, Request, SelfJoin, Transformed
+from knnx.search.results import Neighborhoods, Neighbors, neighborhoods_without_self, to_distances
 from knnx.search.sparse import as_csr, is_sparse
+
+Asked: TypeAlias = Queries | SelfJoin | None
+Limits: TypeAlias = float | np.ndarray  # one for all the queries, or one for each
 
 
 class StaticIndex:
@@ -24,12 +28,13 @@ class StaticIndex:
     at least one column. The index checks their values as it reads them; callers check shapes, k
     and radii.
 
-    `queries=None` means each training row, without itself unless `keep_self`. `allowed` is one
-    boolean for each training row, and limits the search to those rows. A radius or a key limit is
-    inclusive, and is one number or one for each query.
+    In place of queries, a `SelfJoin` asks about each training row, and None is short for one that
+    leaves each row out of its own answer. `allowed` is one boolean for each training row, and
+    limits the search to those rows. A radius or a key limit is inclusive, and is one number or one
+    for each query.
 
     `path` lets tests and benchmarks ask for a way to search; it changes no result. With
-    `is_shard`, the caller applies `require_span` to the whole table instead. With `may_keep`,
+    `is_shard`, the rows are only a part of the training rows. With `may_keep`,
     nobody else holds `rows`, so they need not be copied.
     """
 
@@ -56,8 +61,8 @@ class StaticIndex:
         except NOT_FINITE:
             metric.check_cells(rows)
             raise overflow_error(metric, rows) from None
-        if not is_shard:
-            require_span(self.span, metric)
+        if metric.min_span and isinstance(given, np.ndarray) and not is_shard:
+            require_span(transformed, metric)
 
     @classmethod
     def from_transformed(
@@ -75,7 +80,7 @@ class StaticIndex:
 
     def _set_backend(self, backend: Backend, n_rows: int) -> None:
         self.backend, self.n_rows = backend, n_rows
-        self.path, self.span, self.nbytes = backend.path, backend.span, backend.nbytes
+        self.path, self.nbytes = backend.path, backend.nbytes
 
     def extended(self, rows: Any, n_jobs: int | None = None) -> "StaticIndex":
         """A new index of these rows after its own, with the same fitted metric.
@@ -92,7 +97,6 @@ class StaticIndex:
         except NOT_FINITE:
             metric.check_cells(rows)
             raise overflow_error(metric, rows) from None
-        require_span(backend.span, metric)
         index = StaticIndex.__new__(StaticIndex)
         index.metric, index.n_columns = metric, self.n_columns
         index._set_backend(backend, n_rows)
@@ -100,112 +104,108 @@ class StaticIndex:
 
     def nearest(
         self,
-        queries: Any,
+        queries: Asked,
         k: int,
         n_jobs: int | None = None,
-        keep_self: bool = False,
+        *,
         allowed: np.ndarray | None = None,
-        max_keys: Any = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
+        max_keys: Limits | None = None,
+    ) -> Neighbors:
         """As `nearest_keys`, with distances in place of keys."""
-        found = self.nearest_keys(queries, k, n_jobs, keep_self, allowed, max_keys)
+        found = self.nearest_keys(queries, k, n_jobs, allowed=allowed, max_keys=max_keys)
         to_distances(found[0], self.metric, n_jobs)
         return found
 
     def nearest_keys(
         self,
-        queries: Any,
+        queries: Asked,
         k: int,
         n_jobs: int | None = None,
-        keep_self: bool = False,
+        *,
         allowed: np.ndarray | None = None,
-        max_keys: Any = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
+        max_keys: Limits | None = None,
+    ) -> Neighbors:
         """The float64 keys and intp row numbers of the k nearest rows, each (queries, k).
 
         A place without a neighbour holds row -1 at infinity.
         """
-        if allowed is not None:
-            allowed = self._mask(allowed)
+        queries = SelfJoin() if queries is None else queries
         if max_keys is not None:
             max_keys = self._for_each_query(max_keys, queries)
-        backend, queries = self._route(queries)
+        request = Request(k, max_keys, self._mask(allowed), n_jobs)
         try:
-            return backend.nearest(queries, k, n_jobs, keep_self, allowed, max_keys)
+            if isinstance(queries, SelfJoin):
+                return self.backend.join_nearest(request, queries.without_self)
+            backend, queries = self._route(queries)
+            return backend.nearest(queries, request)
         except NOT_FINITE:
             raise self._overflow_error(queries) from None
 
     def within(
         self,
-        queries: Any,
-        radius: Any,
+        queries: Asked,
+        radius: Limits,
         n_jobs: int | None = None,
-        keep_self: bool = False,
         *,
         allowed: np.ndarray | None = None,
     ) -> Neighborhoods:
         """The rows whose distance is at most `radius`."""
-        found = self.within_keys(
-            queries, self._max_keys(radius), n_jobs, keep_self, allowed=allowed
-        )
+        found = self.within_keys(queries, self._max_keys(radius), n_jobs, allowed=allowed)
         to_distances(found.distances, self.metric, n_jobs)
         return found
 
     def within_keys(
         self,
-        queries: Any,
-        max_keys: Any,
+        queries: Asked,
+        max_keys: Limits,
         n_jobs: int | None = None,
-        keep_self: bool = False,
         *,
         allowed: np.ndarray | None = None,
     ) -> Neighborhoods:
         """As `within`, with keys in and keys out."""
-        limits = self._limits(max_keys, queries)
-        backend, queries = self._route(queries)
+        queries = SelfJoin() if queries is None else queries
+        request = Request(0, self._limits(max_keys, queries), self._mask(allowed), n_jobs)
         try:
-            return backend.within(queries, limits, n_jobs, keep_self, self._mask(allowed))
+            if isinstance(queries, SelfJoin):
+                found = self.backend.join_within(request)
+                return neighborhoods_without_self(found) if queries.without_self else found
+            backend, queries = self._route(queries)
+            return backend.within(queries, request)
         except NOT_FINITE:
             raise self._overflow_error(queries) from None
 
     def count_within(
         self,
-        queries: Any,
-        radius: Any,
+        queries: Asked,
+        radius: Limits,
         n_jobs: int | None = None,
-        keep_self: bool = False,
         *,
         allowed: np.ndarray | None = None,
     ) -> np.ndarray:
         """The number of rows that `within` would give each query."""
-        limits, allowed = self._limits(self._max_keys(radius), queries), self._mask(allowed)
+        max_keys = self._max_keys(radius)
+        if queries is None or isinstance(queries, SelfJoin):
+            return np.diff(self.within_keys(queries, max_keys, n_jobs, allowed=allowed).offsets)
+        request = Request(0, self._limits(max_keys, queries), self._mask(allowed), n_jobs)
         backend, queries = self._route(queries)
         try:
-            return backend.count_within(queries, limits, n_jobs, keep_self, allowed)
+            return backend.count_within(queries, request)
         except NOT_FINITE:
             raise self._overflow_error(queries) from None
 
     def pairs_within(self, radius: float, n_jobs: int | None = None) -> np.ndarray:
         """The (n, 2) pairs of training rows at most `radius` apart, with i < j, in any order."""
+        request = Request(0, self._max_keys(radius), None, n_jobs)
         try:
-            return self.backend.pairs_within(self.metric.max_keys(float(radius)), n_jobs)
+            return self.backend.pairs_within(request)
         except NOT_FINITE:
-            raise self._overflow_error(None) from None
+            raise self._overflow_error(SelfJoin()) from None
 
-    def own_rows(self) -> OwnRows:
+    def own_rows(self) -> Transformed:
         """A copy of the training rows, as `metric.transform` left them. They serve as queries."""
-        return OwnRows(self.backend.rows())
+        return Transformed(self.backend.rows())
 
-    @property
-    def can_subset(self) -> bool:
-        return not self.metric.is_precomputed
-
-    def subset(self, row_numbers: np.ndarray, n_jobs: int | None = None) -> "StaticIndex":
-        """An index of some of the training rows, which gives them the same keys."""
-        rows = self.backend.rows()[row_numbers]
-        return StaticIndex.from_transformed(rows, self.metric, self.n_columns, n_jobs)
-
-    def _route(self, queries: Any) -> tuple[Backend | DenseQueries, Any]:
+    def _route(self, queries: Any) -> tuple[Any, Any]:
         """What takes these queries, and the form in which it does."""
         if type(queries) is np.ndarray or not is_sparse(queries) or self.metric.is_precomputed:
             return self.backend, queries
@@ -222,7 +222,7 @@ class StaticIndex:
         return self._for_each_query(max_keys, queries)
 
     def _for_each_query(self, max_keys: Any, queries: Any) -> np.ndarray:
-        limits = np.empty(self.n_rows if queries is None else queries.shape[0])
+        limits = np.empty(self.n_rows if isinstance(queries, SelfJoin) else queries.shape[0])
         return np.add(max_keys, 0.0, out=limits)  # Adding 0 turns -0.0 into 0.0.
 
     def _mask(self, allowed: np.ndarray | None) -> np.ndarray | None:
@@ -237,9 +237,9 @@ class StaticIndex:
 
     def _overflow_error(self, queries: Any) -> MagnitudeError:
         """Or raise `NotFiniteError`, if a cell of the queries is the cause."""
-        if queries is None:
+        if isinstance(queries, SelfJoin):
             return overflow_error(self.metric, self.backend.rows())
-        if isinstance(queries, OwnRows):
+        if isinstance(queries, Transformed):
             return overflow_error(self.metric, self.backend.rows(), queries.values)
         self.metric.check_cells(queries)
         return overflow_error(self.metric, self.backend.rows(), queries)

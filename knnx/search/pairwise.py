@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from knnx.errors import MagnitudeError
 from knnx.search import limits
 from knnx.search.backends import choose_backend
 from knnx.search.backends.sparse import fastest_form
@@ -42,9 +41,7 @@ def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None)
         backend = choose_backend(right if isinstance(left, np.ndarray) else left, metric)
         distances = backend.pairwise(left, right, metric, n_jobs)
         return np.ascontiguousarray(distances.T) if is_swapped else distances
-    except NOT_FINITE as error:
+    except NOT_FINITE:
         metric.check_cells(queries)
         metric.check_cells(rows)
-        if isinstance(error, MagnitudeError) and error.args:
-            raise  # It already says what is wrong.
         raise overflow_error(metric, queries, rows) from None

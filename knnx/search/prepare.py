@@ -6,21 +6,10 @@ from typing import Any
 import numpy as np
 
 from knnx.search.metrics import Metric
+from knnx.search.sparse import DOUBLE
 from knnx.search.threads import for_each_range
 
 CHUNK_CELLS = 1 << 17  # Worth a thread, and small enough for the second-level cache.
-DOUBLE = np.dtype(np.float64)
-
-
-class OwnRows:
-    """An index's training rows, or some of them: queries that are already transformed."""
-
-    def __init__(self, values: Any) -> None:
-        self.values = values  # an array or a CSR matrix
-        self.shape: tuple[int, int] = values.shape
-
-    def __getitem__(self, chosen: slice | np.ndarray) -> "OwnRows":
-        return OwnRows(self.values[chosen])
 
 
 def prepare(rows: Any, metric: Metric, n_jobs: int | None) -> Any:
@@ -55,14 +44,19 @@ def row_major(rows: np.ndarray, dtype: np.dtype = DOUBLE, n_jobs: int | None = 1
     flags = rows.flags
     if rows.dtype == dtype and flags.c_contiguous and flags.aligned:
         return rows
-    converted = np.empty(rows.shape, dtype)
+    return copied(rows, dtype, n_jobs)
 
-    def convert(start: int, stop: int) -> None:
-        converted[start:stop] = rows[start:stop]
 
-    for_each_range(convert, len(rows), chunk_height(rows), n_jobs)
-    return converted
+def copied(rows: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
+    """A row-major copy, made on several threads."""
+    copy = np.empty(rows.shape, dtype)
+
+    def fill(start: int, stop: int) -> None:
+        copy[start:stop] = rows[start:stop]
+
+    for_each_range(fill, len(rows), chunk_height(rows), n_jobs)
+    return copy
 
 
 def chunk_height(rows: np.ndarray) -> int:
-    return CHUNK_CELLS // rows.shape[1] + 1
+    return CHUNK_CELLS // max(rows.shape[1], 1) + 1

@@ -1,7 +1,7 @@
 """What searches return: distances, and neighbourhoods of different sizes in flat arrays."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from knnx.search.metrics import Metric
 from knnx.search.threads import for_each_range
 
 TASK_KEYS = 1 << 18
+
+# The distances or keys of each query's k nearest rows, and those rows' numbers
+Neighbors: TypeAlias = tuple[np.ndarray, np.ndarray]
 
 
 class Neighborhoods(NamedTuple):

@@ -1,13 +1,35 @@
 """SciPy's sparse matrices and arrays, brought into the one form that the search reads.
 
-SciPy is never imported: whoever passes such a matrix has it already.
+SciPy is imported only once such a matrix has come, so arrays never wait for it to load.
 """
 
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from knnx.search.prepare import DOUBLE
+DOUBLE = np.dtype(np.float64)
+
+
+class SparseRows(Protocol):
+    """A SciPy matrix or array in CSR form, as far as knnx uses one."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    @property
+    def size(self) -> int: ...
+    def __getitem__(self, chosen: Any) -> "SparseRows": ...
+    def astype(self, dtype: Any) -> "SparseRows": ...
+    def copy(self) -> "SparseRows": ...
+    def toarray(self) -> np.ndarray: ...
+
+
+Rows: TypeAlias = np.ndarray | SparseRows
 
 
 def is_sparse(rows: Any) -> bool:

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from knnx.search import Metric, Neighborhoods, require_finite
-from knnx.search.prepare import OwnRows
+from knnx.search import Metric, Neighborhoods, Transformed, require_finite
 
 
 class EmptyIndex:
@@ -34,5 +33,5 @@ class EmptyIndex:
     def pairs_within(self, radius: float) -> np.ndarray:
         return np.empty((0, 2), np.intp)
 
-    def own_rows(self) -> OwnRows:
-        return OwnRows(np.empty((0, self.n_columns)))
+    def own_rows(self) -> Transformed:
+        return Transformed(np.empty((0, self.n_columns)))

@@ -101,9 +101,7 @@ def test_a_failed_fit_leaves_the_model_whole(client):
     assert_same(model.predict(ROWS), knnx.KNeighborsClassifier().fit(ROWS, LABELS).predict(ROWS))
 
 
-def test_the_span_is_that_of_the_whole_table(client):
-    with pytest.raises(ValueError, match="magnitude of only 1e-200"):
-        NearestNeighbors(1).fit(deal(client, np.array([[0], [0], [1e-200]]), (2, 1)))
+def test_a_shard_of_tiny_span_is_not_refused(client):
     search = NearestNeighbors(1).fit(deal(client, np.array([[0], [1e-200], [1]]), (2, 1)))
     assert search.kneighbors([[0.9]], return_distance=False) == [[2]]
 

@@ -1,6 +1,5 @@
 """`Index`: IDs, bad input, threads, interruptions and memory."""
 
-import copy
 import itertools
 import sys
 import threading
@@ -119,26 +118,6 @@ def test_named_columns_must_keep_their_order():
     assert index.search(frame[5:6], 1)[1] == index.search(ROWS[5:6], 1)[1] == 5
     with pytest.raises(ValueError, match="in its order"):
         index.search(frame[["y", "x", "z"]], 1)
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "nan_euclidean"])
-def test_a_search_refuses_too_narrow_a_span_as_a_fresh_fit_does(metric):
-    index = Index(metric)
-    for n_rows in 1000, 1, 1:
-        index.add(np.zeros((n_rows, 1)))
-    for _ in range(2):  # in the tail, and then in a segment
-        assert index.search([[0]], 1)[1] == 0
-        tiny = index.add([[1e-200]])
-        with pytest.raises(MagnitudeError, match="1e-200"):
-            index.search([[0]], 1)
-        wide = index.add([[1.0]])
-        assert index.search([[1]], 1)[1] == wide
-        index = copy.copy(index)
-        assert index.search([[1]], 1)[1] == wide
-        index.remove(wide)
-        with pytest.raises(MagnitudeError, match="1e-200"):
-            index.within([[0]], 1, allowed=[0])
-        index.remove(tiny)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

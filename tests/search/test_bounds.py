@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
-from knnx.search import StaticIndex, pairwise, resolve_metric
+from knnx.search import SelfJoin, StaticIndex, pairwise, resolve_metric
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -82,7 +82,7 @@ def test_haversine_has_the_oracles_digits_and_order_at_every_scale(size, centre)
     expected = np.take_along_axis(distances, order, 1), order
     index = StaticIndex(rows, metric)
     assert_same(index.nearest(rows, 12), expected)
-    assert_same(index.nearest(None, 12, keep_self=True), expected)
+    assert_same(index.nearest(SelfJoin(without_self=False), 12), expected)
     assert (index.count_within(rows, expected[0][:, -1]) >= 12).all()
 
 

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 import strategies
-from knnx.search import StaticIndex, metric_names, pairwise, resolve_metric
+from knnx.search import SelfJoin, StaticIndex, metric_names, pairwise, resolve_metric
 from knnx.search.backends import BACKENDS
 from knnx.search.metrics.registry import sparse_metric_names
 
@@ -95,8 +95,7 @@ CASES = {
 
 class Example(NamedTuple):
     index: StaticIndex
-    queries: Any  # None for the training rows
-    keep_self: bool
+    queries: Any
     allowed: np.ndarray | None
     k: int
     n_jobs: int
@@ -159,14 +158,13 @@ def examples(draw, path, case):
     assert_array_equal(pairwise(queries, rows, metric, n_jobs), index.metric.distances(keys.copy()))
 
     eligible = np.ones(keys.shape, bool)
-    keep_self = queries is rows and draw(st.booleans())
-    if queries is rows and not keep_self:
-        np.fill_diagonal(eligible, False)
+    if queries is rows:
+        queries = SelfJoin(without_self=draw(st.booleans()))
+        np.fill_diagonal(eligible, not queries.without_self)
     share = draw(st.sampled_from([None, None, 0.5, 0.03, 0.97, 0]))
     allowed = None if share is None else rng.random(index.n_rows) < share
     eligible &= True if allowed is None else allowed
-    queries = None if queries is rows else queries
-    return Example(index, queries, keep_self, allowed, k, n_jobs, keys, eligible, rng)
+    return Example(index, queries, allowed, k, n_jobs, keys, eligible, rng)
 
 
 def limits_on_the_edge(example, values):
@@ -189,24 +187,24 @@ def assert_same(found, expected):
 
 
 def check_nearest(example, max_keys):
-    index, queries, keep_self, allowed, k, n_jobs, keys, eligible, _ = example
+    index, queries, allowed, k, n_jobs, keys, eligible, _ = example
     if max_keys is not None:
         eligible = eligible & (keys <= max_keys[:, None])
     keys, rows, filled = (
         np.pad(part, [(0, 0), (0, k)])[:, :k] for part in in_order(keys, eligible)
     )
-    found = index.nearest_keys(queries, k, n_jobs, keep_self, allowed=allowed, max_keys=max_keys)
+    found = index.nearest_keys(queries, k, n_jobs, allowed=allowed, max_keys=max_keys)
     assert_same(found, (np.where(filled, keys, np.inf), np.where(filled, rows, -1)))
 
 
 def check_radius(example, distances, radius):
-    index, queries, keep_self, allowed, _, n_jobs, keys, eligible, _ = example
+    index, queries, allowed, _, n_jobs, keys, eligible, _ = example
     inside = eligible & (distances <= np.reshape(radius, (-1, 1)))
     _, rows, filled = in_order(keys, inside)
     counts = inside.sum(axis=1)
     expected = np.take_along_axis(distances, rows, 1)[filled], rows[filled], [0, *counts.cumsum()]
-    assert_same(index.within(queries, radius, n_jobs, keep_self, allowed=allowed), expected)
-    counted = index.count_within(queries, radius, n_jobs, keep_self, allowed=allowed)
+    assert_same(index.within(queries, radius, n_jobs, allowed=allowed), expected)
+    counted = index.count_within(queries, radius, n_jobs, allowed=allowed)
     assert_array_equal(counted, counts)
 
 
@@ -218,24 +216,8 @@ def check_pairs(example, distances, radius):
 
 
 def check_copies(example):
-    """A pickled index, and an index of some of the rows, give the same keys."""
+    """A pickled index gives the same keys."""
     check_nearest(example._replace(index=pickle.loads(pickle.dumps(example.index))), None)
-    if example.index.can_subset:
-        chosen = np.arange(0, example.index.n_rows, 2)
-        queries = example.index.own_rows() if example.queries is None else example.queries
-        keys = example.keys[:, chosen]
-        part = Example(
-            example.index.subset(chosen),
-            queries,
-            False,
-            None,
-            example.k,
-            1,
-            keys,
-            keys == keys,
-            None,
-        )
-        check_nearest(part, None)
 
 
 @pytest.mark.parametrize(
@@ -258,7 +240,7 @@ def test_the_contract(path, case, data):
     radii = limits_on_the_edge(example, distances)
     check_radius(example, distances, radii)
     check_radius(example, distances, radii[0])
-    if example.queries is None:
+    if isinstance(example.queries, SelfJoin):
         check_pairs(example, distances, radii[0])
 
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from knnx.errors import MagnitudeError, NotFiniteError
+from knnx.errors import NotFiniteError
 from knnx.search import StaticIndex, resolve_metric
 
 CUTS = [200, 220, 221, 222, 260, 261, 275, 600, 610]
@@ -62,12 +62,10 @@ def test_sparse_and_dense_rows_may_follow_each_other():
     assert_same_answers(index, StaticIndex(rows, metric), rows[:5])
 
 
-def test_errors_count_within_the_new_rows_and_see_the_whole_span():
+def test_errors_count_within_the_new_rows():
     index = StaticIndex(np.zeros((9, 2)), resolve_metric("euclidean"))
     with pytest.raises(NotFiniteError, match="row 1, column 0"):
         index.extended(np.array([[1, 1], [np.nan, 1]]))
-    with pytest.raises(MagnitudeError, match="1e-200"):
-        index.extended(np.array([[1e-200, 0]]))
 
 
 def test_no_rows_add_no_segment():

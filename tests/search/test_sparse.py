@@ -310,12 +310,11 @@ def test_a_cell_that_is_not_finite_is_named(name, value):
             call()
 
 
-@pytest.mark.parametrize(("scale", "message"), [(1e200, "overflows"), (1e-200, "underflow")])
-def test_extreme_magnitudes_are_refused(scale, message):
-    rows = sparse.csr_array(scattered(20) * scale)
-    with pytest.raises(MagnitudeError, match=message):
+def test_an_overflow_is_refused():
+    rows = sparse.csr_array(scattered(20) * 1e200)
+    with pytest.raises(MagnitudeError, match="overflows"):
         StaticIndex(rows, EUCLIDEAN).nearest(rows, 20)
-    with pytest.raises(MagnitudeError, match=message):
+    with pytest.raises(MagnitudeError, match="overflows"):
         pairwise(rows, rows, EUCLIDEAN)
 
 

@@ -10,9 +10,9 @@ from knnx.search import limits
 from knnx.search.backends.protocol import Backend
 from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
-from knnx.search.metrics import Metric
-from knnx.search.prepare import OwnRows, row_major
-from knnx.search.results import Neighborhoods, neighborhoods_without_self
+from knnx.search.prepare import row_major
+from knnx.search.request import Queries, Request, Transformed
+from knnx.search.results import Neighborhoods, Neighbors
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ QUICK_RESULTS = 1 << 14  # Sorting more is worth waking threads for.
 ROW_NUMBER = np.dtype(np.intp)
 
 
-class Queries(NamedTuple):
+class Batches(NamedTuple):
     """Queries that are put in the searcher's form one batch at a time."""
 
     size: int
@@ -39,8 +39,6 @@ class Queries(NamedTuple):
 class BatchedBackend(Backend):
     """A subclass builds `searcher`, and says in `convert` what form of queries it reads."""
 
-    metric: Metric
-    n_rows: int
     searcher: "Searcher"
     batch_bytes = BATCH_BYTES
     _row_sharing: RowSharing | None = None  # where a few queries are worth several threads
@@ -49,84 +47,69 @@ class BatchedBackend(Backend):
         """Transformed queries, as the searcher reads them."""
         return row_major(batch)
 
-    def own_queries(self) -> Queries:
+    def own_batches(self) -> Batches:
         """The training rows, in any order that suits the searcher."""
-        return self.in_batches(None)._replace(places=np.arange(self.n_rows, dtype=np.int32))
+        in_order = self.in_batches(Transformed(self.rows()))
+        return in_order._replace(places=np.arange(self.n_rows, dtype=np.int32))
 
-    def given_queries(self, queries: Any, n_jobs: int | None) -> Queries:
+    def given_batches(self, queries: Queries, n_jobs: int | None) -> Batches:
         """Other rows, in any order that suits the searcher."""
         return self.in_batches(queries)
 
-    def nearest(
-        self,
-        queries: Any,
-        k: int,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-        max_keys: np.ndarray | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if self._row_sharing and queries is not None and self._row_sharing.suits(queries, k):
-            return self._row_sharing.nearest(self.read(queries), k, n_jobs, allowed, max_keys)
-        n_queries = self.n_rows if queries is None else queries.shape[0]
-        limits.require_results(n_queries, k)
-        shape = n_queries, k
-        keys, indices = np.empty(shape), np.empty(shape, ROW_NUMBER)
-        if queries is not None and k > 0 and (n_queries == 1 or self._is_quick(n_queries, k)):
+    def nearest(self, queries: Queries, request: Request) -> Neighbors:
+        n_queries = queries.shape[0]
+        k, max_keys, allowed, n_jobs = request
+        if self._row_sharing and self._row_sharing.suits(n_queries, k):
+            return self._row_sharing.nearest(self.read(queries), request)
+        keys, indices = empty_neighbors(n_queries, k)
+        if k > 0 and (n_queries == 1 or self._is_quick(n_queries, k)):
             self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)
         elif keys.size:
-            self._fill_in_batches(keys, indices, queries, n_jobs, keep_self, allowed, max_keys)
+            self._fill_in_batches(keys, indices, self.given_batches(queries, n_jobs), request)
+        return keys, indices
+
+    def join_nearest(self, request: Request, without_self: bool) -> Neighbors:
+        keys, indices = empty_neighbors(self.n_rows, request.k)
+        if keys.size:
+            self._fill_in_batches(keys, indices, self.own_batches(), request, without_self)
         return keys, indices
 
     def _fill_in_batches(
         self,
         keys: np.ndarray,
         indices: np.ndarray,
-        queries: Any,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-        max_keys: np.ndarray | None,
+        source: Batches,
+        request: Request,
+        without_self: bool = False,
     ) -> None:
-        n_queries, k = keys.shape
-        source = self.own_queries() if queries is None else self.given_queries(queries, n_jobs)
-        without_self = queries is None and not keep_self
-
         def search(start: int, stop: int) -> None:
             places = None if source.places is None else source.places[start:stop]
             these = slice(start, stop)
             output = these if places is None else slice(None)
-            own_limits = None if max_keys is None else max_keys[these if places is None else places]
             self.searcher.nearest(
                 source.batch(start, stop),
                 keys[output],
                 indices[output],
                 checkpoint,
-                allowed,
-                own_limits,
+                request.allowed,
+                request.max_keys_of(these if places is None else places),
                 places,
                 without_self,
             )
 
-        for_each_range(search, n_queries, *self.plan(n_queries, k, n_jobs, source.batch_bytes))
+        plan = self.plan(source.size, request.k, request.n_jobs, source.batch_bytes)
+        for_each_range(search, source.size, *plan)
 
-    def within(
-        self,
-        queries: Any,
-        max_keys: float | np.ndarray,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-    ) -> Neighborhoods:
-        if queries is not None and (room := self._room_for_one_batch(queries.shape[0])):
+    def within(self, queries: Queries, request: Request) -> Neighborhoods:
+        if room := self._room_for_one_batch(queries.shape[0]):
+            batch, max_keys, allowed = self.read(queries), request.max_keys, request.allowed
             try:
                 return Neighborhoods._make(
-                    self.searcher.within(self.read(queries), max_keys, room, checkpoint, allowed)
+                    self.searcher.within(batch, max_keys, room, checkpoint, allowed)
                 )
             except TooManyNeighbors:
                 pass  # The radius is wide, so threads will pay after all.
-        found = self._within_in_batches(queries, max_keys, n_jobs, allowed)
-        return neighborhoods_without_self(found) if queries is None and not keep_self else found
+        return self._within_in_batches(self.in_batches(queries), request)
 
     def _room_for_one_batch(self, n_queries: int) -> int:
         """The results that a quick radius search may find without threads; 0 if it is not quick."""
@@ -136,64 +119,50 @@ class BatchedBackend(Backend):
         is_quick = 0 < nanoseconds < 2 * MIN_THREADED_NANOSECONDS
         return min(QUICK_RESULTS, limits.MAX_RESULTS) if is_quick else 0
 
-    def _within_in_batches(
-        self,
-        queries: Any,
-        max_keys: float | np.ndarray,
-        n_jobs: int | None,
-        allowed: np.ndarray | None,
-    ) -> Neighborhoods:
-        n_queries, batch, *_ = self.in_batches(queries)
-        if n_queries == 0:
+    def _within_in_batches(self, source: Batches, request: Request) -> Neighborhoods:
+        if source.size == 0:
             return Neighborhoods(np.empty(0), np.empty(0, np.intp), np.zeros(1, np.intp))
-        sizes = np.zeros(n_queries + 1, np.intp)
+        sizes = np.zeros(source.size + 1, np.intp)
 
         def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray, np.ndarray]:
+            max_keys = request.max_keys_of(slice(start, stop))
             keys, indices, offsets = self.searcher.within(
-                batch(start, stop), _part(max_keys, start, stop), max_found, checkpoint, allowed
+                source.batch(start, stop), max_keys, max_found, checkpoint, request.allowed
             )
             np.subtract(offsets[1:], offsets[:-1], sizes[start + 1 : stop + 1])
             return keys, indices
 
-        plan = self.plan(n_queries, RADIUS_K, n_jobs)
-        keys, indices = search_in_growing_batches(search, n_queries, *plan)
+        plan = self.plan(source.size, RADIUS_K, request.n_jobs)
+        keys, indices = search_in_growing_batches(search, source.size, *plan)
         return Neighborhoods(keys, indices, sizes.cumsum())
 
-    def count_within(
-        self,
-        queries: Any,
-        max_keys: float | np.ndarray,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-    ) -> np.ndarray:
-        if queries is None and not keep_self:  # A row need not be within its own radius.
-            return super().count_within(None, max_keys, n_jobs, keep_self, allowed)
-        n_queries = self.n_rows if queries is None else queries.shape[0]
+    def count_within(self, queries: Queries, request: Request) -> np.ndarray:
+        n_queries, allowed = queries.shape[0], request.allowed
         counts = np.empty(n_queries, np.intp)
-        if n_queries == 1 and queries is not None:
-            self.searcher.count_within(self.read(queries), max_keys, counts, checkpoint, allowed)
+        if n_queries == 1:
+            batch = self.read(queries)
+            self.searcher.count_within(batch, request.max_keys, counts, checkpoint, allowed)
             return counts
-        batch = self.in_batches(queries).batch
+        source = self.in_batches(queries)
 
         def count(start: int, stop: int) -> None:
-            own_limits = _part(max_keys, start, stop)
+            max_keys = request.max_keys_of(slice(start, stop))
             self.searcher.count_within(
-                batch(start, stop), own_limits, counts[start:stop], checkpoint, allowed
+                source.batch(start, stop), max_keys, counts[start:stop], checkpoint, allowed
             )
 
         if n_queries:
-            for_each_range(count, n_queries, *self.plan(n_queries, 0, n_jobs))
+            for_each_range(count, n_queries, *self.plan(n_queries, 0, request.n_jobs))
         return counts
 
-    def read(self, queries: Any) -> Any:
+    def read(self, queries: Queries) -> Any:
         """Queries as the caller gave them, in the searcher's form."""
-        is_transformed = type(queries) is OwnRows
-        return self.convert(queries.values if is_transformed else self.metric.transform(queries))
+        if isinstance(queries, Transformed):
+            return self.convert(queries.values)
+        return self.convert(self.metric.transform(queries))
 
-    def in_batches(self, queries: Any) -> Queries:
-        source = OwnRows(self.rows()) if queries is None else queries
-        return Queries(source.shape[0], lambda start, stop: self.read(source[start:stop]))
+    def in_batches(self, queries: Queries) -> Batches:
+        return Batches(queries.shape[0], lambda start, stop: self.read(queries[start:stop]))
 
     def _is_quick(self, n_queries: int, k: int) -> bool:
         """Whether there are queries, but too few to be worth threads or batches."""
@@ -209,5 +178,7 @@ class BatchedBackend(Backend):
         return -(-n_queries // (n_rounds * n_threads)), n_threads
 
 
-def _part(max_keys: float | np.ndarray, start: int, stop: int) -> float | np.ndarray:
-    return max_keys if isinstance(max_keys, float) else max_keys[start:stop]
+def empty_neighbors(n_queries: int, k: int) -> Neighbors:
+    """Room for an answer, unless it is past the limit."""
+    limits.require_results(n_queries, k)
+    return np.empty((n_queries, k)), np.empty((n_queries, k), ROW_NUMBER)

@@ -11,8 +11,8 @@ from knnx.search.backends.protocol import Backend
 from knnx.search.metrics import Metric
 from knnx.search.metrics.function import Function
 from knnx.search.metrics.precomputed import Precomputed
-from knnx.search.prepare import OwnRows
-from knnx.search.results import Neighborhoods
+from knnx.search.request import Queries, Request, Transformed
+from knnx.search.results import Neighborhoods, Neighbors
 from knnx.search.sparse import is_sparse
 
 
@@ -33,7 +33,7 @@ class FunctionBackend(Backend):
         self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
         self.metric, self._rows = metric, rows if may_keep else rows.copy()
-        self.takes_sparse_queries = is_sparse(rows)
+        self.n_rows, self.takes_sparse_queries = rows.shape[0], is_sparse(rows)
         self.nbytes = (rows.data if is_sparse(rows) else rows).nbytes
         among_rows = _Keys(self._rows, self._rows, metric)
         self._selection = PrecomputedBackend(among_rows, Precomputed(), 1, None, may_keep=True)
@@ -41,36 +41,23 @@ class FunctionBackend(Backend):
     def rows(self) -> Any:
         return self._rows.copy()
 
-    def nearest(
-        self,
-        queries: Any,
-        k: int,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-        max_keys: np.ndarray | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return self._selection.nearest(self._matrix(queries), k, 1, keep_self, allowed, max_keys)
+    def nearest(self, queries: Queries, request: Request) -> Neighbors:
+        return self._selection.nearest(self._matrix(queries), request._replace(n_jobs=1))
 
-    def within(
-        self,
-        queries: Any,
-        max_keys: float | np.ndarray,
-        n_jobs: int | None,
-        keep_self: bool,
-        allowed: np.ndarray | None,
-    ) -> Neighborhoods:
-        return self._selection.within(self._matrix(queries), max_keys, 1, keep_self, allowed)
+    def within(self, queries: Queries, request: Request) -> Neighborhoods:
+        return self._selection.within(self._matrix(queries), request._replace(n_jobs=1))
+
+    def join_nearest(self, request: Request, without_self: bool) -> Neighbors:
+        return self._selection.join_nearest(request._replace(n_jobs=1), without_self)
 
     @staticmethod
     def pairwise(queries: Any, rows: Any, metric: Any, n_jobs: int | None) -> np.ndarray:
         return metric.distances(_Keys(queries, rows, metric)[:])
 
-    def _matrix(self, queries: Any) -> "_Keys | None":
-        if queries is None:
-            return None
-        ready = queries.values if isinstance(queries, OwnRows) else self.metric.transform(queries)
-        return _Keys(ready, self._rows, self.metric)
+    def _matrix(self, queries: Queries) -> Any:
+        if isinstance(queries, Transformed):
+            return _Keys(queries.values, self._rows, self.metric)
+        return _Keys(self.metric.transform(queries), self._rows, self.metric)
 
 
 class _Keys:

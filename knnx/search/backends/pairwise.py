@@ -7,9 +7,7 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.errors import MagnitudeError
-from knnx.search.backends.spans import dense_span
 from knnx.search.backends.unit_rows import unit_rows
-from knnx.search.finite import require_span
 from knnx.search.metrics import Formula, Metric
 from knnx.search.prepare import DOUBLE, cell_type, row_major
 from knnx.search.threads import for_each_range, thread_count
@@ -35,8 +33,6 @@ def pairwise_distances(
     formula = metric.formula(rows.shape[1])
     left = unit_rows(queries, n_jobs) if formula.unit_rows else row_major(queries, DOUBLE, n_jobs)
     right = row_major(rows, cell_type(rows.dtype), n_jobs)
-    if metric.min_span:
-        require_span(dense_span(left, right), metric)
     measure = compiled_measure(formula)
     distances = np.empty((len(queries), len(rows)))
 

@@ -3,12 +3,14 @@
 Each row is then read from memory once, and even a single query uses every core.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.core.errors import KeyOverflow
+from knnx.search.request import Request
+from knnx.search.results import Neighbors
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
 if TYPE_CHECKING:
@@ -33,19 +35,13 @@ class RowSharing:
         """Whether a query that reads so many cells can be worth a second thread."""
         return n_cells >= MIN_SHARED_WORK
 
-    def suits(self, queries: Any, k: int) -> bool:
-        return 0 < queries.shape[0] <= self.max_queries and 0 < k <= MAX_K
+    def suits(self, n_queries: int, k: int) -> bool:
+        return 0 < n_queries <= self.max_queries and 0 < k <= MAX_K
 
-    def nearest(
-        self,
-        queries: Any,
-        k: int,
-        n_jobs: int | None,
-        allowed: np.ndarray | None,
-        max_keys: np.ndarray | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, queries: np.ndarray, request: Request) -> Neighbors:
         """As `Backend.nearest`, for queries in the searcher's form."""
         n_queries = len(queries)
+        k, max_keys, allowed, n_jobs = request
         n_parts = n_queries * self.work_per_query // MIN_SHARED_WORK + 1
         if n_parts > 1:
             n_parts = min(n_parts, thread_count(n_jobs))
@@ -70,7 +66,7 @@ class RowSharing:
             if n_parts == 1:
                 raise
             # One part's nearest rows may overflow although the whole table's do not.
-            return self.nearest(queries, k, 1, allowed, max_keys)
+            return self.nearest(queries, request._replace(n_jobs=1))
         self.work_per_query = sum(work) // n_queries
         kernels().merge_parts(keys, indices)
         return keys[0], indices[0]

@@ -7,8 +7,6 @@ import numpy as np
 from knnx.core.dispatch import kernels
 from knnx.search.backends.batches import BatchedBackend
 from knnx.search.backends.pairwise import for_each_block
-from knnx.search.backends.spans import dense_span
-from knnx.search.finite import require_span
 from knnx.search.metrics import Metric
 from knnx.search.prepare import DOUBLE, cell_type, row_major
 from knnx.search.threads import checkpoint
@@ -37,8 +35,6 @@ class ScanBackend(BatchedBackend):
         rows = row_major(rows, cell_type(rows.dtype), n_jobs)
         self.searcher = kernels("scan").Scanner(rows, metric.term, metric.kept_weights, checkpoint)
         self.nbytes = self.searcher.nbytes
-        if metric.min_span:
-            self.span = dense_span(rows)
 
     def rows(self) -> np.ndarray:
         return self.searcher.rows(checkpoint)
@@ -49,8 +45,6 @@ class ScanBackend(BatchedBackend):
     ) -> np.ndarray:
         queries = row_major(queries, DOUBLE, n_jobs)
         rows = row_major(rows, cell_type(rows.dtype), n_jobs)
-        if metric.min_span:
-            require_span(dense_span(queries, rows), metric)
         distances = np.empty((len(queries), len(rows)))
 
         def fill(down: slice, across: slice) -> None:

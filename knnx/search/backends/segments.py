@@ -66,7 +66,6 @@ class SegmentedBackend(BatchedBackend):
         self.searcher = kernels(MODULES[type(self._largest)]).Segments(placed)
         self.metric, self.path = self._largest.metric, self._largest.path
         self.nbytes = sum(part.nbytes for part in parts)
-        self.span = max(part.span for part in parts)  # The whole table's is no narrower.
         n_cells = self.n_rows * n_columns
         if isinstance(self._largest, TreeBackend) and RowSharing.may_pay(n_cells):
             self._row_sharing = RowSharing(self.searcher, n_cells, self.path)

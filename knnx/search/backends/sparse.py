@@ -10,8 +10,6 @@ from knnx.search.backends.batches import BatchedBackend
 from knnx.search.backends.compressed import compress
 from knnx.search.backends.inverted import build_index, sparse_measure
 from knnx.search.backends.pairwise import for_each_block
-from knnx.search.backends.spans import sparse_span
-from knnx.search.finite import require_span
 from knnx.search.metrics import Metric
 from knnx.search.sparse import as_csr, is_sparse
 
@@ -44,8 +42,6 @@ class SparseBackend(BatchedBackend):
         measure = sparse_measure(metric, rows.shape[1], dense_bits=not is_sparse(rows))
         self.searcher = build_index(stored, metric, measure, n_jobs)
         self.nbytes = self.searcher.nbytes + sum(part.nbytes for part in stored[:3])
-        if metric.min_span:
-            self.span = sparse_span(stored)
 
     def convert(self, batch: Any) -> Any:
         return compress(batch).compiled()
@@ -58,8 +54,6 @@ class SparseBackend(BatchedBackend):
     def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
         sides = compress(queries, n_jobs), compress(rows, n_jobs)
         left, right = (side.compiled() for side in sides)
-        if metric.min_span:
-            require_span(sparse_span(*sides), metric)
         measure = sparse_measure(metric, rows.shape[1], not (is_sparse(rows) or is_sparse(queries)))
         pairwise_keys = kernels("sparse").pairwise_keys
         distances = blocks = np.empty((len(left), len(right)))

@@ -1,22 +1,20 @@
 """The compiled tree as a backend: dense rows, for the metrics that sum one term a column."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
-from knnx.core.errors import TooManyNeighbors
-from knnx.search import limits
-from knnx.search.backends.batches import BATCH_BYTES, QUICK_RESULTS, BatchedBackend, Queries
+from knnx.search.backends.batches import BATCH_BYTES, BatchedBackend, Batches
 from knnx.search.backends.pairwise import pairwise_distances
 from knnx.search.backends.query_order import nearby_together, reordering_pays
-from knnx.search.backends.radius import BATCH_RESULTS, search_in_growing_batches
+from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.backends.tree_building import build_tree
 from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type, chunk_height, row_major
+from knnx.search.request import Request
 from knnx.search.threads import checkpoint
 
 if TYPE_CHECKING:
@@ -25,8 +23,6 @@ if TYPE_CHECKING:
 TREE_TERMS = "square", "absolute", "largest", "different", "product"
 # Queries in tree order share their leaves even in a batch small enough to stay in the cache.
 CACHED_BYTES = 1 << 20
-QUICK_PAIRING_CELLS = 8_000  # Up to here, one thread finds a few pairs a row sooner than two.
-SAMPLE_SHARE = 32  # One row in this many shows first whether the pairs are few.
 
 
 class TreeBackend(BatchedBackend):
@@ -45,7 +41,7 @@ class TreeBackend(BatchedBackend):
         formula = metric.formula(rows.shape[1])
         cells = row_major(rows, cell_type(rows.dtype), n_jobs)
         may_keep = may_keep or cells is not rows
-        self.searcher, self._order, self.span = build_tree(cells, formula, n_jobs, path, may_keep)
+        self.searcher, self._order = build_tree(cells, formula, n_jobs, path, may_keep)
         self.path, self.nbytes = self.searcher.path, self.searcher.nbytes
         # Each batch reads the leaves again, so a small tree needs no large batch to share that.
         leaf_bytes = cells.size if self.path == "coded" else self.nbytes
@@ -60,20 +56,15 @@ class TreeBackend(BatchedBackend):
             self._given_rows = cells if may_keep else cells.copy()
             self.nbytes += cells.nbytes
 
-    def pairs_within(self, max_key: float, n_jobs: int | None) -> np.ndarray:
+    def pairs_within(self, request: Request) -> np.ndarray:
         if self.path != "exact" or self._has_unit_rows:
-            return super().pairs_within(max_key, n_jobs)
+            return super().pairs_within(request)
 
         def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray]:
-            tree = self.searcher
+            tree, max_key = self.searcher, request.max_keys
             return (kernels().later_pairs(tree, start, stop, max_key, max_found, checkpoint),)
 
-        if self.n_rows * self._shape[1] <= QUICK_PAIRING_CELLS:
-            with suppress(TooManyNeighbors):  # The radius is wide, so threads will pay after all.
-                search(0, -(-self.n_rows // SAMPLE_SHARE), QUICK_RESULTS // SAMPLE_SHARE)
-                room = min(BATCH_RESULTS, limits.MAX_RESULTS)
-                return search(0, self.n_rows, room)[0].astype(np.intp)
-        plan = self.plan(self.n_rows, 0, n_jobs, 2 * CACHED_BYTES)
+        plan = self.plan(self.n_rows, 0, request.n_jobs, 2 * CACHED_BYTES)
         return search_in_growing_batches(search, self.n_rows, *plan)[0]
 
     def convert(self, batch: np.ndarray) -> np.ndarray:
@@ -91,25 +82,25 @@ class TreeBackend(BatchedBackend):
             rows[self._order[start:stop]] = self._rows_in_tree_order(start, stop)
         return rows
 
-    def own_queries(self) -> Queries:
+    def own_batches(self) -> Batches:
         """In tree order, so that each batch of them meets few leaves."""
 
         def batch(start: int, stop: int) -> np.ndarray:
             return self.convert(self._rows_in_tree_order(start, stop))
 
-        return Queries(
+        return Batches(
             self.n_rows, batch, self._order, CACHED_BYTES if self.path == "exact" else None
         )
 
-    def given_queries(self, queries: Any, n_jobs: int | None) -> Queries:
+    def given_batches(self, queries: Any, n_jobs: int | None) -> Batches:
         if not reordering_pays(queries, self.nbytes):
-            return super().given_queries(queries, n_jobs)
+            return super().given_batches(queries, n_jobs)
         order = nearby_together(queries, n_jobs)
 
         def batch(start: int, stop: int) -> np.ndarray:
             return self.read(queries.take(order[start:stop], axis=0))
 
-        return Queries(len(queries), batch, order, 2 * CACHED_BYTES)
+        return Batches(len(queries), batch, order, 2 * CACHED_BYTES)
 
     def _rows_in_tree_order(self, start: int, stop: int) -> np.ndarray:
         if self._given_rows is not None:

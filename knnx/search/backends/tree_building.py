@@ -25,8 +25,8 @@ TASKS_PER_THREAD = 4  # Splits are uneven; spare tasks even the threads out.
 
 def build_tree(
     rows: np.ndarray, formula: Formula, n_jobs: int | None, path: str | None, may_keep: bool
-) -> tuple["Tree", np.ndarray, float]:
-    """The tree of row-major rows, their numbers in its order, and their widest column's span."""
+) -> tuple["Tree", np.ndarray]:
+    """The tree of row-major rows, and their numbers in its order."""
     core = kernels()
     n_threads = thread_count(n_jobs) if rows.size >= MIN_THREADED_CELLS else 1
     n_tasks = max(n_threads, rows.size // MAX_TASK_CELLS)
@@ -47,7 +47,7 @@ def build_tree(
     tree = core.Tree(partition, path, may_keep)
     for_each_range(tree.pack, tree.n_nodes, -(-tree.n_nodes // n_tasks), n_threads)
     tree.link()
-    return tree, order, partition.widest_span()
+    return tree, order
 
 
 def _survey_and_divide(partition: "Partition", n_rows: int, n_tasks: int, n_threads: int) -> None:
