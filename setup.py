@@ -1,31 +1,37 @@
 """Compile the Cython core, with each search module once for each instruction set.
 
-Switches for development, which docs/contributing.md puts to use:
+By default the targets are the baseline, AVX2 and the best that this processor runs.
+docs/contributing.md puts these switches to use:
 
+    KNNX_TARGETS=all            builds every target, for a wheel that others will install
+    KNNX_TARGETS=check          the same, but those that cannot run here are not optimised
     KNNX_TARGETS=avx2,baseline  builds only those targets
     KNNX_SANITIZE=1             turns on AddressSanitizer, UBSan and Cython's own checks
     KNNX_SIMDE=1                has SIMDe stand in for the x86 vector instructions
 """
 
 import os
+import re
 import runpy
 import subprocess
 import sysconfig
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 
+if TYPE_CHECKING:
+    from knnx.core.targets import Target
+
 SANITIZE = bool(os.environ.get("KNNX_SANITIZE"))
+WANTED = os.environ.get("KNNX_TARGETS")
 SIMDE = bool(os.environ.get("KNNX_SIMDE"))
 CORE = Path("knnx/core")
-STUBS = Path("build/targets")
-SEARCHES = sorted(CORE.glob("*_search.pyx"))
-TARGETS = runpy.run_path(str(CORE / "targets.py"))["TARGETS"]
-TARGET_OF = {
-    f"knnx.core.{source.stem}_{target.name}": target for source in SEARCHES for target in TARGETS
-}
+TARGET_TABLE = runpy.run_path(str(CORE / "targets.py"))
+TARGETS = {target.name: target for target in TARGET_TABLE["TARGETS"]}
 # Cython's support code for memoryviews is compiled once, here, and not into every module.
 SHARED = "knnx.core.memoryviews"
 PLATFORM = sysconfig.get_platform()
@@ -57,6 +63,8 @@ TILE_FLAGS = {
     "clang": [ALWAYS_INLINE],
     "msvc": ["/DCYTHON_INLINE=__forceinline"],
 }
+# An operation that a target's header lacks would otherwise fail only when the module loads.
+TARGET_WARNINGS = ["-Wno-unused-function", "-Werror=implicit-function-declaration"]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"]
 # Python's own -fwrapv would hide signed overflow from UBSan.
 SANITIZE_FLAGS = [*SANITIZERS, "-O1", "-fno-wrapv", "-fno-omit-frame-pointer"]
@@ -81,7 +89,7 @@ class BuildExtensions(build_ext):
 
 def flags(module: str, family: str) -> tuple[list[str], list[str]]:
     """For the compiler and for the linker."""
-    target = TARGET_OF.get(module)
+    target = TARGETS.get(module.partition("_search_")[2])
     if family == "msvc":
         return MSVC_FLAGS + ([*TILE_FLAGS[family], *target.msvc_flags] if target else []), []
     compiling, linking = [*GCC_FLAGS], []
@@ -91,8 +99,11 @@ def flags(module: str, family: str) -> tuple[list[str], list[str]]:
     if SIMDE:
         compiling += ["-DKNNX_SIMDE", "-O1", "-Wno-psabi"]
     if target:
-        compiling += ["-Wno-unused-function", *([] if SIMDE else target.gcc_flags)]
-        compiling += [] if SANITIZE or SIMDE else TILE_FLAGS[family]
+        compiling += [*TARGET_WARNINGS, *([] if SIMDE else target.gcc_flags)]
+        if WANTED == "check" and native_features() and not runs_here(target):
+            compiling += ["-O0", "-g0"]
+        elif not (SANITIZE or SIMDE):
+            compiling += TILE_FLAGS[family]
         if MACOS and target.architecture:
             # This overrules a universal build's pair of architectures.
             own = ["-arch", ARCHITECTURE_NAMES[target.architecture][0]]
@@ -106,43 +117,93 @@ def architectures() -> set[str]:
     return {name for name, aliases in ARCHITECTURE_NAMES.items() if set(aliases) & set(names)}
 
 
-def plain_extensions() -> list[Extension]:
-    return [
-        Extension(f"knnx.core.{source.stem}", [source.as_posix()], include_dirs=[str(CORE)])
-        for source in sorted(CORE.glob("*.pyx"))
-        if source not in SEARCHES
-    ]
+def wanted_targets() -> list["Target"]:
+    built_for = None, *architectures()
+    possible = [target for target in TARGETS.values() if target.architecture in built_for]
+    if WANTED and WANTED not in ("all", "check"):
+        if unknown := set(WANTED.split(",")) - TARGETS.keys():
+            raise SystemExit(f"KNNX_TARGETS names {unknown.pop()}; knnx has {', '.join(TARGETS)}.")
+        return [target for target in possible if target.name in WANTED.split(",")]
+    if WANTED or not native_features():
+        return possible
+    # pip may reuse this build on another machine, where the probe then picks a target that runs.
+    best = [target for target in possible if runs_here(target)][-1]
+    return [target for target in possible if not target.is_optional or target is best]
 
 
-def shared_extension() -> Extension:
-    return Extension(SHARED, ["build/memoryviews.c"], include_dirs=[str(CORE)])
+def runs_here(target: "Target") -> bool:
+    return native_features().issuperset(target.features)
 
 
-def search_extensions() -> list[Extension]:
-    wanted = os.environ.get("KNNX_TARGETS")
+@cache
+def native_features() -> set[str]:
+    """What gcc or clang defines for this x86 processor, as avx2 for __AVX2__. Else nothing."""
+    compiler = os.environ.get("CC") or sysconfig.get_config_var("CC")
+    if not compiler or architectures() != {"x86_64"}:
+        return set()
+    macros = subprocess.getoutput(f"{compiler} -march=native -dM -E -x c {os.devnull}")
+    return set(re.findall(r"#define __(\w+)__ ", macros.lower()))
+
+
+def builds_of(search: Extension, targets: list["Target"]) -> list[Extension]:
+    """A search module, translated once, as an extension for each target."""
+    name = search.name.removeprefix("knnx.core.")
+    compiled_for = TARGET_TABLE["compiled_for"]
     return [
         Extension(
-            f"knnx.core.{source.stem}_{target.name}",
-            [stub_for(source, target.name, target.header)],
-            include_dirs=[str(CORE)],
-            depends=[(CORE / "simd" / name).as_posix() for name in (target.header, "scalar.h")],
+            f"{search.name}_{target.name}",
+            [wrapper_for(Path(search.sources[0]), target)],
+            include_dirs=search.include_dirs,
+            depends=[*search.sources, *search.depends, (CORE / "simd" / target.header).as_posix()],
             define_macros=[(macro, None) for macro in target.macros],
         )
-        for source in SEARCHES
-        for target in TARGETS
-        if target.architecture in (None, *architectures())
-        and (not wanted or target.name in wanted.split(","))
+        for target in dict.fromkeys(compiled_for(name, target) for target in targets)
     ]
 
 
-def stub_for(source: Path, name: str, header: str) -> str:
-    """Cython compiles a source into one module only, so each target includes it in its own."""
-    text = f'cdef extern from "simd/{header}":\n    pass\n\ninclude "{source.name}"\n'
-    stub = STUBS / f"{source.stem}_{name}.pyx"
-    if not stub.exists() or stub.read_text() != text:
-        STUBS.mkdir(parents=True, exist_ok=True)
-        stub.write_text(text)
-    return stub.as_posix()
+def wrapper_for(translated: Path, target: "Target") -> str:
+    """A C file that gives the translated module a target's header, and a name of its own."""
+    name = translated.stem
+    text = (
+        "#define PY_SSIZE_T_CLEAN\n"
+        "#include <Python.h>\n"
+        f'#include "simd/{target.header}"\n'
+        f"#define PyInit_{name} PyInit_{name}_{target.name}\n"
+        f'#include "{translated.name}"\n'
+    )
+    wrapper = translated.with_stem(f"{name}_{target.name}")
+    if not wrapper.exists() or wrapper.read_text() != text:
+        wrapper.write_text(text)
+    return wrapper.as_posix()
+
+
+def translated_extensions() -> list[Extension]:
+    """Each Cython module, as C."""
+    modules = [
+        Extension(f"knnx.core.{source.stem}", [source.as_posix()], include_dirs=[str(CORE)])
+        for source in sorted(CORE.glob("*.pyx"))
+    ]
+    return cythonize(
+        [*modules, Extension(SHARED, ["build/memoryviews.c"], include_dirs=[str(CORE)])],
+        shared_utility_qualified_name=SHARED,
+        # Cython does not notice a change of directives, so the checked C is kept apart.
+        build_dir="build/checked" if SANITIZE else "build",
+        include_path=[".", str(CORE)],
+        compiler_directives=DIRECTIVES,
+        nthreads=os.cpu_count(),
+    )
+
+
+def extensions() -> list[Extension]:
+    targets, found = wanted_targets(), []
+    # The largest come first, so that the cores finish together.
+    for module in sorted(translated_extensions(), key=c_bytes, reverse=True):
+        found += builds_of(module, targets) if module.name.endswith("_search") else [module]
+    return found
+
+
+def c_bytes(module: Extension) -> int:
+    return Path(module.sources[0]).stat().st_size
 
 
 if __name__ == "__main__":  # Cython's worker processes may import this file.
@@ -151,14 +212,6 @@ if __name__ == "__main__":  # Cython's worker processes may import this file.
         package_dir={"knnx.data": "data"},
         package_data={"knnx.data": ["*.csv", "*.md"]},
         include_package_data=False,
-        ext_modules=cythonize(
-            [*search_extensions(), *plain_extensions(), shared_extension()],
-            shared_utility_qualified_name=SHARED,
-            # Cython does not notice a change of directives, so the checked C is kept apart.
-            build_dir="build/checked" if SANITIZE else "build",
-            include_path=[".", str(CORE)],
-            compiler_directives=DIRECTIVES,
-            nthreads=os.cpu_count(),
-        ),
+        ext_modules=extensions(),
         cmdclass={"build_ext": BuildExtensions},
     )

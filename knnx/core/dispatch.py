@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, overload
 
 from knnx.core import cpu
-from knnx.core.targets import TARGETS
+from knnx.core.targets import TARGETS, compiled_for
 
 if TYPE_CHECKING:
     from knnx.core.tree_search import Kernels
@@ -32,7 +32,7 @@ def chosen_target() -> str:
     cap = os.environ.get("KNNX_SIMD", "").strip().lower()
     if cap and cap not in available:
         known = any(target.name == cap for target in TARGETS)
-        problem = "this processor lacks" if known else "knnx does not know"
+        problem = "this processor or this build lacks" if known else "knnx does not know"
         raise ValueError(
             f"KNNX_SIMD={cap} names an instruction set that {problem}. "
             f"Unset it, or choose one of: {', '.join(available)}."
@@ -47,4 +47,6 @@ def kernels(name: str) -> Any: ...
 @cache
 def kernels(name: str = "tree") -> Any:
     """`name`_search.pyx, as compiled for the chosen target."""
-    return import_module(f"knnx.core.{name}_search_{chosen_target()}")
+    search = f"{name}_search"
+    (target,) = (target for target in TARGETS if target.name == chosen_target())
+    return import_module(f"knnx.core.{search}_{compiled_for(search, target).name}")

@@ -79,6 +79,31 @@ def test_the_cap_decides_which_module_runs(target, use_target):
     assert dispatch.kernels().__name__ == f"knnx.core.tree_search_{target}"
 
 
+@pytest.mark.parametrize(
+    ("features", "search", "module"),
+    [
+        (SKYLAKE_X | {"avx512vnni"}, "tree", "tree_search_avx512"),
+        (SKYLAKE_X | {"avx512vnni"}, "bits", "bits_search_avx512bw"),
+        ({"neon", "dotprod"}, "sparse", "sparse_search_neon"),
+    ],
+)
+def test_targets_share_a_module_that_has_no_products(
+    pretend, monkeypatch, features, search, module
+):
+    pretend(features)
+    monkeypatch.setattr(dispatch, "import_module", str)
+    assert dispatch.kernels(search) == f"knnx.core.{module}"
+
+
+@pytest.mark.parametrize(
+    ("features", "expected"), [(SKYLAKE_X, "avx2"), (HASWELL, "avx2"), (set(), "baseline")]
+)
+def test_a_source_build_runs_on_a_lesser_processor(pretend, monkeypatch, features, expected):
+    pretend(features)
+    monkeypatch.setattr(dispatch, "find_spec", lambda name: not name.endswith("avx512bw"))
+    assert dispatch.chosen_target() == expected
+
+
 @pytest.mark.parametrize("n_columns", [3, 40])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 def test_a_pickle_gives_the_same_bits_under_every_target(target, use_target, metric, n_columns):
