@@ -5,7 +5,7 @@
 #if defined(KNNX_SIMDE) /* It runs every x86 instruction. */
 static inline void read_cpuid(uint32_t leaf, uint32_t *out) { (void)leaf; out[0] = out[1] = out[2] = out[3] = UINT32_MAX; }
 static inline uint32_t read_xcr0(void) { return UINT32_MAX; }
-#elif defined(_M_X64)
+#elif defined(_M_X64) && !defined(__GNUC__) && !defined(__clang__)
 #include <intrin.h>
 static inline void read_cpuid(uint32_t leaf, uint32_t *out) { __cpuidex((int *)out, (int)leaf, 0); }
 static inline uint32_t read_xcr0(void) { return (uint32_t)_xgetbv(0); }

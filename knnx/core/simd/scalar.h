@@ -8,11 +8,24 @@
 #error "knnx needs a 64-bit Python: its offsets would overflow 32 bits"
 #endif
 
-#ifdef _MSC_VER
+#if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 static inline int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return (int)at; }
-static inline int count_bits(uint64_t bits) { int count = 0; for (; bits; bits &= bits - 1) { count++; } return count; }
-static inline void prefetch(const void *address) { (void)address; }
+#ifdef _M_ARM64
+static inline int count_bits(uint64_t bits) { return (int)_CountOneBits64(bits); }
+static inline void prefetch(const void *address) { __prefetch(address); }
+#else
+static inline int count_bits(uint64_t bits) {
+#ifdef __AVX2__
+    return (int)__popcnt64(bits);
+#else /* The baseline has no POPCNT: add up pairs of bits, then nibbles, then bytes. */
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return (int)(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
+#endif
+}
+static inline void prefetch(const void *address) { _mm_prefetch((const char *)address, _MM_HINT_T0); }
+#endif
 #else
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
