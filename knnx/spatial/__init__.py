@@ -1,4 +1,4 @@
-"""SciPy's `KDTree` and `cKDTree`. Only a result that is a sparse matrix needs SciPy."""
+"""SciPy's `KDTree` and `cKDTree`."""
 
 from knnx.spatial.kdtree import KDTree, cKDTree
 

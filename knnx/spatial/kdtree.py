@@ -70,11 +70,11 @@ class cKDTree:
 
     @cached_property
     def mins(self) -> np.ndarray:
-        return self.data.min(axis=0) if self.n else np.zeros(self.m)
+        return self._points().min(axis=0).astype(np.float64) if self.n else np.zeros(self.m)
 
     @cached_property
     def maxes(self) -> np.ndarray:
-        return self.data.max(axis=0) if self.n else np.zeros(self.m)
+        return self._points().max(axis=0).astype(np.float64) if self.n else np.zeros(self.m)
 
     def query(
         self,

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from knnx.core.lists import row_lists, row_pairs
-from knnx.optional import require
 from knnx.search import Neighborhoods
 from knnx.search.results import owners
 
@@ -34,7 +33,9 @@ def as_distance_matrix(found: Neighborhoods, shape: tuple[int, int], output_type
         entries = np.empty(len(queries), ENTRY)
         entries["i"], entries["j"], entries["v"] = queries, rows, distances
         return entries
-    kind = getattr(require("scipy", "1.11", "Sparse matrices").sparse, output_type)
+    from scipy import sparse  # Only now, since it is slow to load.
+
+    kind = getattr(sparse, output_type)
     if output_type.startswith("coo"):
         # Row numbers fit in 32 bits, which SciPy would otherwise read them all to find out.
         return kind((distances, (queries.astype(np.int32), rows.astype(np.int32))), shape=shape)

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.spatial
 
 import oracle
 from knnx import spatial
@@ -20,8 +21,7 @@ POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 
 @pytest.fixture(params=["KDTree", "cKDTree"])
 def classes(request):
-    theirs = pytest.importorskip("scipy.spatial")
-    return getattr(spatial, request.param), getattr(theirs, request.param)
+    return getattr(spatial, request.param), getattr(scipy.spatial, request.param)
 
 
 def assert_same(ours, theirs):
@@ -147,6 +147,7 @@ def test_writing_to_the_data_changes_no_answer():
     tree = KDTree(points)
     assert tree.data is points
     points[:] = 0
+    assert np.array_equal([tree.mins, tree.maxes], [POINTS.min(axis=0), POINTS.max(axis=0)])
     expected = oracle.nearest(OTHERS, POINTS, 2, "manhattan")[1]
     for each in tree, pickle.loads(pickle.dumps(tree)):
         assert np.array_equal(each.query(OTHERS, 2, p=1)[1], expected)
