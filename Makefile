@@ -9,10 +9,10 @@ NATIVE := $(shell find knnx -name '*.pyx' -o -name '*.px[di]' -o -name '*.h') kn
 .PHONY: run test lint sanitize test-arm test-simde clean
 
 run: $(VENV)/knnx
-	"$(BIN)/knnx" evaluate
+	@"$(BIN)/knnx" evaluate
 
 test: $(VENV)/with-test-all
-	"$(BIN)/pytest" -q
+	"$(BIN)/pytest" -q --numprocesses=logical --dist=worksteal
 
 lint: $(VENV)/with-test-all $(VENV)/with-lint
 	"$(BIN)/ruff" check
@@ -56,12 +56,15 @@ build/arm-python/unpacked: scripts/arm-python.sh | $(VENV)/knnx
 clean:
 	rm -rf "$(VENV)" build dist knnx.egg-info knnx/core/*.so
 
+# Python compiles a module when it is first imported. pip would compile them all.
+INSTALL = "$(BIN)/pip" install --no-compile
+
 $(VENV)/knnx: pyproject.toml setup.py $(NATIVE)
-	$(PYTHON) -m venv "$(VENV)"
-	"$(BIN)/pip" install --editable .
-	touch "$@"
+	@$(PYTHON) -m venv "$(VENV)"
+	@scripts/quietly.sh "Compiling knnx, which takes a minute or two..." $(INSTALL) --editable .
+	@touch "$@"
 
 # knnx is installed by now, so this only adds an extra's packages and compiles nothing.
 $(VENV)/with-%: $(VENV)/knnx
-	"$(BIN)/pip" install --quiet "knnx[$*]"
-	touch "$@"
+	@scripts/quietly.sh "Installing knnx[$*]..." $(INSTALL) "knnx[$*]"
+	@touch "$@"

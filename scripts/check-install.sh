@@ -4,7 +4,7 @@
 #   check-install.sh wheel [REQUIREMENT...]  a wheel built from the sdist
 #   check-install.sh git [REQUIREMENT...]    a git+file:// URL
 #
-# PYTHON and CC choose the interpreter and the compiler. Neither scikit-learn nor SciPy is installed.
+# PYTHON and CC choose the interpreter and the compiler. scikit-learn is not installed.
 set -euo pipefail
 source=${1:?wheel or git}
 shift
@@ -19,7 +19,7 @@ unset PYTHONPATH
 git clone --quiet "$checkout" clone
 if [ "$source" = wheel ]; then
     pip install --quiet build
-    python -m build clone >build.log 2>&1 || { cat build.log; exit 1; }
+    KNNX_TARGETS=all python -m build clone >build.log 2>&1 || { cat build.log; exit 1; }
     pip install --quiet "$(echo clone/dist/*.whl)[test]" "$@"
 else
     pip install --quiet "git+file://$checkout" "$@"
@@ -28,10 +28,10 @@ fi
 mv clone/{README.md,data,docs,pyproject.toml,tests} .
 rm -rf clone
 
-pip freeze | grep -E '^(numpy|pandas)='
+pip freeze | grep -E '^(numpy|pandas|scipy)='
 knnx info
 knnx evaluate
-pytest -q
+pytest -q --numprocesses=logical
 
 if [ "$(uname -m)" = x86_64 ] && command -v qemu-x86_64 >/dev/null; then
     echo "On a processor without AVX:"
