@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import knnx
 from knnx.workflow import tuning as tuning_module
-from knnx.workflow.fitting import learned_encoder, pipeline
+from knnx.workflow.fitting import learned_encoder, space
 from workflow_cases import fruit, houses, labelled_frames, metric_settings, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*training lacked")
