@@ -21,6 +21,6 @@ from knnx.tables.queries import read_chunks, read_rows, read_test_table
 from knnx.tables.read.source import Cells, Places
 from knnx.tables.read.text import NameFinder
 from knnx.tables.related.subjects import group_codes
-from knnx.tables.screen.signs import leak_notes
+from knnx.tables.screen.leaks import leak_notes
 from knnx.tables.table import Rows, Schema, Table, has_fields, require
 from knnx.tables.training import load_table, read_features, read_table

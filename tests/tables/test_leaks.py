@@ -124,3 +124,22 @@ def test_a_merely_good_feature_is_not_named():
     assert leak_notes(read_table(*knnx.load_wine())) == []
     frame = pd.DataFrame({"flag": NOISE < 0.5, "constant": 1, "good": NOISE + LEFT / 2, "y": LEFT})
     assert leak_notes(read_table(frame.sort_values("y"))) == []
+
+
+@pytest.mark.parametrize(
+    ("formula", "names"),
+    [
+        (lambda t: (t["area"] * t["rate"]).round(-2), '"area", "rate"'),
+        (lambda t: t["area"] / t["rate"] ** 2, '"area", "rate"'),
+        (lambda t: t["rate"] - 20 * t["rebate"], '"rate", "rebate"'),
+        (lambda t: t["area"] * t["rate"] / 100 - 20 * t["rebate"], '"area", "rate", "rebate"'),
+    ],
+)
+def test_the_columns_of_a_formula_are_named(formula, names):
+    cells = np.random.default_rng(0).uniform([50, 1, 2000, -50], [150, 99, 4000, 50], (300, 4))
+    frame = pd.DataFrame(cells, columns=["area", "door", "rate", "rebate"])
+    labels = formula(frame)
+    labels[:3] *= 1.5
+    (note,) = leak_notes(read_table(frame.round(1), labels))
+    assert f"follows from {names} by a formula" in note.message
+    assert leak_notes(read_table(frame, labels * np.resize(1 + NOISE / 4, 300))) == []
