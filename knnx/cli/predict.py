@@ -14,7 +14,7 @@ from knnx.cli.outputs import check_outputs
 from knnx.cli.terminal import progress_bar, tell
 from knnx.cli.writers import choose_writer, table_writer
 from knnx.cli.writers.base import MAX_EXACT_INTEGER, Column
-from knnx.tables import Name, Note, Rows, Table, counted, quoted, read_chunks
+from knnx.tables import Features, Name, Note, Rows, Table, counted, quoted, read_chunks
 from knnx.workflow import load_model
 from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.pipeline import Pipeline
@@ -62,7 +62,7 @@ def predict(
                 kept = _kept_columns(rows, as_numbers)
                 for start in range(0, len(rows), step):
                     batch = slice(start, start + step)
-                    answers = predictor.answers(rows.values[batch], ~rows.empty[batch])
+                    answers = predictor.answers(rows.features[batch], ~rows.empty[batch])
                     writer.write([column[batch] for column in kept] + answers)
                     progress(writer.n_rows, None)
     for message in predictor.warnings():
@@ -111,10 +111,10 @@ class FilePredictor:
         self.n_empty, self.first_empty = 0, ""
         self.unseen: dict[Name | None, list[Note]] = defaultdict(list)
 
-    def answers(self, values: np.ndarray, usable: np.ndarray) -> list[Column]:
+    def answers(self, features: Features, usable: np.ndarray) -> list[Column]:
         """The columns of `header`, with gaps in the rows that are not `usable`."""
-        pipeline, queries = self.pipeline, values if usable.all() else values[usable]
-        leave_out = self.own_rows.find(queries) if self.own_rows else None
+        pipeline, queries = self.pipeline, features if usable.all() else features[usable]
+        leave_out = self.own_rows.find(queries.values) if self.own_rows else None
         predicted, shares = pipeline.predict(queries, with_shares=self.proba, leave_out=leave_out)
         columns = [pipeline.targets.decode(predicted), *([] if shares is None else shares.T)]
         if self.coverage is not None:

@@ -53,7 +53,8 @@ def evaluate(
     """
     settings = Settings(**Settings.pop_from(options)).checked()
     require_one_of(test=test, test_size=test_size, cv=cv)
-    table = read_table(X, y, task=settings.task, **options)
+    kind = pipeline_type(settings)
+    table = read_table(X, y, task=settings.task, with_text=kind.reads_text, **options)
     data = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen = choose_scoring(scoring, data.targets)
     _check_stratify(stratify, data)
@@ -67,7 +68,7 @@ def evaluate(
         split = Split.with_test_table(data, test, options)
     else:
         split = Split.by_fold(data, data.hold_out(test_size, stratify))
-    work_of_fit = pipeline_type(settings).work_per_row * len(split.training.table)
+    work_of_fit = kind.work_per_row * len(split.training.table)
     stages = Stages(progress, work_of_fit + len(split.test))
     pipeline = split.training.fit(settings, n_jobs, progress=stages.next(work_of_fit))
     return split.report(pipeline, chosen, stages.next(len(split.test)))

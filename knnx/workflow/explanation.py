@@ -133,18 +133,19 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
     require_features(rows, row)
     table, targets, encoder = pipeline.table, pipeline.targets, pipeline.space.encoder
     settings, chosen = pipeline.settings, np.array([row])
-    values, is_regression = rows.values[chosen], pipeline.targets.task_name == Regress.name
-    predicted, class_shares = pipeline.predict(values, with_shares=not is_regression)
-    voting = pipeline.voting(values)
+    features, is_regression = rows.features[chosen], pipeline.targets.task_name == Regress.name
+    predicted, class_shares = pipeline.predict(features, with_shares=not is_regression)
+    voting = pipeline.voting(features)
     listed = slice(settings.n_neighbors + MAX_TIED_ROWS_LISTED)
     nearest, distances, votes = (each[listed] for each in voting[:3])
 
-    others = table.values[nearest]
+    others = table.features[nearest]
     neighbors = {} if table.ids is None else {"id": table.ids[nearest]}
     neighbors["label"] = targets.decode(targets.values[nearest])
     if voting.adjusted is not None:
         neighbors["adjusted"] = voting.adjusted[listed]
-    neighbors |= {"distance": distances, "vote": votes, "exact": are_equal(others, values)}
+    is_exact = are_equal(others.values, features.values)
+    neighbors |= {"distance": distances, "vote": votes, "exact": is_exact}
 
     by_class, interval = pd.Series(dtype=np.float64), None
     if class_shares is not None:
@@ -152,11 +153,11 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
         by_class = pd.Series(class_shares[0, codes], targets.decode(codes))
     elif calibration_of(pipeline).allows(DEFAULT_COVERAGE):
         interval = tuple(
-            predict_intervals(pipeline, values, predicted, DEFAULT_COVERAGE)[0].tolist()
+            predict_intervals(pipeline, features, predicted, DEFAULT_COVERAGE)[0].tolist()
         )
 
     notes = encoder.unseen(rows, chosen)
-    frame = table.schema.frame(values)
+    frame = table.schema.frame(features.values, None, features.contents)
     as_read = dict(zip(table.schema.names, frame.to_numpy(object)[0], strict=True))
     for name in (note.column for note in notes if note.column is not None):
         as_read[name] = rows.texts(name, chosen)[0]
@@ -169,8 +170,8 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
         interval=interval,
         row=pd.Series(as_read, dtype=object),
         neighbors=pd.DataFrame(neighbors, numbers),
-        features=table.schema.frame(others, numbers),
-        shares=pd.DataFrame(encoder.column_shares(values[0], others), numbers, table.schema.names),
+        features=table.schema.frame(others.values, numbers, others.contents),
+        shares=pd.DataFrame(encoder.column_shares(features, others), numbers, table.schema.names),
         n_voters=len(voting[0]),
         settings=settings,
         source=table.places.source,

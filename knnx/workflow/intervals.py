@@ -13,6 +13,7 @@ import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.predict import Regress
+from knnx.tables import Features
 from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
@@ -66,19 +67,21 @@ class Spread:
         scaled = centred / self._scale
         self._moments = Regress(np.column_stack([scaled, scaled**2]))
 
-    def around(self, values: np.ndarray, pipeline: Pipeline) -> np.ndarray:
+    def around(self, features: Features, pipeline: Pipeline) -> np.ndarray:
         k = min(SPREAD_NEIGHBORS, len(pipeline.table))
-        (means,) = pipeline.space.search(lambda voters: (self._moments.predict(voters),), values, k)
+        (means,) = pipeline.space.search(
+            lambda voters: (self._moments.predict(voters),), features, k
+        )
         return self._scale * np.sqrt((means[:, 1] - means[:, 0] ** 2).clip(0))
 
 
 def predict_intervals(
-    pipeline: Pipeline, values: np.ndarray, predicted: np.ndarray, coverage: float
+    pipeline: Pipeline, features: Features, predicted: np.ndarray, coverage: float
 ) -> np.ndarray:
     """A low and a high end for each row. The low end is not negative unless a label is."""
     require_intervals(pipeline, coverage)
     intervals = _intervals_of(pipeline)
-    spreads = intervals.spread.around(values, pipeline)
+    spreads = intervals.spread.around(features, pipeline)
     half_widths = intervals.calibration.half_widths(spreads, coverage, intervals.n_groups)
     lows = np.maximum(predicted - half_widths, intervals.lowest)
     return np.column_stack([lows, predicted + half_widths])
@@ -119,7 +122,7 @@ def _calibrate(pipeline: Pipeline) -> Calibration:
     errors, spreads = [], []
     for fold in folds:
         fitted = data.fit(settings, pipeline.n_jobs, fold)
-        values = data.table.values[fold.test]
-        errors.append(np.abs(fitted.predict(values).predicted - data.targets.values[fold.test]))
-        spreads.append(Spread(fitted.residuals).around(values, fitted))
+        features = data.table.features[fold.test]
+        errors.append(np.abs(fitted.predict(features).predicted - data.targets.values[fold.test]))
+        spreads.append(Spread(fitted.residuals).around(features, fitted))
     return Calibration(np.concatenate(errors), np.concatenate(spreads))

@@ -11,7 +11,7 @@ from knnx.estimators.base import Estimator
 from knnx.predict import Regress
 from knnx.settings import SETTINGS, Settings
 from knnx.storage import FilePath
-from knnx.tables import Note, read_rows, read_table, read_test_table
+from knnx.tables import Features, Note, read_rows, read_table, read_test_table
 from knnx.workflow.explanation import Explanation, explain_row
 from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.pipeline import Pipeline, require_features
@@ -69,39 +69,39 @@ class Model(Estimator, Settings):
         settings = self.checked()
         if misplaced := options.keys() & SETTINGS.keys() - {"task"}:
             raise InputTypeError("Give ", Option(min(misplaced)), " to Model(...), not to fit.")
-        table = read_table(X, y, **{"task": settings.task} | options)
         fit = pipeline_type(settings)
+        table = read_table(X, y, with_text=fit.reads_text, **{"task": settings.task} | options)
         return self._adopt(fit(table, Targets.of(table), settings, self.n_jobs, progress=progress))
 
     def predict(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each row's label. With `leave_one_out`, a training row does not vote on itself."""
         pipeline = self.pipeline
-        values = _read_values(pipeline, X, options)
-        leave_out = pipeline.own_rows(values) if leave_one_out else None
-        return pipeline.targets.decode(pipeline.predict(values, leave_out=leave_out).predicted)
+        features = _read_features(pipeline, X, options)
+        leave_out = pipeline.own_rows(features.values) if leave_one_out else None
+        return pipeline.targets.decode(pipeline.predict(features, leave_out=leave_out).predicted)
 
     def predict_proba(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each class's share of each row's vote, in the order of `classes_`."""
         pipeline = self.pipeline
         pipeline.require_classes()
-        values = _read_values(pipeline, X, options)
-        leave_out = pipeline.own_rows(values) if leave_one_out else None
-        return np.asarray(pipeline.predict(values, with_shares=True, leave_out=leave_out).shares)
+        features = _read_features(pipeline, X, options)
+        leave_out = pipeline.own_rows(features.values) if leave_one_out else None
+        return np.asarray(pipeline.predict(features, with_shares=True, leave_out=leave_out).shares)
 
     def predict_interval(
         self, X: Any, coverage: float = DEFAULT_COVERAGE, **options: Any
     ) -> np.ndarray:
         """A low and a high end for each row, between which that share of true values should lie."""
         pipeline = self.pipeline
-        values = _read_values(pipeline, X, options)
-        return predict_intervals(pipeline, values, pipeline.predict(values).predicted, coverage)
+        features = _read_features(pipeline, X, options)
+        return predict_intervals(pipeline, features, pipeline.predict(features).predicted, coverage)
 
     def predict_one(self, row: Any) -> Any:
         """The label of one dict, Series or list of values, in microseconds."""
         pipeline = self.pipeline
         notes: list[Note] = []
         cells = row if type(row) is dict else as_dict(row, pipeline.table.schema)
-        predicted = pipeline.predict(np.array([pipeline.row_reader.read(cells, notes)])).predicted
+        predicted = pipeline.predict(pipeline.row_reader.read(cells, notes)).predicted
         if notes:
             _warn(notes)
         return pipeline.targets.decode_one(predicted)
@@ -122,7 +122,7 @@ class Model(Estimator, Settings):
         _warn(pipeline.unseen(test))
         leave_out = pipeline.own_rows(test.values, test.labels) if leave_one_out else None
         predicted, shares = pipeline.predict(
-            test.values, with_shares=chosen.needs_shares, leave_out=leave_out
+            test.features, with_shares=chosen.needs_shares, leave_out=leave_out
         )
         truth = pipeline.targets.encode(test.labels)
         answers = predicted if shares is None else shares
@@ -188,15 +188,15 @@ def load_model(path: FilePath, *, n_jobs: int | None = None) -> Model:
     return Model.from_pipeline(read_pipeline(path, n_jobs))
 
 
-def _read_values(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> np.ndarray:
+def _read_features(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> Features:
     notes: list[Note] = []
-    if options or (values := pipeline.row_reader.read_simple(X, notes)) is None:
+    if options or (features := pipeline.row_reader.read_simple(X, notes)) is None:
         rows = read_rows(X, pipeline.table.schema, **options)
         if len(rows):
             require_features(rows, int(rows.empty.argmax()))
-        values, notes = rows.values, pipeline.unseen(rows)
+        features, notes = rows.features, pipeline.unseen(rows)
     _warn(notes)
-    return values
+    return features
 
 
 def _warn(notes: list[Note]) -> None:

@@ -14,7 +14,18 @@ from knnx.predict import Classify, Regress
 from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.storage import Container, ContainerError, FilePath, read_container, write_container
-from knnx.tables import Cells, Name, Places, Schema, Table, group_codes, has_fields, require
+from knnx.tables import (
+    Cells,
+    Name,
+    Places,
+    Schema,
+    Table,
+    contents_from_arrays,
+    contents_to_arrays,
+    group_codes,
+    has_fields,
+    require,
+)
 from knnx.workflow.display import json_values
 from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.pipeline import Pipeline
@@ -22,7 +33,7 @@ from knnx.workflow.fitting.targets import Classes, Measurements, Targets
 from knnx.workflow.intervals import Calibration, Intervals, calibration_of
 
 KIND = "model"
-LEARNED_PREFIX = "learned."
+LEARNED_PREFIX, CONTENTS_PREFIX = "learned.", "contents."
 LABEL_TYPES = {
     "text": str,
     "bool": bool,
@@ -48,7 +59,10 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
         "targets": targets.values,
         "numbers": np.asarray(table.places.numbers, np.int64),
     }
-    arrays |= {LEARNED_PREFIX + name: each for name, each in pipeline.saved_arrays().items()}
+    if table.weights is not None:
+        arrays["weights"] = table.weights
+    arrays |= _prefixed(CONTENTS_PREFIX, contents_to_arrays(table.contents))
+    arrays |= _prefixed(LEARNED_PREFIX, pipeline.saved_arrays())
     if isinstance(targets, Classes):
         description |= {
             "label_type": _label_type(targets.classes),
@@ -119,18 +133,31 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
         groups=None if group_cells is None else group_codes(group_cells),
         group_cells=group_cells,
         ids=_ids(state["ids"], len(values)),
+        weights=_weights(arrays.get("weights"), len(values)),
+        contents=contents_from_arrays(schema, values, _under(CONTENTS_PREFIX, arrays)),
     )
-    learned = {
-        name.removeprefix(LEARNED_PREFIX): array
-        for name, array in arrays.items()
-        if name.startswith(LEARNED_PREFIX)
-    }
+    learned = _under(LEARNED_PREFIX, arrays)
     pipeline = pipeline_type(settings)(
         table, targets, settings, n_jobs, in_order=state["in_order"], arrays=learned
     )
     if isinstance(targets, Measurements):
         pipeline.intervals = Intervals(pipeline, _calibration(arrays["errors"], arrays["spreads"]))
     return pipeline
+
+
+def _prefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def _under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): it for name, it in arrays.items() if name.startswith(prefix)}
+
+
+def _weights(weights: np.ndarray | None, n_rows: int) -> np.ndarray | None:
+    if weights is not None:
+        require(weights.dtype == np.float64 and weights.shape == (n_rows,), "weights")
+        require(bool(((weights > 0) & (weights < np.inf)).all()), "weights")
+    return weights
 
 
 def _targets(state: dict[str, Any], values: np.ndarray) -> Targets:

@@ -76,7 +76,7 @@ class IndexedRows:
         rows, notes = read_features(X, **options)
         options.pop("id", None)  # The schema names it, and the queries may lack it.
         encoder = ScalingEncoder(rows.schema, rows.values, settings)
-        return cls(rows, encoder, encoder.index(rows.values, n_jobs), n_jobs), notes
+        return cls(rows, encoder, encoder.index(rows.features, n_jobs), n_jobs), notes
 
     def neighbors(self, source: Any, k: int, options: dict[str, Any]) -> pd.DataFrame:
         batches = (
@@ -105,7 +105,7 @@ class IndexedRows:
         step = max(1, BATCH_CELLS // (self.index.n_columns + 2 * k))
         for start in range(0, len(usable) or 1, step):
             batch = usable[start : start + step]
-            matrix = self.encoder.encode(queries.values[batch])
+            matrix = self.encoder.encode(queries.features[batch])
             distances, found = self.index.nearest(matrix, k + 1, self.n_jobs)
             if is_same_table:
                 own_rows = np.arange(start, start + len(batch))

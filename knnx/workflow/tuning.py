@@ -1,7 +1,7 @@
 """Learn the distance, or choose k, the metric and the weighting, by cross-validation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from knnx.errors import InputError, Option
 from knnx.estimators.splitting import DEFAULT_TEST_SIZE, split_rows
 from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
-from knnx.tables import leak_notes, read_table
+from knnx.tables import Table, leak_notes, read_table
 from knnx.workflow.evaluation import require_one_of
 from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.matching import is_repeated, row_hashes
@@ -68,7 +68,9 @@ def tune(
     """
     require_one_of(test=test, test_size=test_size)
     candidates = Candidates.of(Settings.pop_from(options), n_neighbors, metric, weights, cv)
-    table = read_table(X, y, task=candidates.by_metric[0].task, **options)
+    task, with_text = candidates.by_metric[0].task, candidates.reads_text
+    table = read_table(X, y, task=task, with_text=with_text, **options)
+    candidates = candidates.suited_to(table)
     whole = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
     chosen_scoring = choose_scoring(scoring, whole.targets)
     is_large = DEFAULT_TEST_SIZE * len(table) > MAX_ROWS_SET_ASIDE
@@ -138,6 +140,15 @@ class Candidates:
     def work_per_row(self) -> int:
         """Of the slowest fit. It is 0 if fits cost next to nothing."""
         return max(pipeline_type(settings).work_per_row for settings in self.by_metric)
+
+    @property
+    def reads_text(self) -> bool:
+        return any(pipeline_type(settings).reads_text for settings in self.by_metric)
+
+    def suited_to(self, table: Table) -> "Candidates":
+        """If no metric can use any column, they all stay, and the first fit says why."""
+        suited = (pipeline_type(settings).suited(settings, table) for settings in self.by_metric)
+        return replace(self, by_metric=[each for each in suited if each] or self.by_metric)
 
     def grids(self, scoring: Scoring, max_k: int) -> list[Grid]:
         grids = []

@@ -47,9 +47,9 @@ def check(data):
     except ContainerError:
         return
     pipeline = model.pipeline
-    predicted = pipeline.predict(pipeline.table.values).predicted
+    predicted = pipeline.predict(pipeline.table.features).predicted
     assert len(pipeline.targets.decode(predicted)) == len(pipeline.table)
-    rows = pipeline.table.schema.frame(pipeline.table.values)
+    rows = pipeline.table.schema.frame(pipeline.table.values, None, pipeline.table.contents)
     assert len(rows) == len(pipeline.table)
     if data[0] < 224:  # explaining takes ten times as long as all the rest
         return

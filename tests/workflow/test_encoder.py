@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import knnx
 from knnx.settings import Settings
-from knnx.tables import Schema, TableError, read_rows, read_table
+from knnx.tables import Features, Schema, TableError, read_rows, read_table
 from knnx.workflow.fitting.row_reader import RowReader
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 
@@ -32,13 +32,13 @@ def fitted(frame, settings=EUCLIDEAN):
 
 
 def encode_one(encoder, row, notes=None):
-    return encoder.encode(np.array([RowReader(encoder).read(row, [] if notes is None else notes)]))
+    return encoder.encode(RowReader(encoder).read(row, [] if notes is None else notes))
 
 
 def test_numbers_get_the_scalers_bits():
     X = np.random.RandomState(0).randn(50, 4)
     table = read_table(X, np.arange(50) % 2)
-    encoded = ScalingEncoder(table.schema, table.values[:30], EUCLIDEAN).encode(table.values)
+    encoded = ScalingEncoder(table.schema, table.values[:30], EUCLIDEAN).encode(table.features)
     assert encoded.tobytes() == knnx.MinMaxScaler().fit(X[:30]).transform(X).tobytes()
 
 
@@ -54,21 +54,21 @@ def test_numbers_get_the_scalers_bits():
 def test_scalings(scaling, expected):
     encoder, _ = fitted(pd.DataFrame({"x": [1.0, 2, 2, 9]}), Settings(scaling=scaling))
     values = np.array([[1, 2, 2, 9, 17, np.nan]]).T
-    assert encoder.encode(values)[:, 0] == pytest.approx(expected, rel=1e-15)
+    assert encoder.encode(Features(values))[:, 0] == pytest.approx(expected, rel=1e-15)
 
 
 def test_only_training_rows_are_learned_from():
     table = read_table(MIXED, [0, 1, 0, 1, 0])
     alone, _ = fitted(MIXED[:2])
     within = ScalingEncoder(table.schema, table.values[:2], EUCLIDEAN)
-    expected = alone.encode(read_rows(MIXED, alone.schema).values)
-    assert within.encode(table.values).tolist() == expected.tolist()
+    expected = alone.encode(read_rows(MIXED, alone.schema).features)
+    assert within.encode(table.features).tolist() == expected.tolist()
 
 
 def test_gaps_take_the_median_and_columns_know_their_source():
     encoder, table = fitted(MIXED)
     assert encoder.sources.tolist() == [0, 1, 1, 1, 1, 2, 3, 4]
-    encoded = encoder.encode(table.values)
+    encoded = encoder.encode(table.features)
     assert (encoded[2, 0], encoded[1, 5]) == ((3 - 1) / 8, 1.5 / 4)
 
 
@@ -78,7 +78,7 @@ def test_category_distances(name, p, levels):
     frame = pd.DataFrame({"x": [*[0] * len(levels), 10], "kind": [*levels, "a"]})
     encoder, table = fitted(frame, Settings(metric=name, p=p))
     unseen = read_rows({"x": 0, "kind": "new"}, table.schema)
-    matrix = encoder.encode(np.vstack([table.values, unseen.values]))
+    matrix = encoder.encode(Features(np.vstack([table.values, unseen.values])))
     order = {"chebyshev": np.inf, "hamming": 0}.get(name, p)
     distances = np.linalg.norm(matrix[:, None] - matrix, order, axis=2)
 
@@ -129,7 +129,7 @@ def test_unseen_categories_are_reported():
 )
 def test_one_row_gets_the_bits_of_a_batch(row, metric, scaling):
     encoder, table = fitted(MIXED, Settings(metric=metric[0], p=metric[1], scaling=scaling))
-    expected = encoder.encode(read_rows(row, table.schema).values).tobytes()
+    expected = encoder.encode(read_rows(row, table.schema).features).tobytes()
     assert encode_one(encoder, row).tobytes() == expected
 
 

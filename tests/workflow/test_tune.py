@@ -42,10 +42,10 @@ def test_leave_one_out_shares_an_index_only_where_the_encoders_agree(frames, fix
     tuning = knnx.tune(X, y, n_neighbors=3, cv="loo", test_size=0, features=list(X), **fixed)
     data, chosen = tuning._data, tuning.model.pipeline.settings
     for fold in tuning._folds:
-        shared = data.fit(chosen, None, fold).space.encoder.encode(data.table.values)
+        shared = data.fit(chosen, None, fold).space.encoder.encode(data.table.features)
         for row in fold.test:
             alone = data.take(np.delete(np.arange(len(X)), row)).fit(chosen, None)
-            assert alone.space.encoder.encode(data.table.values).tolist() == shared.tolist()
+            assert alone.space.encoder.encode(data.table.features).tolist() == shared.tolist()
 
 
 @pytest.mark.parametrize("cv", [5, "loo"])

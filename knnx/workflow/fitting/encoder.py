@@ -1,4 +1,4 @@
-"""From a table's values to the matrix that is searched.
+"""From a table's features to the matrix that is searched.
 
 All that an encoder knows comes from the training rows that it is made from, in whatever order.
 """
@@ -10,6 +10,7 @@ import numpy as np
 from knnx.search import Metric, StaticIndex
 from knnx.tables import (
     Category,
+    Features,
     Name,
     Note,
     Rows,
@@ -37,14 +38,14 @@ class Encoder(ABC):
         }
 
     @abstractmethod
-    def encode(self, values: np.ndarray) -> np.ndarray: ...
+    def encode(self, features: Features) -> np.ndarray: ...
 
-    def index(self, values: np.ndarray, n_jobs: int | None) -> StaticIndex:
-        return StaticIndex(self.encode(values), self.metric, n_jobs, may_keep=True)
+    def index(self, features: Features, n_jobs: int | None) -> StaticIndex:
+        return StaticIndex(self.encode(features), self.metric, n_jobs, may_keep=True)
 
     @abstractmethod
-    def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Each table column's share of the distance from the values of `row` to each other's."""
+    def column_shares(self, row: Features, others: Features) -> np.ndarray:
+        """Each table column's share of the distance from the one `row` to each of the others."""
 
     def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
         """Notes on the categories that training lacked, in `rows` or in that subset of them."""

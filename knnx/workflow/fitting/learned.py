@@ -9,7 +9,7 @@ from knnx.errors import InputError, Option
 from knnx.learning import N_NEIGHBORS
 from knnx.predict import Task
 from knnx.settings import LEARNED, Settings
-from knnx.tables import Name, require
+from knnx.tables import Features, Name, Table, require
 from knnx.workflow.fitting.learned_encoder import LearnedEncoder
 from knnx.workflow.fitting.pipeline import Answers, Voting
 from knnx.workflow.fitting.plain import PlainPipeline
@@ -20,10 +20,15 @@ from knnx.workflow.progress import Progress
 class LearnedPipeline(PlainPipeline):
     usual_weightings = ("kernel",)
     work_per_row = 1
+    reads_text = True
 
     @classmethod
     def usual_ks(cls, max_k: int) -> list[int]:
         return [min(N_NEIGHBORS, max_k)]
+
+    @classmethod
+    def suited(cls, settings: Settings, table: Table) -> Settings | None:
+        return settings
 
     @classmethod
     def require_leave_one_out(cls) -> None:
@@ -38,8 +43,8 @@ class LearnedPipeline(PlainPipeline):
         require(bool(np.isfinite(self.residuals).all()), "learned distance")
 
     def _adopt(self, encoder: LearnedEncoder) -> None:
-        self._encoder, self._trend = encoder, encoder.trend(self.table.values)
-        self.space = Space(encoder, self.table.values, self.settings.include_ties, self.n_jobs)
+        self._encoder, self._trend = encoder, encoder.trend(self.table.features)
+        self.space = Space(encoder, self.table.features, self.settings.include_ties, self.n_jobs)
         self._task = self._task_for(self.settings)
 
     def saved_arrays(self) -> dict[str, np.ndarray]:
@@ -55,30 +60,30 @@ class LearnedPipeline(PlainPipeline):
 
     def _answer(
         self,
-        values: np.ndarray,
+        features: Features,
         with_shares: bool,
         leave_out: np.ndarray | None,
         progress: Progress | None,
     ) -> Answers:
-        answers = super()._answer(values, with_shares, leave_out, progress)
-        trend = self._encoder.trend(values)
+        answers = super()._answer(features, with_shares, leave_out, progress)
+        trend = self._encoder.trend(features)
         return answers if trend is None else Answers(answers.predicted + trend)
 
     def answer_each(
         self,
-        values: np.ndarray,
+        features: Features,
         votes: Sequence[Settings],
         ks: Sequence[int],
         as_shares: bool,
         leave_out: np.ndarray | None = None,
         progress: Progress | None = None,
     ) -> list[np.ndarray]:
-        answers = super().answer_each(values, votes, ks, as_shares, leave_out, progress)
-        trend = self._encoder.trend(values)
+        answers = super().answer_each(features, votes, ks, as_shares, leave_out, progress)
+        trend = self._encoder.trend(features)
         return answers if trend is None else [each + trend[:, None] for each in answers]
 
-    def voting(self, values: np.ndarray) -> Voting:
-        voting, trend = super().voting(values), self._encoder.trend(values)
+    def voting(self, features: Features) -> Voting:
+        voting, trend = super().voting(features), self._encoder.trend(features)
         if trend is None:
             return voting
         return voting._replace(adjusted=self.residuals[voting.rows] + trend)

@@ -4,7 +4,7 @@ import numpy as np
 
 from knnx.learning import LearnedDistance, learn_distance
 from knnx.search import resolve_metric
-from knnx.tables import Category, Schema, Table
+from knnx.tables import Category, Features, Schema, Table
 from knnx.workflow.fitting.encoder import Encoder
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
@@ -43,14 +43,14 @@ class LearnedEncoder(Encoder):
     def learned_arrays(self) -> dict[str, np.ndarray]:
         return self._distance.to_arrays()
 
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        return self._distance.encode(values)
+    def encode(self, features: Features) -> np.ndarray:
+        return self._distance.encode(features.values)
 
-    def trend(self, values: np.ndarray) -> np.ndarray | None:
-        return self._distance.trend(values) if self._has_trend else None
+    def trend(self, features: Features) -> np.ndarray | None:
+        return self._distance.trend(features.values) if self._has_trend else None
 
-    def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
-        terms = self._distance.distance_terms(row, others)
+    def column_shares(self, row: Features, others: Features) -> np.ndarray:
+        terms = self._distance.distance_terms(row.values[0], others.values)
         distances = terms.sum(axis=1, keepdims=True)
         return terms / np.where(distances > 0, distances, 1)
 

@@ -1,4 +1,4 @@
-"""The interface of a fitted model: the one path from a table's values to an answer.
+"""The interface of a fitted model: the one path from a table's features to an answer.
 
 `plain` and `learned` implement it, and `kinds` says which of them some settings ask for.
 """
@@ -17,7 +17,7 @@ from knnx.inputs.checks import require_k
 from knnx.learning import LabelScale
 from knnx.search import thread_count
 from knnx.settings import Settings
-from knnx.tables import Name, Note, Rows, Table, TableError, counted, quoted
+from knnx.tables import Features, Name, Note, Rows, Table, TableError, counted, quoted
 from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.row_reader import RowReader
 from knnx.workflow.fitting.space import Space
@@ -61,6 +61,8 @@ class Pipeline(ABC):
     usual_weightings: ClassVar[Sequence[str]]
     # The work of a fit, for a progress bar: as much as testing this many rows for each of its own.
     work_per_row: ClassVar[int]
+    # Whether it can use texts and embeddings. If not, it ignores any that the table has.
+    reads_text: ClassVar[bool]
 
     space: Space
     scale = LabelScale()
@@ -99,6 +101,11 @@ class Pipeline(ABC):
 
     @classmethod
     @abstractmethod
+    def suited(cls, settings: Settings, table: Table) -> Settings | None:
+        """For `tune`: the settings without the columns that cost too much; None if none is left."""
+
+    @classmethod
+    @abstractmethod
     def require_leave_one_out(cls) -> None:
         """Refuse `cv="loo"` if a fit for each row would take too long."""
 
@@ -116,7 +123,7 @@ class Pipeline(ABC):
     @abstractmethod
     def _answer(
         self,
-        values: np.ndarray,
+        features: Features,
         with_shares: bool,
         leave_out: np.ndarray | None,
         progress: Progress | None,
@@ -126,7 +133,7 @@ class Pipeline(ABC):
     @abstractmethod
     def answer_each(
         self,
-        values: np.ndarray,
+        features: Features,
         votes: Sequence[Settings],
         ks: Sequence[int],
         as_shares: bool,
@@ -136,7 +143,7 @@ class Pipeline(ABC):
         """For each way to vote, an array of (rows, ks), with classes last for shares."""
 
     @abstractmethod
-    def voting(self, values: np.ndarray) -> Voting:
+    def voting(self, features: Features) -> Voting:
         """For one row."""
 
     @property
@@ -160,7 +167,7 @@ class Pipeline(ABC):
 
     def predict(
         self,
-        values: np.ndarray,
+        features: Features,
         *,
         with_shares: bool = False,
         leave_out: np.ndarray | None = None,
@@ -168,8 +175,8 @@ class Pipeline(ABC):
     ) -> Answers:
         """`leave_out` gives each row one training row that must not vote on it, or -1."""
         if self._costs is None:
-            return self._answer(values, with_shares, leave_out, progress)
-        shares = self._answer(values, True, leave_out, progress).shares
+            return self._answer(features, with_shares, leave_out, progress)
+        shares = self._answer(features, True, leave_out, progress).shares
         assert shares is not None
         return Answers((shares * self._costs).argmax(axis=1), shares if with_shares else None)
 

@@ -1,13 +1,15 @@
 """The plain model: a fixed metric on scaled columns, and a vote of the k nearest rows."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from knnx.predict import Task, Voters
 from knnx.settings import Settings
+from knnx.tables import Features, Table
 from knnx.workflow.fitting.pipeline import Answers, Pipeline, Voting
-from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
+from knnx.workflow.fitting.scaling_encoder import ScalingEncoder, costly_categories
 from knnx.workflow.fitting.space import Space
 from knnx.workflow.progress import Progress
 
@@ -17,10 +19,18 @@ USUAL_MAX_K = 30
 class PlainPipeline(Pipeline):
     usual_weightings = ("uniform", "distance")
     work_per_row = 0
+    reads_text = False
 
     @classmethod
     def usual_ks(cls, max_k: int) -> list[int]:
         return list(range(1, min(USUAL_MAX_K, max_k) + 1))
+
+    @classmethod
+    def suited(cls, settings: Settings, table: Table) -> Settings | None:
+        unused = {table.schema.names[at]: 0.0 for at in costly_categories(table)}
+        if len(unused) + len(table.contents) == len(table.schema.columns):
+            return None
+        return replace(settings, column_weights=unused | (settings.column_weights or {}) or None)
 
     @classmethod
     def require_leave_one_out(cls) -> None:
@@ -30,7 +40,7 @@ class PlainPipeline(Pipeline):
         values, settings = self.table.values, self.settings
         known = values if without_row is None else np.delete(values, without_row, axis=0)
         encoder = ScalingEncoder(self.table.schema, known, settings)
-        self.space = Space(encoder, values, settings.include_ties, self.n_jobs)
+        self.space = Space(encoder, self.table.features, settings.include_ties, self.n_jobs)
         self._task = self._task_for(settings)
 
     def _restore(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -44,7 +54,7 @@ class PlainPipeline(Pipeline):
 
     def _answer(
         self,
-        values: np.ndarray,
+        features: Features,
         with_shares: bool,
         leave_out: np.ndarray | None,
         progress: Progress | None,
@@ -56,11 +66,11 @@ class PlainPipeline(Pipeline):
             return tuple([step(voters, n_jobs) for step in steps])
 
         k = self.settings.n_neighbors
-        return Answers(*self.space.search(answer, values, k, leave_out, progress))
+        return Answers(*self.space.search(answer, features, k, leave_out, progress))
 
     def answer_each(
         self,
-        values: np.ndarray,
+        features: Features,
         votes: Sequence[Settings],
         ks: Sequence[int],
         as_shares: bool,
@@ -75,10 +85,10 @@ class PlainPipeline(Pipeline):
             found = (each_k(task, voters, ks, self.n_jobs) for task in tasks)
             return tuple(_narrowed(answers).swapaxes(0, 1) for answers in found)
 
-        return list(self.space.search(answer, values, max(ks), leave_out, progress))
+        return list(self.space.search(answer, features, max(ks), leave_out, progress))
 
-    def voting(self, values: np.ndarray) -> Voting:
-        return Voting(*self._task.explain(self.space.voters(values, self.settings.n_neighbors)))
+    def voting(self, features: Features) -> Voting:
+        return Voting(*self._task.explain(self.space.voters(features, self.settings.n_neighbors)))
 
     @property
     def residuals(self) -> np.ndarray:

@@ -10,7 +10,19 @@ import numpy as np
 import pandas as pd
 
 from knnx.inputs.features import column_labels
-from knnx.tables import Name, NameFinder, Note, Schema, TableError, listed, quoted
+from knnx.tables import (
+    Embedding,
+    Features,
+    Name,
+    NameFinder,
+    Note,
+    Schema,
+    TableError,
+    Text,
+    contents_of_row,
+    listed,
+    quoted,
+)
 from knnx.workflow.fitting.encoder import GAP, Encoder
 
 PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
@@ -21,8 +33,9 @@ class RowReader:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder, self.schema = encoder, encoder.schema
         self.is_plain = all(each.is_plain for each in self.schema.columns)
+        self.has_contents = any(isinstance(it, Text | Embedding) for it in self.schema.columns)
 
-    def read(self, row: Mapping[Any, Any], notes: list[Note]) -> list[float]:
+    def read(self, row: Mapping[Any, Any], notes: list[Note]) -> Features:
         """`notes`, an empty list, receives the categories that training lacked."""
         values = []
         try:
@@ -39,10 +52,11 @@ class RowReader:
             return self.read(self._renamed(row), notes)
         if isnan(values[0]) and all(map(isnan, values)):
             raise TableError("Every feature of this row is missing, so there is nothing to go on.")
-        return values
+        contents = contents_of_row(self.schema.columns, row) if self.has_contents else {}
+        return Features(np.array([values]), contents)
 
-    def read_simple(self, source: Any, notes: list[Note]) -> np.ndarray | None:
-        """The values of one row of a frame, or of finite numbers in the features' own order.
+    def read_simple(self, source: Any, notes: list[Note]) -> Features | None:
+        """One row of a frame, or finite numbers in the features' own order.
 
         None for anything else: `read_rows` must then match the columns, or describe the fault.
         """
@@ -52,13 +66,13 @@ class RowReader:
                 return None
             if (n_rows := len(source)) == 1:
                 with suppress(TableError):
-                    return np.array([self.read(_first_row(source, names), notes)])
+                    return self.read(_first_row(source, names), notes)
             if names != self.schema.names or not self.is_plain or n_rows * len(names) > FEW_CELLS:
                 return None
             source = source.to_numpy()
         is_matrix = type(source) is np.ndarray and source.shape[1:] == (len(self.schema.columns),)
         is_numbers = is_matrix and self.is_plain and source.dtype == np.float64
-        return source if is_numbers and np.isfinite(source).all() else None
+        return Features(source) if is_numbers and np.isfinite(source).all() else None
 
     @cached_property
     def _columns(self) -> list[tuple[Name, bool, dict[str, float], int]]:

@@ -12,10 +12,14 @@ from knnx.search import Metric, resolve_metric
 from knnx.settings import Settings
 from knnx.tables import (
     UNKNOWN,
+    Embedding,
+    Features,
     NameFinder,
     Quantity,
     Schema,
+    Table,
     TableError,
+    Text,
     listed,
     quoted,
 )
@@ -26,13 +30,15 @@ MAX_CATEGORY_COLUMNS = 10_000
 # A category takes a column for each level, so a small table or model file could ask for any
 # amount of memory. Categories that the reader accepts by default never grow this much.
 MAX_GROWTH, ALWAYS_ALLOWED_CELLS = 128, 1 << 29
+MANY_LEVELS = 100  # the most that the reader makes a category of, unless it is asked to
+CHEAP_CELLS = 1 << 24  # 128 MB
 
 
 class ScalingEncoder(Encoder):
     """Fills a gap with the training median, scales numbers and dates, and encodes categories.
 
     Two rows that differ in one category are 1 apart, like the two ends of a min-max scaled
-    column.
+    column. Texts and embeddings take no part.
     """
 
     unseen_treatment = "taken as equally far from every known value"
@@ -48,11 +54,13 @@ class ScalingEncoder(Encoder):
         self._scaling = SCALINGS[settings.scaling](
             list(quantities.values()), self._quantities_of(values)
         )
+        self.column_weights = _weights_by_position(schema, settings.column_weights)
         self._categories = {
             at: _CategoryCode(seen, len(getattr(schema.columns[at], "levels", ())), self.metric)
             for at, seen in self.seen_levels.items()
+            if self.column_weights[at] or len(seen) <= MANY_LEVELS
         }
-        widths = [1] * len(schema.columns)
+        widths = [int(at in quantities) for at in range(len(schema.columns))]
         for at, code in self._categories.items():
             widths[at] = code.width
         *self._starts, self._width = accumulate(widths, initial=0)
@@ -63,9 +71,7 @@ class ScalingEncoder(Encoder):
         if log10(self._width) > 300 * self.metric.p:
             power = Option("p", self.metric.p)
             raise InputError("At ", power, ", distances overflow float64. Use a larger power.")
-        self.column_weights = [1.0] * len(schema.columns)
         if settings.column_weights:
-            self.column_weights = _weights_by_position(schema, settings.column_weights)
             weights = {"w": np.take(self.column_weights, self.sources)}
             self.metric = resolve_metric(settings.metric, settings.p, weights)
 
@@ -74,7 +80,8 @@ class ScalingEncoder(Encoder):
         """The table's column for each column of the matrix."""
         return np.repeat(np.arange(len(self._starts)), np.diff([*self._starts, self._width]))
 
-    def encode(self, values: np.ndarray) -> np.ndarray:
+    def encode(self, features: Features) -> np.ndarray:
+        values = features.values
         quantities = self._quantities_of(values)
         scaled = self._scaling.apply(quantities)
         if not np.isfinite(scaled).all():
@@ -89,9 +96,13 @@ class ScalingEncoder(Encoder):
             matrix[rows, self._starts[at] + code.offsets[levels]] = code.heights[levels]
         return matrix
 
-    def column_shares(self, row: np.ndarray, others: np.ndarray) -> np.ndarray:
-        matrix = self.encode(np.vstack([row, others]))
-        return self.metric.column_shares(matrix[0], matrix[1:], self.sources)
+    def column_shares(self, row: Features, others: Features) -> np.ndarray:
+        shares = np.zeros(others.values.shape)
+        of_encoded = self.metric.column_shares(
+            self.encode(row)[0], self.encode(others), self.sources
+        )
+        shares[:, np.unique(self.sources)] = of_encoded
+        return shares
 
     @cached_property
     def _scaled_medians(self) -> np.ndarray:
@@ -99,7 +110,7 @@ class ScalingEncoder(Encoder):
         return self._scaling.apply(np.array([medians]))
 
     def _quantities_of(self, values: np.ndarray) -> np.ndarray:
-        return values[:, self._quantities] if self.seen_levels else values
+        return values if len(self._quantities) == values.shape[1] else values[:, self._quantities]
 
     def _require_finite(self, scaled: np.ndarray, quantities: np.ndarray) -> None:
         if (overflows := np.isinf(scaled)).any():
@@ -148,15 +159,28 @@ class _CategoryCode:
             self.offsets[seen], self.heights[seen] = range(len(seen)), 0.5 ** (1 / metric.p)
 
 
-def _weights_by_position(schema: Schema, by_name: dict[Any, float]) -> list[float]:
-    weights, finder = [1.0] * len(schema.columns), NameFinder(schema.names)
-    for name, weight in by_name.items():
+def costly_categories(table: Table) -> list[int]:
+    """The categories of many levels that do not fit in a cheap matrix beside the narrower ones."""
+    n_levels = [len(getattr(column, "levels", ())) for column in table.schema.columns]
+    room, costly = min(MAX_CATEGORY_COLUMNS, CHEAP_CELLS // len(table)), []
+    for at in np.argsort(n_levels, kind="stable").tolist():
+        room -= n_levels[at]
+        if room < 0 and n_levels[at] > MANY_LEVELS:
+            costly.append(at)
+    return costly
+
+
+def _weights_by_position(schema: Schema, by_name: dict[Any, float] | None) -> list[float]:
+    ignored = [at for at, it in enumerate(schema.columns) if isinstance(it, Text | Embedding)]
+    weights, finder = np.ones(len(schema.columns)), NameFinder(schema.names)
+    for name, weight in (by_name or {}).items():
         if (at := finder.find(name)) is None:
             raise InputError(
                 Option("column_weights"),
                 f" names {quoted(name)}, but the features are {listed(schema.names, 30)}.",
             )
         weights[at] = weight
-    if not any(weights):
+    weights[ignored] = 0
+    if not weights.any():
         raise InputError(Option("column_weights"), " must leave some column a weight above 0.")
-    return weights
+    return weights.tolist()

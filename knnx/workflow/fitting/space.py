@@ -6,6 +6,7 @@ import numpy as np
 
 from knnx.inputs.checks import require_k
 from knnx.predict import Voters, VoterSearch
+from knnx.tables import Features
 from knnx.workflow.fitting.encoder import Encoder
 from knnx.workflow.progress import Progress
 
@@ -14,22 +15,22 @@ BATCH_CELLS = 1 << 22  # 32 MB of encoded queries and their neighbours at a time
 
 class Space:
     def __init__(
-        self, encoder: Encoder, values: np.ndarray, include_ties: bool, n_jobs: int | None
+        self, encoder: Encoder, features: Features, include_ties: bool, n_jobs: int | None
     ) -> None:
         self.encoder, self.include_ties, self.n_jobs = encoder, include_ties, n_jobs
-        self.index = encoder.index(values, n_jobs)
+        self.index = encoder.index(features, n_jobs)
         self._search = VoterSearch(self.index)
 
-    def voters(self, values: np.ndarray, k: int) -> Voters:
+    def voters(self, features: Features, k: int) -> Voters:
         """For one row."""
-        queries = self.encoder.encode(values)
+        queries = self.encoder.encode(features)
         (voters,) = self._search.batches(queries, k, 1, include_ties=self.include_ties)
         return voters
 
     def search(
         self,
         answer: Callable[[Voters], tuple[np.ndarray, ...]],
-        values: np.ndarray,
+        features: Features,
         k: int,
         leave_out: np.ndarray | None = None,
         progress: Progress | None = None,
@@ -43,24 +44,24 @@ class Space:
 
         def answer_rows(rows: slice | np.ndarray) -> tuple[np.ndarray, ...]:
             own = None if leave_out is None or (leave_out[rows] < 0).all() else leave_out[rows]
-            queries = self.encoder.encode(values[rows])
+            queries = self.encoder.encode(features[rows])
             return self._search.answer(
                 answer, queries, k, self.n_jobs, include_ties=self.include_ties, leave_out=own
             )
 
         step = max(1, BATCH_CELLS // (self.index.n_columns + 2 * k))
-        if len(values) <= step and leave_out is None and progress is None:
+        if len(features) <= step and leave_out is None and progress is None:
             return answer_rows(slice(None))
         wholes: list[np.ndarray] = []
-        for start in range(0, len(values) or 1, step):
-            stop = min(start + step, len(values))
+        for start in range(0, len(features) or 1, step):
+            stop = min(start + step, len(features))
             for rows in _by_leaving_out(start, stop, leave_out):
                 parts = answer_rows(rows)
-                wholes = wholes or [np.empty((len(values), *p.shape[1:]), p.dtype) for p in parts]
+                wholes = wholes or [np.empty((len(features), *p.shape[1:]), p.dtype) for p in parts]
                 for whole, part in zip(wholes, parts, strict=True):
                     whole[rows] = part
             if progress and stop:
-                progress(stop, len(values))
+                progress(stop, len(features))
         return tuple(wholes)
 
 

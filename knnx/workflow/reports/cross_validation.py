@@ -31,13 +31,13 @@ def cross_validate(
     answers = []
     for fold in folds:
         pipeline = data.fit(settings, n_jobs, fold)
-        values = table.values[fold.test]
+        features = table.features[fold.test]
         answers.append(
             pipeline.predict(
-                values,
+                features,
                 with_shares=with_shares,
                 leave_out=fold.leave_out,
-                progress=stages.next(len(values)),
+                progress=stages.next(len(features)),
             )
         )
     order = rows.argsort(kind="stable")
@@ -50,7 +50,7 @@ def cross_validate(
         table.labels.iloc[rows],
         Answers(*pooled),
         is_duplicate=_duplicates(table.values, folds)[order],
-        values=None,
+        features=None,
         clusters=data.clusters(rows),
     )
     return REPORTS[data.targets.task_name](

@@ -112,14 +112,14 @@ def predict_test_rows(
     with_shares = keeps_shares(pipeline.targets, len(test), scoring)
     leave_out = pipeline.own_rows(test.values, test.labels) if leave_one_out else None
     answers = pipeline.predict(
-        test.values, with_shares=with_shares, leave_out=leave_out, progress=progress
+        test.features, with_shares=with_shares, leave_out=leave_out, progress=progress
     )
     hashes = row_hashes(test.values)
     index = pd.Index(test.places.numbers, name=test.places.unit)
     if leave_one_out:
         return Outcome(index, test.labels, answers, is_repeated(hashes), None, test.groups)
     is_duplicate = is_among(hashes, row_hashes(pipeline.table.values))
-    return Outcome(index, test.labels, answers, is_duplicate, test.values, test.groups)
+    return Outcome(index, test.labels, answers, is_duplicate, test.features, test.groups)
 
 
 def keeps_shares(targets: Targets, n_rows: int, scoring: Scoring) -> bool:

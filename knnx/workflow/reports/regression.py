@@ -32,10 +32,10 @@ class RegressionReport(Report):
         There are none after cross-validation, or from very few training rows.
         """
         pipeline, outcome = self.model.pipeline, self.outcome
-        if outcome.values is None or not calibration_of(pipeline).allows(DEFAULT_COVERAGE):
+        if outcome.features is None or not calibration_of(pipeline).allows(DEFAULT_COVERAGE):
             return None
         ends = predict_intervals(
-            pipeline, outcome.values, outcome.answers.predicted, DEFAULT_COVERAGE
+            pipeline, outcome.features, outcome.answers.predicted, DEFAULT_COVERAGE
         )
         return pd.DataFrame(ends, outcome.index, ["low", "high"])
 

@@ -11,7 +11,7 @@ import pandas as pd
 from knnx.predict import SCORINGS, Scoring, scorings_for
 from knnx.settings import Settings
 from knnx.storage import FilePath
-from knnx.tables import Note, counted
+from knnx.tables import Features, Note, counted
 from knnx.workflow import plots
 from knnx.workflow.display import (
     Block,
@@ -48,7 +48,7 @@ class Outcome:
     labels: pd.Series
     answers: Answers
     is_duplicate: np.ndarray  # which have the features of a training row
-    values: np.ndarray | None  # their features, if the one fitted model was what answered
+    features: Features | None  # if the one fitted model was what answered
     clusters: np.ndarray | None  # as in uncertainty.py
 
 

@@ -108,7 +108,8 @@ def _answers(
     settings = replace(grid.settings, n_neighbors=int(max(grid.ks)))
     work_of_fit = grid.work_per_row * fold.n_training(len(data.table))
     pipeline = data.fit(settings, n_jobs, fold, stages.next(work_of_fit), quick=True)
-    values = data.table.values[fold.test]
+    features = data.table.features[fold.test]
+    progress = stages.next(len(features))
     return pipeline.answer_each(
-        values, grid.votes, grid.ks, scoring.needs_shares, fold.leave_out, stages.next(len(values))
+        features, grid.votes, grid.ks, scoring.needs_shares, fold.leave_out, progress
     )
