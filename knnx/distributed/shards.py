@@ -106,7 +106,11 @@ def start_shards(
 
 def finish_shards(shards: Blocks, metric: Metric) -> Shards:
     """Wait for the shards, and raise their errors."""
-    return Shards(shards, tuple(ask_each(shards, attrgetter("checksum"))), metric)
+    return Shards(shards, tuple(ask_each(shards, _checksum_of)), metric)
+
+
+def _checksum_of(shard: Shard) -> int:
+    return shard.checksum
 
 
 def group_blocks(rows: PersistedRows, max_cells: int) -> list[list[int]]:
