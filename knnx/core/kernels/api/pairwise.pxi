@@ -78,7 +78,7 @@ cdef size_t lay_out_panel(Panel* panel, Py_ssize_t n_columns, char* cursor) noex
 
 cdef inline bint hides_bad_cells(const Formula* formula) noexcept nogil:
     """Under the other formulas, a cell that is not finite gives such a key."""
-    return formula.term == LARGEST or formula.term == DIFFERENT or formula.key == MINKOWSKI
+    return facts_of(formula.term).hides_bad_cells or formula.key == MINKOWSKI
 
 
 cdef bint measure_panel(const Matrix* rows, Py_ssize_t count, Panel* panel) noexcept nogil:

@@ -173,7 +173,7 @@ cdef class Tree(Searcher):
 cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept nogil:
     """Point the tree's arrays at `cursor` and on, and return where they end."""
     cdef Py_ssize_t n_slots = tree.shape.n_slots, n_nodes = tree.shape.n_nodes
-    cdef Py_ssize_t n_codes = round_up(tree.n_columns, 8 if tree.formula.term == ABSOLUTE else 4)
+    cdef Py_ssize_t n_codes = round_up(tree.n_columns, facts_of(tree.formula.term).codes_per_step)
     if tree.has_coarse:
         lay_out_codes(&tree.coarse, n_slots, tree.coarse.grid.width // 2, &cursor)
     if tree.coded:

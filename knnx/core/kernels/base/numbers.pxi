@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from knnx.core.simd cimport LANES, at_most, load, lowest_bit, splat
+from knnx.core.simd cimport *
 
 cdef enum:
     MASK_BITS = 64  # Filters take this many queries at a time: one bit each in a mask.
@@ -69,4 +69,16 @@ cdef inline uint64_t values_within(
     cdef Py_ssize_t vector
     for vector in range(ceil_divide(size, LANES)):
         rows |= at_most(load(values + vector * LANES), splat(limit)) << vector * LANES
+    return rows
+
+
+cdef inline uint64_t floats_within(
+    const float* values, Py_ssize_t size, float limit
+) noexcept nogil:
+    """As `values_within`, for bounds: NaN counts as within the limit."""
+    cdef uint64_t rows = 0
+    cdef Py_ssize_t vector, row
+    for vector in range(ceil_divide(size, WORD_LANES)):
+        row = vector * WORD_LANES
+        rows |= not_above(load_floats(values + row), splat_float(limit)) << row
     return rows

@@ -6,7 +6,6 @@
 # Uses: metric/terms
 
 cimport cython
-from libc.math cimport pow
 
 cdef enum KeyName:
     SUM  # The key is the sum.
@@ -55,7 +54,10 @@ cdef inline bint key_follows_sum(const Formula* formula) noexcept nogil:
 
 
 cdef inline Py_ssize_t n_summed(const Formula* formula, Py_ssize_t n_columns) noexcept nogil:
-    """How many of a row's first columns add a term. Only the key reads the others."""
+    """How many of a row's first columns are its coordinates, which bounds see and which add a term.
+
+    Only the key reads the others.
+    """
     return 3 if formula.key == HAVERSINE else n_columns
 
 
@@ -65,4 +67,4 @@ cdef inline double weight_of(const Formula* formula, Py_ssize_t column) noexcept
 
 cdef inline double scale_of(const Formula* formula, Py_ssize_t column) noexcept nogil:
     """The factor on a column's cells that has the effect of its weight."""
-    return pow(weight_of(formula, column), 0.5 if formula.term == SQUARE else 1)
+    return distance_of(formula.term, weight_of(formula, column))

@@ -35,7 +35,7 @@ cdef inline double sum_limit(const Formula* formula, double key) noexcept nogil:
         norm = key * formula.norm_ratio
     else:
         return INFINITY  # A term may overflow although the key does not.
-    return (norm * norm if formula.term == SQUARE else norm) + UNDERFLOW
+    return sum_at(formula.term, norm) + UNDERFLOW
 
 
 cdef inline double limit_from_sums(const Formula* formula, double total) noexcept nogil:

@@ -3,7 +3,7 @@
 # Uses: base/memory, base/cells, base/matrix, metric/terms, metric/sums, collect/neighbors,
 # scan/coded/grid, tree/storage, scan/float32/columns, scan/coded/grid_fitting
 
-from libc.math cimport INFINITY, fabs, log, pow, sqrt
+from libc.math cimport INFINITY, log, sqrt
 from libc.stdint cimport int32_t
 
 from knnx.core.simd cimport LANES
@@ -40,7 +40,7 @@ cdef Path choose_path(
 ) except *:
     """`wanted`, if the rows allow it. For the coded path, this also fits the grid."""
     cdef Grid* grid = &tree.codes.grid
-    cdef bint is_product = tree.formula.term == PRODUCT
+    cdef bint is_product = not facts_of(tree.formula.term).only_grows
     cdef bint is_long = tree.n_columns >= MIN_COMPACT_COLUMNS, floats_pay = False
     cdef Probe probe
     if n_rows == 0 or wanted == EXACT_PATH:
@@ -74,7 +74,7 @@ cdef bint keeps_own_type(const Matrix* rows) noexcept nogil:
 
 
 cdef bint can_filter_by_floats(const Storage* tree) noexcept nogil:
-    return tree.formula.term != PRODUCT and LANES <= tree.n_columns == tree.n_terms
+    return facts_of(tree.formula.term).only_grows and LANES <= tree.n_columns == tree.n_terms
 
 
 cdef bint can_filter_columns(const Storage* tree) noexcept nogil:
@@ -82,7 +82,7 @@ cdef bint can_filter_columns(const Storage* tree) noexcept nogil:
 
 
 cdef bint can_code(const Storage* tree) noexcept nogil:
-    if tree.formula.term == DIFFERENT or tree.n_terms < tree.n_columns:
+    if not facts_of(tree.formula.term).scales or tree.n_terms < tree.n_columns:
         return False
     return LANES <= tree.n_columns <= MAX_CODED_COLUMNS
 
@@ -95,7 +95,7 @@ cdef double gain_by_codes(const Storage* tree, Probe mean) noexcept:
     cdef double error = mean.relative_error
     cdef double gain = 0.3 * log(n_columns) + 2.15 * mean.near_ratio - 0.7 * sqrt(error) - 1.55
     gain -= 0.5 * error * error  # Past an error of 1, codes can be ten times slower.
-    gain -= 0.27 if tree.formula.term == SQUARE else 0
+    gain -= 0.27 if facts_of(tree.formula.term).by_products else 0
     gain += 0.1 * log(n_columns) - 0.18 if LANES < 8 else 0
     gain -= 0.2 if can_filter_columns(tree) else 0
     return gain
@@ -123,7 +123,7 @@ cdef Probe probe_window(
     cdef double* row = panel + WINDOW * tree.n_columns
     cdef Neighbor ranking[WINDOW]
     cdef double sums[WINDOW]
-    cdef double power = 0.5 if tree.formula.term == SQUARE else 1
+    cdef TermName term = tree.formula.term
     cdef Py_ssize_t at
     read_columns(rows, window, WINDOW, panel, WINDOW)
     for at in range(tree.n_columns):
@@ -133,10 +133,10 @@ cdef Probe probe_window(
         ranking[at] = Neighbor(ordinal_of(sums[at]), at, 0)
     quickselect(ranking, WINDOW, WINDOW // 2)
     quickselect(ranking, WINDOW // 2, 5)
-    cdef double near = pow(key_in(ranking[5]), power)
+    cdef double near = distance_of(term, key_in(ranking[5]))
     return Probe(
-        2 * pow(rounding_error(tree, row), power) / (near * tree.codes.grid.steps_per_unit),
-        near / pow(key_in(ranking[WINDOW // 2]), power),
+        2 * distance_of(term, rounding_error(tree, row)) / (near * tree.codes.grid.steps_per_unit),
+        near / distance_of(term, key_in(ranking[WINDOW // 2])),
     )
 
 
@@ -147,9 +147,6 @@ cdef double rounding_error(const Storage* tree, const double* row) noexcept nogi
     cdef Py_ssize_t rank
     for rank in range(tree.n_columns):
         error = (row[grid.columns[rank]] - grid.origins[rank]) * grid.scales[rank]
-        error = fabs(error - (min(max(error, 0), grid.top) + ROUNDER - ROUNDER))
-        if tree.formula.term == LARGEST:
-            total = max(total, error)
-        else:
-            total += error * error if tree.formula.term == SQUARE else error
+        error -= min(max(error, 0), grid.top) + ROUNDER - ROUNDER
+        total = add_gap(tree.formula.term, total, error)
     return total

@@ -5,7 +5,6 @@
 #
 # Uses: metric/terms, tree/nodes, scan/coded/grid, tree/storage
 
-from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
 # Rows of one leaf that are closer than this many errors of a code cannot be told apart by codes.
@@ -21,7 +20,7 @@ cdef bint is_dense_block(
 ) noexcept nogil:
     """For a block that was just encoded. Two of three pairs decide, so a stray row does not."""
     cdef Py_ssize_t n_close = 0, pair, row
-    if count < 6 or tree.formula.term == PRODUCT:
+    if count < 6 or not facts_of(tree.formula.term).only_grows:
         return False
     for pair in range(3):
         row = pair * (count // 6)
@@ -38,13 +37,11 @@ cdef bint are_within(
     """For two rows of a block, and a distance in grid steps."""
     cdef const Grid* grid = &tree.codes.grid
     cdef TermName term = tree.formula.term
-    cdef double limit = distance * distance if term == SQUARE else distance, total = 0, gap
+    cdef double limit = sum_at(term, distance), total = 0
     cdef Py_ssize_t rank, at
     for rank in range(tree.n_columns):
         at = grid.columns[rank] * CODE_BLOCK
-        gap = fabs(row[at] - other[at]) * grid.scales[rank]
-        gap *= gap if term == SQUARE else 1
-        total = max(total, gap) if term == LARGEST else total + gap
+        total = add_gap(term, total, (row[at] - other[at]) * grid.scales[rank])
         if total > limit:
             return False
     return True

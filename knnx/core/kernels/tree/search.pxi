@@ -144,4 +144,5 @@ cdef int walk_coded(Term* term, Collector* collector, TreeSearch* search) except
     )
     if Term is Square and scan.coarse.n_deferred > 0:
         scan_deferred_blocks(collector, scan)
+    collector.batch.checkpoint.work -= work_spared(scan)
     return verify_batch(term, collector, scan, search.n_active)

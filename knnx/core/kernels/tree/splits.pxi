@@ -131,7 +131,7 @@ cdef Split choose_split(Splitter* splitter, const int32_t* order, Py_ssize_t cou
         if not 0 < spread < INFINITY:
             spread = fabs(sums[column])  # The squares left float64's range.
         weight = weight_of(splitter.formula, column)
-        spread *= weight if splitter.formula.term == SQUARE else weight * weight
+        spread *= weight if facts_of(splitter.formula.term).is_squared else weight * weight
         widest = column if spread > most else widest
         most = max(most, spread)
     if widest < 0:

@@ -2,9 +2,15 @@
 #
 # Uses: metric/terms, metric/keys, scan/coded/grid, scan/coded/state
 
-from libc.math cimport INFINITY, fabs, sqrt, sqrtf
+from libc.math cimport INFINITY, fabs, sqrtf
 
 from knnx.core.simd cimport *
+
+
+cdef inline double radius_of(Term* term, const Grid* grid, double limit) noexcept nogil:
+    """In grid steps, at least the distance to any row whose float64 sum is within `limit`."""
+    limit = (max(limit, 0) + UNDERFLOW) * (1 + DOUBLE_SLACK)
+    return distance_of(name_of(term), limit) * grid.steps_per_unit
 
 
 cdef inline void follow_exact_limit(Term* term, CodedScan* scan, Py_ssize_t query) noexcept nogil:
@@ -15,9 +21,7 @@ cdef inline void follow_exact_limit(Term* term, CodedScan* scan, Py_ssize_t quer
         limit = (limit - coded.key_origin) * coded.key_scale
         shrink_radius(term, scan, query, limit if limit == limit else INFINITY)
     else:
-        limit = (max(limit, 0) + UNDERFLOW) * (1 + DOUBLE_SLACK)
-        limit = sqrt(limit) if Term is Square else limit
-        shrink_radius(term, scan, query, limit * scan.tree.codes.grid.steps_per_unit)
+        shrink_radius(term, scan, query, radius_of(term, &scan.tree.codes.grid, limit))
 
 
 cdef inline float float_radius(const CodedQuery* coded) noexcept nogil:

@@ -33,7 +33,7 @@ cdef int add_candidates(
     if scan.upper_bounds != NULL:
         hide_rows(uppers, first_bits(size) & ~block.allowed)
         add_upper_bounds(term, scan, query, n_nearest(collector), uppers, size)
-    cdef uint64_t rows = block.allowed & bounds_within(lowers, size, float_radius(coded))
+    cdef uint64_t rows = block.allowed & floats_within(lowers, size, float_radius(coded))
     while rows:
         count = min(coded.n_candidates + count_bits(rows), scan.candidate_capacity)
         for at in range(coded.n_candidates, count):
@@ -47,19 +47,8 @@ cdef int add_candidates(
                 verify_likeliest(term, collector, scan, query)
             if coded.n_candidates > scan.candidate_capacity * 3 // 4:
                 verify_remaining(term, collector, scan, query)
-            rows &= bounds_within(lowers, size, float_radius(coded))
+            rows &= floats_within(lowers, size, float_radius(coded))
     return 0
-
-
-cdef inline uint64_t bounds_within(
-    const float* bounds, Py_ssize_t size, float limit
-) noexcept nogil:
-    cdef uint64_t rows = 0
-    cdef Py_ssize_t vector, row
-    for vector in range(ceil_divide(size, WORD_LANES)):
-        row = vector * WORD_LANES
-        rows |= not_above(load_floats(bounds + row), splat_float(limit)) << row
-    return rows & first_bits(size)
 
 
 cdef inline void add_upper_bounds(
@@ -71,7 +60,7 @@ cdef inline void add_upper_bounds(
     cdef Py_ssize_t at
     if limit == INFINITY and k < size:
         limit = first_limit(uppers, size, k)
-    cdef uint64_t rows = bounds_within(uppers, size, limit)
+    cdef uint64_t rows = floats_within(uppers, size, limit) & first_bits(size)
     if rows == 0:
         return
     while rows:

@@ -5,8 +5,8 @@
 # byte codes, with the coarse grid's own measured errors. It is loose, so a block that only just
 # passes is deferred to the end, when the radius is smaller.
 #
-# Uses: base/numbers, base/memory, metric/terms, metric/sums, collect/neighbors, scan/coded/grid,
-# scan/coded/state, scan/coded/queries, scan/coded/coarse_packing, scan/coded/bounds
+# Uses: base/numbers, base/memory, metric/terms, metric/sums, scan/coded/grid, scan/coded/state,
+# scan/coded/queries, scan/coded/coarse_packing, scan/coded/bounds
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
@@ -15,6 +15,12 @@ from knnx.core.simd cimport *
 
 cdef enum:
     PREFETCH_AHEAD = 4096  # bytes
+
+
+cdef struct Prospect:
+    # Of a block's holding a neighbour.
+    bint is_possible, is_likely
+    float lower  # If it is only possible: a bound on the block's rows, in coarse steps.
 
 
 cdef void encode_coarse_query(CodedScan* scan) noexcept nogil:
@@ -35,10 +41,9 @@ cdef inline double coarse_radius(const CodedScan* scan) noexcept nogil:
     return scan.queries[0].radius * ratio * (1 + FLOAT_SLACK)
 
 
-cdef bint is_needed_now(CodedScan* scan, const CodedBlock* block) noexcept nogil:
-    """Whether the block probably holds a neighbour. If it only may, it is deferred instead."""
+cdef Prospect prospect_of(const CodedScan* scan, const CodedBlock* block) noexcept nogil:
     cdef const Codes* coarse = &scan.tree.coarse
-    cdef CoarseScan* state = &scan.coarse
+    cdef const CoarseScan* state = &scan.coarse
     cdef const uint8_t* codes = coarse.blocks + block.slot * coarse.slot_bytes
     cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), vector, lane
     cdef Words sums[TILE]
@@ -46,13 +51,11 @@ cdef bint is_needed_now(CodedScan* scan, const CodedBlock* block) noexcept nogil
         sum_coarse_codes(codes, TILE, coarse.slot_bytes // 4, state.codes, sums)
     else:
         sum_coarse_codes(codes, n_vectors, coarse.slot_bytes // 4, state.codes, sums)
-    state.n_tested += 1
-    set_radius(<Square*>NULL, &state.query, coarse_radius(scan))
     if not any_row_wanted(
         <Square*>NULL, &state.query, 0, coarse.offsets + block.slot, coarse.errors + block.slot,
         n_vectors, sums,
     ):
-        return False
+        return Prospect(False, False, 0)
 
     cdef float lowers[WORD_LANES]
     cdef float uppers[WORD_LANES]
@@ -68,21 +71,22 @@ cdef bint is_needed_now(CodedScan* scan, const CodedBlock* block) noexcept nogil
             multiply_add(load_floats(uppers), splat_float(3), load_floats(lowers)), likeliest
         )
     if not_above(likeliest, splat_float(4 * state.query.radius)):
-        state.n_read += 1
-        return True
+        return Prospect(True, True, 0)
     store_floats(lowers, lowest)
     for lane in range(1, WORD_LANES):
         lowers[0] = min(lowers[0], lowers[lane])
-    state.deferred[state.n_deferred] = block[0]
-    state.bounds[state.n_deferred] = Neighbor(ordinal_of(lowers[0]), state.n_deferred, 0)
-    state.n_deferred += 1
-    return False
+    return Prospect(True, False, lowers[0])
 
 
 cdef inline bint coarse_codes_pay(const CodedScan* scan) noexcept nogil:
     """False once half of the tested blocks needed their bytes too, apart from the nearest few."""
     cdef Py_ssize_t nearest_few = scan.tree.codes.n_slots // (8 * CODE_BLOCK) + 8
     return scan.coarse.codes != NULL and 2 * scan.coarse.n_read < scan.coarse.n_tested + nearest_few
+
+
+cdef inline Py_ssize_t work_spared(const CodedScan* scan) noexcept nogil:
+    """In terms. A block's coarse codes are half as long as the bytes that they spared."""
+    return (scan.coarse.n_tested - scan.coarse.n_read) * CODE_BLOCK * scan.tree.n_columns // 2
 
 
 cdef inline void sum_coarse_codes(

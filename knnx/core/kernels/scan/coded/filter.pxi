@@ -14,6 +14,10 @@ from knnx.core.simd cimport *
 cdef enum:
     # A check pays if it spares a query this many columns, on average.
     CHECK_COLUMNS = 13 * CODE_GROUP
+    MIN_WEIGHED_QUERIES = 24  # Fewer count as this many, so that a single query learns in time.
+
+# A stage's pass rate is a running mean, in which a block with a full mask of queries weighs this.
+cdef const double FULL_WEIGHT = 0.125
 
 cdef Words NO_SUMS[TILE]  # zeros
 
@@ -49,7 +53,7 @@ cdef inline void sum_stages(
     Words* active_sums,
 ) noexcept nogil:
     cdef const Codes* codes = &scan.tree.codes
-    cdef Py_ssize_t columns_per_step = 8 if Term is Absolute else 4, width = codes.grid.width
+    cdef Py_ssize_t columns_per_step = facts_of(name_of(term)).codes_per_step, width = codes.grid.width
     cdef Py_ssize_t start = first_stage * codes.grid.stage_width
     cdef Py_ssize_t stop = min((stage + 1) * codes.grid.stage_width, codes.slot_bytes)
     cdef Py_ssize_t n_steps = (stop - start) // columns_per_step, n_waiting = count_bits(waiting)
@@ -101,7 +105,7 @@ cdef uint64_t filter_block(
     cdef Py_ssize_t n_vectors = ceil_divide(block.size, WORD_LANES), slot = block.slot
     cdef Py_ssize_t first_stage = 0, stage
     cdef uint64_t kept = first_bits(count)
-    cdef double weight = max(count, 24) * (0.125 / MASK_BITS)  # of this block in the running rates
+    cdef double weight = FULL_WEIGHT * max(count, MIN_WEIGHED_QUERIES) / MASK_BITS
     cdef double pass_rate
     for stage in range(scan.tree.codes.grid.n_stages):
         if not worth_checking(scan, stage, weight):
@@ -138,6 +142,27 @@ cdef int scan_coded_block(
             add_candidates(term, collector, scan, active[at], block, sums + at * TILE)
         active += MASK_BITS
         n_active -= MASK_BITS
+    return 0
+
+
+cdef int scan_coarse_block(
+    Collector* collector, CodedScan* scan, const CodedBlock* block
+) except -1 nogil:
+    """Read the block's bytes now if it probably holds a neighbour, and later if it only may."""
+    cdef CoarseScan* state = &scan.coarse
+    cdef int32_t query = 0
+    set_radius(<Square*>NULL, &state.query, coarse_radius(scan))
+    cdef Prospect prospect = prospect_of(scan, block)
+    state.n_tested += 1
+    if prospect.is_likely:
+        state.n_read += 1
+        return scan_coded_block(<Square*>NULL, collector, scan, block, &query, 1)
+    if prospect.is_possible:
+        state.deferred[state.n_deferred] = block[0]
+        state.bounds[state.n_deferred] = Neighbor(ordinal_of(prospect.lower), state.n_deferred, 0)
+        state.n_deferred += 1
+    if state.n_deferred == MAX_DEFERRED:
+        scan_deferred_blocks(collector, scan)
     return 0
 
 
@@ -194,9 +219,8 @@ cdef int scan_coded_leaf(
         first += CODE_BLOCK
         if not block.allowed:
             continue
-        if Term is Square and coarse_codes_pay(scan) and not is_needed_now(scan, &block):
-            if scan.coarse.n_deferred == MAX_DEFERRED:
-                scan_deferred_blocks(collector, scan)
-            continue
-        scan_coded_block(term, collector, scan, &block, active, n_active)
+        if Term is Square and coarse_codes_pay(scan):
+            scan_coarse_block(collector, scan, &block)
+        else:
+            scan_coded_block(term, collector, scan, &block, active, n_active)
     return 0

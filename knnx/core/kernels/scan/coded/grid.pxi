@@ -62,11 +62,6 @@ cdef struct Codes:
     float* offsets  # for each stage and slot, the part of its score that no query changes
 
 
-cdef inline bint by_products(Term* term) noexcept nogil:
-    """Whether codes are compared by their dot product, rather than by their differences."""
-    return Term is Square or Term is Product
-
-
 cdef inline bint has_int16_sums() noexcept nogil:
     """Whether this target adds up products in 16 bits, and so must move them to 32 often."""
     return PRODUCT_STEPS <= 8

@@ -27,14 +27,15 @@ cdef int fit_grid(
 ) except -1:
     """`bands` holds extents that cover the rows, and `usual` those that show their usual range."""
     cdef Py_ssize_t n_columns = rows.n_columns
+    cdef TermFacts facts = facts_of(formula.term)
     grid.width = round_up(n_columns, GRID_PADDING)
     grid.stage_width = round_up(n_columns, MAX_STAGES * STAGE_COLUMNS) // MAX_STAGES
     if n_columns <= MAX_SINGLE_STAGE:
         grid.stage_width = 2 * STAGE_COLUMNS
-    if formula.term == PRODUCT:  # A sum of products may fall again, so no part of it is a bound.
+    if not facts.only_grows:
         grid.stage_width = grid.width
     grid.n_stages = round_up(n_columns, grid.stage_width) // grid.stage_width
-    grid.by_products = formula.term in (SQUARE, PRODUCT)
+    grid.by_products = facts.by_products
     grid.top = PRODUCT_TOP if grid.by_products else BOX_TOP
     grid.origins = <double*>memory.take(6 * grid.width * sizeof(double))
     memset(grid.origins, 0, 6 * grid.width * sizeof(double))
@@ -47,7 +48,7 @@ cdef int fit_grid(
     rank_columns(grid, formula, rows)
     span_columns(grid, bands, usual)
     if grid.by_products:
-        centre_columns(grid, rows, formula.term == SQUARE)
+        centre_columns(grid, rows, facts.only_grows)
     return 0
 
 
@@ -61,12 +62,10 @@ cdef int rank_columns(Grid* grid, const Formula* formula, const Matrix* rows) ex
     cdef const double* previous = read_row(rows, 0, &buffers[0, 0])
     cdef const double* row
     cdef Py_ssize_t sample, column, rank
-    cdef double difference
     for sample in range(1, n_samples):
         row = read_row(rows, sample * rows.n_rows // n_samples, &buffers[sample % 2, 0])
         for column in range(rows.n_columns):
-            difference = fabs(row[column] - previous[column])
-            spreads[column] += difference * difference if formula.term == SQUARE else difference
+            spreads[column] += sum_at(formula.term, fabs(row[column] - previous[column]))
         previous = row
     for column in range(rows.n_columns):
         spreads[column] *= weight_of(formula, column)

@@ -24,7 +24,7 @@ cdef void encode_block(
 ) noexcept nogil:
     """`values` holds a block's rows column by column, CODE_BLOCK apart."""
     cdef Py_ssize_t padded = round_up(count, WORD_LANES), word, row
-    cdef Py_ssize_t words_per_step = 2 if Term is Absolute else 1
+    cdef Py_ssize_t words_per_step = facts_of(name_of(term)).codes_per_step // 4
     cdef uint32_t* target = <uint32_t*>(codes.blocks + slot * codes.slot_bytes)
     cdef uint32_t* words_out
     cdef double words[CODE_BLOCK]

@@ -8,7 +8,7 @@
 # Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/keys,
 # tree/storage
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs
 
 from knnx.core.simd cimport *
 
@@ -35,7 +35,7 @@ cdef int fit_float_scales(Storage* tree, const Matrix* source, Memory memory) ex
         # Clamped, so that a cell minus its origin cannot overflow.
         tree.float_origins[column] = median_of_three(-1e290, origin, 1e290)
         tree.float_scales[column] = 1
-        if tree.formula.term != DIFFERENT:
+        if facts_of(tree.formula.term).scales:
             tree.float_scales[column] = scale_of(&tree.formula, column)
         for at in range(3):
             spreads[at] += fabs(rows[at][column] - origin) * tree.float_scales[column]
@@ -65,7 +65,7 @@ cdef inline Doubles row_to_scale(
 cdef double convert_query(const Storage* tree, const double* query, float* floats) noexcept nogil:
     """Fill in `floats`, and return at least 2 u |a|."""
     cdef Py_ssize_t n_columns = tree.n_columns, vector, column
-    cdef bint squares = tree.formula.term == SQUARE
+    cdef bint squares = facts_of(tree.formula.term).is_squared
     cdef Doubles values, sizes = splat(0)
     for vector in range(ceil_divide(n_columns, LANES)):
         column = min(vector * LANES, n_columns - LANES)  # The last overlaps the one before.
@@ -73,16 +73,16 @@ cdef double convert_query(const Storage* tree, const double* query, float* float
         store_narrow(floats + column, values)
         sizes = add(sizes, multiply(values, values) if squares else absolute(values))
     cdef double size = join_lanes(<Absolute*>NULL, sizes)
-    return 2 * FLOAT_ROUNDING * (sqrt(size) if squares else size)
+    return 2 * FLOAT_ROUNDING * distance_of(tree.formula.term, size)
 
 
 cdef inline float float_limit(const Storage* tree, double limit, double error) noexcept nogil:
     """No row whose exact sum is within `limit` has a float32 sum above this."""
     # A sum goes through one rounding for each column of a strip, and one for each strip.
     cdef double rounding = 1 + FLOAT_ROUNDING * (MAX_STRIP + tree.n_columns // STRIP + 8)
-    cdef bint squares = tree.formula.term == SQUARE
+    cdef TermName term = tree.formula.term
     limit += UNDERFLOW
-    if tree.formula.term != DIFFERENT:
-        limit = (sqrt(limit) if squares else limit) * tree.float_factor + error
+    if facts_of(term).scales:
+        limit = distance_of(term, limit) * tree.float_factor + error
     limit = (limit + FLOAT_UNDERFLOW) * rounding
-    return min(limit * limit if squares else limit, 3e38)
+    return min(sum_at(term, limit), 3e38)

@@ -97,7 +97,7 @@ cdef inline uint64_t compare_groups(
             group[member] = active[places[member]]
         sum_floats(term, scan, panel, n_vectors, 0, scan.tree.n_columns, group, sums)
         for member in range(FLOAT_GROUP):
-            rows = floats_within(sums + member * TILE, n_vectors, scan.float_limits[group[member]])
+            rows = rows_to_verify(scan, group[member], sums + member * TILE, n_vectors)
             wanted[places[member]] = rows & allowed
             kept |= <uint64_t>(rows & allowed != 0) << places[member]
     return kept

@@ -67,7 +67,7 @@ cdef Py_ssize_t filter_by_floats(
                 extend_float_sums(term, scan, panel, TILE, first, width, active + at, own_sums)
             elif at % FLOAT_GROUP == 0:
                 extend_float_sums(term, scan, panel, TILE // 2, first, width, active + at, own_sums)
-            if floats_within(own_sums, TILE, scan.float_limits[active[at]]) & first_bits(size):
+            if rows_to_verify(scan, active[at], own_sums, TILE) & first_bits(size):
                 if n_kept < at:
                     active[n_kept] = active[at]
                     memcpy(sums + n_kept * TILE, own_sums, TILE * sizeof(Floats))
@@ -118,7 +118,7 @@ cdef inline int verify_block(
     cdef int32_t positions[LANES]
     cdef Py_ssize_t count, at
     while True:
-        rows &= floats_within(sums, TILE, scan.float_limits[query])
+        rows &= rows_to_verify(scan, query, sums, TILE)
         count = min(count_bits(rows), LANES)
         if count == 0:
             return 0

@@ -1,6 +1,6 @@
 # The innermost loop of the float32 filter: a group of queries against a converted block of rows.
 #
-# Uses: metric/terms, metric/formula, metric/sums, scan/exact/state
+# Uses: base/numbers, metric/terms, metric/formula, metric/sums, scan/exact/state
 
 from libc.stdint cimport uint64_t
 
@@ -53,11 +53,8 @@ cdef inline Floats join_floats(Term* term, Floats a, Floats b) noexcept nogil:
     return higher_floats(a, b) if Term is Largest else multiply_add(b, splat_float(1), a)
 
 
-cdef inline uint64_t floats_within(
-    const Floats* sums, Py_ssize_t n_vectors, float limit
+cdef inline uint64_t rows_to_verify(
+    const ExactScan* scan, Py_ssize_t query, const Floats* sums, Py_ssize_t n_vectors
 ) noexcept nogil:
-    cdef uint64_t rows = 0
-    cdef Py_ssize_t vector
-    for vector in range(n_vectors):
-        rows |= not_above(sums[vector], splat_float(limit)) << vector * WORD_LANES
-    return rows
+    """A bit for each row of a block that its float32 sum does not rule out."""
+    return floats_within(<const float*>sums, n_vectors * WORD_LANES, scan.float_limits[query])
