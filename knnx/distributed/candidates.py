@@ -15,6 +15,7 @@ from knnx.distributed.inputs import RowBlocks, as_block
 from knnx.distributed.places import Start, counting_from
 from knnx.distributed.shards import Shard, Shards
 from knnx.distributed.workers import holders_of, worker_threads
+from knnx.search.merging import nearest_places
 
 FAN_IN = 8  # One merge takes at most this many shards' candidates, which bounds its memory.
 MIN_LIMITED_QUERIES = 256  # For fewer, the second round costs more than the limits save.
@@ -131,7 +132,5 @@ def _search_other_shares(
 
 def _merge(parts: Sequence[Candidates]) -> Candidates:
     keys, indices, targets = map(np.hstack, zip(*parts, strict=True))
-    k = parts[0].keys.shape[1]
-    first = np.lexsort((indices.view(np.uintp), keys))[:, :k]  # Unsigned, -1 comes last.
-    places = np.arange(len(keys))[:, None], first
+    places = nearest_places(keys, indices, parts[0].keys.shape[1])
     return Candidates(keys[places], indices[places], targets[places])

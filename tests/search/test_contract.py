@@ -78,7 +78,7 @@ CASES = {
     ],
     "float32": [*TREE_CASES, Case("hamming")],
     "coded": [*TREE_CASES, Case("inner_product")],
-    "scan": [Case("canberra"), Case("braycurtis"), Case("nan_euclidean", cells=with_gaps)],
+    "blocks": [Case("canberra"), Case("braycurtis"), Case("nan_euclidean", cells=with_gaps)],
     "bits": [
         Case(metric, cells=as_bits)
         for metric in ("hamming", *oracle.BOOLEAN)

@@ -13,7 +13,7 @@ import pytest
 
 import knnx
 from knnx.search import StaticIndex, resolve_metric, threads
-from knnx.search.backends import batches, scan
+from knnx.search.backends import batches, blocks
 from knnx.search.backends import radius as radius_batches
 from learning_cases import assert_same_bits
 
@@ -66,7 +66,7 @@ def assert_kernel_is_interrupted(module, action):
     [
         *((name, path) for name in ("euclidean", "manhattan") for path in ("exact", "coded")),
         *((name, "exact") for name in ("chebyshev", "hamming", "minkowski", "cosine")),
-        *((name, "scan") for name in ("canberra", "braycurtis", "nan_euclidean")),
+        *((name, "blocks") for name in ("canberra", "braycurtis", "nan_euclidean")),
     ],
 )
 def test_a_long_query(rows, metric, path):
@@ -92,14 +92,14 @@ def test_a_long_query_of_sparse_rows(rows):
     assert_kernel_is_interrupted(batches, lambda: index.count_within(matrix, 0.1, 1))
 
 
-def test_a_long_fit_for_the_scan(rows):
+def test_a_long_fit_of_boxed_blocks(rows):
     tall = rows.reshape(-1, 2)
-    assert_kernel_is_interrupted(scan, lambda: StaticIndex(tall, resolve_metric("canberra")))
+    assert_kernel_is_interrupted(blocks, lambda: StaticIndex(tall, resolve_metric("canberra")))
 
 
 def test_a_long_copy_of_the_scans_rows(rows):
     index = StaticIndex(rows.reshape(2, -1).repeat(18, axis=0), resolve_metric("canberra"))
-    assert_kernel_is_interrupted(scan, index.own_rows)
+    assert_kernel_is_interrupted(blocks, index.own_rows)
 
 
 def test_a_long_copy_of_the_trees_rows(rows, monkeypatch):

@@ -4,11 +4,11 @@ from typing import Any
 
 from knnx.errors import InputError, Option
 from knnx.search.backends.bits import BitsBackend
+from knnx.search.backends.blocks import BlocksBackend
 from knnx.search.backends.function import FunctionBackend
 from knnx.search.backends.mostly_zeros import MostlyZerosBackend
 from knnx.search.backends.precomputed import PrecomputedBackend
 from knnx.search.backends.protocol import Backend
-from knnx.search.backends.scan import ScanBackend
 from knnx.search.backends.sparse import SparseBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
@@ -20,7 +20,7 @@ __all__ = ["BACKENDS", "Backend", "choose_backend"]
 BACKENDS: list[type[Backend]] = [
     PrecomputedBackend,
     FunctionBackend,
-    ScanBackend,
+    BlocksBackend,
     BitsBackend,
     SparseBackend,
     MostlyZerosBackend,

@@ -39,7 +39,9 @@ def sparse_measure(metric: Metric, n_columns: int, dense_bits: bool) -> Any:
     """With `dense_bits`, even cosine's keys have the bits that the tree gives."""
     formula = metric.formula(n_columns)
     kind = formula.term if dense_bits else metric.sparse_kind
-    return kernels("sparse").Measure(kind, formula.weights, formula.divisor, formula.unit_rows)
+    return kernels("sparse").SparseMeasure(
+        kind, formula.weights, formula.divisor, formula.unit_rows
+    )
 
 
 def _origin(rows: Compressed, metric: Metric) -> Compressed:

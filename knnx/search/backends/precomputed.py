@@ -35,7 +35,7 @@ class PrecomputedBackend(BatchedBackend):
     ) -> None:
         self.metric, self.n_rows = metric, rows.shape[0]
         self._rows = rows if may_keep else _copy(rows, n_jobs)
-        self.searcher = kernels("scan").Selector(rows.size // self.n_rows)
+        self.searcher = kernels("blocks").Selector(rows.size // self.n_rows)
         self.nbytes = (rows.data if is_sparse(rows) else rows).nbytes
 
     def rows(self) -> Any:
@@ -49,7 +49,7 @@ class PrecomputedBackend(BatchedBackend):
         else:
             cells, offsets, rows = batch[:], np.arange(batch.shape[0] + 1) * self.n_rows, None
         cells = row_major(cells, cell_type(cells.dtype)).reshape(1, cells.size)
-        return kernels("scan").GivenKeys(cells, offsets.astype(np.intp), rows)
+        return kernels("blocks").GivenKeys(cells, offsets.astype(np.intp), rows)
 
     def in_batches(self, queries: Queries) -> Batches:
         matrix = _matrix_of(queries)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from knnx.core.dispatch import kernels
 from knnx.core.errors import KeyOverflow
+from knnx.search.merging import nearest_places
 from knnx.search.request import Request
 from knnx.search.results import Neighbors
 from knnx.search.threads import checkpoint, for_each_range, thread_count
@@ -68,5 +68,8 @@ class RowSharing:
             # One part's nearest rows may overflow although the whole table's do not.
             return self.nearest(queries, request._replace(n_jobs=1))
         self.work_per_query = sum(work) // n_queries
-        kernels().merge_parts(keys, indices)
-        return keys[0], indices[0]
+        if n_parts == 1:
+            return keys[0], indices[0]
+        keys, indices = np.concatenate(keys, axis=1), np.concatenate(indices, axis=1)
+        places = nearest_places(keys, indices, request.k)
+        return keys[places], indices[places]

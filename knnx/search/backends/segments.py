@@ -9,10 +9,10 @@ import numpy as np
 from knnx.core.dispatch import kernels
 from knnx.search.backends.batches import BatchedBackend
 from knnx.search.backends.bits import BitsBackend
+from knnx.search.backends.blocks import BlocksBackend
 from knnx.search.backends.mostly_zeros import MostlyZerosBackend
 from knnx.search.backends.protocol import Backend
 from knnx.search.backends.row_sharing import RowSharing
-from knnx.search.backends.scan import ScanBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # The backends whose queries have one form, whatever their rows, and the kernel module of each.
 MODULES: dict[type, str] = {
     TreeBackend: "tree",
-    ScanBackend: "scan",
+    BlocksBackend: "blocks",
     BitsBackend: "bits",
     MostlyZerosBackend: "sparse",
 }

@@ -69,7 +69,7 @@ class Mahalanobis(Euclidean):
     def transform(self, rows: Any) -> Any:
         with np.errstate(over="ignore"):
             moved = np.subtract(self.dense(rows), self._origin, dtype=np.float64, order="C")
-        return kernels("scan").project(moved, self._whitening)
+        return kernels("blocks").project(moved, self._whitening)
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Each difference times its row of VI times all the differences. Some may be negative."""

@@ -27,7 +27,7 @@ cdef class InvertedIndex(Searcher):
     cdef Py_ssize_t band_tiles
 
     def __init__(
-        self, SparseRows rows, Measure measure, SparseRows origin,
+        self, SparseRows rows, SparseMeasure measure, SparseRows origin,
         const int32_t[::1] slot_columns, Py_ssize_t n_bands,
     ):
         cdef Index* index = &self.index
@@ -37,26 +37,26 @@ cdef class InvertedIndex(Searcher):
         index.formula = index.key_formula = measure.formula
         index.origin = read_row(&origin.matrix, 0, False)
         if index.origin.count and index.formula.kind == COSINE:
-            index.formula = Formula(SQUARE, NULL, 2, True)
+            index.formula = SparseFormula(SQUARE, NULL, 2, True)
         index.n_slots = rows.matrix.n_columns
         if slot_columns is not None:
             index.slot_columns = &slot_columns[0]
             index.n_slots = len(slot_columns)
-        index.n_tiles = ceil_divide(rows.matrix.n_rows, TILE)
+        index.n_tiles = ceil_divide(rows.matrix.n_rows, TILE_ROWS)
         self.band_tiles = ceil_divide(index.n_tiles, n_bands)
         self.cursors = zeros((n_bands, index.n_slots), int64)
 
     def count(self, Py_ssize_t band):
         cdef Memory scratch = Memory()
         cdef RowBuffers buffers = self.row_buffers(scratch)
-        cdef Py_ssize_t start = min(band * self.band_tiles * TILE, self.index.rows.n_rows)
-        cdef Py_ssize_t stop = min(start + self.band_tiles * TILE, self.index.rows.n_rows)
+        cdef Py_ssize_t start = min(band * self.band_tiles * TILE_ROWS, self.index.rows.n_rows)
+        cdef Py_ssize_t stop = min(start + self.band_tiles * TILE_ROWS, self.index.rows.n_rows)
         with nogil:
             count_cells(&self.index, start, stop, &self.cursors[band, 0], buffers)
 
     def allocate(self):
         cdef Index* index = &self.index
-        cdef Py_ssize_t n_places = index.n_tiles * TILE
+        cdef Py_ssize_t n_places = index.n_tiles * TILE_ROWS
         index.heads = <int64_t*>self.memory.take(index.n_slots * sizeof(int64_t))
         cdef Py_ssize_t n_postings = place_lists(index, &self.cursors[0, 0], len(self.cursors))
         index.postings = <Posting*>self.memory.take(n_postings * sizeof(Posting))

@@ -68,13 +68,6 @@ cdef class Partition:
             extend_by_extent(&self.extent[0, 0], &self.bands[band, 0, 0], n_columns)
         return 0
 
-    def widest_span(self):
-        cdef double widest = 0
-        cdef Py_ssize_t column
-        for column in range(self.matrix.n_columns):
-            widest = max(widest, self.extent[1, column] - self.extent[0, column])
-        return widest
-
     cdef double largest_magnitude(self) noexcept:
         cdef double largest = 0
         cdef Py_ssize_t column

@@ -12,11 +12,11 @@ cdef enum:
 
 
 def pairwise_keys(
-    Measure measure, SparseRows queries, SparseRows rows, Py_ssize_t first_query,
+    SparseMeasure measure, SparseRows queries, SparseRows rows, Py_ssize_t first_query,
     Py_ssize_t first_row, double[:, :] keys, bint rooted,
 ):
     """Fill in a block of the matrix of keys, or of their roots. False if one is not finite."""
-    cdef const Formula* formula = &measure.formula
+    cdef const SparseFormula* formula = &measure.formula
     cdef Py_ssize_t n_rows = keys.shape[1], first = 0, count, at
     cdef Py_ssize_t step = keys.strides[1] // sizeof(double)
     cdef bint finite = True, all_whole = (

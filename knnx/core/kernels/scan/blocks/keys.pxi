@@ -13,7 +13,7 @@ from libc.string cimport memset
 from knnx.core.simd cimport *
 
 
-cdef struct Query:
+cdef struct BlockQuery:
     const double* cells
     double norm  # Bray-Curtis
     uint64_t* present  # nan_euclidean
@@ -48,9 +48,11 @@ cdef inline Py_ssize_t count_shared(
     return count
 
 
-cdef Query read_query(const Blocks* blocks, const double* cells, uint64_t* present) noexcept nogil:
+cdef BlockQuery read_query(
+    const Blocks* blocks, const double* cells, uint64_t* present
+) noexcept nogil:
     """`present` is room for the query's bits."""
-    cdef Query query = Query(cells, 0, present, 1)
+    cdef BlockQuery query = BlockQuery(cells, 0, present, 1)
     cdef Py_ssize_t n_present
     if blocks.term == BRAY_CURTIS:
         query.norm = norm_of(blocks, cells, 1)
@@ -116,7 +118,7 @@ cdef inline uint64_t store_within(Doubles* values, double limit, double* target)
 
 
 cdef uint64_t row_keys(
-    const Blocks* blocks, const Query* query, Py_ssize_t block, double limit, double* keys
+    const Blocks* blocks, const BlockQuery* query, Py_ssize_t block, double limit, double* keys
 ) noexcept nogil:
     """A bit for each of the block's rows whose key is at most `limit`. Those keys are stored."""
     cdef Doubles sums[BLOCK]  # An array size cannot be a quotient; the rest go unused.
@@ -139,7 +141,7 @@ cdef uint64_t row_keys(
 
 
 cdef inline uint64_t scale_by_shared_columns(
-    const Blocks* blocks, const Query* query, Py_ssize_t block, uint64_t rows, double limit,
+    const Blocks* blocks, const BlockQuery* query, Py_ssize_t block, uint64_t rows, double limit,
     double* sums,
 ) noexcept nogil:
     """Turn nan_euclidean's sums into keys. A row that shares no column comes last."""
@@ -156,8 +158,8 @@ cdef inline uint64_t scale_by_shared_columns(
 
 
 cdef uint64_t box_bounds(
-    const Blocks* blocks, const Query* query, const Level* level, Py_ssize_t block, double limit,
-    double* bounds,
+    const Blocks* blocks, const BlockQuery* query, const Level* level, Py_ssize_t block,
+    double limit, double* bounds,
 ) noexcept nogil:
     """Store a lower bound of the keys in each box. Returns a bit for each at most `limit`."""
     cdef Doubles sums[BLOCK]

@@ -22,7 +22,7 @@ cdef struct Visit:
 cdef struct Group:
     const Blocks* blocks
     Py_ssize_t first  # its first query's number in the batch
-    Query queries[GROUP]
+    BlockQuery queries[GROUP]
     Visit* visits
 
 

@@ -53,7 +53,8 @@ cdef inline void sum_stages(
     Words* active_sums,
 ) noexcept nogil:
     cdef const Codes* codes = &scan.tree.codes
-    cdef Py_ssize_t columns_per_step = facts_of(name_of(term)).codes_per_step, width = codes.grid.width
+    cdef Py_ssize_t columns_per_step = facts_of(name_of(term)).codes_per_step
+    cdef Py_ssize_t width = codes.grid.width
     cdef Py_ssize_t start = first_stage * codes.grid.stage_width
     cdef Py_ssize_t stop = min((stage + 1) * codes.grid.stage_width, codes.slot_bytes)
     cdef Py_ssize_t n_steps = (stop - start) // columns_per_step, n_waiting = count_bits(waiting)

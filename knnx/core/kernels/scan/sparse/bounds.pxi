@@ -54,7 +54,9 @@ cdef struct Filter:
     float slope, threshold
 
 
-cdef inline double posted_value(const Formula* formula, int32_t column, double cell) noexcept nogil:
+cdef inline double posted_value(
+    const SparseFormula* formula, int32_t column, double cell
+) noexcept nogil:
     """The x that the index holds for a cell."""
     if formula.kind in (DIFFERENT, JACCARD, LARGEST):
         return 1
@@ -64,7 +66,7 @@ cdef inline double posted_value(const Formula* formula, int32_t column, double c
     return cell * (sqrt(weight) if formula.kind == SQUARE else weight)
 
 
-cdef inline double size_of(const Formula* formula, SparseRow row) noexcept nogil:
+cdef inline double size_of(const SparseFormula* formula, SparseRow row) noexcept nogil:
     cdef double total = 0, term
     cdef Py_ssize_t at
     if formula.kind == COSINE:
@@ -78,7 +80,7 @@ cdef inline double size_of(const Formula* formula, SparseRow row) noexcept nogil
 
 
 cdef inline double bounding_size(
-    const Formula* formula, SparseRow row, SparseRow shifted_row
+    const SparseFormula* formula, SparseRow row, SparseRow shifted_row
 ) noexcept nogil:
     # By squares alone, an empty row would be at 1/2 from a unit row and at 0 from another.
     cdef bint is_exception = formula.unit_rows and formula.kind == SQUARE and row.count == 0
@@ -86,8 +88,8 @@ cdef inline double bounding_size(
 
 
 cdef Bounds bounds_for(
-    const Formula* formula, const RowSummary* rows, const SparseMatrix* queries, SparseRow query,
-    double size,
+    const SparseFormula* formula, const RowSummary* rows, const SparseMatrix* queries,
+    SparseRow query, double size,
 ) noexcept nogil:
     # A score has at most n terms. Each is rounded 3 times and their sum n - 1 times; the size and
     # the filter are rounded 4 times more. So the score is off by under (n + 6) FLOAT_ROUNDING
@@ -122,7 +124,7 @@ cdef Bounds bounds_for(
 
 
 cdef inline KeyRange key_range(
-    const Formula* formula, const Bounds* bounds, double score, double size
+    const SparseFormula* formula, const Bounds* bounds, double score, double size
 ) noexcept nogil:
     cdef double key
     if formula.kind == JACCARD:  # The counts are exact.
@@ -136,7 +138,7 @@ cdef inline KeyRange key_range(
 
 
 cdef inline Filter filter_for(
-    const Formula* formula, const Bounds* bounds, double limit
+    const SparseFormula* formula, const Bounds* bounds, double limit
 ) noexcept nogil:
     cdef double slope = -bounds.low_slope, threshold
     if formula.kind == JACCARD:
@@ -153,7 +155,7 @@ cdef inline Filter filter_for(
 
 
 cdef inline double disjoint_bound(
-    const Formula* formula, const Bounds* bounds, double size
+    const SparseFormula* formula, const Bounds* bounds, double size
 ) noexcept nogil:
     """At most the key of any row of this size or more that shares no column with the query."""
     cdef double total = bounds.query_size + size

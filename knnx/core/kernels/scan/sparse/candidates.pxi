@@ -19,14 +19,16 @@ cdef inline Neighbor ranked(Collector* collector, double key, Py_ssize_t row) no
     return Neighbor(ordinal_of(key), <int32_t>(collector.batch.first_row + row), 0)
 
 
-cdef inline void lower_cutoff(const Index* index, Query* query, Neighbor cutoff) noexcept nogil:
+cdef inline void lower_cutoff(
+    const Index* index, SparseQuery* query, Neighbor cutoff
+) noexcept nogil:
     if precedes(cutoff, query.cutoff):
         query.cutoff = cutoff
         query.filter = filter_for(&index.formula, &query.bounds, key_in(cutoff))
 
 
 cdef inline int consider(
-    Collector* collector, const Index* index, Query* query, Py_ssize_t row, float score
+    Collector* collector, const Index* index, SparseQuery* query, Py_ssize_t row, float score
 ) except -1 nogil:
     """Rows come in rising order."""
     cdef double size = index.float_sizes[row] if index.formula.kind != COSINE else 0
@@ -48,7 +50,7 @@ cdef inline int consider(
     return 0
 
 
-cdef inline double add_upper_bound(Query* query, double bound) noexcept nogil:
+cdef inline double add_upper_bound(SparseQuery* query, double bound) noexcept nogil:
     """An insertion without a branch to mispredict. Returns the k-th lowest."""
     cdef double* lowest = query.upper_bounds + 1
     cdef Py_ssize_t at = round_up(query.n_upper_bounds, LANES)
@@ -58,7 +60,7 @@ cdef inline double add_upper_bound(Query* query, double bound) noexcept nogil:
     return lowest[query.n_upper_bounds - 1]
 
 
-cdef inline void drop_beyond_cutoff(Query* query) noexcept nogil:
+cdef inline void drop_beyond_cutoff(SparseQuery* query) noexcept nogil:
     cdef Py_ssize_t count = 0, at
     for at in range(query.n_candidates):
         query.candidates[count] = query.candidates[at]
@@ -70,7 +72,9 @@ cdef enum Pairs:
     ALL_PAIRS, SHARING_PAIRS, DISJOINT_PAIRS  # by whether the query and the row share a column
 
 
-cdef int verify_candidates(Collector* collector, const Index* index, Query* query) except -1 nogil:
+cdef int verify_candidates(
+    Collector* collector, const Index* index, SparseQuery* query
+) except -1 nogil:
     cdef Pairs wanted = ALL_PAIRS if query.scores_every_row else SHARING_PAIRS
     cdef Py_ssize_t first_row = collector.batch.first_row, at
     if query.is_long:
@@ -84,7 +88,9 @@ cdef int verify_candidates(Collector* collector, const Index* index, Query* quer
     return 0
 
 
-cdef int verify_together(Collector* collector, const Index* index, Query* query) except -1 nogil:
+cdef int verify_together(
+    Collector* collector, const Index* index, SparseQuery* query
+) except -1 nogil:
     """With one pass through the query's cells for all of its candidates."""
     cdef Py_ssize_t first_row = collector.batch.first_row, row, at
     cdef Columns columns
@@ -109,7 +115,7 @@ cdef int verify_together(Collector* collector, const Index* index, Query* query)
 
 
 cdef int verify(
-    Collector* collector, const Index* index, Query* query, Py_ssize_t row, Pairs wanted
+    Collector* collector, const Index* index, SparseQuery* query, Py_ssize_t row, Pairs wanted
 ) except -1 nogil:
     """Offer the row at its exact key, if the pair is of the wanted kind."""
     cdef SparseRow stored = stored_row(index, row)
@@ -120,7 +126,7 @@ cdef int verify(
 
 
 cdef inline int offer_verified(
-    Collector* collector, const Index* index, Query* query, double key, Py_ssize_t row
+    Collector* collector, const Index* index, SparseQuery* query, double key, Py_ssize_t row
 ) except -1 nogil:
     if offer(collector, query.number, key, <int32_t>row):
         lower_cutoff(index, query, collector.batch.cutoffs[query.number])

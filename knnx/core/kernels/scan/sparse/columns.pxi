@@ -58,7 +58,7 @@ cdef size_t lay_out_columns(Columns* columns, char* cursor) noexcept nogil:
     return <size_t>cursor
 
 
-cdef void sort_by_column(const Formula* formula, Columns* columns) noexcept nogil:
+cdef void sort_by_column(const SparseFormula* formula, Columns* columns) noexcept nogil:
     cdef Py_ssize_t count = 0, number, at
     cdef int32_t last_column = 0
     cdef int shift = 0

@@ -20,7 +20,7 @@ KINDS = {
 cdef const double NEARLY_PARALLEL = 0.01
 
 
-cdef struct Formula:
+cdef struct SparseFormula:
     Kind kind
     const double* weights  # of the terms; NULL for none, as always for products
     double divisor  # of a sum that is not of products
@@ -29,14 +29,16 @@ cdef struct Formula:
 
 
 @cython.final
-cdef class Measure:
-    """A `Formula` for Python to pass around. It keeps the weights alive."""
-    cdef Formula formula
+cdef class SparseMeasure:
+    """A `SparseFormula` for Python to pass around. It keeps the weights alive."""
+    cdef SparseFormula formula
     cdef const double[::1] weights
 
     def __init__(self, kind, weights, double divisor, bint unit_rows):
         self.weights = weights
-        self.formula = Formula(KINDS[kind], NULL, 1 if kind == "cosine" else divisor, unit_rows)
+        self.formula = SparseFormula(
+            KINDS[kind], NULL, 1 if kind == "cosine" else divisor, unit_rows
+        )
         if weights is not None:
             self.formula.weights = &self.weights[0]
 
@@ -46,7 +48,7 @@ cdef struct Comparison:
     Py_ssize_t n_shared  # columns that both rows store
 
 
-cdef inline double weight_of(const Formula* formula, Py_ssize_t column) noexcept nogil:
+cdef inline double weight_of(const SparseFormula* formula, Py_ssize_t column) noexcept nogil:
     return 1 if formula.weights == NULL else formula.weights[column]
 
 
@@ -54,7 +56,7 @@ cdef inline bint sums_products(Kind kind) noexcept nogil:
     return kind in (COSINE, PRODUCT)
 
 
-cdef inline bint has_whole_terms(const Formula* formula, bint all_whole) noexcept nogil:
+cdef inline bint has_whole_terms(const SparseFormula* formula, bint all_whole) noexcept nogil:
     """Whether the key comes from a sum of whole numbers. `all_whole` says that the cells are."""
     if formula.weights != NULL or formula.kind == LARGEST:
         return False
@@ -74,7 +76,9 @@ cdef inline double add_term(Kind kind, double total, double term) noexcept nogil
     return max(total, term) if kind == LARGEST else total + term
 
 
-cdef inline double key_of(const Formula* formula, double total, double n_stored) noexcept nogil:
+cdef inline double key_of(
+    const SparseFormula* formula, double total, double n_stored
+) noexcept nogil:
     """`n_stored` counts the cells of both rows."""
     if formula.kind == JACCARD:
         return total / max((total + n_stored) / 2, 1)
@@ -83,7 +87,9 @@ cdef inline double key_of(const Formula* formula, double total, double n_stored)
     return total if formula.divisor == 1 else total / formula.divisor
 
 
-cdef Comparison compare_rows(const Formula* formula, SparseRow query, SparseRow row) noexcept nogil:
+cdef Comparison compare_rows(
+    const SparseFormula* formula, SparseRow query, SparseRow row
+) noexcept nogil:
     cdef Comparison found = sum_terms(formula, formula.kind, query, row)
     found.key = key_of(formula, found.key, query.count + row.count)
     if formula.kind == COSINE and found.key < NEARLY_PARALLEL:
@@ -94,7 +100,7 @@ cdef Comparison compare_rows(const Formula* formula, SparseRow query, SparseRow 
 
 
 cdef inline Comparison sum_terms(
-    const Formula* formula, Kind kind, SparseRow query, SparseRow row
+    const SparseFormula* formula, Kind kind, SparseRow query, SparseRow row
 ) noexcept nogil:
     cdef Merge merge = Merge(0, 0, 0, 0, 0, False)
     cdef double total = 0, term

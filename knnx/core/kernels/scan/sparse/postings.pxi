@@ -11,7 +11,7 @@ from libc.string cimport memset
 from knnx.core.simd cimport prefetch
 
 cdef enum:
-    TILE = 64  # rows whose scores are filtered together
+    TILE_ROWS = 64  # rows whose scores are filtered together
     # A column is dense if one row in this many stores it. A posting takes about as long to add as
     # this many cells of a dense column.
     DENSE_RATIO = 10
@@ -28,8 +28,9 @@ cdef Posting END_OF_LIST = Posting(UINT32_MAX, 0)
 
 cdef struct Index:
     SparseMatrix rows
-    Formula key_formula
-    Formula formula  # of the bounds. With an origin, cosine is bounded as half a sum of squares.
+    SparseFormula key_formula
+    # The formula of the bounds. With an origin, cosine is bounded as half a sum of squares.
+    SparseFormula formula
     RowSummary summary
     # Subtracted from rows and queries before they are bounded. That changes no difference, and
     # keeps a column such as a year from using up float32's digits.
@@ -83,7 +84,7 @@ cdef inline Py_ssize_t slot_of(const Index* index, int32_t column) noexcept nogi
 
 
 cdef inline float* dense_tile(const Index* index, Py_ssize_t tile) noexcept nogil:
-    return index.dense + tile * index.n_dense * TILE
+    return index.dense + tile * index.n_dense * TILE_ROWS
 
 
 # Threads build the index from bands of rows. Each band has a cursor for each slot, which first
@@ -112,7 +113,7 @@ cdef Py_ssize_t place_lists(Index* index, int64_t* cursors, Py_ssize_t n_bands) 
         count = 0
         for band in range(n_bands):
             count += cursors[band * index.n_slots + slot]
-        if count * DENSE_RATIO >= index.n_tiles * TILE:
+        if count * DENSE_RATIO >= index.n_tiles * TILE_ROWS:
             index.heads[slot] = ~index.n_dense
             index.n_dense += 1
             for band in range(n_bands):
@@ -132,15 +133,15 @@ cdef void post_tile(
     const Index* index, Py_ssize_t tile, int64_t* cursors, RowBuffers buffers
 ) noexcept nogil:
     cdef float* dense = dense_tile(index, tile)
-    cdef Py_ssize_t first = tile * TILE, number, at
+    cdef Py_ssize_t first = tile * TILE_ROWS, number, at
     cdef SparseRow stored, row
     cdef int64_t* cursor
     cdef double size
     cdef float value
-    memset(dense, 0, index.n_dense * TILE * sizeof(float))
-    memset(index.float_sizes + first, 0, TILE * sizeof(float))
+    memset(dense, 0, index.n_dense * TILE_ROWS * sizeof(float))
+    memset(index.float_sizes + first, 0, TILE_ROWS * sizeof(float))
     index.min_sizes[tile] = INFINITY
-    for number in range(first, min(first + TILE, index.rows.n_rows)):
+    for number in range(first, min(first + TILE_ROWS, index.rows.n_rows)):
         stored = stored_row(index, number)
         row = shifted(index, stored, buffers)
         size = index.sizes[number] = bounding_size(&index.formula, stored, row)
@@ -150,7 +151,7 @@ cdef void post_tile(
             value = <float>posted_value(&index.formula, row.columns[at], cell_at(row, at))
             cursor = cursors + slot_of(index, row.columns[at])
             if cursor[0] < 0:
-                dense[~cursor[0] * TILE + number - first] = value
+                dense[~cursor[0] * TILE_ROWS + number - first] = value
             else:
                 index.postings[cursor[0]] = Posting(<uint32_t>number, value)
                 prefetch(index.postings + cursor[0] + 8)
@@ -159,14 +160,14 @@ cdef void post_tile(
 
 
 cdef inline float longest_length(const float* tile, Py_ssize_t n_columns) noexcept nogil:
-    cdef double squares[TILE]
+    cdef double squares[TILE_ROWS]
     cdef double largest = 0
     cdef Py_ssize_t column, row
     memset(squares, 0, sizeof(squares))
     for column in range(n_columns):
-        for row in range(TILE):
-            squares[row] += <double>tile[column * TILE + row] * tile[column * TILE + row]
-    for row in range(TILE if n_columns else 0):
+        for row in range(TILE_ROWS):
+            squares[row] += <double>tile[column * TILE_ROWS + row] * tile[column * TILE_ROWS + row]
+    for row in range(TILE_ROWS if n_columns else 0):
         largest = max(largest, squares[row])
     return root_rounded_up(largest)
 

@@ -32,7 +32,7 @@ cdef struct DenseColumn:
     Py_ssize_t offset  # of its column within a tile
 
 
-cdef struct Query:
+cdef struct SparseQuery:
     int32_t number
     RowBuffers buffers
     SparseRow row
@@ -54,7 +54,7 @@ cdef struct Query:
 
 
 cdef inline void lay_out_query(
-    Query* query, const Index* index, Py_ssize_t longest, Py_ssize_t k, char** cursor
+    SparseQuery* query, const Index* index, Py_ssize_t longest, Py_ssize_t k, char** cursor
 ) noexcept nogil:
     cdef Py_ssize_t n_cells = longest + index.origin.count
     lay_out_row(&query.buffers, index, longest, cursor)
@@ -67,7 +67,8 @@ cdef inline void lay_out_query(
 
 
 cdef void start_query(
-    Query* query, const Index* index, const SparseMatrix* queries, int32_t number, Neighbor cutoff
+    SparseQuery* query, const Index* index, const SparseMatrix* queries, int32_t number,
+    Neighbor cutoff,
 ) noexcept nogil:
     cdef Py_ssize_t at
     query.number, query.cutoff = number, cutoff
@@ -87,7 +88,7 @@ cdef void start_query(
     query.scores_every_row = query.n_dense or query.is_long or index.origin.count
 
 
-cdef inline void find_columns(Query* query, const Index* index, SparseRow row) noexcept nogil:
+cdef inline void find_columns(SparseQuery* query, const Index* index, SparseRow row) noexcept nogil:
     cdef Py_ssize_t at, slot
     cdef int64_t head
     cdef Scoring scoring
@@ -97,7 +98,7 @@ cdef inline void find_columns(Query* query, const Index* index, SparseRow row) n
         head = index.heads[slot] if slot >= 0 else NO_POSTINGS
         scoring = scoring_for(&index.formula, &query.bounds, row.columns[at], cell_at(row, at))
         if head < 0:
-            query.dense[query.n_dense] = DenseColumn(scoring, ~head * TILE)
+            query.dense[query.n_dense] = DenseColumn(scoring, ~head * TILE_ROWS)
             query.n_dense += 1
             squares += <double>scoring.factor * scoring.factor
         elif head != NO_POSTINGS:
@@ -108,7 +109,7 @@ cdef inline void find_columns(Query* query, const Index* index, SparseRow row) n
 
 
 cdef inline Scoring scoring_for(
-    const Formula* formula, const Bounds* bounds, int32_t column, double cell
+    const SparseFormula* formula, const Bounds* bounds, int32_t column, double cell
 ) noexcept nogil:
     """The middle column of the table in bounds.pxi."""
     cdef double weight = weight_of(formula, column), value = posted_value(formula, column, cell)

@@ -9,11 +9,11 @@ from knnx.core.simd cimport *
 
 cdef enum:
     BLOCK_TILES = 128  # 32 KB of scores. Half or twice as many was slower on text.
-    BLOCK = BLOCK_TILES * TILE
+    BLOCK = BLOCK_TILES * TILE_ROWS
 
 
 cdef Py_ssize_t add_postings(
-    const Index* index, Query* query, Py_ssize_t first, float* scores
+    const Index* index, SparseQuery* query, Py_ssize_t first, float* scores
 ) noexcept nogil:
     """Score a block's rows on the columns that have lists. Returns the number of postings."""
     cdef Py_ssize_t n_postings = 0, at
@@ -46,7 +46,7 @@ cdef inline const Posting* add_list(
     return posting
 
 
-cdef void mark_touched(const Query* query, Py_ssize_t first, uint64_t* rows) noexcept nogil:
+cdef void mark_touched(const SparseQuery* query, Py_ssize_t first, uint64_t* rows) noexcept nogil:
     """Set a bit for each row that has a posting in this block."""
     cdef const Posting* posting
     cdef size_t row
@@ -56,18 +56,18 @@ cdef void mark_touched(const Query* query, Py_ssize_t first, uint64_t* rows) noe
         posting = query.lists[at].start
         while posting < query.lists[at].next:
             row = posting.row - first
-            rows[row // TILE] |= <uint64_t>1 << row % TILE
+            rows[row // TILE_ROWS] |= <uint64_t>1 << row % TILE_ROWS
             posting += 1
 
 
 cdef struct Passed:
     Py_ssize_t tile
     uint64_t rows  # a bit for each; 0 if no tile has any
-    float scores[TILE]
+    float scores[TILE_ROWS]
 
 
 cdef void filter_tiles(
-    const Index* index, const Query* query, Py_ssize_t tile, Py_ssize_t stop, float* scores,
+    const Index* index, const SparseQuery* query, Py_ssize_t tile, Py_ssize_t stop, float* scores,
     Passed* passed,
 ) noexcept nogil:
     """Filter tiles and clear their scores, up to the first in which some rows pass."""
@@ -78,19 +78,19 @@ cdef void filter_tiles(
 
 
 cdef inline void filter_tiles_as(
-    const Index* index, const Query* query, Py_ssize_t tile, Py_ssize_t stop, float* scores,
+    const Index* index, const SparseQuery* query, Py_ssize_t tile, Py_ssize_t stop, float* scores,
     Passed* passed, bint has_slope,
 ) noexcept nogil:
-    cdef Floats sums[TILE]  # An array size cannot be a quotient; the rest go unused.
+    cdef Floats sums[TILE_ROWS]  # An array size cannot be a quotient; the rest go unused.
     cdef Floats slope = splat_float(query.filter.slope)
     cdef Floats threshold = splat_float(query.filter.threshold), lowered
     cdef Floats query_length = splat_float(-query.dense_length)
     cdef const float* lengths = index.dense_lengths
-    cdef const float* sizes = index.float_sizes + tile * TILE
+    cdef const float* sizes = index.float_sizes + tile * TILE_ROWS
     cdef Py_ssize_t vector
     passed.rows = 0
     while tile < stop:
-        for vector in range(TILE // WORD_LANES):
+        for vector in range(TILE_ROWS // WORD_LANES):
             sums[vector] = load_floats(scores + vector * WORD_LANES)
             store_floats(scores + vector * WORD_LANES, splat_float(0))
         # By Cauchy-Schwarz, the dense columns add at most the length of the query's factors times
@@ -102,13 +102,13 @@ cdef inline void filter_tiles_as(
             if not_above(threshold, highest(sums, slope, sizes, has_slope)):
                 sizes = <const float*>in_memory(sizes)
                 passed.tile = tile
-                for vector in range(TILE // WORD_LANES):
+                for vector in range(TILE_ROWS // WORD_LANES):
                     store_floats(passed.scores + vector * WORD_LANES, sums[vector])
                     passed.rows |= not_above(
                         threshold, with_size(sums, slope, sizes, has_slope, vector)
                     ) << vector * WORD_LANES
                 return
-        tile, scores, sizes = tile + 1, scores + TILE, sizes + TILE
+        tile, scores, sizes = tile + 1, scores + TILE_ROWS, sizes + TILE_ROWS
 
 
 cdef inline Floats with_size(
@@ -126,13 +126,13 @@ cdef inline Floats highest(
     """Of a tile's `with_size`, in each lane."""
     cdef Floats best = with_size(sums, slope, sizes, has_slope, 0)
     cdef Py_ssize_t vector
-    for vector in range(1, TILE // WORD_LANES):
+    for vector in range(1, TILE_ROWS // WORD_LANES):
         best = higher_floats(best, with_size(sums, slope, sizes, has_slope, vector))
     return best
 
 
 cdef inline void add_dense_columns(
-    const Index* index, const Query* query, Py_ssize_t tile, Floats* sums
+    const Index* index, const SparseQuery* query, Py_ssize_t tile, Floats* sums
 ) noexcept nogil:
     cdef const float* cells
     cdef Scoring scoring
@@ -141,7 +141,7 @@ cdef inline void add_dense_columns(
     for at in range(query.n_dense):
         scoring = query.dense[at].scoring
         cells = dense_tile(index, tile) + query.dense[at].offset
-        for vector in range(TILE // WORD_LANES):
+        for vector in range(TILE_ROWS // WORD_LANES):
             values = load_floats(cells + vector * WORD_LANES)
             if index.formula.kind == ABSOLUTE:
                 values = higher_floats(values, splat_float(scoring.low))

@@ -18,7 +18,7 @@ cdef enum:
 
 cdef struct Scratch:
     float* scores  # of a block's rows, all 0 between blocks
-    Query group[GROUP]
+    SparseQuery group[GROUP]
 
 
 cdef size_t lay_out_scratch(
@@ -52,7 +52,7 @@ cdef int search_queries(
 
 
 cdef int search_block(
-    Collector* collector, const Index* index, Query* query, Py_ssize_t block, Scratch* scratch
+    Collector* collector, const Index* index, SparseQuery* query, Py_ssize_t block, Scratch* scratch
 ) except -1 nogil:
     cdef Py_ssize_t first = block * BLOCK_TILES, stop = min(first + BLOCK_TILES, index.n_tiles)
     cdef Py_ssize_t n_postings = add_postings(index, query, block * BLOCK, scratch.scores)
@@ -61,7 +61,7 @@ cdef int search_block(
     add_work(&collector.batch.checkpoint, n_postings + BLOCK // 8 * (query.n_dense + 1))
     # Until there is a cutoff, the filter would pass all the rows that no posting touches.
     if query.scores_every_row or (n_postings > FEW_POSTINGS and key_in(query.cutoff) < INFINITY):
-        search_tiles(collector, index, query, first, stop, first_bits(TILE), scratch)
+        search_tiles(collector, index, query, first, stop, first_bits(TILE_ROWS), scratch)
     elif n_postings:
         mark_touched(query, block * BLOCK, touched)
         for at in range(first, stop):
@@ -71,7 +71,7 @@ cdef int search_block(
 
 
 cdef inline int search_tiles(
-    Collector* collector, const Index* index, Query* query, Py_ssize_t tile, Py_ssize_t stop,
+    Collector* collector, const Index* index, SparseQuery* query, Py_ssize_t tile, Py_ssize_t stop,
     uint64_t wanted, Scratch* scratch,
 ) except -1 nogil:
     """Consider the rows that pass the filter, and whose bit in a tile is `wanted`."""
@@ -79,11 +79,13 @@ cdef inline int search_tiles(
     cdef uint64_t rows
     cdef Py_ssize_t first, at
     while tile < stop:
-        filter_tiles(index, query, tile, stop, scratch.scores + tile % BLOCK_TILES * TILE, &passed)
+        filter_tiles(
+            index, query, tile, stop, scratch.scores + tile % BLOCK_TILES * TILE_ROWS, &passed
+        )
         if passed.rows == 0:
             break
-        first, tile = passed.tile * TILE, passed.tile + 1
-        rows = passed.rows & wanted & first_bits(min(index.rows.n_rows - first, TILE))
+        first, tile = passed.tile * TILE_ROWS, passed.tile + 1
+        rows = passed.rows & wanted & first_bits(min(index.rows.n_rows - first, TILE_ROWS))
         while rows:
             at = lowest_bit(rows)
             rows &= rows - 1
@@ -91,7 +93,7 @@ cdef inline int search_tiles(
     return 0
 
 
-cdef int finish_query(Collector* collector, const Index* index, Query* query) except -1 nogil:
+cdef int finish_query(Collector* collector, const Index* index, SparseQuery* query) except -1 nogil:
     cdef Py_ssize_t row
     if not query.bounds.are_valid:
         for row in range(index.rows.n_rows):
@@ -106,18 +108,18 @@ cdef int finish_query(Collector* collector, const Index* index, Query* query) ex
 
 
 cdef int search_disjoint_rows(
-    Collector* collector, const Index* index, Query* query
+    Collector* collector, const Index* index, SparseQuery* query
 ) except -1 nogil:
     """The rows that share no column with the query. Where they tie, only the first are read."""
     cdef Py_ssize_t tile, first, row
     for tile in range(index.n_tiles):
-        first = tile * TILE
+        first = tile * TILE_ROWS
         if not may_be_neighbor(collector, index, query, index.summary.min_size, first):
             break
         if not may_be_neighbor(collector, index, query, index.min_sizes[tile], first):
             continue
-        add_work(&collector.batch.checkpoint, TILE)
-        for row in range(first, min(first + TILE, index.rows.n_rows)):
+        add_work(&collector.batch.checkpoint, TILE_ROWS)
+        for row in range(first, min(first + TILE_ROWS, index.rows.n_rows)):
             if may_be_neighbor(collector, index, query, index.sizes[row], row):
                 if is_allowed(collector, row):
                     verify(collector, index, query, row, DISJOINT_PAIRS)
@@ -125,7 +127,7 @@ cdef int search_disjoint_rows(
 
 
 cdef inline bint may_be_neighbor(
-    Collector* collector, const Index* index, const Query* query, double size, Py_ssize_t row
+    Collector* collector, const Index* index, const SparseQuery* query, double size, Py_ssize_t row
 ) noexcept nogil:
     """If not, neither may a later disjoint row of this size or more."""
     cdef double bound = disjoint_bound(&index.formula, &query.bounds, size)

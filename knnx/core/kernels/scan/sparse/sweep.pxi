@@ -11,7 +11,7 @@ cdef const double MAX_WHOLE_DOUBLE = 2.0 ** 50  # Whole sizes below this give ex
 
 
 cdef void find_keys(
-    Formula formula, const SparseRow* queries, Py_ssize_t n_queries, bint all_whole,
+    SparseFormula formula, const SparseRow* queries, Py_ssize_t n_queries, bint all_whole,
     const Columns* columns,
 ) noexcept nogil:
     """Into `columns.keys`, for up to LANES queries. With `all_whole`, no cell is a fraction."""
@@ -33,7 +33,7 @@ cdef void find_keys(
 
 
 cdef inline void finish_keys(
-    Formula formula, SparseRow query, double size, const Columns* columns, double* totals
+    SparseFormula formula, SparseRow query, double size, const Columns* columns, double* totals
 ) noexcept nogil:
     """Turn one query's totals into keys."""
     cdef Py_ssize_t n_rows = columns.n_rows, n_nearly_parallel = 0, row
@@ -89,7 +89,7 @@ cdef inline int32_t column_at(SparseRow row, Py_ssize_t at) noexcept nogil:
 
 
 cdef void add_all_columns(
-    Formula formula, const SparseRow* queries, Py_ssize_t n_queries, const Columns* columns
+    SparseFormula formula, const SparseRow* queries, Py_ssize_t n_queries, const Columns* columns
 ) noexcept nogil:
     """From left to right. Each query has a lane, so one addition gives a row's term to them all.
 
@@ -135,7 +135,7 @@ cdef void add_all_columns(
 
 
 cdef inline Total* set_aside(
-    const Formula* formula, int32_t column, double cell, const Entry* entry, double* totals,
+    const SparseFormula* formula, int32_t column, double cell, const Entry* entry, double* totals,
     Py_ssize_t width, Total* shared,
 ) noexcept nogil:
     """Append the new totals of one query with the rows that store its column. Returns the end."""

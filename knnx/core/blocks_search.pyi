@@ -1,4 +1,4 @@
-"""scan_search.pyx, which `dispatch.kernels("scan")` returns as compiled for this processor."""
+"""blocks_search.pyx, which `dispatch.kernels("blocks")` returns as compiled for this processor."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from knnx.core.tree_search import Searcher
 
-class Scanner(Searcher):
+class BoxedBlocks(Searcher):
     nbytes: int
     def __init__(
         self,
@@ -27,7 +27,4 @@ class GivenKeys:
 class Selector(Searcher):
     def __init__(self, n_keys: int) -> None: ...
 
-def read_sorted_graph(
-    graph: GivenKeys, keys: np.ndarray, indices: np.ndarray, first: int, without_self: bool
-) -> bool: ...
 def project(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray: ...

@@ -15,7 +15,7 @@ from numpy import empty, ones
 
 
 @cython.final
-cdef class Scanner(Searcher):
+cdef class BoxedBlocks(Searcher):
     """A copy of row-major rows, read-only once built. `checkpoint` is called now and then.
 
     Unless `searchable`, the rows are not sorted and get no boxes, which `fill_keys` does without.
@@ -124,7 +124,7 @@ cdef class Scanner(Searcher):
         cdef Py_ssize_t n_whole = blocks.levels[0].n_entries // BLOCK, block, at
         cdef Py_ssize_t n_left = blocks.levels[0].n_entries % BLOCK
         cdef double last_keys[BLOCK]
-        cdef Query query
+        cdef BlockQuery query
         with nogil:
             for at in range(queries.shape[0]):
                 query = read_query(blocks, &queries[at, 0], present)
@@ -141,9 +141,9 @@ cdef size_t lay_out_group(Group* group, uint64_t** present, char* cursor) noexce
     return <size_t>cursor
 
 
-cdef int scan_batch(Collector* collector, Scanner scanner, queries) except -1:
+cdef int scan_batch(Collector* collector, BoxedBlocks boxed, queries) except -1:
     cdef const double[:, ::1] cells = queries
-    cdef const Blocks* blocks = &scanner.blocks
+    cdef const Blocks* blocks = &boxed.blocks
     cdef Group group
     cdef uint64_t* present
     group.blocks, group.first = blocks, 0

@@ -1,4 +1,4 @@
-"""The compiled scan as a backend: dense rows, for the metrics that the tree cannot sum."""
+"""Boxed blocks as a backend: dense rows, for the metrics that the tree cannot sum."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +12,17 @@ from knnx.search.prepare import DOUBLE, cell_type, row_major
 from knnx.search.threads import checkpoint
 
 if TYPE_CHECKING:
-    from knnx.core.scan_search import Scanner
+    from knnx.core.blocks_search import BoxedBlocks
 
 TERMS = "canberra", "braycurtis", "nan_euclidean"
 
 
-class ScanBackend(BatchedBackend):
+class BlocksBackend(BatchedBackend):
     """The kernel trusts the cells, which these metrics check in `transform`."""
 
-    paths = ("scan",)
-    path = "scan"
-    searcher: "Scanner"
+    paths = ("blocks",)
+    path = "blocks"
+    searcher: "BoxedBlocks"
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
@@ -33,7 +33,9 @@ class ScanBackend(BatchedBackend):
     ) -> None:
         self.metric, self.n_rows = metric, len(rows)
         rows = row_major(rows, cell_type(rows.dtype), n_jobs)
-        self.searcher = kernels("scan").Scanner(rows, metric.term, metric.kept_weights, checkpoint)
+        self.searcher = kernels("blocks").BoxedBlocks(
+            rows, metric.term, metric.kept_weights, checkpoint
+        )
         self.nbytes = self.searcher.nbytes
 
     def rows(self) -> np.ndarray:
@@ -49,10 +51,10 @@ class ScanBackend(BatchedBackend):
 
         def fill(down: slice, across: slice) -> None:
             block = distances[down, across]
-            scanner = kernels("scan").Scanner(
+            boxed = kernels("blocks").BoxedBlocks(
                 rows[across], metric.term, metric.kept_weights, checkpoint, searchable=False
             )
-            scanner.fill_keys(queries[down], block)
+            boxed.fill_keys(queries[down], block)
             metric.distances(block)
 
         for_each_block(fill, len(queries), len(rows), rows.shape[1], n_jobs)

@@ -32,13 +32,12 @@ include "kernels/scan/blocks/search.pxi"
 # What Python calls
 include "kernels/api/searcher.pxi"
 include "kernels/api/segments.pxi"
-include "kernels/api/scanner.pxi"
+include "kernels/api/boxed_blocks.pxi"
 include "kernels/api/selector.pxi"
-include "kernels/api/sorted_graph.pxi"
 include "kernels/api/projection.pxi"
 
 
 cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
     if isinstance(searcher, Selector):
         return select_batch(collector, <GivenKeys?>queries)
-    return scan_batch(collector, <Scanner>searcher, queries)
+    return scan_batch(collector, <BoxedBlocks>searcher, queries)
