@@ -23,7 +23,6 @@ KNOWN_FAILURES = {
     "differs: fit checks haversine's columns": r"_validate_parameters.*haversine needs 2 columns",
     "left out: kernel_density": r"has no kernel_density",
     # SciPy
-    "left out: boxsize": r"does not support boxsize=",
     "private: the tree's nodes": r"Its nodes are private|no attribute '_build_weights'",
     "differs: eps changes no answer": r"^test_query_pairs_eps.*Items are not equal",
 }

@@ -41,10 +41,14 @@ def weigh_pairs(
     """
     totals = np.zeros(len(radii))
     widest = radii.max(initial=0)
-    batch_numbers = index.count_within(queries, widest).cumsum() // BATCH_PAIRS
-    starts = np.unique(batch_numbers, return_index=True)[1]
-    for start, stop in pairwise([*starts, len(queries)] if len(radii) else []):
-        found = index.within(queries[start:stop], widest)
-        weights = query_weights[start:stop][owners(found.offsets)] * row_weights[found.indices]
+    for batch in batches_of_pairs(index.count_within(queries, widest)) if len(radii) else []:
+        found = index.within(queries[batch], widest)
+        weights = query_weights[batch][owners(found.offsets)] * row_weights[found.indices]
         totals += np.bincount(radii.searchsorted(found.distances), weights, len(radii))
     return totals
+
+
+def batches_of_pairs(counts: np.ndarray, n_pairs: int | None = None) -> list[slice]:
+    """Runs of queries that have about `n_pairs` neighbours in all, given the count of each."""
+    starts = np.unique(counts.cumsum() // (n_pairs or BATCH_PAIRS), return_index=True)[1]
+    return [slice(*ends) for ends in pairwise([*starts.tolist(), len(counts)])]

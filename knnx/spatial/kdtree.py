@@ -25,6 +25,7 @@ from knnx.spatial.inputs import (
     require_workers,
 )
 from knnx.spatial.outputs import MATRIX_TYPES, as_distance_matrix, as_lists
+from knnx.spatial.periodic import Box, periodic_index
 
 NO_NODES = "Its nodes are private; SciPy's class shows its own."
 
@@ -34,9 +35,9 @@ class cKDTree:
 
     The points are always copied. `leafsize`, `compact_nodes` and `balanced_tree` change nothing,
     and neither does a method's `eps`. `workers` defaults to every core that the process may use.
+    With `boxsize`, one size or one for each axis, space wraps round; a size of 0 does not.
     """
 
-    boxsize = None
     tree, indices, size = (LeftOut(NO_NODES) for _ in range(3))
     _row_number: type = int  # the type of a single result
 
@@ -49,17 +50,13 @@ class cKDTree:
         balanced_tree: bool = True,
         boxsize: Any = None,
     ) -> None:
-        if boxsize is not None and np.any(boxsize):  # In SciPy, a size of 0 is not periodic.
-            raise InputError(
-                "knnx does not support ",
-                Option("boxsize"),
-                ". Use SciPy's class for periodic boundaries.",
-            )
         require_leaf_size("leafsize", leafsize)
         rows = as_rows(data, "data")
         self.n, self.m = rows.shape
         self.leafsize = int(leafsize)
-        self._indexes: dict[float, StaticIndex] = {2: _build_index(rows, 2)}
+        self._box = Box(0 if boxsize is None else boxsize, self.m)
+        self.boxsize = None if boxsize is None else self._box.sizes.copy()
+        self._indexes: dict[float, StaticIndex] = {2: self._build_index(rows, 2)}
         if not copy_data and rows.dtype == np.float64 and rows.flags.c_contiguous:
             self.data = rows
 
@@ -121,8 +118,7 @@ class cKDTree:
         """The list of the points at most `r` from `x`; for several points, an array of lists.
 
         `r` is a number, or one a point. A list is sorted by index with `return_sorted`, which is
-        the default for several points, and is otherwise nearest first. With `return_length`,
-        counts take the place of the lists.
+        the default for several points. With `return_length`, counts take the place of the lists.
         """
         queries, shape = as_queries(x, self.m)
         index, radii = self._index(p), as_radii(r, shape)
@@ -219,21 +215,33 @@ class cKDTree:
     def _index(self, p: float) -> StaticIndex:
         p = p.item() if isinstance(p, np.ndarray) else p
         if p not in self._indexes:
-            self._indexes[p] = _build_index(self._points(), p)
+            self._indexes[p] = self._build_index(self._points(), p)
         return self._indexes[p]
+
+    def _build_index(self, rows: np.ndarray, p: float) -> StaticIndex:
+        """Or what stands in for one."""
+        metric = resolve_metric("minkowski", p)
+        if len(rows) == 0:
+            return cast(StaticIndex, EmptyIndex(rows.shape[1], metric))
+        if self._box.axes:
+            return cast(StaticIndex, periodic_index(rows, metric, self._box))
+        return StaticIndex(rows, metric)
 
     def _points(self) -> np.ndarray:
         """A copy from the index, since the caller may have written to `data`."""
         return self._indexes[2].own_rows().values
 
     def _comparable(self, other: Any) -> "cKDTree":
-        if is_instance(other, "scipy.spatial", "cKDTree"):
-            other = cKDTree(other.data, boxsize=other.boxsize)
-        if not isinstance(other, cKDTree):
+        """A tree of `other`'s points in this tree's box, which in SciPy is the one that counts."""
+        is_scipys = is_instance(other, "scipy.spatial", "cKDTree")
+        if not is_scipys and not isinstance(other, cKDTree):
             raise InputTypeError(f"other must be a KDTree, not a {type(other).__name__}.")
         if other.m != self.m:
             raise InputError(f"The trees' points have {self.m} and {other.m} coordinates.")
-        return other
+        if not is_scipys and np.array_equal(other._box.sizes, self._box.sizes):
+            return other
+        points = other.data if is_scipys else other._points()
+        return cKDTree(self._box.wrap(points), boxsize=self._box.sizes)
 
     def __getstate__(self) -> dict[str, Any]:
         # One index holds all the points, so they need not be stored again.
@@ -258,10 +266,3 @@ class KDTree(cKDTree):
         boxsize: Any = None,
     ) -> None:
         super().__init__(data, leafsize, compact_nodes, copy_data, balanced_tree, boxsize)
-
-
-def _build_index(rows: np.ndarray, p: float) -> StaticIndex:
-    metric = resolve_metric("minkowski", p)
-    if len(rows) == 0:
-        return cast(StaticIndex, EmptyIndex(rows.shape[1], metric))
-    return StaticIndex(rows, metric)

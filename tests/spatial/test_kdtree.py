@@ -127,8 +127,6 @@ def test_the_other_tree_may_be_scipys(classes):
     ours, theirs = classes
     expected = theirs(POINTS).query_ball_tree(theirs(OTHERS), 0.3)
     assert ours(POINTS).query_ball_tree(theirs(OTHERS), 0.3) == expected
-    with pytest.raises(ValueError, match="boxsize="):
-        ours(POINTS).query_ball_tree(theirs(OTHERS, boxsize=1), 0.3)
 
 
 def test_a_tree_may_have_no_points():
@@ -176,7 +174,6 @@ def test_a_bad_cell_is_named(value):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda tree: KDTree(POINTS, boxsize=1), "does not support boxsize="),
         (lambda tree: KDTree(POINTS, None), "^leafsize must"),
         (lambda tree: tree.query([0, 0]), r"3 coordinates .* \(2,\)"),
         (lambda tree: tree.query(OTHERS, 0), "^k must"),
