@@ -2,6 +2,8 @@
 
 atomic       writing a file whole or not at all
 container    a JSON description and named arrays, checked for damage, with no pickle
+checks       how a container's damage is noticed
+mapped       files that are read through a memory map, and must not change meanwhile
 """
 
 from knnx.storage.atomic import FilePath, atomic_file, require_writable
@@ -9,16 +11,20 @@ from knnx.storage.container import (
     Container,
     ContainerError,
     is_container,
+    map_container,
     read_container,
     write_container,
 )
+from knnx.storage.mapped import MappedFile
 
 __all__ = [
     "Container",
     "ContainerError",
     "FilePath",
+    "MappedFile",
     "atomic_file",
     "is_container",
+    "map_container",
     "read_container",
     "require_writable",
     "write_container",

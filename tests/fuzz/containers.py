@@ -1,29 +1,31 @@
 """Damaged and edited files, for the fuzzers of saved models and indexes.
 
-Random bytes would never pass the digest, so most inputs are given a right one. The first byte picks
+Random bytes would never pass the check, so most inputs are given a right one. The first byte picks
 the way: a whole file, a file to sign, a description to wrap, or a list of edits to a valid file.
 """
 
 import json
 import struct
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
+from zlib import crc32
 
 NUMBERS = [0, 1, 2, 3, -1, 0.5, 2**31, 2**63, -(2**63), 10**400, 1e308, -1e308, 1e-300, 9.2e18]
 
 
 def signed(body):
-    return body + sha256(body).digest()
+    """For a body of one block."""
+    return body + struct.pack("<I", crc32(body))
 
 
 def parts(valid):
     """The header and the arrays."""
     end = 20 + int.from_bytes(valid[12:20], "little")
-    return valid[20:end], valid[end:-32]
+    return valid[20:end], valid[end:-4]
 
 
 def wrapped(valid, header, arrays):
+    header += b" " * (-(20 + len(header)) % 64)
     return signed(valid[:12] + struct.pack("<Q", len(header)) + header + arrays)
 
 
@@ -71,6 +73,6 @@ def write_seeds(arguments, valid_files):
     """One for each way, if the first argument is a corpus."""
     if len(arguments) > 1 and Path(arguments[1]).is_dir():
         first, second, third = valid_files[:3]
-        seeds = [first, second[:-32], parts(third)[0], *[bytes(12)] * len(valid_files)]
+        seeds = [first, second[:-4], parts(third)[0], *[bytes(12)] * len(valid_files)]
         for way, seed in enumerate(seeds):
             Path(arguments[1], f"seed-{way}").write_bytes(bytes([way]) + seed)

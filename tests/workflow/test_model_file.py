@@ -131,7 +131,7 @@ def test_each_array_is_checked(learned, tmp_path, spoil):
     [
         (b"a,b\n1,2\n", "is not a knnx model"),
         (PINNED.read_bytes()[:-1], "damaged or cut short"),
-        (PINNED.read_bytes()[:8] + struct.pack("<IQ", 3, 0), "format 3.*Upgrade"),
+        (PINNED.read_bytes()[:8] + struct.pack("<IQ", 4, 0), "format 4.*Upgrade"),
         (PINNED.read_bytes()[:8] + struct.pack("<IQ", 1, 2**63), "damaged or cut short"),
     ],
     ids=["table", "cut", "newer", "huge"],
