@@ -25,7 +25,7 @@ class Option:
     def __str__(self) -> str:
         if self.value is ...:
             return f"{self.name}="
-        is_text = isinstance(self.value, str | list)
+        is_text = isinstance(self.value, str | list | dict)
         return (
             f"{self.name}={json.dumps(self.value, ensure_ascii=False) if is_text else self.value}"
         )

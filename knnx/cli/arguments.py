@@ -251,7 +251,12 @@ def _add_reading(parser: Parser, training: bool, has_label: bool = True) -> None
         add("--categorical", **LIST, help="columns of categories, even if they hold numbers")
         add("--text", **LIST, help="columns of text, even if they look like codes or categories")
         add("--spellings", metavar="S", help="merge or keep values that differ only in case")
-    add("--missing", **LIST, help='marks for a missing value; "" for none')
+    add(
+        "--missing",
+        action=values.AddMarks,
+        metavar="LIST",
+        help='marks for a missing value, or COL=LIST for one column; "" for none',
+    )
     add("--sep", metavar="C", help="the separator: one character, tab or space")
     add("--quote", metavar="C", help="the quotation mark, or none")
     add("--decimal", metavar="C", help="the decimal mark: . or ,")

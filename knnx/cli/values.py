@@ -2,8 +2,9 @@
 
 import csv
 import re
-from argparse import ArgumentTypeError
+from argparse import Action, ArgumentTypeError, Namespace
 from fractions import Fraction
+from typing import Any
 
 MAX_CANDIDATES = 100_000
 
@@ -11,6 +12,19 @@ MAX_CANDIDATES = 100_000
 def items(text: str) -> list[str]:
     """A list, in which an item with a comma is quoted as in CSV."""
     return [item for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
+
+
+class AddMarks(Action):
+    """`NA,?` for every column, or `rating=NEW,Closed` for one. `rating=` has none at all."""
+
+    def __call__(self, parser: Any, options: Namespace, text: Any, flag: str | None = None) -> None:
+        by_column = vars(options).setdefault(self.dest, {})
+        column = "*"
+        for item in items(text) or [""]:
+            name, equals, mark = item.partition("=")
+            if name and equals:
+                column, item = name, mark
+            by_column.setdefault(column, []).extend([item] if item else [])
 
 
 def lowercase_items(text: str) -> list[str]:

@@ -18,6 +18,7 @@ from knnx.tables.infer.columns import UNKNOWN, Category, Quantity
 from knnx.tables.infer.contents import Embedding, Text
 from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.queries import read_chunks, read_rows, read_test_table
+from knnx.tables.read.frames import as_frame, is_library_table
 from knnx.tables.read.source import Cells, Places
 from knnx.tables.read.text import NameFinder
 from knnx.tables.related.subjects import group_codes

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from knnx.tables.infer.bad_cells import refuse_bad_cells
 from knnx.tables.infer.columns import Column, read_values
 from knnx.tables.infer.contents import Embedding, Text
 from knnx.tables.read.source import Cells, Source
@@ -40,12 +41,14 @@ def features_of_cells(columns: list[Column], cells: list[Cells], source: Source)
     if not (with_contents := content_columns(columns)):
         return Features(read_values(columns, cells, source))
     values, contents = np.empty((len(cells[0]), len(columns)), order="F"), {}
-    for at, column in enumerate(columns):
-        if at in with_contents:
-            contents[at] = with_contents[at].read_contents(cells[at])
-            values[:, at] = with_contents[at].values_of(contents[at])
-        else:
-            values[:, [at]] = read_values([column], [cells[at]], source)
+    plain = [at for at in range(len(columns)) if at not in with_contents]
+    if plain:
+        plain_cells = [cells[at] for at in plain]
+        values[:, plain] = read_values([columns[at] for at in plain], plain_cells, source)
+    refuse_bad_cells(source)  # those of the label
+    for at, column in with_contents.items():
+        contents[at] = column.read_contents(cells[at])
+        values[:, at] = column.values_of(contents[at])
     return Features(values, contents)
 
 

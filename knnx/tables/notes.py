@@ -10,6 +10,10 @@ from knnx.errors import InputError, Option, Part
 from knnx.escaping import printable
 
 Name = str | int  # columns without a header are named by position
+ONE_LABEL = (
+    "A model predicts one column. For several, wrap it in scikit-learn's MultiOutputClassifier "
+    "or MultiOutputRegressor."
+)
 
 
 class TableError(InputError):

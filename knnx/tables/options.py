@@ -1,5 +1,6 @@
 """The reader's options, checked once. docs/tables.md describes them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal, get_args
@@ -7,11 +8,12 @@ from typing import Any, Literal, get_args
 from pandas.api.types import is_list_like
 
 from knnx.errors import Option
-from knnx.tables.notes import Name, TableError, listed
+from knnx.tables.notes import ONE_LABEL, Name, TableError, listed
 from knnx.tables.read.text import text_of
 
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
 ALIASES = {"k": "n_neighbors", "seed": "random_state", "target": "label", "na_values": "missing"}
+EVERY_COLUMN = "*"  # as a key of `missing`
 Names = tuple[Name, ...] | None
 
 
@@ -27,7 +29,7 @@ class Options:
     groups: Any = None
     time: Name | None = None  # or False
     id: Name | None = None
-    missing: tuple[str, ...] | None = None
+    missing: dict[Name, tuple[str, ...]] | None = None  # by column
     spellings: Literal["merge", "keep", None] = None
     sep: str | None = None
     quote: Literal['"', "'", "none", None] = None
@@ -49,11 +51,21 @@ class Options:
         return cls(**{name: _checked(name, it) for name, it in given.items() if it is not None})
 
 
+def _as_tuple(value: Any) -> tuple:
+    return tuple(value) if is_list_like(value) else (value,)
+
+
 def _checked(option: str, value: Any) -> Any:
     annotation, expected = Options.__annotations__[option], None
-    if annotation == Names or option == "missing":
-        items = value if is_list_like(value) else [value]
-        return tuple(map(text_of, items) if option == "missing" else items)
+    if annotation == Names:
+        return _as_tuple(value)
+    if option == "missing":
+        by_column = value if isinstance(value, Mapping) else {EVERY_COLUMN: value}
+        return {name: tuple(map(text_of, _as_tuple(marks))) for name, marks in by_column.items()}
+    if option == "label" and is_list_like(value):
+        if len(names := tuple(value)) != 1:
+            raise TableError(Option("label"), f" has {len(names):,} items. {ONE_LABEL}")
+        return names[0]
     if None in (choices := get_args(annotation)) and value not in choices:  # in a Literal
         expected = f"one of {listed(choices[:-1])}"
     elif option in ("header", "skip") and not (isinstance(value, int) and value >= 0):

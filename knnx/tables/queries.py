@@ -6,9 +6,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
+import numpy as np
+
 from knnx.errors import warn
 from knnx.tables.features import features_of_cells
-from knnx.tables.infer.labels import read_measurements, spelled_like
+from knnx.tables.infer.labels import spelled_like
+from knnx.tables.infer.measurements import (
+    find_wild,
+    read_measurements,
+    require_no_marks,
+    unit_of_test_labels,
+)
 from knnx.tables.notes import Name, TableError, counted, listed, quoted
 from knnx.tables.options import Options
 from knnx.tables.read.files import open_source
@@ -57,13 +65,25 @@ def read_test_table(data: Any, training: Table, labels: Any = None, **options: A
         classes = {label} if label is not None and task != "regression" else set()
         table = source.cells_of(*source.pieces(match.as_written | classes))
     table, cells = labelled_rows(source, table, label, labels)
-    if (labels := read_measurements(cells, source, task)) is None:
+    if task == "regression":
+        labels = _test_measurements(cells, training, source)
+    else:
         labels = spelled_like(cells, training.labels, source)
     column, groups = Cells(cast(Name, schema.label), labels, cells.places), None
     if (known := training.group_cells) and (at := match.finder.find(known.name)) is not None:
         groups = group_codes_like(table[at], known, source)
     rows = vars(match.rows(table))
     return Table(**rows, label_column=column, notes=source.notes, task=task, groups=groups).usable()
+
+
+def _test_measurements(cells: Cells, training: Table, source: Source) -> np.ndarray:
+    unit = unit_of_test_labels(cells, training.schema.label_unit, source)
+    values = read_measurements(cells, unit, source)
+    known = training.labels
+    if not source.bad_cells and (values.min() < known.min() or values.max() > known.max()):
+        is_wild = find_wild(cells, values, source, "Scored")
+        require_no_marks(cells[~is_wild], values[~is_wild], (), source)
+    return values
 
 
 class _Match:
@@ -76,9 +96,13 @@ class _Match:
         self.source, self.schema, options = source, schema, source.options
         self.finder = finder = _finder_for(source, schema)
         self.positions = finder.find_all(schema.names, source.name)
+        source.require_marked_columns([*schema.source_names, schema.label, "labels"])
         self.columns = list(schema.columns)
-        if marks := options.missing:
-            self.columns = [replace(it, missing=(it.missing or ()) + marks) for it in self.columns]
+        for place, column in enumerate(schema.columns if options.missing else ()):
+            if marks := source.marks_for(
+                column.name, [*source.finder.exact][self.positions[place]]
+            ):
+                self.columns[place] = replace(column, missing=(column.missing or ()) + marks)
         self.id = finder.find(schema.id) if options.id is None else position(options.id, "id")
         if keep is True:
             keep = list(finder.exact)[: source.used_width]
@@ -140,4 +164,6 @@ def _names_by_position(source: Source, schema: Schema) -> list[Name]:
     if not fits or fits[0] != fits[-1][: len(fits[0])]:
         fact = f"{source.name} has {counted(len(source.names), 'column')} and no names to match by."
         raise TableError(f"{fact} Add a header, or give just these: {listed(schema.names)}.")
+    if len(fits[-1]) == len(schema.names):
+        schema.require_no_names_needed(source.name)
     return fits[-1]

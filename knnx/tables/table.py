@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from knnx.errors import Option
 from knnx.tables.features import Contents, Features
 from knnx.tables.infer.columns import Category, Column, Quantity
 from knnx.tables.infer.contents import HASH_BITS, Embedding, Text
-from knnx.tables.notes import Name, Note, TableError, counted, quoted
+from knnx.tables.notes import Name, Note, TableError, counted, listed, quoted
 from knnx.tables.read.quantities import POSIX_FIRST_YEAR
 from knnx.tables.read.source import Cells, Places
+
+ADDED_SINCE_FORMAT_1 = {"id": None, "label_unit": None, "is_reordered": False}
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,21 @@ class Schema:
     source_names: tuple[Name, ...]  # every column of the source, for files without a header
     label: Name | None
     id: Name | None = None
+    label_unit: str | None = None  # of measurements; formats 1 and 2 did not record it
+    is_reordered: bool = False  # whether the features were asked for out of the table's order
 
     @cached_property
     def names(self) -> list[Name]:
         return [column.name for column in self.columns]
+
+    def require_no_names_needed(self, what: str) -> None:
+        """Refuse rows of just the features, without names, if they could be in either order."""
+        if self.is_reordered:
+            raise TableError(
+                f"{what} has no column names, and the model was fitted with ",
+                Option("features"),
+                f" in another order than its table's. Name the columns: {listed(self.names)}.",
+            )
 
     def frame(
         self, values: np.ndarray, index: Any = None, contents: Contents | None = None
@@ -63,11 +77,12 @@ class Schema:
 
     @classmethod
     def from_state(cls, state: Any) -> "Schema":
-        state = {"id": None} | state if isinstance(state, dict) else state  # format 1 has no ID
-        name = Name | None
-        require(has_fields(state, columns=list, source_names=list, label=name, id=name), "table")
+        require(isinstance(state, dict), "table")
+        state = ADDED_SINCE_FORMAT_1 | state
+        types = {"columns": list, "source_names": list, "label": Name | None, "id": Name | None}
+        require(has_fields(state, **types, label_unit=str | None, is_reordered=bool), "table")
         columns = tuple(map(_column_from_state, state["columns"]))
-        schema = cls(columns, tuple(state["source_names"]), state["label"], state["id"])
+        schema = cls(**state | {"columns": columns, "source_names": tuple(state["source_names"])})
         require(all(isinstance(name, Name) for name in schema.source_names), "column names")
         require(0 < len(columns) == len({*schema.names} & {*schema.source_names}), "column names")
         return schema
@@ -99,6 +114,9 @@ def _column_from_state(state: Any) -> Column:
     else:
         column_type = Quantity
         fields |= {"kind": str, "unit": str, "european": bool | None, "first_year": int}
+        require(isinstance(state, dict), "columns")
+        state = {"exceeds_shares": False} | state  # which format 3 added
+        fields |= {"exceeds_shares": bool}
         require(has_fields(state, **fields) and state["kind"] in ("number", "date"), "columns")
         require(abs(state["first_year"]) <= POSIX_FIRST_YEAR, "columns")
     lists = {key: tuple(item) for key, item in state.items() if isinstance(item, list)}

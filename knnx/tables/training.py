@@ -1,5 +1,7 @@
 """Read a table to learn from: open it, set aside what is not data, read labels, then features."""
 
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,9 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from knnx.tables.infer.labels import read_labels
+from knnx.tables.infer.measurements import find_wild, require_no_marks
 from knnx.tables.notes import Name, Note, TableError, refusal
-from knnx.tables.options import Options
+from knnx.tables.options import EVERY_COLUMN, Options
 from knnx.tables.read.files import open_source
 from knnx.tables.read.frames import given_column
 from knnx.tables.read.source import Cells, Source
@@ -47,7 +50,7 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     texts = tuple(table.schema.names[at] for at in table.contents)
     others = tuple(name for name in X if name not in texts)
     chosen = {
-        "missing": settings.missing,
+        "missing": _marks_by_column(table, settings),
         "id": table.schema.id,
         "groups": groups.name if groups and settings.groups is not None else settings.groups,
         "time": settings.time if settings.time is None or table.times is None else table.time_name,
@@ -56,6 +59,16 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     }
     X.attrs["knnx_options"] = {name: it for name, it in chosen.items() if it is not None}
     return X, y
+
+
+def _marks_by_column(table: Table, options: Options) -> dict[Name, tuple[str, ...]] | None:
+    """The marks that were given or found, so that a model of `X` knows them in later rows."""
+    given = options.missing or {}
+    general = given.get(EVERY_COLUMN)
+    marks = {it.name: it.missing for it in table.schema.columns if it.missing != general}
+    marks[EVERY_COLUMN] = general
+    marks |= {name: () for name, each in given.items() if not each}  # The label may keep -999.
+    return {name: each for name, each in marks.items() if each is not None} or None
 
 
 def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
@@ -71,7 +84,9 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
     if isinstance(source, pd.DataFrame) and (chosen := source.attrs.get("knnx_options")):
         remaining = [name for name in chosen.get("include", ()) if name in source]
         texts = [name for name in chosen.get("text", ()) if with_text and name in source]
-        chosen = chosen | {"text": texts}
+        marks = chosen.get("missing", {})
+        names = {EVERY_COLUMN, *source, getattr(labels, "name", None)}
+        chosen = chosen | {"text": texts, "missing": {it: marks[it] for it in marks if it in names}}
         given = {option: value for option, value in options.items() if value is not None}
         options = chosen | {"include": None if "features" in given else remaining} | given
     return _read(source, labels, Options.of(options)).usable()
@@ -97,9 +112,19 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         table = data_rows(source, table)
         given = np.zeros(len(table[0]), int)
     table, label = labelled_rows(source, table, roles.label, given)
-    labels, targets = read_labels(label, given is not None, source)
+    source.require_marked_columns([label.name])
+    labels = read_labels(label, given is not None, source, partial(roles.witnesses, table))
+    targets = labels.targets
+    if (
+        labels.task == "regression"
+        and (wild := find_wild(label, targets, source, "Left out")).any()
+    ):
+        table, label, targets = [cells[~wild] for cells in table], label[~wild], targets[~wild]
+        labels = labels._replace(values=targets, targets=targets)
     groups = find_subjects(roles, table, targets)
     columns, features = roles.read_features(table, targets)
+    if labels.task == "regression":
+        require_no_marks(label, targets, set(chain(*roles.marks.values())), source)
     time = find_time(roles, table, zip(columns.values(), features.values.T, strict=True))
 
     names = tuple(it.name for it in table[: max(source.used_width, max(columns) + 1)])
@@ -109,14 +134,22 @@ def _read(data: Any, given: Any, options: Options) -> Table:
     if is_findable and {*names, label_name} == set(range(len(names) + 1)):
         names = tuple(range(len(names) + 1))
     id_name, ids = (table[roles.id[0]].name, table[roles.id[0]].array) if roles.id else (None, None)
+    schema = Schema(
+        tuple(columns.values()),
+        names,
+        label_name if is_findable else None,
+        id_name,
+        labels.unit,
+        is_reordered=list(columns) != sorted(columns),
+    )
     return Table(
-        Schema(tuple(columns.values()), names, label_name if is_findable else None, id_name),
+        schema,
         features.values,
         label.places,
         {it.name: table[at] for at, it in columns.items() if it.kind == "category"},
-        Cells(label_name, labels, label.places),
+        Cells(label_name, labels.values, label.places),
         source.notes,
-        task="regression" if targets.dtype.kind == "f" else "classification",
+        task=labels.task,
         groups=group_codes(groups) if groups else None,
         group_cells=groups,
         seeks_copies=options.groups is not False,

@@ -87,7 +87,7 @@ def test_marks_of_the_users_own(column):
         [1.5, 2.5, "2,5", 4.5],
         ["5 kg", "7 kg", "500 g", "200 g", "300 g", "8 kg", "9 kg"],
         [20, 21, *["unknown"] * 5, *range(22, 45)],
-        ["5k", "7k", "900"],
+        ["5%", "7%", "900"],
         ["5 m", "7 m", "9 ms"],
         ["1:02:03", "1:10:00", "59:10"],
         [1.5, 2.5, *["pending"] * 9, 3.5, 4.5],
@@ -106,7 +106,7 @@ def test_an_ambiguous_number_is_settled_by_the_option_or_by_other_columns(load):
         assert {load(text, decimal=mark)[0]["a"][0] for mark in ".,"} == {1.234, 1234}
     assert load("a;b;y\n1.234;0,5;p\n567;1;q\n")[0]["a"][0] == 1234
     assert load("a;b;y\n1,234;0,5;p\n567;1;q\n")[0]["a"][0] == 1.234
-    assert load("a,y\n1.234,p\n567,q\n")[0]["a"][0] == 1.234
+    assert load("a,y\n1.234,p\n5.678,q\n")[0]["a"][0] == 1.234
 
 
 @pytest.mark.parametrize(
@@ -187,9 +187,9 @@ def test_durations_times_and_periods_in_a_dataframe():
     assert X["month"].tolist() == [pd.Timestamp(2024, 3, 1), pd.Timestamp(2024, 4, 1)]
 
 
-def test_a_number_is_a_gap_only_if_it_is_named(column):
+def test_among_few_values_a_number_is_a_gap_only_if_it_is_named(column):
     X = column([1.5, -999, -3])
-    assert 'missing=["-999"]' in X.attrs["notes"]
+    assert 'missing={"x": ["-999"]}' in X.attrs["notes"]
     assert X["x"][1] == read_table(X, [0, 1, 0]).values[1, 1] == -999
     assert "-999" not in column([1.5, -999, -800]).attrs["notes"]
     named = read_table(column([1.5, -999, -3], missing=-999), [0, 1, 0])
@@ -245,11 +245,13 @@ def test_a_stray_spelling_is_merged_and_reported(column, labels, stray):
 
 def test_common_spellings_are_settled_by_the_option(column, labels):
     cells = ["AA", "Aa", "aa"] * 4
-    for read in (column, labels):
-        with pytest.raises(TableError, match="spellings="):
-            read(cells)
+    with pytest.raises(TableError, match="spellings="):
+        labels(cells)
+    X = column(cells)
+    assert X["x"].tolist() == cells
+    assert 'Kept "AA", "Aa" apart in "x"' in X.attrs["notes"]
     assert labels(cells, spellings="keep")[1].tolist() == cells
-    assert column(cells, spellings="keep")["x"].tolist() == cells
+    assert set(column(cells, spellings="merge")["x"]) == {"AA"}
     assert set(labels(cells, spellings="merge")[1]) == {"AA"}
 
 

@@ -112,7 +112,7 @@ def as_embedding(cells: Cells, source: Source) -> Embedding | None:
     """The column as embeddings, if its first cells are lists of numbers, nearly all of one size."""
     if cells.array.dtype.kind in "fiubmM":
         return None
-    missing = source.options.missing
+    missing = source.marks_for(cells.name)
     widths: list[int] = []
     for cell in cells.array[~pd.isna(cells.array)]:
         if (numbers := _numbers_in(cell, missing)) is None:

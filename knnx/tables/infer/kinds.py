@@ -5,12 +5,14 @@ from collections import Counter
 from dataclasses import replace
 from math import isfinite, isnan
 
+import numpy as np
 import pandas as pd
 
 from knnx.tables.infer.columns import Category, Quantity
 from knnx.tables.notes import counted, listed, quoted
-from knnx.tables.read import quantities
-from knnx.tables.read.source import HEAD_ROWS, Cells, Source
+from knnx.tables.read import quantities, units
+from knnx.tables.read.quantities import read_date, read_number
+from knnx.tables.read.source import HEAD_ROWS, BadCells, Cells, Source
 from knnx.tables.read.text import fold, marks_among_text, text_of
 
 FEW_ROWS = 20  # below this, chance alone makes a column distinct, consecutive or like the label
@@ -18,20 +20,27 @@ MAX_LEVELS = 100  # different values in a category
 MAX_STEPS = 30  # numbers in a scale such as 0, 1, 2, 3+
 UNITS = re.compile(  # Other letters after a few whole numbers make codes, as in 7A.
     r"|.*\W.*"  # none, or one with a sign or a space in it
-    rf"|{quantities.CURRENCY_WORDS}|[kmcnμ]?[mgls][23]?|[kMGT](?:B|W|Wh|Hz|Pa)|Hz|Pa|[khd]"
+    rf"|{units.CURRENCY_WORDS}|[kmcnμ]?[mgls][23]?|[kMGT](?:B|W|Wh|Hz|Pa)|Hz|Pa|[khd]"
     r"|in|ft|mi|lb|oz|cc|hp|mph|rpm|min|sec|hr|hour|day|week|month|year|yr|kcal"
 )
 PADDED_CODE = re.compile(r"0\d\d+")  # 02139, but not the hour 07
 LIST = re.compile(r"\d+,[1-9]\d*")  # 1,3, but not 1,05
+SPACE_BEFORE_UNIT = re.compile(r"\d\s+[^\d\s]")
+FIRST_COMPACT, LAST_COMPACT = 1900_01_01, 2099_12_31
+MIN_COMPACT_DATES = 5  # In that range, one number in 27 is a date by chance.
 SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 
 
-def as_quantity(cells: Cells, source: Source, holds_codes: bool = False) -> Quantity | None:
-    """The column as numbers or dates, or None if it is text."""
-    name, missing = cells.name, source.options.missing
-    number = Quantity(name, "number", missing, "", source.conventions["number"])
+def as_quantity(
+    cells: Cells, source: Source, holds_codes: bool = False, is_label: bool = False
+) -> Quantity | None:
+    """The column as numbers or dates, or None if it is text. Stray words go to `bad_cells`."""
+    name = cells.name
+    number = Quantity(name, "number", source.marks_for(name))
     if cells.stores_numbers:
-        return number
+        if not (is_label or holds_codes) and source.kind != "array" and _are_compact_dates(cells):
+            return replace(number, kind="date")
+        return replace(number, unit=units.SHARE) if cells.shows_percent else number
     if not (sample := cells.sample).text_counts:  # It found only gaps.
         sample = cells
     if _is_categorical(cells, source) or pd.api.types.infer_dtype(sample.distinct) == "boolean":
@@ -40,16 +49,31 @@ def as_quantity(cells: Cells, source: Source, holds_codes: bool = False) -> Quan
         return _as_dates(cells, sample, source)
     if tally.words or tally.are_whole:  # Then any one cell may change the verdict.
         tally = _Tally(cells, number)
-    if tally.are_whole and (odd := tally.codes(cells) or tally.category_words(holds_codes)):
-        fact = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
-        source.note("reading", name, fact)
-        return None
+    if tally.are_whole:
+        odd = tally.codes(cells) or tally.category_words(holds_codes, may_be_scale=not is_label)
+        if odd:
+            fact = f"Read {quoted(name)} as text, since it holds {listed(odd, 3)}."
+            source.note("reading", name, fact)
+            return None
     if tally.words:
-        faulty, unit = cells.rows_with(tally.words), f" in {tally.unit}" if tally.unit else ""
-        advice = "Mend it, name it in {missing}, or name the column in {categorical} or {drop}."
-        advice += " If the row is not data, set {header} or {skip}." if faulty[0] else ""
-        raise cells.error(faulty, f"is not a number{unit}.", advice)
+        problem = f"is not a number{units.in_words(tally.unit)}."
+        faulty = cells.rows_with(tally.words)
+        source.bad_cells[name] = BadCells(cells, faulty, problem, may_be_left_out=not is_label)
+    elif not (is_label or holds_codes or tally.unit) and _are_compact_dates(cells):
+        return replace(number, kind="date")
     return replace(number, unit=tally.unit)
+
+
+def _are_compact_dates(cells: Cells) -> bool:
+    """True for 20140916, 20141002 and so on, where every number is a day, in several months."""
+    first = cells.array[0] if cells.stores_numbers else read_number(cells.texts[0]).value
+    if not pd.isna(first) and isfinite(first) and not FIRST_COMPACT <= first <= LAST_COMPACT:
+        return False
+    numbers = pd.unique(cells.numbers[~np.isnan(cells.numbers)])
+    if len(numbers) < MIN_COMPACT_DATES or len(set(numbers // 100)) == 1:
+        return False
+    are_in_range = FIRST_COMPACT <= numbers.min() <= numbers.max() <= LAST_COMPACT
+    return are_in_range and all(isfinite(read_date(number).us) for number in numbers.tolist())
 
 
 def _is_categorical(cells: Cells, source: Source) -> bool:
@@ -58,14 +82,17 @@ def _is_categorical(cells: Cells, source: Source) -> bool:
 
 
 def as_category(cells: Cells, source: Source) -> Category:
-    missing, texts = source.options.missing, cells.text_counts.keys()
+    missing, texts = source.marks_for(cells.name), cells.text_counts.keys()
     marks = marks_among_text(texts) if missing is None else set(missing)
     if missing is None and max(map(len, texts - marks), default=0) == 2:
         marks -= {"NA", "Na"}  # beside EU and AS, or K and Ca
-    return Category(cells.name, tuple(sorted({*levels_of(cells, source, marks).values()})), missing)
+    levels = set(levels_of(cells, source, marks).values())
+    return Category(cells.name, tuple(sorted(levels)), missing)
 
 
-def levels_of(cells: Cells, source: Source, marks: set[str]) -> dict[str, str]:
+def levels_of(
+    cells: Cells, source: Source, marks: set[str], is_label: bool = False
+) -> dict[str, str]:
     """Each text's value. A stray `yes` among many `Yes` is merged; `Aa` beside `AA` is not."""
     counts, rule = cells.text_counts, source.options.spellings
     level_of, commonest = {}, dict[str, str]()
@@ -75,9 +102,12 @@ def levels_of(cells: Cells, source: Source, marks: set[str]) -> dict[str, str]:
         n_usual = {1: 1 if len(cells) > FEW_ROWS else 2, 2: 8}.get(counts[text], 10 * counts[text])
         is_doubtful = level != text and not rule and counts[level] < n_usual
         if is_doubtful and not _is_categorical(cells, source):
-            advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
-            problem = f"and {quoted(level)} are both common."
-            raise cells.error(cells.rows_with({text}), problem, advice)
+            if is_label:
+                advice = 'Say which they are with {spellings:"merge"} or {spellings:"keep"}.'
+                problem = f"and {quoted(level)} are both common."
+                raise cells.error(cells.rows_with({text}), problem, advice)
+            fact = f"Kept {listed([level, text])} apart in {quoted(cells.name)}: both are common."
+            source.note("spellings", cells.name, fact, '{spellings:"merge"} makes them one.')
         level_of[text] = text if is_doubtful else level
     n_spellings = Counter(map(level_of.get, cells.texts))
     for cell, text, count in zip(cells.distinct, cells.texts, cells.counts, strict=True):
@@ -99,7 +129,7 @@ def require_no_lists(cells: Cells, source: Source) -> None:
 
 
 def _as_dates(cells: Cells, sample: Cells, source: Source) -> Quantity | None:
-    column = Quantity(cells.name, "date", source.options.missing, "", source.conventions["date"])
+    column = Quantity(cells.name, "date", source.marks_for(cells.name))
     if _Tally(sample, column).is_mostly_words:
         return None
     # 24-03-15 reads as a day in 2015, but not above 24-03-28: years vary less than days.
@@ -134,15 +164,20 @@ class _Tally:
 
     def __init__(self, cells: Cells, column: Quantity) -> None:
         readings = list(map(column.reading, cells.distinct))
-        units, self.numbers, self.words = Counter[str](), Counter[float](), Counter[str]()
+        written, self.numbers, self.words = Counter[str](), Counter[float](), Counter[str]()
         for reading, count in zip(readings, cells.counts, strict=True):
-            units[reading.unit] += count * (isfinite(reading.value) and reading.value != 0)
-        self.unit = max(units, key=units.__getitem__)
+            written[reading.unit] += count * (isfinite(reading.value) and reading.value != 0)
+        with_unit = [cell for cell, it in zip(cells.distinct, readings, strict=True) if it.unit]
+        n_spaced = sum(bool(SPACE_BEFORE_UNIT.search(str(cell))) for cell in with_unit)
+        self.are_spaced = 2 * n_spaced > len(with_unit)
+        self.unit = (
+            units.SHARE if cells.shows_percent else units.common_unit(written, self.are_spaced)
+        )
+        self.was_converted = self.unit not in written
         for cell, reading, count in zip(cells.distinct, readings, cells.counts, strict=True):
-            # A bare 5 among $5 is the same thing; among 5% or 5k it may not be.
-            fits = reading.unit == self.unit or reading.unit + self.unit in quantities.CURRENCIES
-            if reading.value == 0 or (fits and isfinite(reading.value)):
-                self.numbers[reading.value] += count
+            value = 0.0 if reading.value == 0 else reading.converted(self.unit).value
+            if isfinite(value):
+                self.numbers[value] += count
             elif not isnan(reading.us):
                 self.words[text_of(cell)] += count
         self.are_whole = all(number.is_integer() for number in self.numbers)
@@ -154,17 +189,19 @@ class _Tally:
 
     def codes(self, cells: Cells) -> list[str]:
         """Cells such as 02139 or 7A, which only look like amounts."""
-        if not UNITS.fullmatch(self.unit) and len(self.numbers) <= MAX_LEVELS:
+        is_shared_word = len(self.unit) > 1 and not self.words
+        is_unit = self.are_spaced or is_shared_word or self.was_converted
+        if not (is_unit or UNITS.fullmatch(self.unit)) and len(self.numbers) <= MAX_LEVELS:
             return list(cells.text_counts)
         return list(filter(PADDED_CODE.fullmatch, cells.texts))
 
-    def category_words(self, among_codes: bool) -> list[str]:
+    def category_words(self, among_codes: bool, may_be_scale: bool) -> list[str]:
         """The words, unless they are slips: 3+ beside 0, 1, 2, or PC 17599; not <5 beside 12."""
         n_cells = self.numbers.total() + self.words.total()
         repeats = max(self.words.values(), default=0)
         is_common = repeats >= 5 or (repeats >= 2 and 20 * repeats >= n_cells)
         has_few_steps = len(self.numbers) <= min(MAX_STEPS, self.numbers.total() / 2)
-        is_scale = is_common and has_few_steps and self.n_limits <= 2  # one at each end
+        is_scale = may_be_scale and is_common and has_few_steps and self.n_limits <= 2
         are_varied = len(self.words) - self.n_limits >= max(3, len(self.numbers) / 10)
         are_serials = are_varied and 10 * self.words.total() >= n_cells
         return list(self.words) if among_codes or is_scale or are_serials else []

@@ -1,56 +1,142 @@
 """The labels: measurements to estimate, or classes, which stay as written unless all are whole."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from math import sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from knnx.tables.infer.columns import Category, Quantity, read_values
-from knnx.tables.infer.kinds import FEW_ROWS, MAX_LEVELS, as_quantity, levels_of
+from knnx.tables.infer.columns import Category, Quantity
+from knnx.tables.infer.kinds import FEW_ROWS, as_quantity, levels_of
+from knnx.tables.infer.measurements import read_measurements
+from knnx.tables.infer.task import (
+    ALWAYS_CLASSES,
+    FEW_CLASSES,
+    FEW_SCATTERED,
+    Task,
+    task_by_rows,
+    task_by_values,
+)
 from knnx.tables.notes import TableError, counted, listed, quoted, refusal
+from knnx.tables.read.quantities import read_number
 from knnx.tables.read.source import Cells, Source, array_of
 from knnx.tables.read.text import is_missing_mark, marks_among_text, text_of
 
-FEW_CLASSES = 20  # half-star ratings are classes; prices are not
 # 7, 7.0 or, as numpy.savetxt writes, 7.000e+00. Not 07, nor 7.000, which may be thousands.
 WHOLE = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,18})(?:[.,]0{1,2}|\.0{4,}|\.[0-9]+[eE]\+0[0-9])?")
+PLAIN_NUMBER = re.compile(r"[-+]?[0-9.]+(?:e[-+]?[0-9]+)?")
+NUMBERS_FOR_A_WORD = 3  # distinct ones, where words such as "On request" fill most rows
+COMMON_CLASS = 5  # rows, on average
 
 
-def read_labels(cells: Cells, is_given: bool, source: Source) -> tuple[Any, np.ndarray]:
-    """The labels, and the same as `targets`: float measurements, or integer codes of classes."""
+class Labels(NamedTuple):
+    values: Any  # NumPy's array or pandas'
+    targets: np.ndarray  # float measurements, or integer codes of classes
+    unit: str = ""
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.targets.dtype.kind == "f" else "classification"
+
+
+def read_labels(
+    cells: Cells, is_given: bool, source: Source, witnesses: Callable[[], list[Cells]]
+) -> Labels:
+    """`witnesses` gives the other columns, in case the label's values leave the task in doubt."""
     options = source.options
-    if not is_given and options.label is None and options.task is None:
-        _require_classes(cells, sum(it.count for it in source.notes if it.kind == "rows dropped"))
-    is_text = is_given and pd.api.types.infer_dtype(cells.array, skipna=False) == "string"
-    task = options.task or ("classification" if is_text else None)
-    if (measurements := read_measurements(cells, source, task)) is not None:
-        return measurements, measurements
+    is_confirmed = is_given or options.label is not None or options.task is not None
+    if not is_confirmed:
+        _require_classes(cells, source, _has_too_many_classes(cells))
+    task = options.task or _task_of(cells, is_given, source, witnesses)
+    if not is_confirmed:
+        _require_classes(cells, source, task == "regression")
+    if task == "regression":
+        column = as_quantity(cells, source, is_label=True)
+        if options.task or (column and column.kind == "number"):
+            if not options.task:
+                fact = f"The label {quoted(cells.name)} holds measurements, so this is regression."
+                source.note("task", cells.name, fact, 'For classes, say {task:"classification"}.')
+            unit = column.unit if column else ""
+            measurements = read_measurements(cells, unit, source)
+            return Labels(measurements, measurements, unit)
+    if not options.task:
+        _require_no_dates(cells, source)
+    return _read_classes(cells, is_given, source)
+
+
+def _task_of(
+    cells: Cells, is_given: bool, source: Source, witnesses: Callable[[], list[Cells]]
+) -> Task:
+    if cells.n_distinct <= ALWAYS_CLASSES or not _holds_numbers(cells):
+        return "classification"
+    if is_given and _are_digits_as_text(cells) and not _count_dropped(source):
+        return "classification"  # as y.astype(str) asks; unless a word in a dropped row made text
+    numbers = cells.numbers[~np.isnan(cells.numbers)]
+    if cells.array.dtype.kind != "f" and (abs(numbers) >= 2**53).any():  # Floats would merge them.
+        return "classification"
+    if cells.n_distinct <= FEW_CLASSES or (numbers % 1).any():
+        return task_by_values(numbers)
+    texts = () if cells.stores_numbers else cells.text_counts
+    has_units = 2 * sum(bool(read_number(text).unit) for text in texts) > len(texts)
+    if has_units:
+        return "regression"
+    is_declared = (is_given or source.has_types) and isinstance(cells.array, pd.Categorical)
+    by_rows = None if is_declared else task_by_rows(cells.numbers, witnesses())
+    return by_rows or task_by_values(numbers)
+
+
+def _are_digits_as_text(cells: Cells) -> bool:
+    is_text = pd.api.types.infer_dtype(cells.array, skipna=False) == "string"
+    return is_text and all(map(PLAIN_NUMBER.fullmatch, cells.text_counts))
+
+
+def _count_dropped(source: Source) -> int:
+    return sum(note.count for note in source.notes if note.kind == "rows dropped")
+
+
+def _holds_numbers(cells: Cells) -> bool:
+    """True for prices, even where most rows say "On request"; not for names with a few numbers."""
+    is_word = np.isnan(cells.numbers)
+    if 2 * np.count_nonzero(is_word) <= len(cells):
+        return True
+    n_words = cells[is_word].n_distinct
+    return cells.n_distinct - n_words > max(NUMBERS_FOR_A_WORD * n_words, FEW_SCATTERED)
+
+
+def _read_classes(cells: Cells, is_given: bool, source: Source) -> Labels:
     if cells.array.dtype.kind == "f" and (faulty := np.isinf(cells.as_floats())).any():
         raise cells.error(faulty, "is no class.", "Mend it, or drop the row.")
     _note_odd_classes(cells, source)
     if is_given:
-        return cells.array, cells.codes
-    classes: Any = [_as_integer(text) for text in cells.texts[:-1]]  # one for each distinct cell
-    if None not in classes or cells.array.dtype.kind in "fiub":
-        classes = np.array(cells.distinct[:-1] if None in classes else classes)
+        return Labels(cells.array, cells.codes)
+    texts = cells.texts[:-1]  # one for each distinct cell, less the null
+    integers = list(map(_as_integer, texts))
+    if None not in integers:
+        classes = np.array(integers)
+    elif cells.array.dtype.kind in "fiub":
+        classes = np.array(cells.distinct[:-1])
     else:
-        classes = array_of(pd.Series(map(levels_of(cells, source, set()).get, cells.texts[:-1])))
-    return classes.take(cells.codes), cells.per_row(pd.factorize(classes)[0])
+        level_of = levels_of(cells, source, set(), is_label=True)
+        classes = array_of(pd.Series(map(level_of.get, texts)))
+    return Labels(classes.take(cells.codes), cells.per_row(pd.factorize(classes)[0]))
 
 
 def unlabelled(cells: Cells, source: Source) -> np.ndarray:
     """Which rows of a label column have no label."""
-    missing = source.options.missing
+    missing = source.marks_for(cells.name)
     column = Quantity(cells.name, "number", missing)
     if cells.stores_numbers:
         return np.isnan(column.read(cells, source))
     texts, is_word = cells.text_counts.keys(), np.isnan(cells.numbers)
-    words = texts if is_word.all() else cells[is_word].text_counts.keys() - set(missing or ())
-    if not is_word.all() and all(map(is_missing_mark, words)):  # Marks among numbers are gaps.
-        return is_word | np.isin(cells.numbers, column.missing_numbers)
+    if not is_word.all():
+        words = cells[is_word].text_counts.keys() - set(missing or ())
+        marks = set(filter(is_missing_mark, words))
+        is_varied = cells.n_distinct - len(words) > max(FEW_CLASSES, len(words))
+        if marks == words or is_varied:  # Marks among numbers are gaps.
+            is_marked = cells.rows_with({"", *marks, *(missing or ())})
+            return is_marked | np.isin(cells.numbers, column.missing_numbers)
     if missing is None and (in_doubt := marks_among_text(texts)):
         faulty, problem = cells.rows_with(in_doubt), "may be a class or a missing label."
         advice = "Say which: {missing} leaves such rows out, and {missing:[]} keeps them."
@@ -58,57 +144,68 @@ def unlabelled(cells: Cells, source: Source) -> np.ndarray:
     return cells.rows_with({"", *(missing or ())})
 
 
+def unlabelled_given(cells: Cells, source: Source) -> np.ndarray:
+    """The same for labels that were passed separately, which stay as given where they can.
+
+    Marks for every column are meant for the table: `missing=[0]` must not remove the class 0.
+    """
+    marks = set(source.marks_for(cells.name, alone=True) or ())
+    general = source.marks_for(cells.name) or ()
+    if (general or not cells.stores_numbers) and _has_too_many_classes(cells):
+        marks.update(mark for mark in general if not read_number(mark).value >= 0)
+        if not cells.stores_numbers and _holds_numbers(cells):
+            marks.update(mark for mark in general if np.isinf(read_number(mark).value))
+            marks.update(filter(is_missing_mark, cells.text_counts))
+    if cells.stores_numbers and not marks:
+        return pd.isna(cells.array)
+    return cells.rows_with({"", *marks})
+
+
 def _has_too_many_classes(cells: Cells) -> bool:
     """True for prices or names; not for grades from 3 to 8, nor for classes numbered 0 to 999."""
-    n_rows, n_classes = len(cells), cells.n_distinct
-    if n_classes <= 3:
+    if cells.n_distinct <= ALWAYS_CLASSES:
         return False
-    numbers = cells.numbers[~np.isnan(cells.numbers)]
-    if 2 * len(numbers) < n_rows:  # mostly text
-        return n_classes > max(FEW_CLASSES, n_rows / 2)
-    if (numbers % 1).any():
-        return n_classes > min(FEW_CLASSES, n_rows / 2)
-    low, high = numbers.min(), numbers.max()
-    if low in (0, 1) and high - low < n_classes <= n_rows / 2:  # numbered without a gap
-        return False
-    # A few scattered values, such as 7 prices in 10 rows, are measurements too.
-    always_few = FEW_CLASSES if high - low < MAX_LEVELS else FEW_CLASSES / 3
-    return n_classes > max(always_few, min(n_rows / 2, 3 * sqrt(n_rows), MAX_LEVELS))
+    if not _holds_numbers(cells):
+        return cells.n_distinct > max(FEW_CLASSES, len(cells) / 2)
+    return task_by_values(cells.numbers[~np.isnan(cells.numbers)]) == "regression"
 
 
-def _require_classes(cells: Cells, n_dropped: int) -> None:
+def _require_classes(cells: Cells, source: Source, has_too_many: bool) -> None:
     """Refuse a last column that was taken as the label but holds one value, or no classes."""
+    n_dropped = _count_dropped(source)
     n_rows, n_values = len(cells), cells.n_distinct
     is_constant = n_values == 1 and (n_rows >= FEW_ROWS or n_dropped > 0)
-    if _has_too_many_classes(cells) or n_dropped > n_rows or is_constant:
-        fact = f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like"
-        values, rows = counted(n_values, "different value"), f"{n_rows:,} of {n_rows + n_dropped:,}"
-        advice = "Name the label with {label}; a column of measurements then means regression."
-        raise refusal(f"{fact} classes: it has {values} in {rows} rows.", advice)
+    if has_too_many or n_dropped > n_rows or is_constant:
+        values = counted(n_values, "different value")
+        raise refusal(
+            f"{cells.places.source}: the last column, {quoted(cells.name)}, does not look like "
+            f"classes: it has {values} in {n_rows:,} of {n_rows + n_dropped:,} rows.",
+            "Name the label with {label}; a column of measurements then means regression.",
+        )
 
 
-def read_measurements(cells: Cells, source: Source, task: str | None) -> np.ndarray | None:
-    """The labels as numbers to estimate, or None if they are classes."""
-    if task == "classification" or not (task or _has_too_many_classes(cells)):
-        return None
-    column = as_quantity(cells, source)
-    if not task:
-        are_ids = cells.array.dtype.kind != "f" and (abs(cells.numbers) >= 2**53).any()
-        if column is None or column.kind == "date" or are_ids:  # Floats would merge such IDs.
-            return None
-        fact = f"The label {quoted(cells.name)} holds measurements, so this is regression."
-        source.note("task", cells.name, fact, 'For classes, say {task:"classification"}.')
-    column = Quantity(cells.name, "number", unit=column.unit if column else "")
-    return read_values([column], [cells], source)[:, 0]
+def _require_no_dates(cells: Cells, source: Source) -> None:
+    """Hundreds of dates would become as many classes, which is seldom what is meant."""
+    if cells.stores_numbers or not _has_too_many_classes(cells):
+        return
+    column = as_quantity(cells.sample, source.for_a_trial(), is_label=True)
+    if column and column.kind == "date":
+        raise refusal(
+            f"The label {quoted(cells.name)} holds dates. To estimate them, give the number of "
+            "days since some start.",
+            'For classes, say {task:"classification"}.',
+        )
 
 
 def _note_odd_classes(cells: Cells, source: Source) -> None:
     """Many classes may be measurements. Among common ones, a class of one row is often a slip."""
     n_classes, name = cells.n_distinct, cells.name
     if n_classes > FEW_CLASSES and (_has_too_many_classes(cells) or cells.numbers.min() > 1):
-        advice = 'For measurements, say {task:"regression"}; for another column, {label}.'
+        advice = "For another column, say {label}."
+        if _holds_numbers(cells):
+            advice = 'For measurements, say {task:"regression"}; for another column, {label}.'
         source.note("task", name, f"The label has {n_classes:,} classes.", advice)
-    elif len(cells) >= max(FEW_ROWS, 5 * n_classes) and 1 in cells.counts:
+    elif len(cells) >= max(FEW_ROWS, COMMON_CLASS * n_classes) and 1 in cells.counts:
         lone = cells[cells.per_row(cells.counts) == 1]
         fact = f"Classes with only one row: {listed(lone.texts[:-1], 3)} ({lone.places})."
         source.note("reading", name, fact)

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,6 +34,7 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spa
 # A rule as Markdown and databases draw them, a code fence, or the end-of-file mark of DOS.
 DECORATION = re.compile(r"(?=.*(?:---|===))[-=+|:,;\s]*|(?:```\w*|\x1a)\n")
 COMMENT = re.compile(r"#+ .*|\(\d+ rows?(?: affected)?\)")  # or a database shell's last line
+GROUPED_BY_POINTS = re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})+")
 BOM = "\ufeff"  # Joined files have one at each join.
 HEAD_BYTES = 1 << 16
 MORE_HEAD_LINES = 20  # however long they are
@@ -137,6 +138,13 @@ def _find_dialect(lines: list[str], source: Source) -> _Dialect:
     return _Dialect(sep, quote, padded=sep == " " or is_spaced)
 
 
+def _may_hold_thousands(cells: Sequence[str]) -> bool:
+    """True for 1.250 beside 900, which must stay text whatever the other columns prove."""
+    if not all(map(GROUPED_BY_POINTS.fullmatch, (cell for cell in cells if "." in cell))):
+        return False
+    return any(cell.lstrip("-0").isdecimal() for cell in cells) and "." in "".join(cells)
+
+
 class _Parser:
     """Turns each piece of text into columns. The data begin on the line `start`."""
 
@@ -146,9 +154,9 @@ class _Parser:
         self.written_sep = dialect.sep
         self.dialect = dialect if dialect.sep.isascii() else replace(dialect, sep="\x1f")
         # If 1.234 is in doubt there is no mark. Such cells stay text, for their column to decide.
-        proofs, has_points = source.proofs["number"], "." in "".join(map("".join, source.head))
-        is_in_doubt = not proofs and (has_points or source.has_semicolons)
-        decimal = source.options.decimal or ("" if is_in_doubt else "," if proofs == {1} else ".")
+        proofs = source.proofs["number"]
+        decimal = source.options.decimal or ("" if not proofs else "," if proofs == {1} else ".")
+        self.in_doubt = [at for at, cells in enumerate(source.head) if _may_hold_thousands(cells)]
         self.decimal = "" if decimal == dialect.sep else decimal
         self.skipped: list[int] = []  # the lines of comments and footers
         self.is_finished = False
@@ -248,7 +256,7 @@ class _Parser:
         self, as_written: Collection[int], rows: bytes, lines: Any, contents: Any, sizes: Any
     ) -> Piece:
         head, is_text = self.source.head, contents & (NUMBERS | TEXT) != NUMBERS
-        is_text[list(as_written)] = True
+        is_text[[*as_written, *self.in_doubt]] = True
         dtypes: dict[Any, Any] = dict.fromkeys(np.flatnonzero(is_text).tolist(), object)
         # Short text that repeats is far quicker to number as bytes than as Python's strings.
         # pandas' "category" type would not do, since it reads 007 as 7.

@@ -7,7 +7,6 @@ import lzma
 import os
 import re
 import sys
-import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,19 +20,14 @@ import pandas as pd
 
 from knnx.optional import require
 from knnx.storage import is_container
-from knnx.tables.notes import Name, TableError, listed, quoted, refusal
+from knnx.tables.notes import TableError, listed, refusal
 from knnx.tables.read.delimited import open_delimited
 from knnx.tables.read.frames import arrays_of, from_arrow, library_errors, open_in_memory
-from knnx.tables.read.layout import find_layout
 from knnx.tables.read.source import Piece, Source
-from knnx.tables.read.text import text_of
+from knnx.tables.read.workbooks import ENGINE_BY_MEMBER, XLS, Engine, open_workbook
 
 COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
-# A file that each zipped format of workbook holds, and pandas' engine for that format.
-ENGINES = {"xl/workbook.xml": "openpyxl", "xl/workbook.bin": "pyxlsb", "content.xml": "odf"}
-MIN_VERSIONS = {"openpyxl": "3.1.5", "pyxlsb": "1.0.10", "odf": "1.4.1", "xlrd": "2.0.1"}
-TABLE_ROWS = 20  # a sheet this long holds a table, however long the others are
 
 
 @contextmanager
@@ -50,7 +44,7 @@ def open_source(data: Any, source: Source) -> Iterator[Source]:
         try:
             stream, engine = _unpacked(stream, name, stack)
             if engine:
-                _open_workbook(_seekable(stream), engine, source)
+                open_workbook(_seekable(stream), engine, source)
             elif stream.peek(8).startswith(PARQUET):
                 _open_parquet(_seekable(stream), source)
             elif is_container(stream.peek(8)):
@@ -85,7 +79,7 @@ def _open_bytes(data: Any, source: Source, stack: ExitStack) -> Any:
     return stream
 
 
-def _unpacked(stream: Any, name: str, stack: ExitStack) -> tuple[Any, str | None]:
+def _unpacked(stream: Any, name: str, stack: ExitStack) -> tuple[Any, Engine | None]:
     """The file inside any compression and, if it is a workbook, the engine that reads it."""
     for magic, module in COMPRESSIONS.items():
         if re.match(magic, stream.peek(8)):
@@ -96,12 +90,12 @@ def _unpacked(stream: Any, name: str, stack: ExitStack) -> tuple[Any, str | None
         with library_errors(name, "a workbook or a zip file"):
             archive = stack.enter_context(ZipFile(stream := _seekable(stream)))
             members = [each for each in archive.namelist() if not re.search("/$|^__MACOSX/", each)]
-            if known := ENGINES.keys() & members:
-                return stream, ENGINES[known.pop()]
+            if known := ENGINE_BY_MEMBER.keys() & members:
+                return stream, ENGINE_BY_MEMBER[known.pop()]
             if len(members) != 1:
                 raise TableError(f"{name} holds {listed(members) or 'no file'}. Unzip the table.")
             stream = stack.enter_context(archive.open(members[0]))
-    return stream, "xlrd" if stream.peek(8).startswith(OLD_EXCEL) else None
+    return stream, XLS if stream.peek(8).startswith(OLD_EXCEL) else None
 
 
 def _seekable(stream: Any) -> Any:
@@ -116,7 +110,7 @@ def _open_parquet(stream: Any, source: Source) -> None:
 
             file, start = ParquetFile(stream, pre_buffer=False), 0  # or memory grows with the file
             for batch in file.iter_batches() if file.metadata.num_rows else [file.read()]:
-                arrays = arrays_of(frame := from_arrow(batch, start))
+                arrays = arrays_of(frame := from_arrow(batch, start, file.metadata.num_rows))
                 if not start:
                     source.set_columns(frame.columns.tolist(), arrays)
                 yield arrays, start + np.arange(len(frame))
@@ -125,37 +119,3 @@ def _open_parquet(stream: Any, source: Source) -> None:
     first = next(pieces := read_pieces())  # which names the columns
     source.kind, source.pieces = "parquet", lambda as_written: chain([first], pieces)
     source.note("read", None, "Read as a Parquet file.")
-
-
-def _open_workbook(stream: Any, engine: Any, source: Source) -> None:
-    name, source.kind = source.name, "workbook"
-    with library_errors(name, "a workbook"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles and other things that hold no data
-        try:
-            with pd.ExcelFile(stream, engine=engine) as book:
-                title = _choose_sheet(book, name, source.options.sheet)
-                sheet = book.parse(title, header=None, dtype=object, na_filter=False)
-        except ImportError:
-            package = f"{'odfpy' if engine == 'odf' else engine}>={MIN_VERSIONS[engine]}"
-            raise TableError(f'{name} is a workbook that needs pip install "{package}".') from None
-    records = enumerate((list(map(text_of, cells)) for cells in sheet.to_numpy()), 1)
-    start = find_layout(source, records, f"sheet {quoted(title)} of a workbook")
-    data = sheet.iloc[start - 1 :].infer_objects()
-    source.pieces = lambda as_written: [(arrays_of(data), start + np.arange(len(data)))]
-
-
-def _choose_sheet(book: pd.ExcelFile, name: str, wanted: Name | None) -> str:
-    """The sheet asked for, or the only one that is not short, as a sheet of notes would be."""
-    titles = list(map(str, book.sheet_names))
-    if wanted is not None:
-        by_key = {str(at): title for at, title in enumerate(titles)}
-        by_key |= {title.casefold(): title for title in titles}
-        if str(wanted).casefold() not in by_key:
-            raise TableError(f"{name} has no sheet {quoted(wanted)}. It has {listed(titles)}.")
-        return by_key[str(wanted).casefold()]
-    tops = {title: book.parse(title, header=None, nrows=2 * TABLE_ROWS) for title in titles}
-    sizes = {title: len(top) * (top.shape[1] > 1) for title, top in tops.items()}
-    titles = [title for title in titles if 2 * sizes[title] >= max(sizes.values())]
-    if len(titles) > 1:
-        raise refusal(f"{name} has the sheets {listed(titles)}.", "Choose one with {sheet}.")
-    return titles[0]

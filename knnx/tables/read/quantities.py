@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
+from fractions import Fraction
 from math import inf, isfinite, nan
 from numbers import Real
 from typing import Any, NamedTuple
@@ -15,6 +16,9 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+
+from knnx.tables.read import units
+from knnx.tables.read.units import CURRENCIES, MONEY
 
 
 class Reading(NamedTuple):
@@ -38,21 +42,39 @@ class Reading(NamedTuple):
     def differs(self) -> bool:
         return self.us < self.european or self.us > self.european  # `!=` would be true for a gap
 
+    def converted(self, unit: str) -> "Reading":
+        """The same amount in another unit. It is unreadable if the two do not convert."""
+        if self.unit == unit:
+            return self
+        is_singular = self.value == 1 and len(unit) > 3 and self.unit[:3] == unit[:3]  # 1 inch
+        ratio = units.ratio(self.unit, unit)
+        if ratio is None:
+            return self._replace(unit=unit) if is_singular and " " not in self.unit else UNREADABLE
+        return Reading(scaled(self.us, ratio), scaled(self.european, ratio), unit)
+
+
+def scaled(number: float, ratio: Fraction) -> float:
+    """A product in decimal digits, so that 1.10 crore is 11,000,000 to the last bit."""
+    return float(Decimal(repr(number)) * ratio.numerator / ratio.denominator)
+
 
 UNREADABLE = Reading(inf, inf)
 
-CURRENCIES = "$€£¥₹₩₽₺₪₫₴₦₱฿"
-CURRENCY_WORDS = (
-    "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|SGD|HKD|AED"
-    r"|(?:Rs|Rp|kr|Fr)\.?"
-)
 WORD = r"[^\W\d_]{1,12}"
+SHORT_UNIT = rf"[%‰°{CURRENCIES}]|°?(?:(?:sq|cu|fl)\.? )?{WORD}(?:/{WORD})?[23]?"
+SCALE = rf"(?:[KMB]|(?<![A-Za-z])k|(?i:{'|'.join(units.SCALE_WORDS)})s?)"
+SCALED_UNIT = rf"{SCALE}\.?(?: ?[{CURRENCIES}]| {WORD})"  # M€, or k miles
+# After a space, any word will do, such as mmH2O or L/100km. One that ends in a year is a date.
+SPACED_UNIT = rf"(?<= )(?:[^\W\d_]|[%°{CURRENCIES}])[^\s,;|]{{0,23}}?(?<!\d\d)"
 NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<currency>(?:[A-Z]{{1,2}}\$|[{CURRENCIES}]|{CURRENCY_WORDS})?) *"
+    rf"(?P<sign>[-+]?) ?(?P<currency>(?:{MONEY.pattern})?) *"
     r"(?P<inner_sign>-?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
     r"(?P<exponent>(?:(?:[eE][-+]?|D[-+])[0-9]+)?)(?P<last_sign>-?) ?(?!(?:st|nd|rd|th)$)"
-    rf"(?P<unit>[%‰°{CURRENCIES}]|°?(?:(?:sq|cu|fl)\.? )?{WORD}(?:/{WORD})?[23]?|)(?:(?<=[a-z])\.)?"
+    rf"(?P<unit>{SHORT_UNIT}|{SCALED_UNIT}|{SPACED_UNIT}|)(?:(?<=[^\W\d_A-Z])\.)?"
 )
+# One part of 2h 50m, or of 1 year and 6 months.
+DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+)\.?(?:,? (?:and )?)?", re.ASCII)
+ISO_DURATION = re.compile(r"p(\d+d)?t(?=\d)")  # the start of PT2H50M
 # How spreadsheets export some numbers, and how to write each plainly.
 EXPORTED_FORMS = [
     (re.compile(r"""'([^']+)'?|="([^"]+)\""""), r"\1\2"),  # kept from being reformatted
@@ -95,7 +117,7 @@ def _number_from_text(text: str) -> Reading:
         for form, plain in EXPORTED_FORMS:
             text = found.expand(plain) if (found := form.fullmatch(text)) else text
         if not (match := NUMBER.fullmatch(text)):
-            return _clock_reading(text)
+            return _clock_reading(text) if ":" in text else _duration_reading(text)
     sign = match["sign"] + match["inner_sign"] + match["last_sign"]
     if len(sign) > 1:
         return UNREADABLE
@@ -104,10 +126,29 @@ def _number_from_text(text: str) -> Reading:
         float(sign + digits.translate(PLAIN[mark]) + exponent) if form.fullmatch(digits) else inf
         for mark, form in DIGITS.items()
     )
-    if match["currency"] in ("$", "£", "¥", "₹") and isfinite(point):  # $1,234 is no fraction
-        comma = point if comma == point else inf
-    unit = match["unit"].removesuffix("s") if len(match["unit"]) > 2 else match["unit"]  # not ms
+    if match["currency"] in ("$", "£", "¥", "₹") and "," in digits and isfinite(point):
+        comma = inf  # $1,234 is no fraction
+    unit = _singular(match["unit"])
     return Reading(point, comma, match["currency"] + unit)
+
+
+def _singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit  # ms is not m
+
+
+def _duration_reading(text: str) -> Reading:
+    """Several parts, each in a smaller unit than the last, counted in the smallest: 2h 50m."""
+    text = ISO_DURATION.sub(r"\1", text.lower(), count=1)
+    if not text[:1].isdigit() or DURATION_PART.sub("", text):
+        return UNREADABLE
+    total, last_unit = 0.0, None
+    for digits, written in DURATION_PART.findall(text):
+        unit = "min" if written == "m" else _singular(written)
+        ratio = units.ratio(last_unit or unit, unit)
+        if not units.duration_of(unit) or ratio is None or (last_unit and ratio <= 1):
+            return UNREADABLE
+        total, last_unit = scaled(total, ratio) + float(digits), unit
+    return Reading(total, total, last_unit or "")
 
 
 def read_usual_numbers(cells: Any, unit: str, european: bool | None) -> np.ndarray:
@@ -160,6 +201,11 @@ DATE_FORMS = [
         r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",
     )
 ]
+# 20140916T103000, or just its day
+COMPACT_DATE = re.compile(
+    r"(\d{4})(\d\d)(\d\d)(?:[t _](\d\d):?(\d\d)(?::?(\d\d))?(?P<rest>\D.*)?)?", re.ASCII
+)
+ISO_DATE = r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d)?)?|\d{8}(T\d{6})?"
 POSIX_FIRST_YEAR = 1969  # of the hundred years that two digits stand for
 
 
@@ -167,9 +213,15 @@ def date_parts(cell: Any) -> dict[str, str]:
     """The year, month and so on as they are written; none if the cell is no date."""
     if isinstance(cell, date | np.datetime64 | pd.Period):
         cell = str(getattr(cell, "start_time", cell))
+    elif isinstance(cell, Real) and 1e7 <= float(cell) < 1e8 and float(cell).is_integer():
+        cell = str(int(float(cell)))  # such as 20140916
     if not isinstance(cell, str) or len(cell) > LONGEST_QUANTITY:
         return {}
     text = " ".join(normalize("NFKC", cell).lower().split())
+    if compact := COMPACT_DATE.fullmatch(text):
+        year, month, day, hour, minute, second, rest = compact.groups("")
+        clock = f"t{hour}:{minute}:{second or '00'}{rest}" if hour else ""
+        text = f"{year}-{month}-{day}{clock}"
     match = next(filter(None, (form.fullmatch(text) for form in DATE_FORMS)), None)
     return {name: part for name, part in match.groupdict().items() if part} if match else {}
 
@@ -207,16 +259,17 @@ def read_usual_dates(cells: Any, european: bool | None) -> np.ndarray:
         if european is not None:
             as_iso = r"\3-\2-\1" if european else r"\3-\1-\2"
             cells = cells.str.replace(r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", as_iso, regex=True)
-        cells = cells.where(cells.str.fullmatch(r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d)?)?"))
+        cells = cells.where(cells.str.fullmatch(ISO_DATE))
     moments = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
     stamps = moments.to_numpy("datetime64[us]")
     return np.where(np.isnat(stamps), nan, stamps.view(np.int64))
 
 
 def form_of(text: str) -> str | None:
-    """A number's unit, which may be empty; "date" for a date; None for other text."""
+    """A number's base unit, which may be empty; "date" for a date; None for other text."""
     if isfinite((number := read_number(text)).value):
-        return number.unit
+        multiple = units.scale_of(number.unit) or units.duration_of(number.unit)
+        return multiple.base if multiple else number.unit
     return "date" if isfinite(read_date(text).value) else None
 
 

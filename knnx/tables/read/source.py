@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pandas as pd
 from knnx.core.distinct import number_distinct
 from knnx.errors import Option, Place
 from knnx.tables.notes import Name, Note, TableError, advised, counted, listed, quoted
-from knnx.tables.options import Options
+from knnx.tables.options import EVERY_COLUMN, Options
 from knnx.tables.read.quantities import read_date, read_number
 from knnx.tables.read.text import NameFinder, text_of, unique_names
 
@@ -55,12 +56,13 @@ class Cells:
     name: Name
     array: Any  # NumPy's or pandas'
     places: Places
+    shows_percent: bool = False  # as a workbook's column may, whose 55% is stored as 0.55
 
     def __len__(self) -> int:
         return len(self.array)
 
     def __getitem__(self, rows: Any) -> "Cells":
-        return Cells(self.name, self.array[rows], self.places[rows])
+        return Cells(self.name, self.array[rows], self.places[rows], self.shows_percent)
 
     @property
     def stores_numbers(self) -> bool:
@@ -140,8 +142,19 @@ class Cells:
         return TableError(f"{places.source}, ", place, *parts)
 
 
+class BadCells(NamedTuple):
+    """The cells of a column that cannot be read."""
+
+    cells: Cells
+    faulty: np.ndarray
+    problem: str
+    may_be_left_out: bool = False  # True for a feature in training
+
+
 def array_of(column: pd.Series | pd.Index) -> Any:
     """A NumPy array for plain types, and otherwise pandas' own, which has nulls and time zones."""
+    if str(getattr(column.dtype, "pyarrow_dtype", "")) == "string_view":  # pandas cannot use it.
+        return np.array(column.array.__arrow_array__().to_pylist(), object)
     is_plain = isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "fiubOS"
     return column.values if is_plain else column.array
 
@@ -162,7 +175,9 @@ class Source:
     has_semicolons: bool = False  # as separators, between which 1.234 may well be 1234
     index: pd.Index | None = None  # a DataFrame's
     index_names: Sequence[Name] = ()  # of its named levels, which follow the columns in a piece
+    percent_columns: Collection[Name] = ()  # those that a workbook shows as percentages
     notes: list[Note] = field(default_factory=list)
+    bad_cells: dict[Name, BadCells] = field(default_factory=dict)  # for one error about them all
     is_european: dict[Name, bool] = field(default_factory=dict)  # so that a column's pieces agree
 
     def set_columns(self, header: Sequence[Any], head: Sequence[Any]) -> None:
@@ -170,6 +185,12 @@ class Source:
         self.names, self.head = unique_names(header), head
         self.has_header = self.names != list(range(len(header)))
         self.finder = NameFinder([*self.names, *self.index_names])
+
+    def for_a_trial(self) -> "Source":
+        """The same source, on which to try a reading without leaving notes or bad cells."""
+        trial = copy(self)
+        trial.notes, trial.bad_cells = [], {}
+        return trial
 
     @property
     def has_types(self) -> bool:
@@ -184,16 +205,46 @@ class Source:
                 return at + 1
         return len(self.names)
 
-    def position(self, wanted: Name, option: str) -> int:
-        """Find the column that an option means, by name or else by position."""
+    def find(self, wanted: Name) -> int | None:
+        """The position of a column that is given by name, or else by position."""
         if (position := self.finder.find(wanted)) is not None:
             return position
         if str(wanted).removeprefix("-").isdecimal():
             position = int(wanted) if int(wanted) >= 0 else self.used_width + int(wanted)
             if 0 <= position < len(self.names):
                 return position
+        return None
+
+    def position(self, wanted: Name, option: str) -> int:
+        """Find the column that an option means."""
+        if (position := self.find(wanted)) is not None:
+            return position
         fact = f"{self.name} has no column {quoted(wanted)}, which "
         raise TableError(fact, Option(option), f" names. It has {listed(self.names, 30)}.")
+
+    def marks_for(self, *names: Name, alone: bool = False) -> tuple[str, ...] | None:
+        """What `missing=` says for a column, which may go by several names; None for nothing.
+
+        The marks for every column count too, unless it asks for its own `alone`, or has `[]`.
+        """
+        if not (missing := self.options.missing):
+            return None
+        general = None if alone else missing.get(EVERY_COLUMN)
+        keys = [key for key in missing if key != EVERY_COLUMN and self._means(key, names)]
+        if not keys:
+            return general
+        own = tuple(mark for key in keys for mark in missing[key])
+        return own + (general or ()) if own else ()
+
+    def _means(self, key: Name, names: Collection[Name]) -> bool:
+        position = self.find(key)
+        return key in names or (position is not None and [*self.finder.exact][position] in names)
+
+    def require_marked_columns(self, others: Collection[Name | None]) -> None:
+        """Refuse a `missing=` that names a column which is neither here nor among `others`."""
+        for key in self.options.missing or ():
+            if key != EVERY_COLUMN and key not in others:
+                self.position(key, "missing")
 
     def cells_of(self, *pieces: Piece) -> list[Cells]:
         """The columns of one piece, or of several joined."""
@@ -201,7 +252,10 @@ class Source:
         places = Places(self.name, self.unit, np.concatenate(numbers), self.index)
         columns = arrays[0] if len(arrays) == 1 else map(_joined, zip(*arrays, strict=True))
         names = [*self.names, *self.index_names]
-        return [Cells(name, array, places) for name, array in zip(names, columns, strict=True)]
+        return [
+            Cells(name, array, places, name in self.percent_columns)
+            for name, array in zip(names, columns, strict=True)
+        ]
 
     @cached_property
     def proofs(self) -> dict[str, set[int]]:

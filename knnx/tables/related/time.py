@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +55,8 @@ def find_time(
 def quantity_of(cells: Cells, source: Source) -> Quantity | None:
     """How a column would be read as numbers or dates. Asking leaves no note, and is no error."""
     with suppress(TableError):
-        return as_quantity(cells.sample, replace(source, notes=[]))
+        column = as_quantity(cells.sample, trial := source.for_a_trial())
+        return None if trial.bad_cells else column
     return None
 
 
@@ -64,13 +64,14 @@ def _dates(cells: Cells, source: Source) -> np.ndarray:
     """Of a column that may have been left out because it cannot be read. Empty if it has none."""
     if (column := quantity_of(cells, source)) and column.kind == "date":
         with suppress(TableError):
-            return read_values([column], [cells], source)[:, 0]
+            return read_values([column], [cells], source.for_a_trial())[:, 0]
     return np.empty(0)
 
 
 def _named_time(cells: Cells, source: Source) -> Time:
     """A row without a time counts as the earliest, so that it is never scored as a later one."""
-    column = as_quantity(cells, replace(source, notes=[]))
+    source = source.for_a_trial()
+    column = as_quantity(cells, source)
     values = read_values([column], [cells], source)[:, 0] if column else np.array([np.nan])
     if not np.fmin.reduce(values) < np.fmax.reduce(values):
         fact = f"Column {quoted(cells.name)} does not hold different dates or numbers."

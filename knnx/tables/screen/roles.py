@@ -11,21 +11,23 @@ from pandas.api.types import is_list_like
 
 from knnx.errors import warn
 from knnx.tables.features import Features, features_of_cells
-from knnx.tables.infer.columns import Column
+from knnx.tables.infer.columns import Column, Quantity
 from knnx.tables.infer.contents import Text, as_embedding
 from knnx.tables.infer.kinds import as_category, as_quantity, require_no_lists
-from knnx.tables.infer.labels import FEW_CLASSES
-from knnx.tables.notes import Name, quoted, refusal
+from knnx.tables.infer.task import FEW_CLASSES
+from knnx.tables.notes import Name, TableError, advised, quoted, refusal
 from knnx.tables.read.source import Cells, Source
 from knnx.tables.screen import signs
 from knnx.tables.screen.codes import holds_unique_codes
+from knnx.tables.screen.numbers import blank_marks, with_scales
 
 NO_LABELS = object()  # in place of given labels, for a table that needs none
 LABEL_NAME = re.compile("labels?|class|target", re.IGNORECASE)
 DISGUISE = "the label in disguise, since its values map one to one onto the labels"
 CODES = "an identifier, with a different code in nearly every row"
 EMBEDDINGS = "a list of numbers in each row"
-SENTINELS = (-99, -999, -9999, -99999)  # which some programs write for a gap
+MAX_WITNESSES = 100  # columns from which the task is judged
+MAX_REASONS = 5  # in the error for a table without features
 
 
 class Roles:
@@ -47,6 +49,7 @@ class Roles:
         self.text, self.with_text = self._named("text"), options.with_text
         self.as_written = {*self.categorical, *self.text, *self.id, *self.groups}
         self.label = self._find_label() if given is None else None
+        self.marks: dict[Name, list[float]] = {}  # the numbers found to stand for gaps, by column
 
     def _named(self, option: str) -> list[int]:
         if (value := getattr(self.source.options, option)) is None or value is False:
@@ -69,38 +72,59 @@ class Roles:
         if (label := (self._named("label") or free)[-1]) in self.asked_for:
             fact = f"{quoted(source.names[label])} is the label."
             raise refusal(fact, "Leave it out of {features} and {include}.")
+        if label in self.categorical and options.task is None:
+            options.task = "classification"
         # Classes must stay as written, but measurements are far quicker to read as numbers.
         is_varied = not source.has_types and len(set(source.head[label])) > FEW_CLASSES
         if options.task == "classification" or not (options.task or is_varied):
             self.as_written.add(label)
         return label
 
+    def witnesses(self, table: list[Cells]) -> list[Cells]:
+        """The likely features, before any is read. Row numbers would only show the file's order."""
+        likely = self._candidates()
+        likely = likely[:: len(likely) // MAX_WITNESSES + 1]
+        unused = {*self.left_out, *self.groups, *self.text}
+        return [
+            table[at]
+            for at in likely
+            if at not in unused and not signs.numbers_the_rows(table[at], is_first=at == 0)
+        ]
+
+    def _candidates(self) -> list[int]:
+        if self.source.options.features is None:
+            others = set(range(len(self.source.names))) - {self.label, *self.id}
+            return sorted(others.union(self.asked_for))
+        # Without a header, later rows can only be matched by position.
+        return list(self.asked_for) if self.source.has_header else sorted(self.asked_for)
+
     def read_features(self, table: list[Cells], targets: np.ndarray) -> tuple[dict, Features]:
         """The features by position, and their values."""
-        source, candidates = self.source, list(self.asked_for)
-        if source.options.features is None:
-            others = set(range(len(source.names))) - {self.label, *self.id}
-            candidates = sorted(others.union(candidates))
-        elif not source.has_header:
-            candidates.sort()  # Later rows can only be matched by position.
+        source, candidates = self.source, self._candidates()
         columns: dict = {at: it for at in candidates if (it := self._column(at, table[at]))}
         features = features_of_cells([*columns.values()], [table[at] for at in columns], source)
         for at, column in columns.items():
-            if (european := source.is_european.get(column.name)) is not None:
-                columns[at] = replace(column, european=european)
+            european = source.is_european.get(column.name)
+            if isinstance(column, Quantity):
+                known = source.conventions[column.kind] if european is None else european
+                columns[at] = column if known is None else replace(column, european=known)
             if european:
                 require_no_lists(table[at], source)
-        if columns and source.kind != "array":
+        if columns:
             self._screen_values(columns, features.values, targets)
         for at, reason in sorted(self.left_out.items()):
             self._note_left_out(at, table[at].name, reason)
         if not any(kept := [at not in self.left_out for at in columns]):
-            why = [f" {note.message}" for note in source.notes if note.kind == "left out"]
-            fact = f"{source.name} has no feature columns.{''.join(why[:5])}"
-            raise refusal(fact, "Name them with {features}, or set {sep} if that was misjudged.")
+            raise self._no_features()
         if not all(kept):
             features = features.select(np.flatnonzero(kept).tolist())
         return dict(compress(columns.items(), kept)), features
+
+    def _no_features(self) -> TableError:
+        notes = [note for note in self.source.notes if note.kind == "left out"]
+        why = [part for note in notes[:MAX_REASONS] for part in (" ", *note.parts)]
+        advice = advised("", "Name them with {features}, or set {sep} if that was misjudged.")
+        return TableError(f"{self.source.name} has no feature columns.", *why, *advice)
 
     def _column(self, at: int, cells: Cells) -> Column | None:
         """The column's kind, or None if it is left out. An array keeps every column."""
@@ -112,7 +136,7 @@ class Roles:
             if embedding := as_embedding(cells, self.source):
                 return embedding
             if at in self.text:
-                return Text(cells.name, self.source.options.missing)
+                return Text(cells.name, self.source.marks_for(cells.name))
         is_screened = at not in self.asked_for and self.source.kind != "array"
         holds_ids = bool(hint := signs.name_hint(cells.name)) and signs.holds_ids(cells)
         if is_screened and holds_ids and (reason := signs.identifier_reason(cells)):
@@ -125,21 +149,22 @@ class Roles:
             elif is_screened and holds_unique_codes(cells):
                 self.left_out[at] = CODES
             elif self.with_text:
-                return Text(cells.name, self.source.options.missing)
+                return Text(cells.name, self.source.marks_for(cells.name))
             else:
                 self.left_out[at] = reason
         return None if at in self.left_out else as_category(cells, self.source)
 
     def _screen_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
-        """Leave out empty columns, row numbers and the label in disguise. Point out -999."""
-        lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
+        """Blank marks such as -999. Leave out empty columns, row numbers and disguised labels."""
+        lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
+        read, self.marks = blank_marks(list(columns.values()), values, lows, highs, self.source)
+        columns.update(zip(list(columns), with_scales(read, values), strict=True))
+        if self.source.kind == "array":
+            return
         like_label, disguises, row_numbers = signs.disguised_labels(values, targets), {}, {}
-        for place, (at, low, high) in enumerate(zip(columns, lows, highs, strict=True)):
-            each, name = values[:, place], columns[at].name
-            if low in SENTINELS and not ((low < each) & (each < low / 5)).any():  # such as -800
-                fact = f"Column {quoted(name)} has {low:g} far below the rest."
-                advice = "If it marks a gap, say {missing}."
-                self.source.note("reading", name, fact, advice, missing=[f"{low:g}"])
+        ranges = zip(columns, lows.tolist(), highs.tolist(), strict=True)
+        for place, (at, low, high) in enumerate(ranges):
+            each = values[:, place]
             if at in self.asked_for:
                 continue
             if isnan(low):

@@ -8,10 +8,9 @@ from math import isclose
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from knnx.tables.infer.contents import LIST_TYPES
-from knnx.tables.infer.labels import unlabelled
+from knnx.tables.infer.labels import unlabelled, unlabelled_given
 from knnx.tables.notes import refusal
 from knnx.tables.read.frames import given_column
 from knnx.tables.read.source import Cells, Source
@@ -38,7 +37,7 @@ def labelled_rows(source: Source, table: list, label: int | None, given: Any) ->
     """The rows that have a label, and their labels: from a column, or else as passed separately."""
     if label is None:
         cells = given_column(given, "labels", table[0].places)
-        no_label = pd.isna(cells.array) if cells.stores_numbers else cells.rows_with({""})
+        no_label = unlabelled_given(cells, source)
     else:
         table = data_rows(source, table)
         no_label = unlabelled(cells := table[label], source)

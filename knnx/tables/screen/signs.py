@@ -70,6 +70,16 @@ def is_row_number(values: np.ndarray, low: float, high: float, is_first: bool) -
     return bool(is_dense or is_filtered) and len(np.unique(values[values % 1 == 0])) == n_rows
 
 
+def numbers_the_rows(cells: Cells, is_first: bool) -> bool:
+    """Whether a column that has not been read yet holds identifiers or row numbers."""
+    if holds_ids(cells) and identifier_reason(cells):
+        return True
+    if not cells.stores_numbers:
+        return False
+    numbers = cells.numbers
+    return is_row_number(numbers, np.fmin.reduce(numbers), np.fmax.reduce(numbers), is_first)
+
+
 def disguised_labels(values: np.ndarray, targets: np.ndarray) -> list[int]:
     """The columns that are the label under other names: 7, 2, 4 for a, b, c, but not 7, 7, 4."""
     if len(values) < FEW_ROWS:

@@ -19,7 +19,9 @@ from knnx.tables import (
     Schema,
     TableError,
     Text,
+    as_frame,
     contents_of_row,
+    is_library_table,
     listed,
     quoted,
 )
@@ -70,6 +72,8 @@ class RowReader:
             if names != self.schema.names or not self.is_plain or n_rows * len(names) > FEW_CELLS:
                 return None
             source = source.to_numpy()
+        elif self.schema.is_reordered:
+            return None
         is_matrix = type(source) is np.ndarray and source.shape[1:] == (len(self.schema.columns),)
         is_numbers = is_matrix and self.is_plain and source.dtype == np.float64
         return Features(source) if is_numbers and np.isfinite(source).all() else None
@@ -99,6 +103,8 @@ class RowReader:
 
 def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:
     """One row, in any of its usual forms, by column name."""
+    if is_library_table(row):
+        row = as_frame(row)
     if isinstance(row, pd.DataFrame) and len(row) == 1:
         _require_distinct(row.columns)
         return _first_row(row, column_labels(row))
@@ -113,6 +119,7 @@ def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:
             f"One row is needed, not shape {cells.shape}: a dict, a Series, or a list with a "
             f"value for each of {listed(names)}."
         )
+    schema.require_no_names_needed("The row")
     return dict(zip(names, cells.flat, strict=True))
 
 

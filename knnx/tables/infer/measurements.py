@@ -1,0 +1,65 @@
+"""A label of measurements: its numbers, and those among them that cannot be meant."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from knnx.tables.infer.columns import Quantity
+from knnx.tables.infer.kinds import as_quantity
+from knnx.tables.infer.outliers import gap_marks, wild_rows
+from knnx.tables.notes import counted, listed, quoted
+from knnx.tables.read.quantities import read_number
+from knnx.tables.read.source import BadCells, Cells, Source
+from knnx.tables.read.text import text_of
+
+
+def read_measurements(cells: Cells, unit: str, source: Source) -> np.ndarray:
+    """Cells that cannot be read go to `bad_cells`, to be refused with those of the features."""
+    column = Quantity(cells.name, "number", unit=unit)
+    values = column.read(cells, source)
+    if (faulty := ~np.isfinite(values)).any():
+        source.bad_cells.setdefault(cells.name, BadCells(cells, faulty, column.complaint))
+        return np.where(faulty, 0.0, values)
+    return values
+
+
+def unit_of_test_labels(cells: Cells, trained: str | None, source: Source) -> str:
+    """Training's unit if it had one. A model of format 2 took the digits, whatever followed."""
+    if trained or cells.stores_numbers:
+        return trained or ""
+    if trained is None:
+        return Counter(read_number(text).unit for text in cells.texts).most_common(1)[0][0]
+    column = as_quantity(cells, source, is_label=True)
+    return column.unit if column else ""
+
+
+def require_no_marks(
+    cells: Cells, values: np.ndarray, proven: Collection[float], source: Source
+) -> None:
+    """Refuse -999 among the labels. Rows are lost if it is a mark, so the user must say."""
+    if source.marks_for(cells.name) == () or not (marks := gap_marks(values, proven)):
+        return
+    faulty = np.isin(values, marks)
+    problem = f"looks like a mark for a missing label ({counted(int(faulty.sum()), 'row')})."
+    advice = "Say which it is: {missing} leaves such rows out, and {missing:[]} keeps them."
+    raise cells.error(faulty, problem, advice, missing={cells.name: list(map(text_of, marks))})
+
+
+def find_wild(cells: Cells, values: np.ndarray, source: Source, verb: str) -> np.ndarray:
+    """Which labels are wild. A note that starts with `verb` names them."""
+    if source.marks_for(cells.name) == () or source.bad_cells:
+        return np.zeros(len(values), bool)
+    is_wild = wild_rows(values)
+    if is_wild.any():
+        low_marks = [mark for mark in gap_marks(values) if mark < 0]  # which are refused instead
+        is_wild &= ~np.isin(values, low_marks)
+    if count := np.count_nonzero(is_wild):
+        wild = cells[is_wild]
+        fact = (
+            f"{verb} {counted(len(wild), 'row')} whose {quoted(cells.name)} lies far beyond all "
+            f"the others: {listed(list(wild.text_counts), 5)} ({wild.places})."
+        )
+        advice = "If that is no slip, say {missing}."
+        source.note("wild", cells.name, fact, advice, missing={cells.name: []}, count=count)
+    return is_wild

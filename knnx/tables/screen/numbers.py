@@ -1,0 +1,68 @@
+"""What a feature's numbers say once they are read: its marks for a gap, and its scale."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from knnx.tables.infer.columns import Column, Quantity
+from knnx.tables.infer.outliers import gap_marks, glance_at, is_low_mark, may_hold_marks
+from knnx.tables.notes import Name, listed, quoted
+from knnx.tables.read.source import Source
+from knnx.tables.read.text import text_of
+
+LARGE_SHARE = 1.5  # A column of shares has few values beyond 150%.
+
+
+def blank_marks(
+    columns: list[Column], values: np.ndarray, lows: np.ndarray, highs: np.ndarray, source: Source
+) -> tuple[list[Column], dict[Name, list[float]]]:
+    """Turn marks such as -999 into gaps, in `values` itself.
+
+    Returns the columns, which then read later rows alike, and the marks of each that has some.
+    """
+    open_to_marks = {
+        at: column
+        for at, column in enumerate(columns)
+        if isinstance(column, Quantity) and column.kind == "number" and column.missing != ()
+    }
+    suspects = [at for at in may_hold_marks(values, lows, highs) if at in open_to_marks]
+    found = {at: gap_marks(values[:, at]) for at in suspects}
+    proven = {mark for marks in found.values() for mark in marks}
+    for at in open_to_marks if proven else ():  # An instrument has one mark for all its columns.
+        if lows[at] in proven:
+            found[at] = gap_marks(values[:, at], proven)
+
+    columns = columns.copy()
+    for at, marks in sorted(found.items()):
+        column = open_to_marks[at]
+        if marks:
+            values[np.isin(values[:, at], marks), at] = np.nan
+            columns[at] = replace(column, missing=(*(column.missing or ()), *map(text_of, marks)))
+            fact = f"Read {listed(list(map(text_of, marks)))} in {quoted(column.name)} as a gap."
+            advice = "{missing} keeps it."
+            source.note("reading", column.name, fact, advice, missing={column.name: []})
+        else:
+            _note_doubtful_mark(column.name, values[:, at], lows[at], source)
+    return columns, {columns[at].name: marks for at, marks in found.items() if marks}
+
+
+def _note_doubtful_mark(name: Name, values: np.ndarray, low: float, source: Source) -> None:
+    """For a -999 that the values neither prove to be a mark nor lead up to, as -800 would."""
+    if is_low_mark(low) and not ((low < values) & (values < low / 5)).any():
+        mark = text_of(float(low))
+        fact = f"Column {quoted(name)} has {mark} far below the rest."
+        source.note(
+            "reading", name, fact, "If it marks a gap, say {missing}.", missing={name: [mark]}
+        )
+
+
+def with_scales(columns: list[Column], values: np.ndarray) -> list[Column]:
+    """The columns, each knowing whether its plain numbers are too large to be shares of 1."""
+    sizes = abs(glance_at(values))
+    are_large = (sizes > LARGE_SHARE).sum(axis=0) > (sizes <= LARGE_SHARE).sum(axis=0)
+    return [
+        replace(column, exceeds_shares=True)
+        if is_large and isinstance(column, Quantity) and column.kind == "number" and not column.unit
+        else column
+        for column, is_large in zip(columns, are_large.tolist(), strict=True)
+    ]
