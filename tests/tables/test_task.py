@@ -73,7 +73,15 @@ def test_each_product_having_its_price_makes_no_classes():
 def test_scores_that_nothing_explains_are_told_by_their_shape():
     random = np.random.default_rng(0)
     scores = random.binomial(60, random.beta(3, 3, 3000))
-    assert read_table(random.random((3000, 1)), scores - scores.min()).task == "regression"
+    losses = random.integers(100, 4000, 3000) * (random.random(3000) < 0.02)
+    for labels in (scores - scores.min(), random.poisson(9, 3000), losses):
+        assert read_table(random.random((3000, 1)), labels).task == "regression"
+
+
+def test_copies_of_rows_hide_no_weak_trend():
+    assert (
+        read_table(pd.concat([measured(range(101), 900, 0.8)] * 2), label="y").task == "regression"
+    )
 
 
 def test_a_label_of_dates_is_refused():

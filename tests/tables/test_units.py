@@ -62,6 +62,9 @@ def test_any_shared_word_is_a_unit(unit):
         (["PT2H50M", "PT19H", "P1DT5M"], [170, 1140, 1445]),
         (["1 year and 6 months", "2 years", "3 months"], [18, 24, 3]),
         (["1m 30s", "45s"], [90, 45]),
+        (["2h50", "1h05"], [170, 65]),
+        (["3 days 04:05:06", "0 days 00:00:09"], [273906, 9]),
+        (["1M", "950000", "2.5M"], [1e6, 950000, 2.5e6]),
         (["100m", "200m"], [100, 200]),
         (["1.5 L", "2 L"], [1.5, 2]),
         (["1248 CC", "998 cc", "1500 CC"], [1248, 998, 1500]),
@@ -155,7 +158,9 @@ def test_a_later_file_keeps_the_points_of_training():
 
 
 @pytest.mark.parametrize("n_rows", [40, 1500])
-@pytest.mark.parametrize("form", ["%Y%m%dT%H%M%S", "%Y%m%dT%H%M%SZ", "%Y%m%d %H:%M", "%Y%m%d"])
+@pytest.mark.parametrize(
+    "form", ["%Y%m%dT%H%M%S", "%Y-%m-%dT%H%M%SZ", "%Y%m%d %H:%M", "%Y%m%d", "%Y%m%d%H%M%S"]
+)
 def test_compact_dates(form, n_rows):
     moments = pd.date_range("2014-09-16", periods=n_rows, freq="25h" if "%H" in form else "D")
     X, y = knnx.load_table(saved(moments.strftime(form)))

@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import replace
 from math import isfinite, isnan
 
-import numpy as np
 import pandas as pd
 
 from knnx.tables.infer.columns import Category, Quantity
@@ -26,8 +25,8 @@ UNITS = re.compile(  # Other letters after a few whole numbers make codes, as in
 PADDED_CODE = re.compile(r"0\d\d+")  # 02139, but not the hour 07
 LIST = re.compile(r"\d+,[1-9]\d*")  # 1,3, but not 1,05
 SPACE_BEFORE_UNIT = re.compile(r"\d\s+[^\d\s]")
-FIRST_COMPACT, LAST_COMPACT = 1900_01_01, 2099_12_31
-MIN_COMPACT_DATES = 5  # In that range, one number in 27 is a date by chance.
+COMPACT_DATE = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")  # perhaps with a time
+MIN_COMPACT_DATES = 5  # One such number in 27 is a date by chance.
 SHORT_DATE = re.compile(r"([0-9]{2})[-/.][01][0-9][-/.]([0-9]{2})\b")
 
 
@@ -67,13 +66,14 @@ def as_quantity(
 def _are_compact_dates(cells: Cells) -> bool:
     """True for 20140916, 20141002 and so on, where every number is a day, in several months."""
     first = cells.array[0] if cells.stores_numbers else read_number(cells.texts[0]).value
-    if not pd.isna(first) and isfinite(first) and not FIRST_COMPACT <= first <= LAST_COMPACT:
+    if not pd.isna(first) and isfinite(first) and not COMPACT_DATE.fullmatch(text_of(first)):
         return False
-    numbers = pd.unique(cells.numbers[~np.isnan(cells.numbers)])
-    if len(numbers) < MIN_COMPACT_DATES or len(set(numbers // 100)) == 1:
+    texts = list(map(text_of, pd.unique(cells.sample.numbers).tolist()))
+    texts = [text for text in texts if text]
+    months = {text[: len("201409")] for text in texts}
+    if len(texts) < MIN_COMPACT_DATES or len(months) == 1:
         return False
-    are_in_range = FIRST_COMPACT <= numbers.min() <= numbers.max() <= LAST_COMPACT
-    return are_in_range and all(isfinite(read_date(number).us) for number in numbers.tolist())
+    return all(COMPACT_DATE.fullmatch(it) and isfinite(read_date(it).us) for it in texts)
 
 
 def _is_categorical(cells: Cells, source: Source) -> bool:

@@ -23,6 +23,9 @@ WIDE_SPAN = 100  # provided that they span this much
 NEARLY_ALL = 0.9  # of the whole numbers in a range
 FIRST_CLASS_NUMBERS = (-1, 0, 1)
 ROWS_FOR_A_CLASS = 4  # on average; with fewer, gaps among the values are the rule
+FEW_LONE_VALUES = 0.25  # the share of classes that may have a single row
+HISTOGRAM_PARTS = 7
+SMOOTH_HISTOGRAM = 0.6  # the correlation of each count with the next
 
 SAMPLE_ROWS = 4000
 MAX_CODES = 100  # Text with more values says nothing in so few rows.
@@ -30,6 +33,7 @@ TREND_DEGREE = 3
 # A column that is unrelated to the label passes each of these about once in 10,000 times.
 MIN_TREND_RATIO = 7.0  # of mean squares
 MIN_SCATTER_DEVIATIONS = 5.0
+MIN_TREND_OVER_SCATTER = 15.0
 # The trend's share in what the label explains is near 1 for measurements, and near 0 for classes.
 MEASUREMENTS_SHARE, CLASSES_SHARE = 0.6, 0.2
 RANK_VARIANCE = 1 / 12  # of ranks from 0 to 1 without ties
@@ -59,13 +63,16 @@ def _are_measurements(values: np.ndarray, counts: np.ndarray) -> bool:
     is_nearly_full = n_values > NEARLY_ALL * span and n_rows >= ROWS_FOR_A_CLASS * n_values
     if is_full or is_nearly_full:
         return values[0] not in FIRST_CLASS_NUMBERS  # such as ages from 18, or years
-    return are_many
+    return are_many or np.mean(counts == 1) > FEW_LONE_VALUES
 
 
 def _peak_in_the_middle(counts: np.ndarray) -> bool:
-    """Measurements thin out towards both ends. The sizes of classes follow no such order."""
-    low, middle, high = (np.median(third) for third in np.array_split(counts, 3))
-    return bool(middle > 2 * max(low, high))
+    """Measurements thin out smoothly towards both ends. The sizes of classes follow no order."""
+    first, *middle, last = (np.median(part) for part in np.array_split(counts, HISTOGRAM_PARTS))
+    if max(middle) <= 2 * max(first, last):
+        return False
+    sizes = np.log(counts)
+    return bool(np.corrcoef(sizes[1:], sizes[:-1])[0, 1] > SMOOTH_HISTOGRAM)
 
 
 def task_by_rows(numbers: np.ndarray, columns: Iterable[Cells]) -> Task | None:
@@ -101,7 +108,11 @@ def task_by_rows(numbers: np.ndarray, columns: Iterable[Cells]) -> Task | None:
     # A category alone proves no classes: each product has its own price, too.
     separation = rough[has_scatter & is_numeric].max(initial=0) / (n_rows * RANK_VARIANCE)
     are_apart = separation > MIN_SEPARATION and n_rows >= ROWS_FOR_A_CLASS * n_values
-    return "classification" if are_apart and smooth < CLASSES_SHARE * explained else None
+    if are_apart:
+        return "classification" if smooth < CLASSES_SHARE * explained else None
+    # Copies of rows add scatter, too little to part classes. A clear trend then decides alone.
+    is_clear = has_trend & (trend / TREND_DEGREE > MIN_TREND_OVER_SCATTER * scatter)
+    return "regression" if is_clear.any() else None
 
 
 def _ranks_of(columns: list[Cells]) -> tuple[np.ndarray, np.ndarray]:

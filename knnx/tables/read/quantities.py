@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.read import units
+from knnx.tables.read.text import text_of
 from knnx.tables.read.units import CURRENCIES, MONEY
 
 
@@ -74,6 +75,7 @@ NUMBER = re.compile(
 )
 # One part of 2h 50m, or of 1 year and 6 months.
 DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+)\.?(?:,? (?:and )?)?", re.ASCII)
+BARE_MINUTES = re.compile(r"\dh ?[0-5]\d$")  # 2h50
 ISO_DURATION = re.compile(r"p(\d+d)?t(?=\d)")  # the start of PT2H50M
 # How spreadsheets export some numbers, and how to write each plainly.
 EXPORTED_FORMS = [
@@ -81,7 +83,9 @@ EXPORTED_FORMS = [
     (re.compile(rf"([{CURRENCIES}]?) *\((.+)\)"), r"-\1\2"),  # an accountant's negative
     (re.compile(rf"([{CURRENCIES}]) *-|- +([{CURRENCIES}])"), r"0\1\2"),  # and zero
 ]
-CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.ASCII | re.I)
+CLOCK = re.compile(  # perhaps after some days, as pandas and Python write a duration
+    r"(?:(\d+) days?,? )?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.ASCII | re.I
+)
 # 59:10 may be minutes and seconds, so it is a unit of its own beside 1:02:03.
 SHORT_CLOCK, LONG_CLOCK = "h:mm", "h:mm:ss"
 # Thousands come in threes, or as in 12,34,567.
@@ -139,6 +143,7 @@ def _singular(unit: str) -> str:
 def _duration_reading(text: str) -> Reading:
     """Several parts, each in a smaller unit than the last, counted in the smallest: 2h 50m."""
     text = ISO_DURATION.sub(r"\1", text.lower(), count=1)
+    text = BARE_MINUTES.sub(r"\g<0>m", text)
     if not text[:1].isdigit() or DURATION_PART.sub("", text):
         return UNREADABLE
     total, last_unit = 0.0, None
@@ -171,8 +176,8 @@ def _clock_reading(text: str) -> Reading:
     """A time of day or a duration, counted in its last field: 1:30 is 90."""
     if not (match := CLOCK.fullmatch(text)):
         return UNREADABLE
-    hours, minutes, seconds, half = match.groups()
-    count = 60.0 * _hour(int(hours), half) + int(minutes)
+    days, hours, minutes, seconds, half = match.groups()
+    count = 60 * (24 * float(days or 0) + _hour(int(hours), half)) + int(minutes)
     count = 60 * count + float(seconds) if seconds else count
     return Reading(count, count, LONG_CLOCK if seconds else SHORT_CLOCK)
 
@@ -203,7 +208,7 @@ DATE_FORMS = [
 ]
 # 20140916T103000, or just its day
 COMPACT_DATE = re.compile(
-    r"(\d{4})(\d\d)(\d\d)(?:[t _](\d\d):?(\d\d)(?::?(\d\d))?(?P<rest>\D.*)?)?", re.ASCII
+    r"(\d{4})-?(\d\d)-?(\d\d)(?:(?:[t _]|(?=\d{6}$))(\d\d):?(\d\d)(?::?(\d\d))?(\D.*)?)?", re.ASCII
 )
 ISO_DATE = r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d)?)?|\d{8}(T\d{6})?"
 POSIX_FIRST_YEAR = 1969  # of the hundred years that two digits stand for
@@ -213,8 +218,8 @@ def date_parts(cell: Any) -> dict[str, str]:
     """The year, month and so on as they are written; none if the cell is no date."""
     if isinstance(cell, date | np.datetime64 | pd.Period):
         cell = str(getattr(cell, "start_time", cell))
-    elif isinstance(cell, Real) and 1e7 <= float(cell) < 1e8 and float(cell).is_integer():
-        cell = str(int(float(cell)))  # such as 20140916
+    elif isinstance(cell, int | float | np.number):
+        cell = text_of(cell)  # such as 20140916
     if not isinstance(cell, str) or len(cell) > LONGEST_QUANTITY:
         return {}
     text = " ".join(normalize("NFKC", cell).lower().split())

@@ -144,7 +144,7 @@ def common_unit(units: Counter[str], are_spaced: bool) -> str:
     scale = scale_of(commonest)
     if scale and scale.base not in ("", COUNT):
         return scale.base
-    if _are_counts(written, are_spaced):
+    if _are_counts(+units, are_spaced):
         return COUNT
     return "" if scale and scale.base == "" else commonest
 
@@ -161,14 +161,15 @@ def _durations_like(commonest: str, written: Collection[str]) -> dict[str, int]:
     return {unit: each.size for unit, each in durations.items() if each.base == family}
 
 
-def _are_counts(written: set[str], are_spaced: bool) -> bool:
+def _are_counts(written: Counter[str], are_spaced: bool) -> bool:
     """True for 900, 1.2K, 3M or 500k, 1.2m; not for 100m, 300 K, or the seats 12A, 12B, 12K."""
     scales = {unit: found for unit in written if (found := scale_of(unit))}
     letters = {unit for unit, scale in scales.items() if scale.base == COUNT}
-    if not letters or any(len(unit) == 1 and unit.isalpha() for unit in written - scales.keys()):
+    if not letters or any(len(unit) == 1 and unit.isalpha() for unit in written.keys() - scales):
         return False
     if len({scale.size for scale in scales.values()}) > 1:
         return True
     if "" in written or "k" in written:
-        return letters == {"K"}
+        has_millions = letters == {"M"} and written["M"] > max(1, written.total() / 10)
+        return letters == {"K"} or has_millions
     return letters <= {"K", "M"} and not are_spaced
