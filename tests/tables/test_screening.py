@@ -146,3 +146,9 @@ def test_one_column_is_added_back():
         "--include cabin adds it back."
     )
     assert read_table(frame, label="y", include="cabin").schema.names == ["size", "cabin"]
+
+
+def test_two_columns_of_mostly_zeros_are_no_disguise():
+    frame = BASE.assign(pool=0.0, y=0.0)
+    frame.loc[1:2, "pool"], frame.loc[3:4, "y"] = 7.5, 2.5
+    assert read_table(frame, label="y", task="regression").schema.names == ["size", "pool"]

@@ -88,7 +88,8 @@ def disguised_labels(values: np.ndarray, targets: np.ndarray) -> list[int]:
     step = len(values) // 64 + 1
     some, their_targets = values[::step], targets[::step]
     if targets.dtype.kind == "f":
-        return np.flatnonzero((their_targets == some.T).all(axis=1)).tolist()
+        suspects = np.flatnonzero((their_targets == some.T).all(axis=1))
+        return [at for at in suspects if np.array_equal(values[:, at], targets)]
     first_of_class = some.take((their_targets[:, None] == their_targets).argmax(axis=1), axis=0)
     (suspects,) = (~((some < first_of_class) | (some > first_of_class)).any(axis=0)).nonzero()
     return [at for at in suspects if _maps_one_to_one(values[:, at], targets, targets.max() + 1)]
