@@ -14,7 +14,8 @@ from knnx.workflow import load_model
 from knnx.workflow.display import messages
 from knnx.workflow.similar import COLUMNS, DEFAULT_NEIGHBORS, IndexedRows
 
-FIXED_BY_A_MODEL = {*DISTANCE_SETTINGS, "label", "features", "include", "drop", "categorical"}
+COLUMN_OPTIONS = ("label", "features", "include", "drop", "categorical", "text")
+FIXED_BY_A_MODEL = {*DISTANCE_SETTINGS, *COLUMN_OPTIONS}
 
 
 def neighbors(

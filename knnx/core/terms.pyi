@@ -7,7 +7,7 @@ def count_rows(
     texts: list[str], n_copies: np.ndarray, words: bool, grams: bool, min_rows: int
 ) -> tuple[np.ndarray, np.ndarray]: ...
 def tfidf_rows(
-    texts: list[str], vocabulary: Vocabulary, words: bool, grams: bool
+    texts: list[str], vocabulary: Vocabulary, words: bool, grams: bool, unknown_idf: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
 def known_terms(
     text: str, vocabulary: Vocabulary, words: bool, grams: bool

@@ -23,7 +23,9 @@ def count_rows(list texts, n_copies, bint words, bint grams, min_rows):
     return counter.terms_in(min_rows)
 
 
-def tfidf_rows(list texts, Vocabulary vocabulary not None, bint words, bint grams):
+def tfidf_rows(
+    list texts, Vocabulary vocabulary not None, bint words, bint grams, double unknown_idf
+):
     """(cells, columns, row starts) of a CSR matrix."""
     cdef Tokenizer tokenizer = Tokenizer(words, grams)
     cdef Py_ssize_t row, needed, n_cells = 0
@@ -38,6 +40,7 @@ def tfidf_rows(list texts, Vocabulary vocabulary not None, bint words, bint gram
             columns.resize(len(cells), refcheck=False)
         n_cells += vocabulary.write_row(
             tokenizer,
+            unknown_idf,
             <int32_t*>address_of(columns, sizeof(int32_t)) + n_cells,
             doubles_of(cells) + n_cells,
         )

@@ -50,13 +50,19 @@ class Terms:
     def n_terms(self) -> int:
         return len(self.hashes)
 
-    def tfidf(self, texts: Texts) -> csr_array:
-        """Rows of (1 + log count) * IDF, scaled to length 1. Without a known term, a row is 0."""
+    def tfidf(self, texts: Texts, *, with_unknown: bool = False) -> csr_array:
+        """Rows of (1 + log count) * IDF, scaled to length 1. Without a known term, a row is 0.
+
+        `with_unknown` adds a last column for all other terms, each as rare as the rarest known.
+        A text that is mostly new then lies far from the training texts, as it should.
+        """
+        unknown_idf = self.idf.max(initial=1) if with_unknown else 0
         distinct, numbers = number_distinct(np.asarray(texts, object))
-        cells, columns, starts = self._rows(distinct.tolist())
+        cells, columns, starts = self._rows(distinct.tolist(), unknown_idf)
         if len(cells) <= np.iinfo(columns.dtype).max:  # or SciPy would widen the columns
             starts = starts.astype(columns.dtype)
-        rows = csr_array((cells, columns, starts), shape=(len(distinct), self.n_terms))
+        shape = len(distinct), self.n_terms + with_unknown
+        rows = csr_array((cells, columns, starts), shape=shape)
         return rows if len(distinct) == len(numbers) else rows[numbers]
 
     def word_amounts(self, text: str, weights: np.ndarray) -> dict[str, float]:
@@ -64,7 +70,7 @@ class Terms:
 
         A term's part goes evenly to its occurrences, and from each evenly to the words it touches.
         """
-        cells, columns, _ = self._rows([text])
+        cells, columns, _ = self._rows([text], 0)
         parts = dict(zip(columns.tolist(), (cells * weights[columns]).tolist(), strict=True))
         occurrences = known_terms(text, self._vocabulary, self.words, self.grams)
         counts = Counter(column for column, _ in occurrences)
@@ -95,5 +101,5 @@ class Terms:
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.hashes, self.idf)
 
-    def _rows(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return tfidf_rows(texts, self._vocabulary, self.words, self.grams)
+    def _rows(self, texts: list[str], unknown_idf: float) -> tuple[np.ndarray, ...]:
+        return tfidf_rows(texts, self._vocabulary, self.words, self.grams, unknown_idf)

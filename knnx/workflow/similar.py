@@ -12,10 +12,12 @@ from knnx.inputs.checks import require_k
 from knnx.predict import without_rows
 from knnx.search import StaticIndex
 from knnx.settings import DISTANCE_SETTINGS, FIXED_METRICS, Settings
-from knnx.tables import Note, Rows, read_features, read_rows
+from knnx.tables import Note, Rows, listed, read_features, read_rows
+from knnx.workflow.fitting import record_encoder
 from knnx.workflow.fitting.encoder import Encoder
 from knnx.workflow.fitting.matching import are_equal
 from knnx.workflow.fitting.pipeline import Pipeline
+from knnx.workflow.fitting.record_encoder import RecordEncoder
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 from knnx.workflow.fitting.space import BATCH_CELLS
 
@@ -37,12 +39,18 @@ def neighbors(
     column that `id=` names, or else by their line in a file or their position in a DataFrame. No
     row is its own neighbour. `attrs["notes"]` says what was read and what was left out.
 
+    Texts are compared by their spelling, and embeddings by their direction, so this also links and
+    deduplicates records.
+
     Parameters
     ----------
     options : `metric`, `p`, `scaling` and `column_weights` as in `Model`, and the options of
         `load_table`. Every column is a feature, except those named by `id`, `label` and `drop`.
     """
     indexed, notes = IndexedRows.read(X, n_jobs, options)
+    for note in notes:
+        if note.kind == "leftovers":
+            warn(note.message)
     result = indexed.neighbors(of, n_neighbors, options)
     result.attrs["notes"] = "\n".join(note.message for note in notes)
     return result
@@ -53,13 +61,15 @@ class IndexedRows:
     """A table's rows, encoded and indexed for search."""
 
     rows: Rows
-    encoder: Encoder
+    encoder: Encoder | RecordEncoder
     index: StaticIndex
+    row_cells: int  # that an encoded row stores, on average
     n_jobs: int | None
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "IndexedRows":
-        return cls(pipeline.table, pipeline.space.encoder, pipeline.space.index, pipeline.n_jobs)
+        encoder, index = pipeline.space.encoder, pipeline.space.index
+        return cls(pipeline.table, encoder, index, index.n_columns, pipeline.n_jobs)
 
     @classmethod
     def read(
@@ -73,10 +83,19 @@ class IndexedRows:
                 Option("metric", settings.metric),
                 " needs labels. Tune a model, and ask for its neighbors.",
             )
-        rows, notes = read_features(X, **options)
+        rows, notes = read_features(X, with_text=settings.metric in record_encoder.METRICS, **options)
         options.pop("id", None)  # The schema names it, and the queries may lack it.
-        encoder = ScalingEncoder(rows.schema, rows.values, settings)
-        return cls(rows, encoder, encoder.index(rows.features, n_jobs), n_jobs), notes
+        encoder: Encoder | RecordEncoder
+        if rows.contents:
+            encoder = RecordEncoder(rows, settings)
+            names = listed([rows.schema.names[at] for at in rows.contents])
+            notes = [*notes, Note("reading", f"Compared {names} by likeness.")]
+        else:
+            encoder = ScalingEncoder(rows.schema, rows.values, settings)
+            notes = notes + _leftover_notes(notes, settings.metric)
+        matrix = encoder.encode(rows.features)
+        index = StaticIndex(matrix, encoder.metric, n_jobs, may_keep=True)
+        return cls(rows, encoder, index, matrix.size // len(rows), n_jobs), notes
 
     def neighbors(self, source: Any, k: int, options: dict[str, Any]) -> pd.DataFrame:
         batches = (
@@ -102,7 +121,7 @@ class IndexedRows:
         require_k(k, len(rows), without_self=is_same_table)
         names = prepare(_names(rows))
         query_names = names if queries is rows else prepare(_names(queries))
-        step = max(1, BATCH_CELLS // (self.index.n_columns + 2 * k))
+        step = max(1, BATCH_CELLS // (self.row_cells + 2 * k))
         for start in range(0, len(usable) or 1, step):
             batch = usable[start : start + step]
             matrix = self.encoder.encode(queries.features[batch])
@@ -150,6 +169,21 @@ class IndexedRows:
         is_own = are_equal(queries.values[asked], rows.values[nearest])
         own_rows[at[is_own]] = nearest[is_own]
         return own_rows
+
+
+def _leftover_notes(notes: list[Note], metric: str) -> list[Note]:
+    """Says so if texts, codes or embeddings were left out unasked, and only other columns remain.
+
+    Those are the columns whose notes offer a way to use them.
+    """
+    offers = (note for note in notes if any(isinstance(part, Option) for part in note.parts))
+    if not (names := [note.column for note in offers if note.kind == "left out"]):
+        return []
+    remedy = ["name it in ", Option("text")]
+    if metric not in record_encoder.METRICS:
+        remedy = ["omit ", Option("metric", metric)]
+    fact = f"The neighbours take no account of {listed(names)}. To match on such a column, "
+    return [Note("leftovers", [fact, *remedy, "; otherwise name it in ", Option("drop"), "."])]
 
 
 def _as_text(ids: Any) -> np.ndarray:

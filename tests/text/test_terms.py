@@ -60,6 +60,12 @@ def test_row_order_and_batches_change_no_bit(max_terms):
     np.testing.assert_array_equal(terms.tfidf(TEXTS).toarray(), one_by_one)
 
 
+def test_unknown_terms_may_share_a_last_column():
+    terms = Terms.fit(["lamp"], words=True, grams=False, min_rows=1)
+    rows = terms.tfidf(["lamp", "old lamp", "desk", "?"], with_unknown=True).toarray()
+    np.testing.assert_allclose(rows**2, [[1, 0], [1 / 3, 2 / 3], [0, 1], [0, 0]])
+
+
 def test_the_commonest_terms_are_kept():
     every = Terms.fit(TEXTS, words=True, grams=True)
     some = Terms.fit(TEXTS, words=True, grams=True, max_terms=50)

@@ -45,8 +45,13 @@ cdef class Vocabulary:
                 return column
         return ABSENT
 
-    cdef Py_ssize_t write_row(self, Tokenizer text, int32_t* columns, double* cells) noexcept:
-        """Returns the number of cells, in order of column. Both arrays need room for each term."""
+    cdef Py_ssize_t write_row(
+        self, Tokenizer text, double unknown_idf, int32_t* columns, double* cells
+    ) noexcept:
+        """Returns the number of cells, in order of column. Both arrays need room for each term.
+
+        Unless `unknown_idf` is 0, one more column holds the length of the terms that have none.
+        """
         cdef Py_ssize_t at, n_known = 0, n_cells = 0, count = 0
         cdef double sum_of_squares = 0
         for at in range(text.n_terms):
@@ -58,9 +63,14 @@ cdef class Vocabulary:
             if at + 1 == n_known or columns[at + 1] != columns[at]:
                 columns[n_cells] = columns[at]
                 cells[n_cells] = self.idf[columns[at]] * (1 + log(count) if count > 1 else 1)
-                sum_of_squares += cells[n_cells] * cells[n_cells]
                 n_cells += 1
                 count = 0
+        if unknown_idf and n_known < text.n_terms:
+            columns[n_cells] = <int32_t>self.hashes.shape[0]
+            cells[n_cells] = unknown_idf * sqrt(text.n_terms - n_known)
+            n_cells += 1
+        for at in range(n_cells):
+            sum_of_squares += cells[at] * cells[at]
         for at in range(n_cells):
             cells[at] /= sqrt(sum_of_squares)
         return n_cells

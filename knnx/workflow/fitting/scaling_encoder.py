@@ -54,7 +54,10 @@ class ScalingEncoder(Encoder):
         self._scaling = SCALINGS[settings.scaling](
             list(quantities.values()), self._quantities_of(values)
         )
-        self.column_weights = _weights_by_position(schema, settings.column_weights)
+        self.column_weights = weights_by_position(schema, settings.column_weights)
+        for at, column in enumerate(schema.columns):
+            if isinstance(column, Text | Embedding):
+                self.column_weights[at] = 0.0
         self._categories = {
             at: _CategoryCode(seen, len(getattr(schema.columns[at], "levels", ())), self.metric)
             for at, seen in self.seen_levels.items()
@@ -170,9 +173,8 @@ def costly_categories(table: Table) -> list[int]:
     return costly
 
 
-def _weights_by_position(schema: Schema, by_name: dict[Any, float] | None) -> list[float]:
-    ignored = [at for at, it in enumerate(schema.columns) if isinstance(it, Text | Embedding)]
-    weights, finder = np.ones(len(schema.columns)), NameFinder(schema.names)
+def weights_by_position(schema: Schema, by_name: dict[Any, float] | None) -> list[float]:
+    weights, finder = [1.0] * len(schema.columns), NameFinder(schema.names)
     for name, weight in (by_name or {}).items():
         if (at := finder.find(name)) is None:
             raise InputError(
@@ -180,7 +182,6 @@ def _weights_by_position(schema: Schema, by_name: dict[Any, float] | None) -> li
                 f" names {quoted(name)}, but the features are {listed(schema.names, 30)}.",
             )
         weights[at] = weight
-    weights[ignored] = 0
-    if not weights.any():
+    if not any(weights):
         raise InputError(Option("column_weights"), " must leave some column a weight above 0.")
-    return weights.tolist()
+    return weights
