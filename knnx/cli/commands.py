@@ -5,7 +5,7 @@ from typing import Any
 
 from knnx import workflow
 from knnx.cli.flags import as_flag
-from knnx.cli.outputs import check_model_output, check_outputs
+from knnx.cli.outputs import check_model_output, check_other_output, check_outputs
 from knnx.cli.terminal import progress_bar, show, show_json, tell
 from knnx.settings import Settings
 from knnx.storage import FilePath
@@ -43,6 +43,7 @@ def _measure(
 ) -> None:
     check_outputs([output, plot], inputs)
     check_model_output(output)
+    check_other_output(plot)
     if plot is not None:
         require_drawable(plot)
     with progress_bar() as progress:

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from knnx.cli.flags import as_flag
-from knnx.cli.outputs import check_outputs, is_saved_model
+from knnx.cli.outputs import check_other_output, check_outputs, is_saved
 from knnx.cli.terminal import progress_bar, tell
 from knnx.cli.writers import choose_writer, table_writer
 from knnx.errors import InputError, Option
@@ -24,14 +24,16 @@ def neighbors(
     n_neighbors: int = DEFAULT_NEIGHBORS,
     output: str | None = None,
     as_json: bool = False,
+    verbatim: bool = False,
     n_jobs: int | None = None,
     **options: Any,
 ) -> None:
     output = None if output == "-" else output
     check_outputs([output], [file, of])
+    check_other_output(output)
     choose_writer(output, as_json)
     notes: list[Note] = []
-    if is_saved_model(file):
+    if is_saved(file):
         if fixed := sorted(options.keys() & FIXED_BY_A_MODEL if of else options):
             raise InputError(
                 "A saved model has its own rows, columns and distance. Omit ", Option(fixed[0]), "."
@@ -40,7 +42,7 @@ def neighbors(
     else:
         indexed, notes = IndexedRows.read(file, n_jobs, options)
     with (
-        table_writer(output, COLUMNS, as_json) as writer,
+        table_writer(output, COLUMNS, as_json, verbatim) as writer,
         progress_bar(wanted=output is not None or not sys.stdout.isatty()) as progress,
     ):
         for columns in indexed.batches(of, n_neighbors, options, writer.prepare):

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from knnx.storage import FilePath, is_container, require_writable
+from knnx.storage import FilePath, is_container, kind_of_container, require_writable
 
 
 def check_outputs(outputs: list[str | None], inputs: list[FilePath | None]) -> None:
@@ -28,14 +28,23 @@ def check_model_output(output: str | None) -> None:
     """`knnx tune -o data.csv` is what a user types who forgets to name the model."""
     if output is None or not (target := Path(output).expanduser()).is_file():
         return
-    if target.stat().st_size and not is_saved_model(output):
+    if target.stat().st_size and kind_of_container(target) != "model":
         raise ValueError(
             f"{target} exists and is not a model, so it would be lost. Choose another name."
         )
 
 
-def is_saved_model(path: str) -> bool:
-    if not (file := Path(path).expanduser()).is_file():
+def check_other_output(output: str | None) -> None:
+    """A table or a plot never takes the place of what knnx saved."""
+    if output is not None and is_saved(output):
+        raise ValueError(
+            f"{output} is a saved model or index, and would be lost. Choose another name."
+        )
+
+
+def is_saved(path: str) -> bool:
+    """Whether the file is a saved model or index."""
+    if not (file := Path(path).expanduser()).is_file() or not os.access(file, os.R_OK):
         return False
     with file.open("rb") as stream:
         return is_container(stream.peek())

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 from typing import Any
@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.cli.outputs import check_outputs
+from knnx.cli.outputs import check_other_output, check_outputs
 from knnx.cli.terminal import progress_bar, tell
 from knnx.cli.writers import choose_writer, table_writer
-from knnx.cli.writers.base import MAX_EXACT_INTEGER, Column
-from knnx.tables import Features, Name, Note, Rows, Table, counted, quoted, read_chunks
+from knnx.cli.writers.base import Column
+from knnx.cli.writers.numbers import with_numbers
+from knnx.tables import Features, Name, Note, Rows, counted, quoted, read_chunks
 from knnx.workflow import load_model
 from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.pipeline import Pipeline
@@ -33,11 +34,13 @@ def predict(
     coverage: float | None = None,
     leave_one_out: bool = False,
     as_json: bool = False,
+    verbatim: bool = False,
     n_jobs: int | None = None,
     **options: Any,
 ) -> None:
     output = None if output == "-" else output
     check_outputs([output], [model, file])
+    check_other_output(output)
     choose_writer(output, as_json)
     pipeline = load_model(model, n_jobs=n_jobs).pipeline
     if interval and coverage is None:
@@ -52,46 +55,25 @@ def predict(
                 f"The output would have two columns {quoted(min(repeated))}. Keep fewer."
             )
         with (
-            table_writer(output, header, as_json) as writer,
+            table_writer(output, header, as_json, verbatim) as writer,
             progress_bar(wanted=output is not None or not sys.stdout.isatty()) as progress,
         ):
-            step = max(1, OUTPUT_CELLS // len(header))
-            as_numbers = _exact_number_columns(pipeline.table) if writer.keeps_types else []
-            for rows in chain([first], chunks):
-                predictor.note_problems(rows)
-                kept = _kept_columns(rows, as_numbers)
-                for start in range(0, len(rows), step):
-                    batch = slice(start, start + step)
-                    answers = predictor.answers(rows.features[batch], ~rows.empty[batch])
-                    writer.write([column[batch] for column in kept] + answers)
-                    progress(writer.n_rows, None)
+            batches = predictor.batches(chain([first], chunks), progress)
+            if writer.keeps_types and (positions := _kept_number_columns(first)):
+                batches = with_numbers(batches, positions)
+            for columns in batches:
+                writer.write(columns)
     for message in predictor.warnings():
         tell(f"warning: {message}")
     if output is not None:
         tell(f"wrote {counted(writer.n_rows, 'row')} to {output}.")
 
 
-def _exact_number_columns(table: Table) -> list[int]:
-    """The features of bare numbers, but for those too long for a float, such as barcodes."""
-    return [
-        at
-        for at, column in enumerate(table.schema.columns)
-        if column.is_plain and not getattr(column, "unit", "") and _is_exact(table.values[:, at])
-    ]
-
-
-def _is_exact(values: np.ndarray) -> bool:
-    return not (np.abs(values) >= MAX_EXACT_INTEGER).any()
-
-
-def _kept_columns(rows: Rows, as_numbers: list[int]) -> list[Column]:
-    """As written, but for the features at these positions."""
-    columns = dict(rows.kept)
-    for at in as_numbers:
-        name, values = rows.schema.names[at], rows.values[:, at]
-        if name in columns and columns[name].dtype.kind == "O" and _is_exact(values):
-            columns[name] = values
-    return list(columns.values())
+def _kept_number_columns(rows: Rows) -> list[int]:
+    """The positions of the kept columns that hold text, which the model reads as numbers."""
+    names = {column.name for column in rows.schema.columns if column.kind == "number"}
+    kept = enumerate(rows.kept.items())
+    return [at for at, (name, cells) in kept if name in names and cells.dtype.kind == "O"]
 
 
 class FilePredictor:
@@ -110,6 +92,21 @@ class FilePredictor:
         self.own_rows = OwnRowFinder(pipeline.table.values) if leave_one_out else None
         self.n_empty, self.first_empty = 0, ""
         self.unseen: dict[Name | None, list[Note]] = defaultdict(list)
+
+    def batches(
+        self, chunks: Iterable[Rows], progress: Callable[[int, None], None]
+    ) -> Iterator[list[Column]]:
+        """The kept columns, as written, and then those of `header`."""
+        n_done = 0
+        for rows in chunks:
+            self.note_problems(rows)
+            step = max(1, OUTPUT_CELLS // (len(rows.kept) + len(self.header)))
+            for start in range(0, len(rows), step):
+                batch = slice(start, start + step)
+                answers = self.answers(rows.features[batch], ~rows.empty[batch])
+                yield [column[batch] for column in rows.kept.values()] + answers
+                n_done += len(answers[0])
+                progress(n_done, None)
 
     def answers(self, features: Features, usable: np.ndarray) -> list[Column]:
         """The columns of `header`, with gaps in the rows that are not `usable`."""

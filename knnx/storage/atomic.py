@@ -3,11 +3,12 @@
 import errno
 import os
 import signal
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
+
+from knnx.storage.permissions import copy_permissions
 
 FilePath: TypeAlias = str | os.PathLike[str]
 DEVICE_FOLDERS = Path("/dev"), Path("/dev/fd")
@@ -64,24 +65,12 @@ def _is_stream(target: Path) -> bool:
 @contextmanager
 def _create(draft: Path, replacing: Path) -> Iterator[BinaryIO]:
     """At no moment may the draft be open to more users than the file that it replaces."""
-    old = replacing.stat() if replacing.exists() else None
-    mode = 0o600 if old else 0o666
+    is_replacement = replacing.exists()
+    mode = 0o600 if is_replacement else 0o666
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
-        if old and os.name == "posix":
-            _copy_ownership(old, stream.fileno())
+        if is_replacement and os.name == "posix":
+            copy_permissions(replacing, stream.fileno())
         yield stream
-
-
-def _copy_ownership(old: os.stat_result, descriptor: int) -> None:
-    """Only root may give a file away, and only a member of a group may give it to that group."""
-    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
-        with suppress(OSError):
-            os.fchown(descriptor, owner, group)
-    mode = stat.S_IMODE(old.st_mode)
-    if os.fstat(descriptor).st_gid != old.st_gid:
-        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3  # no more than everyone else had
-    with suppress(OSError):  # FAT and some network drives have no modes
-        os.fchmod(descriptor, mode)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ import json
 import mmap
 import struct
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from hashlib import sha256
 from io import SEEK_END, BufferedIOBase, BytesIO
 from math import prod
@@ -54,6 +55,16 @@ class Container(NamedTuple):
 def is_container(first_bytes: bytes) -> bool:
     """Whether a file that starts like this is a saved model or index."""
     return first_bytes.startswith(MAGIC)
+
+
+def kind_of_container(path: Path) -> str | None:
+    """What a file's header says that it holds, or None if it has no such header."""
+    with path.open("rb") as stream, suppress(ValueError, TypeError, KeyError, RecursionError):
+        if is_container(start := stream.read(START.size)) and len(start) == START.size:
+            _, version, n_header_bytes = START.unpack(start)
+            header = stream.read(min(n_header_bytes, path.stat().st_size))
+            return "model" if version == 1 else str(json.loads(header)["kind"])
+    return None
 
 
 def write_container(

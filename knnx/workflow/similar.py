@@ -83,7 +83,9 @@ class IndexedRows:
                 Option("metric", settings.metric),
                 " needs labels. Tune a model, and ask for its neighbors.",
             )
-        rows, notes = read_features(X, with_text=settings.metric in record_encoder.METRICS, **options)
+        rows, notes = read_features(
+            X, with_text=settings.metric in record_encoder.METRICS, **options
+        )
         options.pop("id", None)  # The schema names it, and the queries may lack it.
         encoder: Encoder | RecordEncoder
         if rows.contents:

@@ -2,6 +2,7 @@ import errno
 import os
 import signal
 import stat
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,36 @@ def test_the_owner_is_kept_or_the_group_gains_nothing(path, monkeypatch):
     monkeypatch.setattr(os, "fchown", lambda *_: None)
     write(path)
     assert stat.S_IMODE(path.stat().st_mode) == 0o644
+
+
+def give_acl(path, kind="access"):
+    """User 1234 may read the file, and its group may not."""
+    owner, user, group, mask, others, no_id = 0x01, 0x02, 0x04, 0x10, 0x20, -1
+    entries = [(owner, 6, no_id), (user, 4, 1234), (group, 0, no_id), (mask, 4, no_id)]
+    acl = struct.pack("<I", 2)
+    acl += b"".join(struct.pack("<HHi", *entry) for entry in [*entries, (others, 0, no_id)])
+    try:
+        os.setxattr(path, f"system.posix_acl_{kind}", acl)
+    except (AttributeError, OSError):
+        pytest.skip("needs Linux's access control lists")
+    return acl
+
+
+def test_an_access_control_list_is_kept_or_the_file_is_private(path, monkeypatch):
+    acl = give_acl(path)
+    write(path)
+    assert os.getxattr(path, "system.posix_acl_access") == acl
+    monkeypatch.setattr(os, "setxattr", lambda *_: None)
+    write(path)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_the_folders_list_does_not_open_a_replaced_file(path):
+    path.chmod(0o640)
+    give_acl(path.parent, "default")
+    write(path)
+    assert "system.posix_acl_access" not in os.listxattr(path)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
 
 
 def test_the_file_and_then_its_folder_are_synced(path, monkeypatch):

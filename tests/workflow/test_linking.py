@@ -40,7 +40,9 @@ def nearest(table, **options):
     return knnx.neighbors(table, 1, **options)["neighbor"].tolist()
 
 
-@pytest.mark.parametrize("columns", [["title"], ["title", "details"], ["title", "details", "price"]])
+@pytest.mark.parametrize(
+    "columns", [["title"], ["title", "details"], ["title", "details", "price"]]
+)
 def test_records_are_linked(columns):
     shop, other = (io.StringIO(each[columns].to_csv(index=False)) for each in (SHOP, OTHER_SHOP))
     assert nearest(shop, of=other) == list(range(2, N + 2))
@@ -75,7 +77,9 @@ def test_long_texts_are_matched_by_their_words():
 
 @pytest.mark.parametrize(("metric", "power"), [("cosine", 1), ("euclidean", 2)])
 def test_embeddings_are_compared_by_direction(metric, power):
-    found = knnx.neighbors(pd.DataFrame({"vector": [*VECTORS, None], "x": 1}), 1, drop="x", metric=metric)
+    found = knnx.neighbors(
+        pd.DataFrame({"vector": [*VECTORS, None], "x": 1}), 1, drop="x", metric=metric
+    )
     units = oracle.unit_rows(VECTORS)
     distances = 1 - units @ units.T + 9 * np.eye(N)
     assert found["neighbor"].tolist() == distances.argmin(axis=1).tolist()

@@ -24,7 +24,9 @@ from knnx.cli.writers.json_text import JsonArrayWriter, JsonLinesWriter
 from knnx.cli.writers.parquet import ParquetWriter
 from knnx.storage import atomic_file
 
-WRITERS: dict[str, Callable[[BinaryIO, list[str]], Writer]] = {
+MakeWriter = Callable[[BinaryIO, list[str], bool], Writer]
+
+WRITERS: dict[str, MakeWriter] = {
     ".tsv": partial(DelimitedWriter, separator="\t"),
     ".tab": partial(DelimitedWriter, separator="\t"),
     ".json": JsonArrayWriter,
@@ -45,7 +47,7 @@ OTHER_FORMATS = re.compile(
 )
 
 
-def choose_writer(output: str | None, as_json: bool) -> Callable[[BinaryIO, list[str]], Writer]:
+def choose_writer(output: str | None, as_json: bool) -> MakeWriter:
     """A name that says nothing about its format, or no name, means CSV."""
     name = Path((output or "").lower())
     suffix = Path(name.stem).suffix if name.suffix in COMPRESSORS else name.suffix
@@ -58,14 +60,16 @@ def choose_writer(output: str | None, as_json: bool) -> Callable[[BinaryIO, list
 
 
 @contextmanager
-def table_writer(output: str | None, header: list[str], as_json: bool = False) -> Iterator[Writer]:
+def table_writer(
+    output: str | None, header: list[str], as_json: bool, verbatim: bool
+) -> Iterator[Writer]:
     """Without an `output`, the table goes to standard output."""
     make_writer = choose_writer(output, as_json)
     with ExitStack() as stack:
         stream = sys.stdout.buffer if output is None else stack.enter_context(atomic_file(output))
         if compressor := COMPRESSORS.get(Path(output or "").suffix.lower()):
             stream = stack.enter_context(compressor(stream, "wb"))
-        writer = make_writer(stream, header)
+        writer = make_writer(stream, header, verbatim)
         stack.callback(writer.close)
         yield writer
         writer.finish()

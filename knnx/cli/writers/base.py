@@ -11,12 +11,15 @@ MAX_EXACT_INTEGER = 10**15  # a float, and so Excel, keeps 15 digits
 
 
 class Writer:
-    """Nothing is written before the first batch, so input that cannot be read gives no output."""
+    """Nothing is written before the first batch, so input that cannot be read gives no output.
+
+    With `verbatim`, the output is for a program, and is not made safe for a spreadsheet.
+    """
 
     keeps_types = False  # whether the format tells the number 1 from the text "1"
 
-    def __init__(self, stream: BinaryIO, header: list[str]) -> None:
-        self.stream, self.header, self.n_rows = stream, header, 0
+    def __init__(self, stream: BinaryIO, header: list[str], verbatim: bool) -> None:
+        self.stream, self.header, self.verbatim, self.n_rows = stream, header, verbatim, 0
 
     def prepare(self, column: Column) -> Column:
         """A column whose cells will be written many times, in the form that is quickest then."""

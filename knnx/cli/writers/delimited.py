@@ -11,8 +11,13 @@ from knnx.cli.writers.base import Column, Writer
 from knnx.escaping import printable
 
 FORMULA = re.compile(r"\s*[-+=@]")
-# A signed number or a lone sign, which a spreadsheet does not run.
-HARMLESS = re.compile(r"[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]")
+# A lone sign, or a signed number as people write them: -1,234.50, -1 234,5 €, -$5, +3% or -2 kg.
+# Without an operator, a bracket or a cell's name, a spreadsheet has nothing to run.
+CURRENCY = r"[$£¥\u20a0-\u20c0]"
+HARMLESS = re.compile(
+    rf"\s*[-+](?:{CURRENCY}?[ .,]?\d[\d.,' \u00a0\u202f\u2019]*"
+    rf"(?:[eE][-+]?\d+|{CURRENCY}|%|°?[^\W\d_]*))?"
+)
 # Text such as "Order 7/b" or "-0.25", which needs neither quotes nor an apostrophe.
 is_ordinary = re.compile(r"\w[\w .:/-]*|-\d+(?:\.\d+)?").fullmatch
 
@@ -22,8 +27,10 @@ class Fields(np.ndarray):
 
 
 class DelimitedWriter(Writer):
-    def __init__(self, stream: BinaryIO, header: list[str], separator: str = ",") -> None:
-        super().__init__(stream, header)
+    def __init__(
+        self, stream: BinaryIO, header: list[str], verbatim: bool, separator: str = ","
+    ) -> None:
+        super().__init__(stream, header, verbatim)
         self.separator, self.to_terminal = separator, stream.isatty()
 
     def _write(self, columns: list[Column]) -> None:
@@ -59,9 +66,12 @@ class DelimitedWriter(Writer):
         return np.array([*fields, gap], object).take(codes).view(Fields)
 
     def _escaped(self, text: str) -> str:
-        text = printable(text) if self.to_terminal else re.sub(r"\r\n?", "\n", text)
-        if FORMULA.match(text) and not HARMLESS.fullmatch(text):
-            text = f"'{text}"
-        if any(mark in text for mark in (self.separator, '"', "\n")):
+        if self.to_terminal:
+            text = printable(text)
+        if not self.verbatim:
+            text = re.sub(r"\r\n?", "\n", text)
+            if FORMULA.match(text) and not HARMLESS.fullmatch(text):
+                text = f"'{text}"
+        if any(mark in text for mark in (self.separator, '"', "\n", "\r")):
             text = '"' + text.replace('"', '""') + '"'
         return text

@@ -12,8 +12,8 @@ from knnx.optional import require
 class ParquetWriter(Writer):
     keeps_types = True
 
-    def __init__(self, stream: BinaryIO, header: list[str]) -> None:
-        super().__init__(stream, header)
+    def __init__(self, stream: BinaryIO, header: list[str], verbatim: bool) -> None:
+        super().__init__(stream, header, verbatim)
         self.arrow = require("pyarrow", "13", "Parquet files")
         self.file: Any = None
 
