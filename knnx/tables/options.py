@@ -29,6 +29,7 @@ class Options:
     groups: Any = None
     time: Name | None = None  # or False
     id: Name | None = None
+    sample_weight: Any = None  # a column, or a value for each row
     missing: dict[Name, tuple[str, ...]] | None = None  # by column
     spellings: Literal["merge", "keep", None] = None
     sep: str | None = None

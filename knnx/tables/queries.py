@@ -26,6 +26,7 @@ from knnx.tables.read.text import NameFinder
 from knnx.tables.related.subjects import group_codes_like
 from knnx.tables.screen.rows import labelled_rows
 from knnx.tables.table import Rows, Schema, Table
+from knnx.tables.weights import read_weights, weight_cells
 
 Keep = Sequence[Name] | bool  # the columns to return as written too; True for all
 
@@ -64,6 +65,7 @@ def read_test_table(data: Any, training: Table, labels: Any = None, **options: A
             raise TableError(f"{source.name} lacks the label{named}.{advice}")
         classes = {label} if label is not None and task != "regression" else set()
         table = source.cells_of(*source.pieces(match.as_written | classes))
+    weights = weight_cells(source, table)
     table, cells = labelled_rows(source, table, label, labels)
     if task == "regression":
         labels = _test_measurements(cells, training, source)
@@ -72,7 +74,7 @@ def read_test_table(data: Any, training: Table, labels: Any = None, **options: A
     column, groups = Cells(cast(Name, schema.label), labels, cells.places), None
     if (known := training.group_cells) and (at := match.finder.find(known.name)) is not None:
         groups = group_codes_like(table[at], known, source)
-    rows = vars(match.rows(table))
+    rows = vars(match.rows(table)) | {"weights": read_weights(weights, cells.places, source)}
     return Table(**rows, label_column=column, notes=source.notes, task=task, groups=groups).usable()
 
 

@@ -200,7 +200,10 @@ class Table(Rows):
         return replace(self, schema=schema, cells=cells, **vars(self.features.select(positions)))
 
     def usable(self) -> "Table":
-        """Without the empty rows. Notes them, and the gaps in the others."""
+        """Without the empty and the weightless rows. Notes them, and the gaps in the others."""
+        if self.weights is not None and (is_weightless := self.weights == 0).any():
+            dropped = self.places[is_weightless].left_out("with a weight of 0")
+            return replace(self.take(~is_weightless), notes=self.notes + dropped).usable()
         if not np.isnan(self.values).any():
             return self
         if self.empty.all():

@@ -20,6 +20,9 @@ from knnx.tables.related.time import find_time
 from knnx.tables.screen.roles import NO_LABELS, Roles
 from knnx.tables.screen.rows import data_rows, labelled_rows
 from knnx.tables.table import Rows, Schema, Table
+from knnx.tables.weights import read_weights, weight_cells
+
+WEIGHTS = "sample_weight"  # their level in the index of what `load_table` returns
 
 
 def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
@@ -29,7 +32,7 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     what was read and what was left out. A table that can be read in two ways raises a
     `ValueError` that names the option that settles it. docs/tables.md describes the options:
 
-    Roles of columns : label, task, features, include, drop, groups, time, id
+    Roles of columns : label, task, features, include, drop, groups, time, id, sample_weight
     Cells : categorical, text, missing, spellings, decimal, dayfirst
     Files : sep, quote, header, skip, encoding, sheet
     """
@@ -38,10 +41,12 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     y, groups = table.labels.copy(), table.group_cells
     if table.task == "regression" and ((y % 1 == 0) & (y.abs() < 2**53)).all():
         y = y.astype(np.int64)
-    # IDs, groups and times join the index, where `evaluate` and `tune` find them again.
+    # IDs, groups, times and weights join the index, where `evaluate` and `tune` find them again.
     named = {table.schema.id: table.ids} | ({groups.name: groups.array} if groups else {})
     if settings.time is not None and table.time_column is None:
         named[table.time_name] = table.times
+    if table.weights is not None:
+        named[WEIGHTS] = table.weights
     if levels := {name: it for name, it in named.items() if name not in (None, *y.index.names)}:
         y.index = pd.DataFrame(levels, y.index).set_index(list(levels), append=True).index
     X = table.schema.frame(table.values, y.index, table.contents)
@@ -56,6 +61,7 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
         "time": settings.time if settings.time is None or table.times is None else table.time_name,
         "include": others if settings.features or settings.include else None,
         "text": texts or None,
+        "sample_weight": None if table.weights is None else WEIGHTS,
     }
     X.attrs["knnx_options"] = {name: it for name, it in chosen.items() if it is not None}
     return X, y
@@ -72,7 +78,7 @@ def _marks_by_column(table: Table, options: Options) -> dict[Name, tuple[str, ..
 
 
 def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
-    """As `load_table`, without the rows in which every feature is missing.
+    """As `load_table`, without the rows that have no feature or a weight of 0.
 
     With `labels`, every column of `source` may be a feature, and classes stay as given.
     `with_text` keeps the columns of texts and embeddings, for a caller that can use them.
@@ -105,6 +111,7 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         table = source.cells_of(*source.pieces(roles.as_written))
     if not table or not len(table[0]):
         raise TableError(f"{source.name} has no rows of data.")
+    weights = weight_cells(source, table)
     if is_list_like(options.groups):
         roles.groups = [len(table)]
         table.append(given_column(options.groups, "groups", table[0].places))
@@ -155,6 +162,7 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         seeks_copies=options.groups is not False,
         times=time.values if time else None,
         time_name=time.name if time else None,
+        weights=read_weights(weights, label.places, source),
         ids=ids,
         contents=features.contents,
     )
