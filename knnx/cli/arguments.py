@@ -18,7 +18,11 @@ from knnx.settings import DISTANCE_SETTINGS, SETTINGS
 FILE_HELP = "a table: CSV or other delimited text, Excel or Parquet; - for standard input"
 MODEL_HELP = "a file from knnx fit or knnx tune"
 OUTPUT_HELP = "a .csv, .tsv, .json, .xlsx or .parquet file (default: CSV on standard output)"
-SCORING_HELP = "accuracy, balanced_accuracy, f1, roc_auc or log_loss; r2, mae or rmse"
+VERBATIM_HELP = "for a program: put no apostrophe before text that a spreadsheet would run"
+SCORING_HELP = (
+    "accuracy, balanced_accuracy, f1, roc_auc, average_precision or log_loss; r2, mae or rmse"
+)
+WEIGHT_HELP = "the column that says how much each row counts"
 LIST: dict[str, Any] = {"type": values.items, "action": "extend", "metavar": "LIST"}
 NAMES: dict[str, Any] = LIST | {"type": values.lowercase_items}
 BY_KIND: dict[type, dict[str, Any]] = {
@@ -136,6 +140,7 @@ def _predict(commands: Any) -> None:
     _add_saved_model(parser)
     add = parser.add_argument
     add("-o", "--output", metavar="OUT", help=OUTPUT_HELP)
+    add("--verbatim", action="store_true", help=VERBATIM_HELP)
     add("--proba", action="store_true", help="add each class's share of the vote")
     add("--interval", action="store_true", help="add the ends of each estimate's interval")
     add("--coverage", type=values.size, metavar="F", help="of those intervals (default: 0.9)")
@@ -150,6 +155,7 @@ def _score(commands: Any) -> None:
     parser = _command(commands, "commands:score", "MODEL FILE ", summary)
     _add_saved_model(parser)
     _add_scoring(parser)
+    parser.add_argument("--sample-weight", metavar="COL", help=WEIGHT_HELP)
     parser.add_argument(
         "--leave-one-out",
         action=BooleanOptionalAction,
@@ -178,6 +184,7 @@ def _neighbors(commands: Any) -> None:
     add("--of", metavar="ROWS", help="a table of rows to find neighbours for (default: FILE's own)")
     add("-k", dest="n_neighbors", type=int, metavar="N", help="for each row (default: 5)")
     add("-o", "--output", metavar="OUT", help=OUTPUT_HELP)
+    add("--verbatim", action="store_true", help=VERBATIM_HELP)
     _add_settings(parser, "distance", DISTANCE_SETTINGS)
     _add_reading(parser, training=True, has_label=False)
 
@@ -241,6 +248,7 @@ def _add_reading(parser: Parser, training: bool, has_label: bool = True) -> None
         add("--label", metavar="COL", help="the column to predict (default: the last)")
         add("--groups", metavar="COL", help="the subject of each row, whose rows are never split")
         add("--no-groups", dest="groups", action="store_false", help="look for no such column")
+        add("--sample-weight", metavar="COL", help=WEIGHT_HELP)
     elif training:
         add("--label", metavar="COL", help="a label column, to leave out")
     if training:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from statistics import median
 from threading import Lock
 from typing import Any, TextIO
 
@@ -99,6 +100,9 @@ class _Dialect:
                     yield start + 1, list(map(text_of, cells))
                 start = reader.line_num
 
+    def first_rows(self, lines: list[str]) -> list[list[str]]:
+        return [row for _, row in islice(self.records(lines), 100) if any(row)]
+
     def has_single_quotes(self, lines: list[str]) -> bool:
         """True for `1,'a, b',c`, where they hold a separator; not for `1,'a',it's`."""
         with suppress(csv.Error):
@@ -119,7 +123,7 @@ def _find_dialect(lines: list[str], source: Source) -> _Dialect:
     table = lines[0 if options.header is True else options.header or 0 :]
 
     def score(sep: str) -> float:
-        rows = [row for _, row in islice(_Dialect(sep, quote).records(table), 100) if any(row)]
+        rows = _Dialect(sep, quote).first_rows(table)
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths:
             return 0
@@ -131,11 +135,23 @@ def _find_dialect(lines: list[str], source: Source) -> _Dialect:
 
     text = "".join(table)
     seps = [sep for sep in SEPARATORS if sep in text or (sep == " " and "\t" in text)] or [","]
-    if table and source.is_known_header([text_of(table[0])]):
+    is_known = bool(table) and source.is_known_header([text_of(table[0])])
+    if is_known or (options.with_text and _is_list_of_texts(table, quote)):
         seps = ["\t"]  # one column, whose name and cells may hold spaces and commas
     sep = options.sep or (max(seps, key=score) if len(seps) > 1 else seps[0])
     is_spaced = 2 * text.count(f"{sep} ") > text.count(sep) or f"{sep} {quote}" in text
     return _Dialect(sep, quote, padded=sep == " " or is_spaced)
+
+
+def _is_list_of_texts(lines: list[str], quote: str) -> bool:
+    """True for titles or names, one a line, whose spaces separate words and not columns."""
+    by_separator = {sep: _Dialect(sep, quote).first_rows(lines) for sep in SEPARATORS}
+    spaced = by_separator.pop(" ")
+    if not spaced or any(median(map(len, rows or [""])) > 1 for rows in by_separator.values()):
+        return False
+    words = [word for row in spaced for word in row[:50]]
+    is_even = len({len(row) for row in spaced[1:]}) == 1 and len(spaced[0]) > 1
+    return not is_even and 2 * sum(map(is_quantity, words)) < len(words)
 
 
 def _may_hold_thousands(cells: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ from knnx.tables.read.source import Cells
 
 NEARLY_ALL = 0.9
 ADDRESS = re.compile(r"\S+@\S+\.\w+|\w+://\S+|www\.\S+")
+SHORT_LABEL = 3  # characters, as in XL or yes, which are either equal or unrelated
 DIGIT = re.compile(r"\d")
 
 
@@ -19,6 +20,12 @@ def holds_unique_codes(cells: Cells) -> bool:
     # A sample of many levels looks unique, however often they repeat in the whole column.
     n_filled = len(cells) * counts.total() / len(sample)
     return len(cells.distinct) > NEARLY_ALL * n_filled
+
+
+def holds_names(cells: Cells) -> bool:
+    """True for a short list in which most texts differ, so that only their spelling can match."""
+    counts = cells.text_counts
+    return 2 * len(counts) > counts.total() and sum(map(len, counts)) > SHORT_LABEL * len(counts)
 
 
 def _is_code(text: str) -> bool:

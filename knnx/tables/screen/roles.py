@@ -18,7 +18,7 @@ from knnx.tables.infer.task import FEW_CLASSES
 from knnx.tables.notes import Name, TableError, advised, quoted, refusal
 from knnx.tables.read.source import Cells, Source
 from knnx.tables.screen import signs
-from knnx.tables.screen.codes import holds_unique_codes
+from knnx.tables.screen.codes import holds_names, holds_unique_codes
 from knnx.tables.screen.numbers import blank_marks, with_scales
 
 NO_LABELS = object()  # in place of given labels, for a table that needs none
@@ -43,10 +43,13 @@ class Roles:
             raise refusal("The labels were passed separately.", "Give them or {label}, not both.")
         dropped = self._named("drop") + (self._named("label") if given is NO_LABELS else [])
         self.left_out = dict.fromkeys(dropped, "as asked")  # with the reason
+        if not is_list_like(options.sample_weight):
+            self.left_out |= dict.fromkeys(self._named("sample_weight"), "it weighs the rows")
         self.id, self.categorical = self._named("id"), self._named("categorical")
         self.groups = [] if is_list_like(options.groups) else self._named("groups")
         self.asked_for = dict.fromkeys(self._named("features") + self._named("include"))
         self.text, self.with_text = self._named("text"), options.with_text
+        self.is_for_matching = self.with_text and given is NO_LABELS
         self.as_written = {*self.categorical, *self.text, *self.id, *self.groups}
         self.label = self._find_label() if given is None else None
         self.marks: dict[Name, list[float]] = {}  # the numbers found to stand for gaps, by column
@@ -152,6 +155,8 @@ class Roles:
                 return Text(cells.name, self.source.marks_for(cells.name))
             else:
                 self.left_out[at] = reason
+        elif self.is_for_matching and holds_names(cells):
+            return Text(cells.name, self.source.marks_for(cells.name))
         return None if at in self.left_out else as_category(cells, self.source)
 
     def _screen_values(self, columns: dict, values: np.ndarray, targets: np.ndarray) -> None:
@@ -183,7 +188,7 @@ class Roles:
             warn(fact)
         advice = "{include} adds it back." if reason in (DISGUISE, CODES) else ""
         if reason == EMBEDDINGS:
-            advice = "tune would use it."
+            advice = 'tune would use it, as would {metric:"learned"}.'
         elif "text" in reason:
             advice = "tune would use it; here, {include} adds it back."
         # Trailing separators and the levels of an index were never columns to the user.
