@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from knnx.estimators import (
         BallTree,
         KDTree,
+        KernelDensity,
         KNeighborsClassifier,
         KNeighborsRegressor,
         KNeighborsTransformer,
@@ -59,6 +60,7 @@ __all__ = [
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "KernelDensity",
     "LocalOutlierFactor",
     "MinMaxScaler",
     "Model",

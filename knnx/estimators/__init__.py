@@ -13,6 +13,7 @@ The other files each hold the class or function that they are named after, or a 
 """
 
 from knnx.estimators.classification import KNeighborsClassifier
+from knnx.estimators.density import KernelDensity
 from knnx.estimators.graphs import (
     KNeighborsTransformer,
     RadiusNeighborsTransformer,
@@ -37,6 +38,7 @@ __all__ = [
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "KernelDensity",
     "LocalOutlierFactor",
     "MinMaxScaler",
     "NearestNeighbors",

@@ -77,8 +77,10 @@ class Estimator:
         if hasattr(self, "_metadata_request"):
             return get_routing_for_object(self._metadata_request)
         request = MetadataRequest(owner=type(self).__name__)
-        if hasattr(self, "score"):
-            request.score.add_request(param="sample_weight", alias=None)
+        for name in "fit", "score":
+            method = getattr(self, name, None)
+            if method and "sample_weight" in inspect.signature(method).parameters:
+                getattr(request, name).add_request(param="sample_weight", alias=None)
         return request
 
     def _require_fitted(self) -> None:

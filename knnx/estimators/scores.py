@@ -8,6 +8,7 @@ from knnx.errors import warn
 from knnx.inputs.features import require_rows
 from knnx.inputs.targets import (
     as_numbers,
+    as_row_weights,
     as_targets,
     encode_outputs,
     label_family,
@@ -39,7 +40,7 @@ def accuracy(
     if sample_weight is None:
         score, total = np.count_nonzero(right), len(right)
     else:
-        weights = _row_weights(sample_weight, len(right))
+        weights = as_row_weights(sample_weight, len(right))
         score, total = (weights * right).sum(), weights.sum()
     return float(score / total if normalize else score)
 
@@ -49,7 +50,7 @@ def r_squared(y_true: Any, predicted: np.ndarray, sample_weight: Any = None) -> 
     truth, predicted = _side_by_side(as_numbers(y_true), predicted)
     if len(truth) < 2:
         warn("R² needs at least two rows, so the score is NaN.")
-    weights = None if sample_weight is None else _row_weights(sample_weight, len(truth))
+    weights = None if sample_weight is None else as_row_weights(sample_weight, len(truth))
     return scores.r_squared(truth, predicted, weights)
 
 
@@ -69,10 +70,3 @@ def _side_by_side(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray,
             "they must match."
         )
     return truth.reshape(len(truth), -1), predicted.reshape(len(truth), -1)
-
-
-def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    weights = as_numbers(sample_weight, n_rows, "sample_weight")
-    if weights.ndim != 1 or weights.min() < 0 or not weights.any():
-        raise ValueError("sample_weight must be one number a row, none negative and not all zero.")
-    return weights

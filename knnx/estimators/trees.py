@@ -1,6 +1,7 @@
 """scikit-learn's `KDTree` and `BallTree`."""
 
 import math
+import sys
 from functools import cached_property
 from numbers import Real
 from typing import Any, NoReturn
@@ -10,9 +11,11 @@ import numpy as np
 from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.left_out import LeftOut
 from knnx.estimators.ragged import split_by_query
-from knnx.inputs.checks import as_radius, is_whole, radius_of_queries
+from knnx.inputs.checks import as_radius, is_whole, radius_of_queries, require_choice
 from knnx.inputs.columns import are_reordered
 from knnx.inputs.features import as_matrix, column_labels, require_rows
+from knnx.inputs.targets import as_row_weights
+from knnx.predict.density import KERNELS, KernelSums
 from knnx.search import StaticIndex, resolve_metric, thread_count
 from knnx.search.metrics.base import FAMILIES
 from knnx.search.pair_counts import count_pairs
@@ -28,12 +31,12 @@ class BinaryTree:
     metric : any that `NearestNeighbors` takes but "precomputed". Its options, such as `p`, `w` or
         `V`, are further keywords.
     n_jobs : the number of threads. The default is every core that the process may use.
-    leaf_size, sample_weight : accepted for scikit-learn's sake; they change nothing.
+    sample_weight : how much each row counts in `kernel_density`.
+    leaf_size : accepted for scikit-learn's sake; it changes nothing.
     """
 
     valid_metrics = sorted(name for name, family in FAMILIES.items() if not family.is_precomputed)
 
-    kernel_density, sum_weight = (LeftOut("Use scikit-learn's KernelDensity.") for _ in range(2))
     get_tree_stats, get_n_calls, reset_n_calls = (LeftOut(NO_NODES) for _ in range(3))
     idx_array, node_data, node_bounds = (LeftOut(NO_NODES) for _ in range(3))
 
@@ -52,6 +55,10 @@ class BinaryTree:
         require_rows(len(self._rows))
         require_leaf_size("leaf_size", leaf_size)
         thread_count(n_jobs)
+        self.sample_weight, self.sum_weight = None, float(len(self._rows))
+        if sample_weight is not None:
+            self.sample_weight = as_row_weights(sample_weight, len(self._rows)).copy()
+            self.sum_weight = float(self.sample_weight.sum())
         self._metric = resolve_metric(metric, 2, options)
         if self._metric.is_precomputed:
             raise InputError(
@@ -125,6 +132,36 @@ class BinaryTree:
         radii = as_radius(r, self._metric, "r").ravel()
         return count_pairs(self._index, queries, radii, self.n_jobs)
 
+    def kernel_density(
+        self,
+        X: Any,
+        h: float,
+        kernel: str = "gaussian",
+        atol: float = 0,
+        rtol: float = 1e-8,
+        breadth_first: bool = True,
+        return_log: bool = False,
+    ) -> np.ndarray:
+        """At each query, the exact sum of a kernel of width `h` around each row.
+
+        `KernelDensity` lists the kernels. Each integrates to its row's weight.
+        """
+        require_density_options("h", h, kernel, atol, rtol)
+        self._require_distances()
+        sums = KernelSums(
+            self._index, self._rows, self.sample_weight, KERNELS[kernel], float(h), self.n_jobs
+        )
+        logs = sums.log_densities(self._queries(X))
+        return logs if return_log else np.exp(logs)
+
+    def _require_distances(self) -> None:
+        if self._metric.allows_nan or self._metric.allows_negative_keys:
+            raise InputError(
+                "A density needs distances of at least 0, and ",
+                Option("metric", self._metric.name),
+                " may give others.",
+            )
+
     def _queries(self, X: Any) -> np.ndarray:
         queries = as_matrix(X)
         if queries.shape[1] != self._index.n_columns:
@@ -159,6 +196,14 @@ class BallTree(BinaryTree):
 def require_leaf_size(name: str, size: Any) -> None:
     if not isinstance(size, Real) or not 1 <= float(size) < math.inf:
         raise InputError(OptionName(name), f" must be a number from 1, not {size!r}.")
+
+
+def require_density_options(name: str, bandwidth: Any, kernel: Any, atol: Any, rtol: Any) -> None:
+    if not isinstance(bandwidth, Real) or not sys.float_info.min <= float(bandwidth) < math.inf:
+        raise InputError(OptionName(name), f" must be a number above 0, not {bandwidth!r}.")
+    require_choice("kernel", kernel, tuple(KERNELS))
+    as_radius(atol, name="atol")
+    as_radius(rtol, name="rtol")
 
 
 class _NoNodes:

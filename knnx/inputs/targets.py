@@ -82,6 +82,13 @@ def as_numbers(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray
     return numbers
 
 
+def as_row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = as_numbers(sample_weight, n_rows, "sample_weight")
+    if weights.ndim != 1 or weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must be one number a row, none negative and not all zero.")
+    return weights
+
+
 def encode_labels(labels: np.ndarray, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
     """(classes, codes) of a 1-D array: the classes are sorted and `classes[codes]` is `labels`."""
     distinct, numbers = number_distinct(labels)

@@ -60,7 +60,7 @@ def assert_close(actual, expected):
 
 
 @pytest.mark.filterwarnings("ignore:Estimator .* does not inherit")
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", [*ESTIMATORS, "KernelDensity"])
 def test_check_estimator(name):
     results = estimator_checks.check_estimator(getattr(knnx, name)(), on_skip=None)
     # The checker skips two by itself: one needs an environment variable, one a decision_function.

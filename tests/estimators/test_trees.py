@@ -103,7 +103,7 @@ def test_bad_arguments_are_named(call, message):
 
 def test_what_is_left_out_is_refused_by_name():
     tree = knnx.BallTree(ROWS)
-    for name in "kernel_density", "get_tree_stats", "node_data":
+    for name in "get_tree_stats", "node_data":
         with pytest.raises(AttributeError, match=f"BallTree has no {name}"):
             getattr(tree, name)
     _, _, node_data, node_bounds = tree.get_arrays()
