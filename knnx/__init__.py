@@ -8,6 +8,7 @@ The layers, each using only those before it:
     predict      votes, means, ties and scores
     estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
     spatial      SciPy's k-d tree
+    patch        scikit-learn's own classes, with knnx's search beneath them
     dynamic      `Index`, whose rows come and go
     learning     the distance that `tune` learns
     tables       files to DataFrames to values
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
         radius_neighbors_graph,
         train_test_split,
     )
+    from knnx.patch import patch_sklearn, unpatch_sklearn
     from knnx.tables import load_red_wine_quality, load_table, load_wine
     from knnx.workflow import Model, evaluate, load_model, neighbors, tune
 
@@ -78,14 +80,18 @@ __all__ = [
     "load_wine",
     "neighbors",
     "pairwise_distances",
+    "patch_sklearn",
     "radius_neighbors_graph",
     "train_test_split",
     "tune",
+    "unpatch_sklearn",
 ]
 
 _LAZY_NAMES: dict[str, str] = dict.fromkeys(__all__, "knnx.estimators") | {
     "Index": "knnx.dynamic",
     "load_index": "knnx.dynamic",
+    "patch_sklearn": "knnx.patch",
+    "unpatch_sklearn": "knnx.patch",
     "load_red_wine_quality": "knnx.tables",
     "load_table": "knnx.tables",
     "load_wine": "knnx.tables",

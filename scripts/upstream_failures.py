@@ -25,3 +25,4 @@ KNOWN_FAILURES = {
     "private: the tree's nodes": r"Its nodes are private|no attribute '_build_weights'",
     "differs: eps changes no answer": r"^test_query_pairs_eps.*Items are not equal",
 }
+KNOWN_UNDER_THE_PATCH = {}

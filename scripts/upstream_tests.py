@@ -2,9 +2,10 @@
 
     python scripts/upstream_tests.py [SUITE ...] [-k EXPRESSION] [--verbose]
 
-knnx's names take the place of the library's before its tests are imported. The wording of errors
-and all warnings are ignored. Each failure must be listed in `upstream_failures.py` with its
-reason, and the exit status is 1 if one is not.
+The suite "patch" runs under `patch_sklearn`, as it is. In the others, knnx's names take the place of
+the library's before its tests are imported, and the wording of errors and all warnings are ignored.
+Each failure must be listed in `upstream_failures.py` with its reason, and the exit status is 1 if
+one is not.
 """
 
 import argparse
@@ -16,12 +17,15 @@ import tempfile
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import pytest
-from upstream_failures import KNOWN_FAILURES
+from upstream_failures import KNOWN_FAILURES, KNOWN_UNDER_THE_PATCH
+
+import knnx
 
 SUITES = {
     "scikit-learn": [
@@ -29,10 +33,14 @@ SUITES = {
         "sklearn.neighbors.tests.test_graph",
         "sklearn.neighbors.tests.test_neighbors_pipeline",
         "sklearn.neighbors.tests.test_lof",
+        "sklearn.neighbors.tests.test_kde",
         "sklearn.impute.tests.test_knn",
     ],
     "trees": ["sklearn.neighbors.tests.test_neighbors_tree"],
     "scipy": ["scipy.spatial.tests.test_kdtree"],
+    "patch": [
+        f"sklearn.{name}" for name in ("neighbors", "cluster", "manifold", "semi_supervised")
+    ],
 }
 # The modules that the tests import from, and the knnx module whose names go there.
 SWAPS = {
@@ -50,9 +58,9 @@ def swap_names() -> None:
     for module in *IMPORTED_FIRST, *SWAPS:
         import_module(module)
     for theirs, ours in SWAPS.items():
-        library, knnx = import_module(theirs), import_module(ours)
-        for name in set(knnx.__all__) & set(dir(library)):
-            setattr(library, name, getattr(knnx, name))
+        library, stand_ins = import_module(theirs), import_module(ours)
+        for name in set(stand_ins.__all__) & set(dir(library)):
+            setattr(library, name, getattr(stand_ins, name))
 
 
 def ignore_wording_and_warnings() -> None:
@@ -81,7 +89,8 @@ def ignore_mixins() -> None:
 class Outcomes:
     """A pytest plugin that keeps each test's outcome."""
 
-    def __init__(self) -> None:
+    def __init__(self, known: dict[str, str]) -> None:
+        self.known = known
         self.counts: Counter[str] = Counter()
         self.skips: Counter[str] = Counter()
         self.failures: dict[str, str] = {}
@@ -115,11 +124,17 @@ class Outcomes:
 
     def reason(self, test: str) -> str | None:
         failure = f"{test}: {self.failures[test]}"
-        return next((why for why, sign in KNOWN_FAILURES.items() if re.search(sign, failure)), None)
+        return next((why for why, sign in self.known.items() if re.search(sign, failure)), None)
 
 
 def run(suite: str, selection: str) -> Outcomes:
-    outcomes = Outcomes()
+    outcomes = Outcomes(KNOWN_UNDER_THE_PATCH if suite == "patch" else KNOWN_FAILURES)
+    if suite == "patch":
+        knnx.patch_sklearn()
+    else:
+        swap_names()
+        ignore_wording_and_warnings()
+        ignore_mixins()
     # An empty folder keeps knnx's pytest settings out, and takes whatever the tests write.
     with tempfile.TemporaryDirectory() as folder, Path(os.devnull).open("w") as nowhere:
         settings = Path(folder, "pytest.ini")
@@ -143,12 +158,10 @@ def main() -> int:
     if unknown := set(arguments.suites) - SUITES.keys():
         parser.error(f"no suite is named {unknown.pop()}")
 
-    swap_names()
-    ignore_wording_and_warnings()
-    ignore_mixins()
     all_explained = True
     for suite in arguments.suites or SUITES:
-        outcomes = run(suite, arguments.k)
+        with ProcessPoolExecutor(1) as process:  # Each suite changes the libraries in its own way.
+            outcomes = process.submit(run, suite, arguments.k).result()
         print(f"{suite}:", "\n".join(outcomes.summary(arguments.verbose)), flush=True)
         all_explained &= all(map(outcomes.reason, outcomes.failures))
     return 0 if all_explained else 1
