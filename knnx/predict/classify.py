@@ -82,6 +82,9 @@ def require_tie_rule(ties: Any) -> None:
         raise InputError(OptionName("ties"), f" must be one of 'first', 'nearest', not {ties!r}.")
 
 
-def balanced_weights(codes: np.ndarray, n_classes: int) -> np.ndarray:
+def balanced_weights(
+    codes: np.ndarray, n_classes: int, row_weights: np.ndarray | None = None
+) -> np.ndarray:
     """Class weights under which each class's rows weigh the same in all."""
-    return len(codes) / (n_classes * np.bincount(codes, minlength=n_classes).clip(1))
+    totals = np.bincount(codes, row_weights, n_classes)
+    return totals.sum() / (n_classes * np.where(totals, totals, 1))

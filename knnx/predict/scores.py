@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from knnx.predict.classify import Classify
+from knnx.predict.curves import Weights, area_under_precision, area_under_roc_curve
 from knnx.predict.regress import Regress
 
 MIN_SHARE = np.finfo(np.float64).eps  # keeps the log loss finite, as in scikit-learn
+
+Function = Callable[[np.ndarray, np.ndarray, Weights], float]
 
 
 @dataclass(frozen=True)
@@ -18,36 +22,40 @@ class Scoring:
     name: str
     title: str
     task: str
-    function: Callable[[np.ndarray, np.ndarray], float]
+    function: Function
     greater_is_better: bool = True
     needs_shares: bool = False
     favors_rare_classes: bool = False  # so class weights may improve it
     is_percentage: bool = False  # when it is printed
 
-    def __call__(self, truth: np.ndarray, answers: np.ndarray) -> float:
-        return float(self.function(truth, answers))
+    def __call__(self, truth: np.ndarray, answers: np.ndarray, weights: Weights = None) -> float:
+        return float(self.function(truth, answers, weights))
 
 
-def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
-    return np.count_nonzero(truth == predicted) / len(truth)
+def accuracy(truth: np.ndarray, predicted: np.ndarray, weights: Weights = None) -> float:
+    if weights is None:
+        return np.count_nonzero(truth == predicted) / len(truth)
+    return np.average(truth == predicted, weights=weights)
 
 
 def precision_recall_f1(
-    truth: np.ndarray, predicted: np.ndarray, n_classes: int | None = None
+    truth: np.ndarray, predicted: np.ndarray, weights: Weights = None, n_classes: int | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One value a class in each, with 0 for 0 / 0."""
     n_classes = n_classes or max(truth.max(), predicted.max()) + 1
-    n_true, n_predicted, n_right = (
-        np.bincount(codes, minlength=n_classes)
-        for codes in (truth, predicted, truth[truth == predicted])
-    )
-    f1s = 2 * n_right / (n_true + n_predicted).clip(1)
-    return n_right / n_predicted.clip(1), n_right / n_true.clip(1), f1s
+    n_true, n_predicted = (np.bincount(codes, weights, n_classes) for codes in (truth, predicted))
+    is_right = truth == predicted
+    n_right = np.bincount(truth, is_right if weights is None else is_right * weights, n_classes)
+
+    def share_of(totals: np.ndarray) -> np.ndarray:
+        return n_right / np.where(totals, totals, 1)
+
+    return share_of(n_predicted), share_of(n_true), 2 * share_of(n_true + n_predicted)
 
 
-def balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
+def balanced_accuracy(truth: np.ndarray, predicted: np.ndarray, weights: Weights) -> float:
     """The mean recall of the classes that occur."""
-    _, recalls, _ = precision_recall_f1(truth, predicted)
+    _, recalls, _ = precision_recall_f1(truth, predicted, weights)
     return recalls[np.flatnonzero(np.bincount(truth))].mean()
 
 
@@ -58,51 +66,55 @@ def rarer_class(truth: np.ndarray) -> int:
     return int(present[counts[present].argmin()])
 
 
-def f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+def f1(truth: np.ndarray, predicted: np.ndarray, weights: Weights) -> float:
     """Of two classes, the rarer one's. Of more, the mean over those that occur or are predicted."""
-    *_, f1s = precision_recall_f1(truth, predicted)
+    *_, f1s = precision_recall_f1(truth, predicted, weights)
     seen = np.flatnonzero(np.bincount(np.append(truth, predicted)))
     return f1s[seen].mean() if len(seen) > 2 else f1s[rarer_class(truth)]
 
 
-def roc_curve(is_positive: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The false and true positive rates at each threshold, from (0, 0) to (1, 1)."""
-    order = shares.argsort()[::-1]
-    n_flagged = np.append(np.flatnonzero(np.diff(shares[order])) + 1, len(shares))
-    n_true = is_positive[order].cumsum()[n_flagged - 1]
-    n_false = n_flagged - n_true
-    return np.append(0, n_false / max(n_false[-1], 1)), np.append(0, n_true / max(n_true[-1], 1))
-
-
-def roc_auc(truth: np.ndarray, shares: np.ndarray) -> float:
-    """The mean area of each class that occurs against the rest; NaN if only one does."""
-    present = np.flatnonzero(np.bincount(truth))
+def ranked_classes(truth: np.ndarray, n_classes: int) -> list[int]:
+    """Of two classes the rarer, and of more all that occur; none if only one does."""
+    present = np.flatnonzero(np.bincount(truth)).tolist()
     if len(present) < 2:
-        return np.nan
-    codes = present[1:] if shares.shape[1] == 2 else present
-    return sum(_area_under_curve(truth == code, shares[:, code]) for code in codes) / len(codes)
+        return []
+    return [rarer_class(truth)] if n_classes == 2 else present
 
 
-def _area_under_curve(is_positive: np.ndarray, shares: np.ndarray) -> float:
-    """The chance that a positive row has a higher share than a negative one; a draw counts half."""
-    positives, negatives = np.sort(shares[is_positive]), np.sort(shares[~is_positive])
-    n_lower = negatives.searchsorted(positives, "left").sum()
-    n_not_higher = negatives.searchsorted(positives, "right").sum()
-    return (n_lower + n_not_higher) / (2 * len(positives) * len(negatives))
+def _mean_area(area: Function, truth: np.ndarray, shares: np.ndarray, weights: Weights) -> float:
+    """Of each of the `ranked_classes` against the rest."""
+    codes = ranked_classes(truth, shares.shape[1])
+    areas = [area(truth == code, shares[:, code], weights) for code in codes]
+    return sum(areas) / len(areas) if areas else np.nan
 
 
-def log_loss(truth: np.ndarray, shares: np.ndarray) -> float:
-    return -np.log(shares[np.arange(len(truth)), truth].clip(MIN_SHARE)).mean()
+def log_loss(truth: np.ndarray, shares: np.ndarray, weights: Weights) -> float:
+    losses = -np.log(shares[np.arange(len(truth)), truth].clip(MIN_SHARE))
+    return np.average(losses, weights=weights)
 
 
-def mean_absolute_error(truth: np.ndarray, predicted: np.ndarray) -> float:
-    return np.abs(truth - predicted).mean()
+def mean_absolute_error(truth: np.ndarray, predicted: np.ndarray, weights: Weights) -> float:
+    return np.average(np.abs(truth - predicted), weights=weights)
 
 
-def root_mean_squared_error(truth: np.ndarray, predicted: np.ndarray) -> float:
+def root_mean_squared_error(truth: np.ndarray, predicted: np.ndarray, weights: Weights) -> float:
     errors = truth - predicted
     unit = _unit_for_squaring(errors)
-    return np.sqrt(((errors / unit) ** 2).mean()) * unit
+    return np.sqrt(np.average((errors / unit) ** 2, weights=weights)) * unit
+
+
+def median_percentage_error(truth: np.ndarray, predicted: np.ndarray, weights: Weights) -> float:
+    """As a fraction, over the rows whose true value is not 0; NaN if there are none."""
+    if not (counts := truth != 0).any():
+        return np.nan
+    with np.errstate(over="ignore"):
+        errors = np.abs((predicted[counts] - truth[counts]) / truth[counts])
+    if weights is None:
+        return float(np.median(errors))
+    order = errors.argsort()
+    totals = weights[counts][order].cumsum()
+    middles = [totals.searchsorted(totals[-1] / 2, side) for side in ("left", "right")]
+    return errors[order[middles]].mean()
 
 
 def _unit_for_squaring(values: np.ndarray) -> float:
@@ -154,7 +166,20 @@ SCORINGS = {
         ),
         Scoring("f1", "F1", Classify.name, f1, favors_rare_classes=True, is_percentage=True),
         Scoring(
-            "roc_auc", "ROC AUC", Classify.name, roc_auc, needs_shares=True, is_percentage=True
+            "roc_auc",
+            "ROC AUC",
+            Classify.name,
+            partial(_mean_area, area_under_roc_curve),
+            needs_shares=True,
+            is_percentage=True,
+        ),
+        Scoring(
+            "average_precision",
+            "Average precision",
+            Classify.name,
+            partial(_mean_area, area_under_precision),
+            needs_shares=True,
+            is_percentage=True,
         ),
         Scoring(
             "log_loss",
@@ -167,6 +192,14 @@ SCORINGS = {
         Scoring("r2", "R²", Regress.name, r_squared),
         Scoring("mae", "MAE", Regress.name, mean_absolute_error, greater_is_better=False),
         Scoring("rmse", "RMSE", Regress.name, root_mean_squared_error, greater_is_better=False),
+        Scoring(
+            "median_percentage_error",
+            "Median % error",
+            Regress.name,
+            median_percentage_error,
+            greater_is_better=False,
+            is_percentage=True,
+        ),
     )
 }
 

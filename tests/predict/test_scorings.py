@@ -7,10 +7,14 @@ from knnx.predict import SCORINGS, roc_curve, scorings_for
 from knnx.predict.scores import r_squared
 
 metrics = pytest.importorskip("sklearn.metrics")
+WEIGHTS = pytest.mark.parametrize(
+    "weights", [None, 1.0 + np.arange(300) % 7], ids=["even", "uneven"]
+)
 
 
 @pytest.mark.parametrize("frequencies", [[0.8, 0.2], [0.3, 0.7], [0.5, 0.3, 0.2]], ids=str)
-def test_class_scorings(frequencies):
+@WEIGHTS
+def test_class_scorings(frequencies, weights):
     random, n_classes = np.random.default_rng(0), len(frequencies)
     truth = random.choice(n_classes, 300, p=frequencies)
     votes = (
@@ -18,34 +22,41 @@ def test_class_scorings(frequencies):
     )
     shares = votes / votes.sum(axis=1, keepdims=True)
     predicted, is_binary = shares.argmax(axis=1), n_classes == 2
-    f1_kind = {"pos_label": np.argmin(frequencies)} if is_binary else {"average": "macro"}
+    rarer, weighted = np.argmin(frequencies), {"sample_weight": weights}
+    kind = weighted | ({"pos_label": rarer} if is_binary else {"average": "macro"})
+    ranking = shares[:, rarer] if is_binary else shares
     expected = {
-        "accuracy": metrics.accuracy_score(truth, predicted),
-        "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
-        "f1": metrics.f1_score(truth, predicted, **f1_kind),
+        "accuracy": metrics.accuracy_score(truth, predicted, **weighted),
+        "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted, **weighted),
+        "f1": metrics.f1_score(truth, predicted, **kind),
         "roc_auc": metrics.roc_auc_score(
-            truth, shares[:, 1] if is_binary else shares, multi_class="ovr"
+            truth, shares[:, 1] if is_binary else shares, multi_class="ovr", **weighted
         ),
-        "log_loss": metrics.log_loss(truth, shares),
+        "average_precision": metrics.average_precision_score(truth, ranking, **kind),
+        "log_loss": metrics.log_loss(truth, shares, **weighted),
     }
     assert expected == pytest.approx(
         {
-            scoring.name: scoring(truth, shares if scoring.needs_shares else predicted)
+            scoring.name: scoring(truth, shares if scoring.needs_shares else predicted, weights)
             for scoring in scorings_for("classification")
         }
     )
-    curve = metrics.roc_curve(truth == 1, shares[:, 1], drop_intermediate=False)
-    np.testing.assert_allclose(roc_curve(truth == 1, shares[:, 1]), curve[:2])
+    curve = metrics.roc_curve(truth == 1, shares[:, 1], drop_intermediate=False, **weighted)
+    np.testing.assert_allclose(roc_curve(truth == 1, shares[:, 1], weights), curve[:2])
 
 
-def test_number_scorings():
-    truth, noise = np.random.default_rng(0).normal(size=(2, 50))
+@WEIGHTS
+def test_number_scorings(weights):
+    truth, noise = np.random.default_rng(0).normal(size=(2, 300))
+    truth[0], predicted = 0, truth + noise
+    repeats = 1 if weights is None else weights[1:].astype(int)
     expected = {
-        "r2": metrics.r2_score(truth, truth + noise),
-        "mae": metrics.mean_absolute_error(truth, truth + noise),
-        "rmse": metrics.root_mean_squared_error(truth, truth + noise),
+        "r2": metrics.r2_score(truth, predicted, sample_weight=weights),
+        "mae": metrics.mean_absolute_error(truth, predicted, sample_weight=weights),
+        "rmse": metrics.root_mean_squared_error(truth, predicted, sample_weight=weights),
+        "median_percentage_error": np.median(abs(noise[1:] / truth[1:]).repeat(repeats)),
     }
-    found = {scoring.name: scoring(truth, truth + noise) for scoring in scorings_for("regression")}
+    found = {it.name: it(truth, predicted, weights) for it in scorings_for("regression")}
     assert found == pytest.approx(expected)
 
 

@@ -1,7 +1,7 @@
 """The training labels as a task reads them: classes as codes, or measurements as numbers."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +9,15 @@ import pandas as pd
 
 from knnx.errors import InputError, Option
 from knnx.inputs.targets import encode_labels
-from knnx.predict import Classify, Regress, Scoring, Task, balanced_weights
+from knnx.predict import (
+    Classify,
+    Regress,
+    Scoring,
+    Task,
+    WeightedClassify,
+    WeightedRegress,
+    balanced_weights,
+)
 from knnx.settings import Settings
 from knnx.tables import Table, listed, quoted
 
@@ -18,18 +26,25 @@ from knnx.tables import Table, listed, quoted
 class Targets(ABC):
     task_name: ClassVar[str]
     values: np.ndarray
+    weights: np.ndarray | None = field(default=None, kw_only=True)  # the table's
 
     @staticmethod
     def of(table: Table) -> "Targets":
         labels = as_array(table.label_column.array)
         if table.task == Regress.name:
-            return Measurements(labels)
+            return Measurements(labels, weights=table.weights)
         classes, codes = encode_labels(labels, "The label column")
-        return Classes(codes, classes)
+        return Classes(codes, classes, weights=table.weights)
 
     def take(self, rows: np.ndarray) -> "Targets":
         """Some rows' targets. Every class keeps its code."""
-        return replace(self, values=self.values[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, values=self.values[rows], weights=weights)
+
+    @property
+    def uneven_weights(self) -> np.ndarray | None:
+        """None if all rows weigh the same, so that their vote is exactly the plain one."""
+        return self.weights if self.weights is not None and np.ptp(self.weights) else None
 
     @property
     def n_classes(self) -> int | None:
@@ -82,8 +97,11 @@ class Classes(Targets):
         return self.values
 
     def task(self, settings: Settings) -> Task:
-        weights = self.class_factors("class_weight", settings.class_weight)
-        return Classify(self.values, self.n_classes, settings.weights, settings.ties, weights)
+        factors = self.class_factors("class_weight", settings.class_weight)
+        vote = self.values, self.n_classes, settings.weights, settings.ties, factors
+        if (row_weights := self.uneven_weights) is None:
+            return Classify(*vote)
+        return WeightedClassify(*vote, row_weights=row_weights)
 
     def encode(self, labels: pd.Series) -> np.ndarray:
         """A class that training lacked gets a code after the others."""
@@ -98,7 +116,7 @@ class Classes(Targets):
         return self.classes.item(predicted.item())
 
     def constant_answers(self, scoring: Scoring) -> list[Any]:
-        counts = np.bincount(self.values, minlength=self.n_classes)
+        counts = np.bincount(self.values, self.weights, self.n_classes)
         if scoring.needs_shares:
             return [counts / counts.sum()]
         commonest, rarest = counts.argmax(), counts.argmin()
@@ -111,7 +129,7 @@ class Classes(Targets):
         if setting is None:
             return None
         if isinstance(setting, str):
-            balanced = balanced_weights(self.values, self.n_classes)
+            balanced = balanced_weights(self.values, self.n_classes, self.weights)
             return balanced if setting == "balanced" else np.sqrt(balanced)
         labels, weights = self.classes.tolist(), np.ones(self.n_classes)
         # The command gives every class as text.
@@ -133,7 +151,9 @@ class Measurements(Targets):
 
     def task(self, settings: Settings) -> Task:
         self.class_factors("class_weight", settings.class_weight)
-        return Regress(self.values, settings.weights)
+        if (row_weights := self.uneven_weights) is None:
+            return Regress(self.values, settings.weights)
+        return WeightedRegress(self.values, settings.weights, row_weights=row_weights)
 
     def class_factors(self, option: str, setting: Any) -> None:
         if setting is not None:
@@ -151,7 +171,9 @@ class Measurements(Targets):
         return predicted
 
     def constant_answers(self, scoring: Scoring) -> list[Any]:
-        return [Regress(self.values).baseline()]
+        if self.weights is None:
+            return [Regress(self.values).baseline()]
+        return [np.average(self.values, weights=self.weights)]
 
     def describe(self) -> str:
         return "regression on the measurements"

@@ -51,7 +51,7 @@ class ClassificationReport(Report):
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the accuracy. The rows of a group count for less."""
         card = self._cards["accuracy"]
-        return wilson_interval(card.truth == card.answers, card.clusters)
+        return wilson_interval(card.truth == card.answers, card.clusters, card.weights)
 
     @property
     def majority_class(self) -> Any:
@@ -63,7 +63,8 @@ class ClassificationReport(Report):
     def per_class(self) -> pd.DataFrame:
         """`precision`, `recall`, `f1` and `n_test`. A score with no rows behind it is NaN."""
         classes, actual, predicted = self._coded
-        precision, recall, f1 = precision_recall_f1(actual, predicted, len(classes))
+        weights = self._cards["accuracy"].weights
+        precision, recall, f1 = precision_recall_f1(actual, predicted, weights, len(classes))
         n_actual, n_predicted = (
             np.bincount(each, None, len(classes)) for each in (actual, predicted)
         )

@@ -40,6 +40,7 @@ class Scorecard:
     truth: np.ndarray
     answers: np.ndarray
     clusters: np.ndarray | None = None  # as in uncertainty.py
+    weights: np.ndarray | None = None  # of the tested rows
 
     @cached_property
     def score(self) -> float:
@@ -59,12 +60,21 @@ class Scorecard:
             cards.append(replace(self, answers=answers))
         return max(cards, key=lambda card: card.merit)
 
+    def take(self, rows: np.ndarray) -> "Scorecard":
+        """The card of some of the tested rows."""
+        by_row = {name: getattr(self, name) for name in ("truth", "answers", "clusters", "weights")}
+        return replace(self, **{name: it[rows] for name, it in by_row.items() if it is not None})
+
+    def error_of_lead(self, rival: "Scorecard") -> float:
+        """The standard error of the difference between two scores on the same rows."""
+        return standard_error(
+            lambda rows: self._score(rows) - rival._score(rows), len(self.truth), self.clusters
+        )
+
     def leads(self, rival: "Scorecard", n_errors: float = CLEAR_LEAD) -> bool:
         """Whether this is better on the same rows, by more than `n_errors` standard errors."""
         lead = self.merit - rival.merit
-        return lead > 0 and lead > n_errors * standard_error(
-            lambda rows: self._score(rows) - rival._score(rows), len(self.truth), self.clusters
-        )
+        return lead > 0 and lead > n_errors * self.error_of_lead(rival)
 
     def baseline_warning(self, spell: Spell, was_tuned: bool) -> list[str]:
         """Lines that say so, if the features did not help."""
@@ -88,7 +98,7 @@ class Scorecard:
         truth, answers = self.truth[rows], self.answers[rows]
         if self.scoring.needs_shares and (n_new := truth.max() + 1 - answers.shape[1]) > 0:
             answers = np.pad(answers, ((0, 0), (0, n_new)))  # for classes that training lacked
-        return self.scoring(truth, answers)
+        return self.scoring(truth, answers, None if self.weights is None else self.weights[rows])
 
 
 def _is_imbalanced(targets: Targets) -> bool:

@@ -14,11 +14,15 @@ Z_95 = 1.959963984540054  # 95% of a normal distribution lies within this many d
 N_RESAMPLES, MAX_RESAMPLED = 40, 5000
 
 
-def wilson_interval(is_correct: np.ndarray, clusters: np.ndarray | None) -> tuple[float, float]:
+def wilson_interval(
+    is_correct: np.ndarray, clusters: np.ndarray | None, weights: np.ndarray | None = None
+) -> tuple[float, float]:
     """The 95% interval of an accuracy. It stays sound near 0 and 1, and on few rows."""
-    accuracy = float(is_correct.mean())
+    accuracy = float(np.average(is_correct, weights=weights))
     n_rows = len(is_correct) if clusters is None else _effective_rows(is_correct, clusters)
-    n_correct, squared = is_correct.sum() * (n_rows / len(is_correct)), Z_95**2
+    if weights is not None:  # Uneven weights waste rows, as clusters do.
+        n_rows *= weights.mean() ** 2 / (weights**2).mean()
+    n_correct, squared = accuracy * n_rows, Z_95**2
     margin = squared / 2 + Z_95 * sqrt(n_correct * (1 - accuracy) + squared / 4)
     low, high = (
         n_correct**2 / (n_rows * (n_correct + margin)),
