@@ -22,6 +22,7 @@ from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 from knnx.workflow.fitting.space import BATCH_CELLS
 
 DEFAULT_NEIGHBORS = 5
+NO_SPLITS = {"groups": False, "time": False}  # Nothing is held out, so nothing need be sought.
 COLUMNS = ["row", "rank", "neighbor", "distance"]
 
 
@@ -47,6 +48,8 @@ def neighbors(
     options : `metric`, `p`, `scaling` and `column_weights` as in `Model`, and the options of
         `load_table`. Every column is a feature, except those named by `id`, `label` and `drop`.
     """
+    if isinstance(X, pd.Series):  # One row would have no neighbours, so this is a column.
+        X, of = X.to_frame(), of.to_frame(X.name or 0) if isinstance(of, pd.Series) else of
     indexed, notes = IndexedRows.read(X, n_jobs, options)
     for note in notes:
         if note.kind == "leftovers":
@@ -83,9 +86,8 @@ class IndexedRows:
                 Option("metric", settings.metric),
                 " needs labels. Tune a model, and ask for its neighbors.",
             )
-        rows, notes = read_features(
-            X, with_text=settings.metric in record_encoder.METRICS, **options
-        )
+        with_text = settings.metric in record_encoder.METRICS
+        rows, notes = read_features(X, with_text=with_text, **NO_SPLITS | options)
         options.pop("id", None)  # The schema names it, and the queries may lack it.
         encoder: Encoder | RecordEncoder
         if rows.contents:

@@ -51,6 +51,7 @@ def test_records_are_linked(columns):
 def test_a_short_list_is_matched_by_spelling_too():
     names = pd.DataFrame({"name": ["Acme Ltd", "Globex", "Initech", "Globex", "ACME Limited"]})
     assert nearest(names, of=pd.DataFrame({"name": ["Initec Inc", "globex co"]})) == [2, 1]
+    assert nearest(names["name"], of=pd.Series(["Initec Inc", "globex co"])) == [2, 1]
     assert nearest(names)[:2] == [4, 3]
 
 
