@@ -19,3 +19,8 @@ settings.load_profile("knnx")
 os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
 if sys.platform == "linux":
     os.environ["DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD"] = "forkserver"
+
+
+def pytest_configure(config):
+    # Small random tables give this warning by chance. The tests that are about it catch it.
+    config.addinivalue_line("filterwarnings", "ignore:.*beyond those of the training rows")

@@ -165,7 +165,7 @@ def _score(commands: Any) -> None:
         "--no-groups",
         dest="groups",
         action="store_false",
-        help="also score new rows of the groups that the model trained on",
+        help="also score copies of the rows, and new rows of the groups, that the model trained on",
     )
 
 
@@ -212,7 +212,11 @@ def _add_testing(parser: Parser) -> Any:
     add("--test", metavar="FILE", help="a separate table to test on")
     add = group.add_argument
     add("--seed", dest="random_state", type=int, metavar="N", help="(default: 0)")
-    add("--shuffle", action=BooleanOptionalAction, help="--no-shuffle is for rows in time order")
+    add(
+        "--shuffle",
+        action=BooleanOptionalAction,
+        help="--no-shuffle is for undated rows in time order",
+    )
     return group
 
 
@@ -247,7 +251,14 @@ def _add_reading(parser: Parser, training: bool, has_label: bool = True) -> None
     if training and has_label:
         add("--label", metavar="COL", help="the column to predict (default: the last)")
         add("--groups", metavar="COL", help="the subject of each row, whose rows are never split")
-        add("--no-groups", dest="groups", action="store_false", help="look for no such column")
+        add(
+            "--no-groups",
+            dest="groups",
+            action="store_false",
+            help="look for no subjects or copies",
+        )
+        add("--time", metavar="COL", help="whose latest rows are tested (default: the first date)")
+        add("--no-time", dest="time", action="store_false", help="split a dated table at random")
         add("--sample-weight", metavar="COL", help=WEIGHT_HELP)
     elif training:
         add("--label", metavar="COL", help="a label column, to leave out")

@@ -17,9 +17,9 @@ from knnx.cli.writers.base import Column
 from knnx.cli.writers.numbers import with_numbers
 from knnx.tables import Features, Name, Note, Rows, counted, quoted, read_chunks
 from knnx.workflow import load_model
-from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals, require_intervals
+from knnx.workflow.validation.left_out import LeftOut
 
 OUTPUT_CELLS = 1 << 18  # predicted at a time
 
@@ -89,7 +89,7 @@ class FilePredictor:
         if coverage is not None:
             require_intervals(pipeline, coverage)
             self.header += ["low", "high"]
-        self.own_rows = OwnRowFinder(pipeline.table.values) if leave_one_out else None
+        self.predictor = LeftOut.for_predictions(pipeline) if leave_one_out else pipeline
         self.n_empty, self.first_empty = 0, ""
         self.unseen: dict[Name | None, list[Note]] = defaultdict(list)
 
@@ -111,8 +111,7 @@ class FilePredictor:
     def answers(self, features: Features, usable: np.ndarray) -> list[Column]:
         """The columns of `header`, with gaps in the rows that are not `usable`."""
         pipeline, queries = self.pipeline, features if usable.all() else features[usable]
-        leave_out = self.own_rows.find(queries.values) if self.own_rows else None
-        predicted, shares = pipeline.predict(queries, with_shares=self.proba, leave_out=leave_out)
+        predicted, shares = self.predictor.predict(queries, with_shares=self.proba)
         columns = [pipeline.targets.decode(predicted), *([] if shares is None else shares.T)]
         if self.coverage is not None:
             columns += list(predict_intervals(pipeline, queries, predicted, self.coverage).T)
@@ -122,7 +121,7 @@ class FilePredictor:
         return [pd.array(column).take(places, allow_fill=True) for column in columns]
 
     def note_problems(self, rows: Rows) -> None:
-        for note in self.pipeline.unseen(rows):
+        for note in self.pipeline.cautions(rows):
             self.unseen[note.column].append(note)
         if rows.empty.any():
             self.first_empty = self.first_empty or rows.places.describe(int(rows.empty.argmax()))

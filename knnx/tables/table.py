@@ -166,6 +166,8 @@ class Table(Rows):
     seeks_copies: bool = False  # whether `groups` has yet to take in the rows that look alike
     times: np.ndarray | None = None  # one number a row; no split trains on later rows than it tests
     time_name: Name | None = None  # of the column that those came from, if one did
+    # The options that gave columns their roles, as plain values, for a refit to give again.
+    choices: dict[str, Any] = field(default_factory=dict)
     weights: np.ndarray | None = None  # how much each row counts, as float64
 
     @property

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
+from pandas.api.types import is_bool_dtype, is_list_like
 
+from knnx.tables.choices import choices_of
 from knnx.tables.infer.labels import read_labels
 from knnx.tables.infer.measurements import find_wild, require_no_marks
 from knnx.tables.notes import Name, Note, TableError, refusal
@@ -55,6 +56,8 @@ def load_table(source: Any, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     texts = tuple(table.schema.names[at] for at in table.contents)
     others = tuple(name for name in X if name not in texts)
     chosen = {
+        "task": settings.task,
+        "label": y.name if settings.task else None,
         "missing": _marks_by_column(table, settings),
         "id": table.schema.id,
         "groups": groups.name if groups and settings.groups is not None else settings.groups,
@@ -93,6 +96,10 @@ def read_table(source: Any, labels: Any = None, **options: Any) -> Table:
         marks = chosen.get("missing", {})
         names = {EVERY_COLUMN, *source, getattr(labels, "name", None)}
         chosen = chosen | {"text": texts, "missing": {it: marks[it] for it in marks if it in names}}
+        # The task was that of one label, and a flag made from it is another.
+        is_same_label = getattr(labels, "name", None) in (None, chosen.pop("label", None))
+        if labels is None or not is_same_label or is_bool_dtype(labels):
+            chosen.pop("task", None)
         given = {option: value for option, value in options.items() if value is not None}
         options = chosen | {"include": None if "features" in given else remaining} | given
     return _read(source, labels, Options.of(options)).usable()
@@ -160,6 +167,7 @@ def _read(data: Any, given: Any, options: Options) -> Table:
         groups=group_codes(groups) if groups else None,
         group_cells=groups,
         seeks_copies=options.groups is not False,
+        choices=choices_of(roles, table, list(columns)),
         times=time.values if time else None,
         time_name=time.name if time else None,
         weights=read_weights(weights, label.places, source),

@@ -9,7 +9,6 @@ from knnx.inputs.checks import require_k
 from knnx.settings import Settings
 from knnx.tables import read_table
 from knnx.workflow.fitting.kinds import pipeline_type
-from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.reports.cross_validation import cross_validate
@@ -40,14 +39,15 @@ def evaluate(
     ----------
     X, y : as in `Model.fit`.
     options : the settings of `Model`, such as `n_neighbors`, and the options of `load_table`.
-        Among these, `groups` names a column whose rows stay together on one side of every split.
+        Among these, `groups` names a column whose rows stay together on one side of every split,
+        and `time` the column whose latest rows are tested. Both are found unless they are False.
     scoring : the score that the model must beat the baseline by. The default is accuracy, or R².
     test_size : the fraction, or number, of rows to hold out. The default is 0.2.
     test : a separate table to test on, with its label column, or a pair `(X, y)`. All of `X` is
         then for training.
     cv : to cross-validate instead: a number of folds, "loo", or a scikit-learn splitter.
     stratify : whether the held-out rows keep the proportions of the classes, as folds always do.
-    shuffle : False for rows in time order. Test rows then always follow their training rows.
+    shuffle : False for rows that are in time order but have no date.
     random_state : the seed of the split.
     progress : called now and then with the work done and the work in all.
     """
@@ -55,9 +55,9 @@ def evaluate(
     require_one_of(test=test, test_size=test_size, cv=cv)
     kind = pipeline_type(settings)
     table = read_table(X, y, task=settings.task, with_text=kind.reads_text, **options)
-    data = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
+    data = Dataset.of_table(table, shuffle, random_state).with_copies(n_jobs).following(cv)
     chosen = choose_scoring(scoring, data.targets)
-    _check_stratify(stratify, data)
+    _check_stratify(stratify, data, shuffle)
     if cv is not None:
         folds = data.folds(cv, [settings])
         require_k(settings.n_neighbors, largest_k(folds, len(table)))
@@ -65,7 +65,7 @@ def evaluate(
         seed = None if is_splitter(cv) or isinstance(cv, str) else data.seed
         return cross_validate(model, data, folds, seed, chosen, progress)
     if test is not None:
-        split = Split.with_test_table(data, test, options)
+        split = Split.with_test_table(data, test, options, n_jobs)
     else:
         split = Split.by_fold(data, data.hold_out(test_size, stratify))
     work_of_fit = kind.work_per_row * len(split.training.table)
@@ -79,8 +79,8 @@ def require_one_of(**options: Any) -> None:
         raise InputError("Give ", Option(given[0]), " or ", Option(given[1]), ", not both.")
 
 
-def _check_stratify(stratify: Any, data: Dataset) -> None:
+def _check_stratify(stratify: Any, data: Dataset, shuffle: bool) -> None:
     if not isinstance(stratify, bool | np.bool_):
         raise InputTypeError(Option("stratify"), " must be True or False; the labels are known.")
-    if stratify and (data.targets.strata is None or not data.shuffle):
+    if stratify and (data.targets.strata is None or not shuffle):
         raise InputError(Option("stratify", True), " needs classes, in rows that may be shuffled.")

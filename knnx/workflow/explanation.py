@@ -156,10 +156,12 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
             predict_intervals(pipeline, features, predicted, DEFAULT_COVERAGE)[0].tolist()
         )
 
-    notes = encoder.unseen(rows, chosen)
+    notes = pipeline.cautions(rows, chosen)
     frame = table.schema.frame(features.values, None, features.contents)
     as_read = dict(zip(table.schema.names, frame.to_numpy(object)[0], strict=True))
-    for name in (note.column for note in notes if note.column is not None):
+    for name in (
+        note.column for note in notes if note.kind == "unseen" and note.column is not None
+    ):
         as_read[name] = rows.texts(name, chosen)[0]
     numbers = pd.Index(table.places.numbers[nearest], name=table.places.unit)
     return Explanation(

@@ -2,10 +2,11 @@
 
 Cross-validation on the training rows gives some errors. Each is divided by the spread of the labels
 around its row, so that intervals are wide where neighbours disagree. A quantile of these ratios,
-times a new row's spread, is half the width of its interval.
+times a new row's spread, is half the width of its interval. That is on the model's own scale, so
+on a log scale an interval is lopsided. Beyond the training rows' range it is wider still.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from numbers import Real
 
@@ -13,35 +14,46 @@ import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.predict import Regress
-from knnx.tables import Features
+from knnx.tables import Features, Table
 from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
+from knnx.workflow.validation.folds import Fold
+from knnx.workflow.validation.uncertainty import effective_rows
+from knnx.workflow.widening import Widening
 
 DEFAULT_COVERAGE = 0.9
 N_ERRORS = 1000  # enough to place a 90% quantile within a point or two
+FORWARD_FOLDS = 4  # Each is then about as long as a hold-out.
 SPREAD_NEIGHBORS = 20
 SPREAD_FLOOR = 0.25  # times the mean spread, added to each: twenty rows may agree by chance
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The absolute error and the spread of each row that cross-validation tested."""
+    """The absolute error and the spread of each row that cross-validation tested.
+
+    They count as `n_groups` independent ones, since errors of one group or period may be alike.
+    """
 
     errors: np.ndarray
     spreads: np.ndarray
+    n_groups: int
 
     def allows(self, coverage: float) -> bool:
         return self._rank(coverage, len(self.errors)) <= len(self.errors)
 
-    def half_widths(self, spreads: np.ndarray, coverage: float, n_groups: int) -> np.ndarray:
-        floor = SPREAD_FLOOR * self.spreads.mean() or 1.0
-        ratios = np.sort(self.errors / (self.spreads + floor))
-        rank = self._rank(coverage, min(n_groups, len(ratios)))
-        return ratios[min(rank, len(ratios)) - 1] * (spreads + floor)
+    def half_widths(self, spreads: np.ndarray, coverage: float) -> np.ndarray:
+        ratios = np.sort(self.errors / (self.spreads + self._floor))
+        rank = self._rank(coverage, min(self.n_groups, len(ratios)))
+        return ratios[min(rank, len(ratios)) - 1] * (spreads + self._floor)
+
+    @property
+    def _floor(self) -> float:
+        return SPREAD_FLOOR * self.spreads.mean() or 1.0
 
     def _rank(self, coverage: float, n_groups: int) -> int:
-        """The new row counts as one more group, since the errors within a group may be alike."""
+        """The new row counts as one more group."""
         n_errors = len(self.errors)
         return (
             max(1, ceil(round((n_errors + n_errors / n_groups) * coverage, 9))) if n_errors else 1
@@ -52,9 +64,8 @@ class Intervals:
     """All that a pipeline's intervals need, so that one row costs no pass over the table."""
 
     def __init__(self, pipeline: Pipeline, calibration: Calibration) -> None:
-        groups = pipeline.table.groups
         self.calibration, self.spread = calibration, Spread(pipeline.residuals)
-        self.n_groups = len(pipeline.table if groups is None else np.unique(groups))
+        self.widening = Widening(pipeline.table.values, pipeline.targets.values, pipeline.extent)
         self.lowest = 0 if pipeline.targets.values.min() >= 0 else -np.inf
 
 
@@ -82,9 +93,11 @@ def predict_intervals(
     require_intervals(pipeline, coverage)
     intervals = _intervals_of(pipeline)
     spreads = intervals.spread.around(features, pipeline)
-    half_widths = intervals.calibration.half_widths(spreads, coverage, intervals.n_groups)
-    lows = np.maximum(predicted - half_widths, intervals.lowest)
-    return np.column_stack([lows, predicted + half_widths])
+    half_widths = intervals.calibration.half_widths(spreads, coverage)
+    middles = pipeline.scale.forward(predicted)
+    ends = pipeline.scale.inverse(np.column_stack([middles - half_widths, middles + half_widths]))
+    ends = intervals.widening.widened(ends, predicted, features.values)
+    return np.maximum(ends, intervals.lowest)
 
 
 def require_intervals(pipeline: Pipeline, coverage: float) -> None:
@@ -110,19 +123,43 @@ def _intervals_of(pipeline: Pipeline) -> Intervals:
     return pipeline.intervals
 
 
+def count_groups(table: Table) -> int:
+    return len(table if table.groups is None else np.unique(table.groups))
+
+
 def _calibrate(pipeline: Pipeline) -> Calibration:
-    table, targets, settings = pipeline.table, pipeline.targets, pipeline.settings
     data = Dataset.of(pipeline)
-    if data.shuffle:  # The folds must not depend on the order of the table.
-        data = data.take(row_hashes(table.values, targets.values).argsort())
+    if not data.in_time:  # The folds must not depend on the order of the table.
+        data = data.take(row_hashes(data.table.values, data.targets.values).argsort())
     try:
-        folds = enough_folds(data.folds(None), N_ERRORS, data)
+        folds = (
+            _forward_folds(data) if data.in_time else enough_folds(data.folds(None), N_ERRORS, data)
+        )
     except InputError:  # too few rows or groups to split
-        return Calibration(np.empty(0), np.empty(0))
-    errors, spreads = [], []
-    for fold in folds:
-        fitted = data.fit(settings, pipeline.n_jobs, fold)
-        features = data.table.features[fold.test]
-        errors.append(np.abs(fitted.predict(features).predicted - data.targets.values[fold.test]))
-        spreads.append(Spread(fitted.residuals).around(features, fitted))
-    return Calibration(np.concatenate(errors), np.concatenate(spreads))
+        return Calibration(np.empty(0), np.empty(0), 1)
+    measured = [_errors_and_spreads(pipeline, data, fold) for fold in folds]
+    errors, spreads = np.hstack(measured)
+    calibration = Calibration(errors, spreads, count_groups(data.table))
+    if not data.in_time:
+        return calibration
+    # Where some periods go worse than others, the next may too, and there are few to judge by.
+    is_covered = errors <= calibration.half_widths(spreads, DEFAULT_COVERAGE)
+    periods = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+    n_independent = len(errors) if is_covered.all() else effective_rows(is_covered, periods)
+    return replace(calibration, n_groups=min(calibration.n_groups, ceil(n_independent)))
+
+
+def _forward_folds(data: Dataset) -> list[Fold]:
+    """Some rows of every period, since one period alone may be a calm one."""
+    folds = data.folds(min(FORWARD_FOLDS, count_groups(data.table) - 1))
+    return [replace(fold, test=fold.test[:: len(fold.test) // N_ERRORS + 1]) for fold in folds]
+
+
+def _errors_and_spreads(pipeline: Pipeline, data: Dataset, fold: Fold) -> np.ndarray:
+    fitted = data.fit(pipeline.settings, pipeline.n_jobs, fold, quick=True)
+    features, scale = data.table.features[fold.test], pipeline.scale
+    predicted, actual = fitted.predict(features).predicted, data.targets.values[fold.test]
+    spreads = Spread(fitted.residuals).around(features, fitted)
+    if fitted.scale != scale and fitted.residuals.std():  # The fold chose another scale.
+        spreads *= pipeline.residuals.std() / fitted.residuals.std()
+    return np.array([np.abs(scale.forward(predicted) - scale.forward(actual)), spreads])

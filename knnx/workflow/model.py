@@ -1,5 +1,6 @@
 """A table in, a finished predictor out."""
 
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -12,20 +13,23 @@ from knnx.predict import Regress
 from knnx.settings import SETTINGS, Settings
 from knnx.storage import FilePath
 from knnx.tables import Features, Note, read_rows, read_table, read_test_table
+from knnx.workflow.column_roles import ROLES, ColumnRoles
 from knnx.workflow.explanation import Explanation, explain_row
 from knnx.workflow.fitting.kinds import pipeline_type
-from knnx.workflow.fitting.pipeline import Pipeline, require_features
+from knnx.workflow.fitting.pipeline import Answers, Pipeline, require_features
 from knnx.workflow.fitting.row_reader import as_dict
-from knnx.workflow.fitting.targets import Classes, Targets
+from knnx.workflow.fitting.targets import Classes
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals
 from knnx.workflow.model_file import read_pipeline, write_pipeline
 from knnx.workflow.progress import Progress
 from knnx.workflow.similar import DEFAULT_NEIGHBORS, IndexedRows
+from knnx.workflow.validation.dataset import Dataset
+from knnx.workflow.validation.left_out import LeftOut
 from knnx.workflow.validation.scorecard import Scorecard, choose_scoring
 
 
 @dataclass(eq=False, repr=False)
-class Model(Estimator, Settings):
+class Model(Estimator, ColumnRoles, Settings):
     """Fills gaps, encodes categories and dates, scales and predicts, by its training rows alone.
 
     `X` is anything that `load_table` reads, and `options` are those of `load_table`. Columns are
@@ -48,6 +52,8 @@ class Model(Estimator, Settings):
     costs : what it costs to miss a row of each class, in the same forms. `predict` gives the class
         with the least expected cost, and `predict_proba` does not change.
     task : "classification" or "regression". By default the labels decide.
+    features, categorical, text, groups, time, id, sample_weight, shuffle : as in `evaluate`, by
+        column name. `fit` takes them too. A fitted model hands them on to its clones.
     n_jobs : the number of threads. The default is every core that the process may use.
 
     Attributes
@@ -69,24 +75,26 @@ class Model(Estimator, Settings):
         settings = self.checked()
         if misplaced := options.keys() & SETTINGS.keys() - {"task"}:
             raise InputTypeError("Give ", Option(min(misplaced)), " to Model(...), not to fit.")
-        fit = pipeline_type(settings)
-        table = read_table(X, y, with_text=fit.reads_text, **{"task": settings.task} | options)
-        return self._adopt(fit(table, Targets.of(table), settings, self.n_jobs, progress=progress))
+        kind = pipeline_type(settings)
+        options = {"task": settings.task} | self.given_roles() | options
+        shuffle = options.pop("shuffle", True)
+        data = Dataset.of_table(read_table(X, y, with_text=kind.reads_text, **options), shuffle)
+        if kind.work_per_row:  # Learning has folds of its own.
+            data = data.with_copies(self.n_jobs)
+        return self._adopt(data.fit(settings, self.n_jobs, progress=progress))
 
     def predict(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each row's label. With `leave_one_out`, a training row does not vote on itself."""
         pipeline = self.pipeline
         features = _read_features(pipeline, X, options)
-        leave_out = pipeline.own_rows(features.values) if leave_one_out else None
-        return pipeline.targets.decode(pipeline.predict(features, leave_out=leave_out).predicted)
+        return pipeline.targets.decode(_answers(pipeline, features, False, leave_one_out).predicted)
 
     def predict_proba(self, X: Any, *, leave_one_out: bool = False, **options: Any) -> np.ndarray:
         """Each class's share of each row's vote, in the order of `classes_`."""
         pipeline = self.pipeline
         pipeline.require_classes()
         features = _read_features(pipeline, X, options)
-        leave_out = pipeline.own_rows(features.values) if leave_one_out else None
-        return np.asarray(pipeline.predict(features, with_shares=True, leave_out=leave_out).shares)
+        return np.asarray(_answers(pipeline, features, True, leave_one_out).shares)
 
     def predict_interval(
         self, X: Any, coverage: float = DEFAULT_COVERAGE, **options: Any
@@ -120,10 +128,8 @@ class Model(Estimator, Settings):
         chosen = choose_scoring(scoring, pipeline.targets)
         test = read_test_table(X, pipeline.table, y, **options)
         _warn(pipeline.unseen(test))
-        leave_out = pipeline.own_rows(test.values, test.labels) if leave_one_out else None
-        predicted, shares = pipeline.predict(
-            test.features, with_shares=chosen.needs_shares, leave_out=leave_out
-        )
+        predictor = LeftOut.for_a_score(pipeline, test) if leave_one_out else pipeline
+        predicted, shares = predictor.predict(test.features, with_shares=chosen.needs_shares)
         truth = pipeline.targets.encode(test.labels)
         answers = predicted if shares is None else shares
         return Scorecard(chosen, pipeline.targets, truth, answers).score
@@ -142,7 +148,9 @@ class Model(Estimator, Settings):
 
     def save(self, path: FilePath) -> None:
         """Write the settings, the training rows and what was learned to one file."""
-        write_pipeline(self.pipeline, path)
+        pipeline = self.pipeline
+        given = [name for name, it in refit_params(pipeline).items() if getattr(self, name) == it]
+        write_pipeline(pipeline, given, path)
 
     @property
     def pipeline(self) -> Pipeline:
@@ -153,7 +161,8 @@ class Model(Estimator, Settings):
 
     @classmethod
     def from_pipeline(cls, pipeline: Pipeline) -> "Model":
-        return cls(**pipeline.settings.as_dict(), n_jobs=pipeline.n_jobs)._adopt(pipeline)
+        params = pipeline.settings.as_dict() | refit_params(pipeline)
+        return cls(**params, n_jobs=pipeline.n_jobs)._adopt(pipeline)
 
     def _adopt(self, pipeline: Pipeline) -> "Model":
         """Each method reads `_pipeline` once, so it answers from one fit during another."""
@@ -167,6 +176,17 @@ class Model(Estimator, Settings):
         self.notes_ = [note.message for note in pipeline.table.notes]
         self.n_features_in_ = len(self.features_)
         return self
+
+    def __sklearn_clone__(self) -> "Model":
+        """Unfitted, but with what `fit` was told of the columns and the task."""
+        params = deepcopy(self.get_params(deep=False))
+        if hasattr(self, "_pipeline"):
+            told = refit_params(self.pipeline).items()
+            params |= {name: it for name, it in told if params[name] is ROLES.get(name)}
+        clone = type(self)(**params)
+        if hasattr(self, "_metadata_request"):
+            vars(clone)["_metadata_request"] = deepcopy(self._metadata_request)
+        return clone
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, RegressorTags
@@ -185,7 +205,23 @@ def load_model(path: FilePath, *, n_jobs: int | None = None) -> Model:
 
     A file that is damaged, or comes from a later version of knnx, raises a `ValueError`.
     """
-    return Model.from_pipeline(read_pipeline(path, n_jobs))
+    pipeline, given = read_pipeline(path, n_jobs)
+    params = {name: it for name, it in refit_params(pipeline).items() if name in given}
+    return Model(**pipeline.settings.as_dict() | params, n_jobs=n_jobs)._adopt(pipeline)
+
+
+def refit_params(pipeline: Pipeline) -> dict[str, Any]:
+    """The parameters, other than its settings, with which a `Model` reads the table as it did."""
+    is_regression = pipeline.targets.task_name == Regress.name
+    return deepcopy(pipeline.table.choices) | ({"task": Regress.name} if is_regression else {})
+
+
+def _answers(
+    pipeline: Pipeline, features: Features, with_shares: bool, leave_one_out: bool
+) -> Answers:
+    if leave_one_out:
+        return LeftOut.for_predictions(pipeline).predict(features, with_shares=with_shares)
+    return pipeline.predict(features, with_shares=with_shares)
 
 
 def _read_features(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> Features:
@@ -194,7 +230,7 @@ def _read_features(pipeline: Pipeline, X: Any, options: dict[str, Any]) -> Featu
         rows = read_rows(X, pipeline.table.schema, **options)
         if len(rows):
             require_features(rows, int(rows.empty.argmax()))
-        features, notes = rows.features, pipeline.unseen(rows)
+        features, notes = rows.features, pipeline.cautions(rows)
     _warn(notes)
     return features
 

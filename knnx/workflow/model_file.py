@@ -15,14 +15,11 @@ from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.storage import Container, ContainerError, FilePath, read_container, write_container
 from knnx.tables import (
-    Cells,
-    Name,
     Places,
     Schema,
     Table,
     contents_from_arrays,
     contents_to_arrays,
-    group_codes,
     has_fields,
     require,
 )
@@ -30,7 +27,8 @@ from knnx.workflow.display import json_values
 from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.fitting.targets import Classes, Measurements, Targets
-from knnx.workflow.intervals import Calibration, Intervals, calibration_of
+from knnx.workflow.intervals import Calibration, Intervals, calibration_of, count_groups
+from knnx.workflow.saved_splits import splits_to_state, with_saved_splits
 
 KIND = "model"
 LEARNED_PREFIX, CONTENTS_PREFIX = "learned.", "contents."
@@ -42,8 +40,10 @@ LABEL_TYPES = {
 }
 
 
-def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
+def write_pipeline(pipeline: Pipeline, parameters: list[str], path: FilePath) -> None:
+    """`parameters` names those of the table's choices that the model has as parameters too."""
     table, targets = pipeline.table, pipeline.targets
+    splits, split_arrays = splits_to_state(table)
     description = {
         "settings": pipeline.settings.to_state(),
         "schema": table.schema.to_state(),
@@ -51,13 +51,14 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
         "source": table.places.source,
         "unit": table.places.unit,
         "ids": None if table.ids is None else json_values(table.ids),
-        "groups": _group_state(table),
-        "in_order": pipeline.in_order,
+        "parameters": parameters,
+        **splits,
     }
     arrays = {
         "columns": table.values.T,
         "targets": targets.values,
         "numbers": np.asarray(table.places.numbers, np.int64),
+        **split_arrays,
     }
     if table.weights is not None:
         arrays["weights"] = table.weights
@@ -71,18 +72,20 @@ def write_pipeline(pipeline: Pipeline, path: FilePath) -> None:
     else:
         calibration = calibration_of(pipeline)
         arrays |= {"errors": calibration.errors, "spreads": calibration.spreads}
+        description["independent_errors"] = calibration.n_groups
     _require_unicode(description)
     write_container(path, KIND, description, arrays)
 
 
-def read_pipeline(path: FilePath, n_jobs: int | None) -> Pipeline:
+def read_pipeline(path: FilePath, n_jobs: int | None) -> tuple[Pipeline, list[str]]:
     thread_count(n_jobs)  # A bad value is no fault of the file.
     saved = read_container(path, KIND)
     try:
         if saved.format == 1:
             saved = _from_format_1(saved)
         with np.errstate(over="ignore", invalid="ignore"):  # what overflows is refused
-            return _pipeline(saved.description, saved.arrays, n_jobs)
+            pipeline = _pipeline(saved.description, saved.arrays, n_jobs)
+        return pipeline, list(saved.description.get("parameters", ()))
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ContainerError(f"{Path(path).name} does not hold a valid model. {error}") from None
     except KeyError as key:
@@ -109,7 +112,6 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
         "source": str,
         "unit": str,
         "ids": list | None,
-        "in_order": bool,
     }
     require(has_fields({key: state[key] for key in types}, **types), "model")
     _require_unicode(state)
@@ -121,7 +123,6 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
     targets = _targets(state, arrays["targets"])
     labels = targets.decode(targets.values)
     places = Places(state["source"], state["unit"], numbers)
-    group_cells = _group_cells(state.get("groups"), places)
     table = Table(
         schema,
         values,
@@ -130,18 +131,17 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
         pd.Series(labels, dtype=labels.dtype, name=schema.label),
         [],
         task=targets.task_name,
-        groups=None if group_cells is None else group_codes(group_cells),
-        group_cells=group_cells,
         ids=_ids(state["ids"], len(values)),
         weights=_weights(arrays.get("weights"), len(values)),
         contents=contents_from_arrays(schema, values, _under(CONTENTS_PREFIX, arrays)),
     )
+    table = with_saved_splits(table, state, arrays)
     learned = _under(LEARNED_PREFIX, arrays)
-    pipeline = pipeline_type(settings)(
-        table, targets, settings, n_jobs, in_order=state["in_order"], arrays=learned
-    )
+    pipeline = pipeline_type(settings)(table, targets, settings, n_jobs, arrays=learned)
     if isinstance(targets, Measurements):
-        pipeline.intervals = Intervals(pipeline, _calibration(arrays["errors"], arrays["spreads"]))
+        n_groups = state.get("independent_errors", count_groups(table))  # Format 2 lacks it.
+        calibration = _calibration(arrays["errors"], arrays["spreads"], n_groups)
+        pipeline.intervals = Intervals(pipeline, calibration)
     return pipeline
 
 
@@ -182,34 +182,19 @@ def _ids(ids: list | None, n_rows: int) -> np.ndarray | None:
     return pd.Series(ids, dtype=None if kinds in ({int}, {float}) else object).to_numpy()
 
 
-def _group_state(table: Table) -> dict[str, Any] | None:
-    """The groups go by name, so that they are known again in a table to score."""
-    if (cells := table.group_cells) is None:
-        return None
-    # The cells still have the rows that the table has since left out.
-    rows = cells.places.numbers.searchsorted(table.places.numbers)
-    return {"column": cells.name, "names": [cells.texts[code] for code in cells.codes[rows]]}
-
-
-def _group_cells(state: Any, places: Places) -> Cells | None:
-    if state is None:
-        return None
-    require(has_fields(state, column=Name, names=list), "groups")
-    names = state["names"]
-    require(len(names) == len(places.numbers) and set(map(type, names)) == {str}, "groups")
-    return Cells(state["column"], np.array(names, object), places)
-
-
-def _calibration(errors: np.ndarray, spreads: np.ndarray) -> Calibration:
+def _calibration(errors: np.ndarray, spreads: np.ndarray, n_groups: int) -> Calibration:
+    require(type(n_groups) is int and n_groups > 0, "intervals")
     for each in errors, spreads:
         require(each.dtype == np.float64 and each.shape == (errors.size,), "intervals")
         require(bool(((each >= 0) & (each < np.inf)).all()), "intervals")
-    return Calibration(errors, spreads)
+    return Calibration(errors, spreads, n_groups)
 
 
 def _require_unicode(description: dict[str, Any]) -> None:
     """JSON can spell half a surrogate pair, which pandas cannot hold as text."""
-    texts = [description.get(key) for key in ("schema", "classes", "ids", "groups")]
+    texts = [
+        description.get(key) for key in ("schema", "classes", "ids", "groups", "time", "choices")
+    ]
     json.dumps(texts, ensure_ascii=False).encode()
 
 

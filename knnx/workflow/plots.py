@@ -74,7 +74,7 @@ def draw_k_curves(
 ) -> None:
     factor, unit = (100, " (%)") if scoring.is_percentage else (1, "")
     metrics = list(table["metric"].unique())
-    if "class_weight" in table:  # Of several class weights, the best at each k is drawn.
+    if "costs" in table:  # Of several costs, the best at each k is drawn.
         table = table.sort_values(scoring.name, ascending=not scoring.greater_is_better)
         table = table.drop_duplicates(["metric", "weights", "n_neighbors"]).sort_index()
     for (metric, weights), curve in table.groupby(["metric", "weights"], sort=False):

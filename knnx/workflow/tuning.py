@@ -14,7 +14,6 @@ from knnx.tables import Table, leak_notes, read_table
 from knnx.workflow.evaluation import require_one_of
 from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.matching import is_repeated, row_hashes
-from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.reports.holdout import Split
@@ -27,7 +26,7 @@ from knnx.workflow.validation.scorecard import CLEAR_LEAD, choose_scoring
 PLAIN_METRICS = ("euclidean", "manhattan")
 DEFAULT_METRICS = (LEARNED, *PLAIN_METRICS)
 WIDE_LEAD = 3.0  # standard errors
-CLASS_WEIGHTS = (None, "sqrt", "balanced")
+COSTS = (None, "sqrt", "balanced")
 # While fits are work, these limits on test rows keep the time in step with the table.
 VALIDATION_ROWS, VALIDATION_ROWS_FOR_RARE_CLASSES, MAX_ROWS_SET_ASIDE = 2000, 6000, 10_000
 
@@ -59,7 +58,7 @@ def tune(
     n_neighbors, metric, weights : one value each, or several. With `metric` or `weights`, just that
         grid is searched; so too with `cv="loo"`, `scaling` or `column_weights`. By default the
         plain grid has k from 1 to 30, Euclidean and Manhattan, and uniform and distance weights.
-    scoring : what to choose by. For "balanced_accuracy" and "f1", `class_weight` is chosen too.
+    scoring : what to choose by. For "balanced_accuracy" and "f1", `costs` are chosen too.
     cv : the number of stratified folds, "loo" for leave-one-out, or a scikit-learn splitter. The
         default is 5 folds, of which a large table needs only some to compare the learned distance.
     test_size : the fraction, or number, of rows to set aside. The default is 0.2. With 0, every
@@ -71,13 +70,13 @@ def tune(
     task, with_text = candidates.by_metric[0].task, candidates.reads_text
     table = read_table(X, y, task=task, with_text=with_text, **options)
     candidates = candidates.suited_to(table)
-    whole = Dataset(table, Targets.of(table), shuffle, random_state).following(cv)
+    whole = Dataset.of_table(table, shuffle, random_state).with_copies(n_jobs).following(cv)
     chosen_scoring = choose_scoring(scoring, whole.targets)
     is_large = DEFAULT_TEST_SIZE * len(table) > MAX_ROWS_SET_ASIDE
     if candidates.work_per_row and test_size is None and is_large:
         test_size = MAX_ROWS_SET_ASIDE
 
-    split, folds = _set_aside(whole, cv, test_size, test, options)
+    split, folds = _set_aside(whole, cv, test_size, test, options, n_jobs)
     data = split.training if split else whole
     folds = folds or data.folds(cv, candidates.by_metric)
     if candidates.work_per_row and cv is None:
@@ -103,7 +102,7 @@ def tune(
         table=pd.concat([each.table for each in scores], ignore_index=True),
         model=Model.from_pipeline(pipelines[-1]),
         report=report,
-        notes=report.notes if report else [*table.notes, *leak_notes(table)],
+        notes=report.notes if report else [*whole.table.notes, *leak_notes(whole.table)],
         _validation=winner.card,
         _data=data,
         _folds=folds,
@@ -118,7 +117,7 @@ class Candidates:
     by_metric: list[Settings]
     ks: list[int] | None
     weightings: list[str] | None
-    chooses_class_weight: bool
+    chooses_costs: bool
 
     @classmethod
     def of(cls, fixed: dict[str, Any], ks: Any, metric: Any, weights: Any, cv: Any) -> "Candidates":
@@ -134,7 +133,8 @@ class Candidates:
             if name not in TAKES_P and not TAKES_P.isdisjoint(metrics):
                 settings.p = Settings.p  # The given one is meant for another metric of the list.
             by_metric.append(settings.checked())
-        return cls(by_metric, _listed("n_neighbors", ks), weightings, "class_weight" not in fixed)
+        chooses_costs = fixed.keys().isdisjoint({"costs", "class_weight"})
+        return cls(by_metric, _listed("n_neighbors", ks), weightings, chooses_costs)
 
     @property
     def work_per_row(self) -> int:
@@ -155,11 +155,9 @@ class Candidates:
         for settings in self.by_metric:
             kind = pipeline_type(settings)
             weightings, ks = kind.usual_weightings, kind.usual_ks(max_k)
-            is_chosen = self.chooses_class_weight and scoring.favors_rare_classes
-            class_weights = CLASS_WEIGHTS if is_chosen else [settings.class_weight]
-            grids.append(
-                Grid(settings, self.weightings or weightings, class_weights, self.ks or ks)
-            )
+            is_chosen = self.chooses_costs and scoring.favors_rare_classes
+            costs = COSTS if is_chosen else [settings.costs]
+            grids.append(Grid(settings, self.weightings or weightings, costs, self.ks or ks))
         return grids
 
 
@@ -173,7 +171,12 @@ def _listed(name: str, given: Any) -> list | None:
 
 
 def _set_aside(
-    whole: Dataset, cv: Any, test_size: float | None, test: Any, options: dict[str, Any]
+    whole: Dataset,
+    cv: Any,
+    test_size: float | None,
+    test: Any,
+    options: dict[str, Any],
+    n_jobs: int | None,
 ) -> tuple[Split | None, list[Fold]]:
     """The split behind the estimate, and the folds of its training rows if a splitter made them.
 
@@ -181,14 +184,14 @@ def _set_aside(
     it sees the whole table, and some of its own folds are what is set aside.
     """
     if test is not None:
-        return Split.with_test_table(whole, test, options), []
+        return Split.with_test_table(whole, test, options, n_jobs), []
     if test_size == 0:
         return None, []
     if not is_splitter(cv):
         return Split.by_fold(whole, whole.hold_out(test_size, stratify=True)), []
     folds, n_rows = whole.folds(cv), len(whole.table)
     _, wanted = split_rows(n_rows, test_size=test_size, shuffle=False)
-    held_out, others = set_folds_aside(folds, len(wanted), n_rows)
+    held_out, others = set_folds_aside(folds, len(wanted), n_rows, whole.in_time)
     return (Split.by_fold(whole, held_out, by_splitter=True), others) if others else (None, folds)
 
 
@@ -196,7 +199,7 @@ def _winner(scores: list[GridScores], data: Dataset) -> GridScores:
     """The best of many tries is partly luck, so it must clearly lead a metric with fewer.
 
     If it is no better than the baseline, the lead must be wide: never predicting a rare class can
-    narrowly beat a model that ranks the rows far better. If every row has a duplicate, exact
+    narrowly beat a model that ranks the rows far better. If every row repeats by chance, exact
     matches answer and there is little to learn, so a draw is enough.
     """
     most_tried_first = sorted(scores, key=lambda each: -len(each.table))
@@ -204,6 +207,7 @@ def _winner(scores: list[GridScores], data: Dataset) -> GridScores:
     if len(best.table) == len(rival.table):
         return best
     needed = CLEAR_LEAD if best.card.leads(best.card.baseline) else WIDE_LEAD
-    if best.card.leads(rival.card, needed) or is_repeated(row_hashes(data.table.values)).all():
+    is_a_lookup = data.table.groups is None and is_repeated(row_hashes(data.table.values)).all()
+    if is_a_lookup or best.card.leads(rival.card, needed):
         return best
     return rival

@@ -26,7 +26,9 @@ def test_evaluate_defaults_to_wine(knnx):
     ("flags", "n_correct"), [("--seed 42", 171), ("--seed 0 --metric Manhattan -k 3", 180)]
 )
 def test_evaluate_as_json(knnx, flags, n_correct):
-    facts = json.loads(knnx("evaluate", RED_WINE_QUALITY, "--json", *flags.split()).out)
+    facts = json.loads(
+        knnx("evaluate", RED_WINE_QUALITY, "--json", "--no-groups", *flags.split()).out
+    )
     assert (facts["n_correct"], facts["n_test"]) == (n_correct, 319)
     assert facts["accuracy"] == n_correct / 319
 

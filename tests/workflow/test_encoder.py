@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import knnx
 from knnx.settings import Settings
-from knnx.tables import Features, Schema, TableError, read_rows, read_table
+from knnx.tables import Features, Schema, Table, TableError, read_rows, read_table
+from knnx.workflow.fitting.extent import Extent
 from knnx.workflow.fitting.row_reader import RowReader
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 
@@ -32,7 +33,9 @@ def fitted(frame, settings=EUCLIDEAN):
 
 
 def encode_one(encoder, row, notes=None):
-    return encoder.encode(RowReader(encoder).read(row, [] if notes is None else notes))
+    gaps = np.full((1, len(encoder.schema.columns)), np.nan)
+    unbounded = Extent(Table(encoder.schema, gaps, None, {}, None, []), encoder.column_weights)
+    return encoder.encode(RowReader(encoder, unbounded).read(row, [] if notes is None else notes))
 
 
 def test_numbers_get_the_scalers_bits():

@@ -30,10 +30,11 @@ def report_of(actual, predicted):
     ],
 )
 def test_reference_counts(path, seed, n_test, euclidean, manhattan):
-    report = knnx.evaluate(path, random_state=seed)
+    options = {"random_state": seed, "groups": None if path == WINE else False}
+    report = knnx.evaluate(path, **options)
     assert (report.n_correct, report.n_test) == (euclidean, n_test)
     assert report.accuracy == euclidean / n_test
-    assert knnx.evaluate(path, random_state=seed, metric="manhattan").n_correct == manhattan
+    assert knnx.evaluate(path, metric="manhattan", **options).n_correct == manhattan
 
 
 @pytest.mark.parametrize(("path", "n_correct"), [(WINE, 33), (RED_WINE_QUALITY, 171)])
@@ -48,7 +49,7 @@ def test_tutorial_counts_come_from_scaling_first(path, n_correct):
 @pytest.mark.parametrize("stratify", [False, True])
 def test_evaluate_is_the_split_and_a_model(stratify):
     X, y = knnx.load_red_wine_quality()
-    report = knnx.evaluate(X, y, test_size=0.3, stratify=stratify)
+    report = knnx.evaluate(X, y, test_size=0.3, stratify=stratify, groups=False)
     X, X_test, y, y_test = knnx.train_test_split(
         X, y, test_size=0.3, random_state=0, stratify=y if stratify else None
     )
@@ -256,12 +257,12 @@ def test_copies_that_raise_the_score_get_a_warning():
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(60, 3))).assign(label=random.choice(["a", "b"], 60))
     doubled, warning = pd.concat([table, table]), "the score is too high: remove the copies"
-    assert warning not in str(knnx.evaluate(table))
+    assert warning not in str(knnx.evaluate(table, groups=False)) + str(knnx.evaluate(doubled))
     for result in (
-        knnx.evaluate(doubled, n_neighbors=1),
-        knnx.evaluate(doubled, n_neighbors=1, cv="loo"),
-        knnx.tune(doubled, metric="euclidean"),
-        knnx.tune(doubled, metric="euclidean", test_size=0),
+        knnx.evaluate(doubled, n_neighbors=1, groups=False),
+        knnx.evaluate(doubled, n_neighbors=1, cv="loo", groups=False),
+        knnx.tune(doubled, metric="euclidean", groups=False),
+        knnx.tune(doubled, metric="euclidean", test_size=0, groups=False),
     ):
         assert warning in str(result)
         assert warning in result.to_dict()["warnings"][-1]

@@ -88,7 +88,7 @@ def test_a_splitter_sees_the_table_in_order_and_gives_the_estimate_too():
     np.testing.assert_equal(list(result.folds()), earlier)
     assert result.report.predictions.index.tolist() == last.tolist()
     assert result.table["accuracy"].max() < 0.65
-    assert result.model.pipeline.in_order
+    assert result.model.pipeline.table.times is not None
 
 
 def test_a_predefined_split():

@@ -115,7 +115,9 @@ def test_p_applies_to_minkowski_alone():
 def test_a_scikit_learn_splitter():
     splitter = pytest.importorskip("sklearn.model_selection").ShuffleSplit(2, random_state=0)
     X, y = knnx.load_red_wine_quality()
-    tuning = knnx.tune(X, y, n_neighbors=3, metric="euclidean", cv=splitter, test_size=0)
+    tuning = knnx.tune(
+        X, y, n_neighbors=3, metric="euclidean", cv=splitter, test_size=0, groups=False
+    )
     assert tuning.table["n_correct"][0] == n_correct_by_refitting(X, y, splitter.split(X))
 
 
@@ -209,13 +211,14 @@ def test_a_large_table_tests_a_limited_number_of_rows(monkeypatch):
     assert (len(training), len(test), result.report.n_test) == (300, 25, 25)
 
 
-def test_class_weights_are_chosen_to_suit_the_scoring():
+def test_costs_are_chosen_to_suit_the_scoring():
     X, _ = noise(600, 2)
     y = np.random.default_rng(1).random(600) < np.where(X["x0"] > 0.5, 0.25, 0.01)
     blind = knnx.tune(X, y)
     assert 'scoring="balanced_accuracy"' in str(blind).splitlines()[1]
     result = knnx.tune(X, y, scoring="balanced_accuracy")
-    assert result.best_params["class_weight"] in ("sqrt", "balanced")
+    assert result.best_params["costs"] in ("sqrt", "balanced")
+    assert result.model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.02)
     assert result.score > 0.7 > blind.report.balanced_accuracy
 
 

@@ -1,5 +1,7 @@
 """Rows that are right or wrong together must not count as separate evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -44,10 +46,10 @@ def test_the_standard_error_of_a_mean(clusters, n_separate):
 
 def test_prediction_intervals_cover_a_new_group():
     """With 19 groups of equal errors, a 20th is below the 18th of them nine times in ten."""
-    calibration = Calibration(np.arange(1.0, 20).repeat(6), np.zeros(114))
-    assert calibration.half_widths(np.zeros(1), 0.9, n_groups=19) == 18
-    assert calibration.half_widths(np.zeros(1), 0.95, n_groups=19) == 19
-    assert calibration.half_widths(np.zeros(1), 0.9, n_groups=4) == 19
+    calibration = Calibration(np.arange(1.0, 20).repeat(6), np.zeros(114), n_groups=19)
+    assert calibration.half_widths(np.zeros(1), 0.9) == 18
+    assert calibration.half_widths(np.zeros(1), 0.95) == 19
+    assert replace(calibration, n_groups=4).half_widths(np.zeros(1), 0.9) == 19
 
 
 def test_the_report_shows_the_baseline_of_the_chosen_scoring():

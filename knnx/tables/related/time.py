@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.infer.columns import Column, Quantity, read_values
-from knnx.tables.infer.kinds import as_quantity
+from knnx.tables.infer.kinds import FEW_ROWS, as_quantity
 from knnx.tables.notes import Name, TableError, quoted, refusal
 from knnx.tables.read.source import Cells, Source
 from knnx.tables.screen.roles import Roles
@@ -38,6 +38,8 @@ def find_time(
         return None
     if source.options.time is not None:
         return _named_time(table[source.position(source.options.time, "time")], source)
+    if len(table[0]) < FEW_ROWS:  # Forward folds would have next to nothing to train on.
+        return None
     others = [cells for at, cells in enumerate(table) if at != roles.label]
     if isinstance(index := source.index, pd.DatetimeIndex) and index.name is None:
         places = table[0].places

@@ -23,8 +23,10 @@ Terms = dict[tuple[int, ...], np.ndarray]  # by the positions of the columns in 
 
 def leak_notes(table: Table) -> list[Note]:
     rows = np.random.default_rng(0).choice(len(table), min(len(table), SAMPLE_ROWS), replace=False)
-    # A repeated row agrees with itself in every column. Of a few categories, all rows repeat.
-    is_repeat = pd.Series([row.tobytes() for row in table.values[rows]]).duplicated().to_numpy()
+    # A row agrees with its copies in every column. Of a few categories, all rows repeat.
+    is_repeat = pd.Index([row.tobytes() for row in table.values[rows]]).duplicated()
+    if table.groups is not None:
+        is_repeat |= pd.Index(table.groups[rows]).duplicated()
     if np.count_nonzero(~is_repeat) >= 5 * FEW_ROWS:
         rows = rows[~is_repeat]
     sample = table.take(rows)

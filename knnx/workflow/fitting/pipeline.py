@@ -18,6 +18,7 @@ from knnx.learning import LabelScale
 from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.tables import Features, Name, Note, Rows, Table, TableError, counted, quoted
+from knnx.workflow.fitting.extent import Extent
 from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.row_reader import RowReader
 from knnx.workflow.fitting.space import Space
@@ -47,8 +48,7 @@ class Voting(NamedTuple):
 class Pipeline(ABC):
     """All that a fitted model knows. Its answers never change, so threads may share it.
 
-    `in_order` says that the rows are in time order, so that no fold may train on later ones. A
-    `quick` fit may give up a little accuracy, for a fold that only compares or calibrates.
+    A `quick` fit may give up a little accuracy, for a fold that only compares or calibrates.
     `arrays` are those of `saved_arrays`, and stand in for learning.
 
     Attributes
@@ -74,7 +74,6 @@ class Pipeline(ABC):
         settings: Settings,
         n_jobs: int | None,
         *,
-        in_order: bool = False,
         quick: bool = False,
         without_row: int | None = None,
         arrays: Mapping[str, np.ndarray] | None = None,
@@ -86,7 +85,6 @@ class Pipeline(ABC):
         # The cells would keep the caller's DataFrame alive.
         self.table = replace(table, cells={}) if table.cells else table
         self.targets, self.settings, self.n_jobs = targets, settings, n_jobs
-        self.in_order = in_order
         self.intervals: Intervals | None = None  # intervals.py makes them on first use
         self._costs = targets.class_factors("costs", settings.costs)
         if arrays is None:
@@ -163,7 +161,13 @@ class Pipeline(ABC):
 
     @cached_property
     def row_reader(self) -> RowReader:
-        return RowReader(self.space.encoder)
+        return RowReader(self.space.encoder, self.extent)
+
+    @cached_property
+    def extent(self) -> Extent:
+        # A learned weight of 0 says nothing of values that training lacked.
+        weights = [1.0 if self.learned_weights else it for it in self.column_weights.values()]
+        return Extent(self.table, weights)
 
     def predict(
         self,
@@ -183,6 +187,11 @@ class Pipeline(ABC):
     def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
         """Notes on the categories that training lacked, in `rows` or in that subset of them."""
         return self.space.encoder.unseen(rows, subset)
+
+    def cautions(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
+        """Those, and a note on values far beyond the training rows'."""
+        values = rows.values if subset is None else rows.values[subset]
+        return self.unseen(rows, subset) + self.extent.notes(values)
 
     def own_rows(self, values: np.ndarray, labels: pd.Series | None = None) -> np.ndarray:
         """For each row, a training row of its own with the same features and label, or -1."""

@@ -26,39 +26,46 @@ from knnx.tables import (
     quoted,
 )
 from knnx.workflow.fitting.encoder import GAP, Encoder
+from knnx.workflow.fitting.extent import Extent
 
+HUGE = 1e300
 PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
 FEW_CELLS = 10_000  # A larger frame of mixed types would be slow to turn into one array.
 
 
 class RowReader:
-    def __init__(self, encoder: Encoder) -> None:
-        self.encoder, self.schema = encoder, encoder.schema
+    def __init__(self, encoder: Encoder, extent: Extent) -> None:
+        self.encoder, self.schema, self.extent = encoder, encoder.schema, extent
+        # A number between these is finite and needs no warning.
+        self.lows, self.highs = extent.near_lows.clip(-HUGE), extent.near_highs.clip(None, HUGE)
         self.is_plain = all(each.is_plain for each in self.schema.columns)
         self.has_contents = any(isinstance(it, Text | Embedding) for it in self.schema.columns)
 
     def read(self, row: Mapping[Any, Any], notes: list[Note]) -> Features:
-        """`notes`, an empty list, receives the categories that training lacked."""
-        values = []
+        """`notes`, an empty list, receives what `Pipeline.cautions` would say."""
+        values, is_usual = [], True
         try:
-            for name, is_plain, levels, at in self._columns:
+            for name, is_plain, low, high, levels, at in self._columns:
                 cell = row[name]
-                if is_plain and type(cell) in PLAIN_NUMBERS and -1e300 < cell < 1e300:
+                if is_plain and type(cell) in PLAIN_NUMBERS and low <= cell <= high:
                     values.append(float(cell))
                 elif type(cell) is str and cell in levels:
                     values.append(levels[cell])
                 else:
                     values.append(self._read_unusual(cell, at, notes))
+                    is_usual = is_usual and not (values[-1] < low or values[-1] > high)
         except KeyError:
             notes.clear()
             return self.read(self._renamed(row), notes)
         if isnan(values[0]) and all(map(isnan, values)):
             raise TableError("Every feature of this row is missing, so there is nothing to go on.")
+        if not is_usual:
+            notes += self.extent.notes(np.array([values]))
         contents = contents_of_row(self.schema.columns, row) if self.has_contents else {}
         return Features(np.array([values]), contents)
 
     def read_simple(self, source: Any, notes: list[Note]) -> Features | None:
-        """One row of a frame, or finite numbers in the features' own order.
+        """One row of a frame, or ordinary numbers in the features' own order.
 
         None for anything else: `read_rows` must then match the columns, or describe the fault.
         """
@@ -76,16 +83,19 @@ class RowReader:
             return None
         is_matrix = type(source) is np.ndarray and source.shape[1:] == (len(self.schema.columns),)
         is_numbers = is_matrix and self.is_plain and source.dtype == np.float64
-        return Features(source) if is_numbers and np.isfinite(source).all() else None
+        is_usual = is_numbers and ((self.lows <= source) & (source <= self.highs)).all()
+        return Features(source) if is_usual else None
 
     @cached_property
-    def _columns(self) -> list[tuple[Name, bool, dict[str, float], int]]:
-        """Each one's name, whether it takes plain numbers, its levels by text, and its position."""
+    def _columns(self) -> list[tuple[Name, bool, float, float, dict[str, float], int]]:
+        """Each one's name, whether it takes plain numbers, its bounds, levels and position."""
         found = []
         for at, column in enumerate(self.schema.columns):
             texts = getattr(column, "levels", ())
             seen = [level for level in self.encoder.seen_levels.get(at, ()) if level != GAP]
-            found.append((column.name, column.is_plain, {texts[it]: float(it) for it in seen}, at))
+            levels = {texts[it]: float(it) for it in seen}
+            low, high = float(self.lows[at]), float(self.highs[at])
+            found.append((column.name, column.is_plain, low, high, levels, at))
         return found
 
     def _read_unusual(self, cell: Any, at: int, notes: list[Note]) -> float:

@@ -10,6 +10,7 @@ from knnx.workflow.fitting.pipeline import Answers, describe_table
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.reports.holdout import REPORTS, keeps_shares
+from knnx.workflow.reports.question import question_of
 from knnx.workflow.reports.report import Outcome, Report
 from knnx.workflow.validation.dataset import Dataset, describe_folds
 from knnx.workflow.validation.folds import Fold
@@ -59,6 +60,7 @@ def cross_validate(
         outcome=outcome,
         seed=seed,
         heading=describe_table(table, data.targets),
+        asks=question_of(table, data.in_time),
         setup=f"Tested on {counted(len(rows), 'row')} by {describe_folds(folds, data)}"
         f"{'' if seed is None else f', seed {seed}'}.",
         notes=[*table.notes, *leak_notes(table)],

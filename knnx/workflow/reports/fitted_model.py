@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from knnx.tables import Note, Table, counted, read_test_table
-from knnx.workflow.fitting.matching import is_repeated, row_hashes
-from knnx.workflow.fitting.pipeline import Pipeline, describe_table
+from knnx.tables import Note, counted, read_test_table
+from knnx.workflow.fitting.pipeline import describe_table
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress
 from knnx.workflow.reports.cross_validation import cross_validate
-from knnx.workflow.reports.holdout import REPORTS, predict_test_rows, without_known_groups
+from knnx.workflow.reports.holdout import REPORTS, predict_test_rows
+from knnx.workflow.reports.overlap import training_rows_in, without_related_rows
+from knnx.workflow.reports.question import GIVEN_ROWS, question_of, question_of_test_table
 from knnx.workflow.reports.report import Report
 from knnx.workflow.validation.dataset import Dataset
 from knnx.workflow.validation.scorecard import choose_scoring
@@ -29,15 +30,15 @@ def report_on(
 ) -> Report:
     """Training rows are left out or, if there are no others, cross-validated.
 
-    With `groups`, new rows of the groups that it trained on are left out too. With `leave_one_out`
-    given, the model itself answers for every row, as in `Model.score`.
+    With `groups`, their copies and new rows of their subjects are left out too. With
+    `leave_one_out` given, every row is scored, as in `Model.score`.
     """
     pipeline = model.pipeline
     chosen = choose_scoring(scoring, pipeline.targets)
     test = read_test_table(source, pipeline.table, **options)
-    is_seen = _training_rows(pipeline, test) if leave_one_out is None else np.zeros(len(test), bool)
+    data = Dataset.of(pipeline)
+    is_seen = training_rows_in(test, data) if leave_one_out is None else np.zeros(len(test), bool)
     if is_seen.all():
-        data = Dataset.of(pipeline)
         report = cross_validate(model, data, data.folds(None), data.seed, chosen, progress)
         reason = (
             f"The model trained on every row of {test.places.source}, so its settings are "
@@ -48,30 +49,18 @@ def report_on(
     if is_seen.any():
         left_out = test.places[is_seen].left_out("that the model trained on")
         test = replace(test.take(~is_seen), notes=[*test.notes, *left_out])
-    if groups and leave_one_out is None:
-        test = without_known_groups(test, pipeline.table)
+    question = question_of(data.table, are_later=False) if leave_one_out else GIVEN_ROWS
+    if groups and leave_one_out is None and data.table.choices.get("groups") is not False:
+        test = without_related_rows(test, data, pipeline.n_jobs)
+        question = question_of_test_table(data.table, test)
     return REPORTS[pipeline.targets.task_name](
         model=model,
         scoring=chosen,
         outcome=predict_test_rows(pipeline, test, chosen, bool(leave_one_out), progress),
         seed=None,
         heading=f"{test.places.source}: {counted(len(test), 'row')} to score.",
+        asks=question,
         setup=f"Trained on {describe_table(pipeline.table, pipeline.targets)}",
         notes=[*test.notes, *pipeline.unseen(test)],
         was_tuned=bool(pipeline.learned_weights),
     )
-
-
-def _training_rows(pipeline: Pipeline, test: Table) -> np.ndarray:
-    """Which rows the model trained on.
-
-    New rows can equal training rows by chance, so one table must hold the whole of the other.
-    Where most training rows are duplicates, even that can be chance, and the tables must be equal.
-    """
-    is_paired = pipeline.own_rows(test.values, test.labels) >= 0
-    n_training = len(pipeline.table)
-    is_nested = is_paired.sum() == min(len(test), n_training)
-    is_proven = is_nested and (
-        len(test) == n_training or is_repeated(row_hashes(pipeline.table.values)).mean() < 0.5
-    )
-    return is_paired & is_proven

@@ -1,12 +1,10 @@
 """Test a fitted model on rows that it did not train on, and make the report."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from knnx.errors import InputError, Option
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
 from knnx.workflow.fitting.matching import is_among, is_repeated, row_hashes
@@ -15,10 +13,13 @@ from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress
 from knnx.workflow.reports.classification import ClassificationReport
+from knnx.workflow.reports.overlap import without_related_rows
+from knnx.workflow.reports.question import GIVEN_ROWS, Question, question_of, question_of_test_table
 from knnx.workflow.reports.regression import RegressionReport
 from knnx.workflow.reports.report import Outcome, Report
 from knnx.workflow.validation.dataset import Dataset
 from knnx.workflow.validation.folds import Fold
+from knnx.workflow.validation.left_out import LeftOut
 
 REPORTS: dict[str, type[Report]] = {
     Classify.name: ClassificationReport,
@@ -38,6 +39,7 @@ class Split:
     seed: int | None
     origin: str  # of the test rows, as in "tested on 35, seed 0"
     test_notes: list[Note]
+    question: Question
 
     @classmethod
     def by_fold(cls, data: Dataset, fold: Fold, by_splitter: bool = False) -> "Split":
@@ -45,20 +47,26 @@ class Split:
         seed = None if by_splitter else data.seed
         if by_splitter:
             origin = "from the splitter's own folds"
-        elif data.shuffle:
+        elif not data.in_time:
             origin = "" if seed is None else f"seed {seed}"
         else:
-            origin = "the last of the table"
-        return cls(data, training, data.table.take(fold.test), seed, origin, [])
+            origin = "the last of the table" if data.table.time_name is None else "the latest"
+        question = question_of(data.table, data.in_time)
+        return cls(data, training, data.table.take(fold.test), seed, origin, [], question)
 
     @classmethod
-    def with_test_table(cls, data: Dataset, test: Any, options: dict[str, Any]) -> "Split":
+    def with_test_table(
+        cls, data: Dataset, test: Any, options: dict[str, Any], n_jobs: int | None
+    ) -> "Split":
         source, labels = test if isinstance(test, tuple) else (test, None)
         options = {name: value for name, value in options.items() if name != "groups"}
         table = read_test_table(source, data.table, labels, **options)
-        table = without_known_groups(table, data.table)
+        question = GIVEN_ROWS
+        if data.table.choices.get("groups") is not False:
+            table = without_related_rows(table, data, n_jobs)
+            question = question_of_test_table(data.table, table)
         notes = [note.prefixed(f"Test rows, from {table.places.source}:") for note in table.notes]
-        return cls(data, data, table, None, "", notes)
+        return cls(data, data, table, None, "", notes, question)
 
     def report(
         self,
@@ -74,6 +82,7 @@ class Split:
             outcome=predict_test_rows(pipeline, self.test, scoring, False, progress),
             seed=self.seed,
             heading=describe_table(table, self.whole.targets),
+            asks=self.question,
             setup=f"Trained on {counted(len(pipeline.table), 'row')}, "
             f"tested on {len(self.test):,}{origin}.",
             notes=[
@@ -86,22 +95,6 @@ class Split:
         )
 
 
-def without_known_groups(test: Table, training: Table) -> Table:
-    """A separate test table must not put a group on both sides either."""
-    if test.groups is None or training.groups is None:
-        return test
-    is_known = np.isin(test.groups, training.groups)
-    if is_known.all():
-        raise InputError(
-            f"Every row of {test.places.source} is of a group that the training rows have too. "
-            "Test on other groups or, to predict more rows of known ones, say ",
-            Option("groups", False),
-            ".",
-        )
-    left_out = test.places[is_known].left_out("whose group the training rows have too")
-    return replace(test.take(~is_known), notes=[*test.notes, *left_out])
-
-
 def predict_test_rows(
     pipeline: Pipeline,
     test: Table,
@@ -110,10 +103,8 @@ def predict_test_rows(
     progress: Progress | None,
 ) -> Outcome:
     with_shares = keeps_shares(pipeline.targets, len(test), scoring)
-    leave_out = pipeline.own_rows(test.values, test.labels) if leave_one_out else None
-    answers = pipeline.predict(
-        test.features, with_shares=with_shares, leave_out=leave_out, progress=progress
-    )
+    predictor = LeftOut.for_a_score(pipeline, test) if leave_one_out else pipeline
+    answers = predictor.predict(test.features, with_shares=with_shares, progress=progress)
     hashes = row_hashes(test.values)
     index = pd.Index(test.places.numbers, name=test.places.unit)
     if leave_one_out:

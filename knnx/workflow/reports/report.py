@@ -11,7 +11,7 @@ import pandas as pd
 from knnx.predict import SCORINGS, Scoring, scorings_for
 from knnx.settings import Settings
 from knnx.storage import FilePath
-from knnx.tables import Features, Note, counted
+from knnx.tables import Features, Note, Table, counted
 from knnx.workflow import plots
 from knnx.workflow.display import (
     Block,
@@ -28,6 +28,7 @@ from knnx.workflow.fitting.plain import USUAL_MAX_K
 from knnx.workflow.fitting.targets import as_array
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Stages
+from knnx.workflow.reports.question import GIVEN_ROWS, Question
 from knnx.workflow.validation.dataset import Dataset, enough_folds
 from knnx.workflow.validation.folds import largest_k
 from knnx.workflow.validation.grid import Grid, score_grid
@@ -62,6 +63,8 @@ class Report(Displayed):
     score, baseline : by the chosen scoring, the model's and that of ignoring the features.
     scores, baselines : the same under every scoring that suits the task, by name.
     predictions : the `actual` and `predicted` label of each test row, by row or line number.
+    question : what the score is for, such as "new rows", "new subjects" or "later rows".
+    n_copies : how many of the table's rows were found to copy another, and kept on its side.
     n_duplicates : how many test rows have the same features as a training row.
     seed : of the split, if it was random.
     notes : what was read and what was left out, and features that give the label away.
@@ -72,6 +75,7 @@ class Report(Displayed):
     outcome: Outcome
     seed: int | None
     heading: str
+    asks: Question
     setup: str
     notes: list[Note]
     was_tuned: bool = False
@@ -83,6 +87,14 @@ class Report(Displayed):
     @property
     def n_test(self) -> int:
         return len(self.outcome.index)
+
+    @property
+    def question(self) -> str:
+        return self.asks.name
+
+    @property
+    def n_copies(self) -> int:
+        return sum(note.count for note in self.notes if note.kind == "copies")
 
     @property
     def n_duplicates(self) -> int:
@@ -121,6 +133,8 @@ class Report(Displayed):
             "baselines": {name: json_number(score) for name, score in self.baselines.items()},
             "n_test": self.n_test,
             "n_train": self.n_train,
+            "question": self.question,
+            "n_copies": self.n_copies,
             "n_duplicates": self.n_duplicates,
             **pipeline.settings.as_dict(),
             "task": pipeline.targets.task_name,
@@ -143,7 +157,12 @@ class Report(Displayed):
         settings = self.model.pipeline.settings
         notes = [note for note in self.notes if note.kind != "leak"]
         return [
-            [*self.warning_lines(spell), self.heading, *note_lines(notes, spell)],
+            [
+                *self.warning_lines(spell),
+                self.heading,
+                self.asks.sentence,
+                *note_lines(notes, spell),
+            ],
             [f"{settings.describe()}. {self.setup}"],
             *self.score_blocks(spell),
             *weight_blocks(self.model.pipeline.learned_weights),
@@ -156,7 +175,8 @@ class Report(Displayed):
         """No warning is due if the other test rows score as well as the duplicates."""
         others = self._card_without_duplicates
         is_harmless = others is not None and others.merit >= self._cards[self.scoring.name].merit
-        return [] if is_harmless else duplicates_warning(self.n_duplicates / self.n_test)
+        share, table = self.n_duplicates / self.n_test, self.model.pipeline.table
+        return [] if is_harmless else duplicates_warning(share, table, self.asks)
 
     def score_blocks(self, spell: Spell) -> list[Block]:
         """The scores, with all that might flatter them."""
@@ -186,7 +206,7 @@ class Report(Displayed):
         settings, data = pipeline.settings, Dataset.of(pipeline)
         folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
         most = min(max(USUAL_MAX_K, settings.n_neighbors), largest_k(folds, len(data.table)))
-        grid = Grid(settings, [settings.weights], [settings.class_weight], range(1, most + 1))
+        grid = Grid(settings, [settings.weights], [settings.costs], range(1, most + 1))
         tables = []
         for part in grid.parts(data, folds, scoring):
             scores = score_grid(data, folds, part, scoring, pipeline.n_jobs, Stages(None, 0))
@@ -227,12 +247,14 @@ class Report(Displayed):
         return "Duplicates", percent(self.n_duplicates / self.n_test), remark
 
 
-def duplicates_warning(share: float) -> list[str]:
+def duplicates_warning(share: float, table: Table, question: Question) -> list[str]:
+    """Where copies were looked for, the duplicates that remain are chance, as among new rows."""
     warning = (
         f"Warning: {share:.0%} of the tested rows have an identical training row. If these are "
-        "copies of one record, the score is too high: remove the copies from the table."
+        "copies of one record, the score is too high: remove the copies, or keep them together."
     )
-    return [warning] if share >= MANY_DUPLICATES else []
+    may_be_copies = table.choices.get("groups") is False or question is GIVEN_ROWS
+    return [warning] if may_be_copies and share >= MANY_DUPLICATES else []
 
 
 def k_curves(table: pd.DataFrame, card: Scorecard, chosen: Settings) -> plots.Panel:

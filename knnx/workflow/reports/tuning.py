@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from knnx.predict import Regress
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
 from knnx.workflow import plots
@@ -24,7 +23,8 @@ from knnx.workflow.display import (
 )
 from knnx.workflow.fitting.matching import is_repeated, row_hashes
 from knnx.workflow.fitting.pipeline import describe_table
-from knnx.workflow.model import Model
+from knnx.workflow.model import Model, refit_params
+from knnx.workflow.reports.question import Question, question_of
 from knnx.workflow.reports.report import duplicates_warning, k_curves, weight_panels
 from knnx.workflow.validation.dataset import Dataset, describe_folds
 from knnx.workflow.validation.folds import Fold
@@ -64,8 +64,7 @@ class Tuning(Displayed):
         always = {
             name: getattr(pipeline.settings, name) for name in ("n_neighbors", "metric", "weights")
         }
-        task = {"task": Regress.name} if pipeline.targets.task_name == Regress.name else {}
-        return always | pipeline.settings.changed() | task
+        return always | pipeline.settings.changed() | refit_params(pipeline)
 
     @property
     def score(self) -> float | None:
@@ -91,6 +90,7 @@ class Tuning(Displayed):
         return {
             "best_params": self.best_params,
             "scoring": self._validation.scoring.name,
+            "question": self._question.name,
             "score": json_number(self.score),
             **{
                 name: getattr(self.report, name, None)
@@ -120,6 +120,7 @@ class Tuning(Displayed):
             [
                 *self._warning_lines(spell),
                 describe_table(pipeline.table, pipeline.targets),
+                self._question.sentence,
                 *note_lines(notes, spell),
             ],
             [
@@ -138,6 +139,12 @@ class Tuning(Displayed):
         fair = f"On {counted(report.n_test, 'row')} that played no part in the choice{origin}:"
         return [*blocks, [fair], *report.score_blocks(spell)]
 
+    @property
+    def _question(self) -> Question:
+        return (
+            self.report.asks if self.report else question_of(self._data.table, self._data.in_time)
+        )
+
     def _warning_lines(self, spell: Spell) -> list[str]:
         if self.report:
             return self.report.warning_lines(spell)
@@ -146,7 +153,10 @@ class Tuning(Displayed):
     def _duplicates_warning(self) -> list[str]:
         if self.report:
             return self.report.duplicates_warning()
-        return duplicates_warning(is_repeated(row_hashes(self._data.table.values)).mean())
+        table = self._data.table
+        return duplicates_warning(
+            is_repeated(row_hashes(table.values)).mean(), table, self._question
+        )
 
     def _reason_for_choice(self) -> list[str]:
         """Where the best settings are not those at the top of the table."""
@@ -165,5 +175,5 @@ class Tuning(Displayed):
         is_leader = np.arange(len(ranked)) < MAX_SETTINGS_SHOWN
         shown = ranked[is_leader | ~ranked["metric"].duplicated()]
         scores = shown[scoring.name].map(partial(score_text, scoring))
-        settings = shown.filter(["n_neighbors", "metric", "weights", "class_weight"])
+        settings = shown.filter(["n_neighbors", "metric", "weights", "costs"])
         return settings.rename(columns={"n_neighbors": "k"}).assign(**{scoring.title: scores})

@@ -1,7 +1,7 @@
 """A table with its targets, and its splits into rows to train on and rows to test on.
 
 Every hold-out and fold is made here, and obeys two rules. The rows of a group stay on one side.
-Without `shuffle`, the test rows come after the training rows.
+In a table with times, the test rows come after the training rows.
 """
 
 import warnings
@@ -17,47 +17,81 @@ from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.splitting import as_generator, split_rows
 from knnx.inputs.checks import is_whole
 from knnx.settings import Settings
-from knnx.tables import Table, counted
+from knnx.tables import Table, counted, quoted
+from knnx.workflow.copies import with_copies
 from knnx.workflow.fitting.kinds import pipeline_type
+from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
-from knnx.workflow.validation.folds import Fold, cut_in_time, run_forward
+from knnx.workflow.validation.folds import Fold, run_forward
 from knnx.workflow.validation.leave_one_out import RANGE_SCALINGS, effects_on_encoder
+from knnx.workflow.validation.timeline import Timeline
 
 DEFAULT_FOLDS = 5
 LEAVE_ONE_OUT = "loo"
+COLUMNS_FOR_TIES = (
+    4  # with the label, these order the rows of one moment, whatever the file's order
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`shuffle` is False for rows in time order."""
-
     table: Table
     targets: Targets
-    shuffle: bool = True
     random_state: Any = 0
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.shuffle, bool | np.bool_):
-            raise InputError(Option("shuffle"), f" must be True or False, not {self.shuffle!r}.")
+    @classmethod
+    def of_table(cls, table: Table, shuffle: bool = True, random_state: Any = 0) -> "Dataset":
+        """Without `shuffle`, rows that have no other times are taken to be in time order."""
+        if not isinstance(shuffle, bool | np.bool_):
+            raise InputError(Option("shuffle"), f" must be True or False, not {shuffle!r}.")
+        data = cls(table, Targets.of(table), random_state)
+        return data if shuffle else data._in_time_order()
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "Dataset":
-        return cls(pipeline.table, pipeline.targets, shuffle=not pipeline.in_order)
+        return cls(pipeline.table, pipeline.targets).with_copies(pipeline.n_jobs)
+
+    def with_copies(self, n_jobs: int | None) -> "Dataset":
+        """With its final groups. A table that is never split need not be searched."""
+        return replace(self, table=with_copies(self.table, self.targets.values, n_jobs))
+
+    @property
+    def in_time(self) -> bool:
+        return self.table.times is not None
 
     @property
     def seed(self) -> int | None:
         """The seed to report, if the splits have one."""
-        return int(self.random_state) if self.shuffle and is_whole(self.random_state) else None
+        return int(self.random_state) if not self.in_time and is_whole(self.random_state) else None
 
     def following(self, cv: Any) -> "Dataset":
-        """A splitter that only ever tests on later rows shows that the rows are in time order."""
-        is_forward = is_splitter(cv) and run_forward(self.folds(cv), len(self.table))
-        return replace(self, shuffle=False) if is_forward else self
+        """A splitter that only tests on later rows shows that the rows are in time order.
+
+        One that ignores the table's dates overrules them, unless they were asked for too.
+        """
+        if not is_splitter(cv):
+            return self
+        folds, times = self._splits(cv), self.table.times
+        if run_forward(folds, np.arange(len(self.table))) and (times is None or len(folds) > 1):
+            return self._in_time_order()
+        is_time_given = {"time", "shuffle"} & self.table.choices.keys()
+        if times is None or is_time_given or run_forward(folds, times):
+            return self
+        choices = self.table.choices | {"time": False}
+        return replace(self, table=replace(self.table, times=None, time_name=None, choices=choices))
+
+    def _in_time_order(self) -> "Dataset":
+        times = self.table.times if self.in_time else np.arange(len(self.table), dtype=float)
+        choices = self.table.choices | {"shuffle": False}
+        return replace(self, table=replace(self.table, times=times, choices=choices))
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        return replace(self, table=self.table.take(rows), targets=self.targets.take(rows))
+        table = self.table.take(rows)
+        if table.times is not None and np.ptp(table.times) == 0:
+            table = replace(table, times=None, time_name=None)
+        return replace(self, table=table, targets=self.targets.take(rows))
 
     def clusters(self, tested: np.ndarray) -> np.ndarray | None:
         """For uncertainty.py: which of these rows are of one group, or are one row tested twice."""
@@ -89,7 +123,6 @@ class Dataset:
             part.targets,
             settings,
             n_jobs,
-            in_order=not self.shuffle,
             quick=quick,
             without_row=without_row,
             progress=progress,
@@ -97,20 +130,18 @@ class Dataset:
 
     def hold_out(self, test_size: float | None, stratify: bool) -> Fold:
         n_rows, strata = len(self.table), self.targets.strata if stratify else None
-        if self.table.groups is None:
+        if self.table.groups is None and not self.in_time:
             training, test = split_rows(
-                n_rows,
-                test_size=test_size,
-                random_state=self.random_state,
-                shuffle=self.shuffle,
-                stratify=strata if self.shuffle else None,
+                n_rows, test_size=test_size, random_state=self.random_state, stratify=strata
             )
             return Fold(test, training)
+        _, wanted = split_rows(n_rows, test_size=test_size, shuffle=False)
         if self._n_groups < 2:
             raise InputError(Option("groups"), " has one value, so no rows can be held out.")
-        _, wanted = split_rows(n_rows, test_size=test_size, shuffle=False)
+        if self.in_time:
+            return self._timeline.hold_out(len(wanted))
         order = self._group_order(strata)
-        if strata is not None and self.shuffle:
+        if strata is not None:
             # Spread each class's groups evenly along the order, so that any tail is stratified.
             by_class = pd.Series(order).groupby(self._class_of_groups(strata)[order])
             places = (by_class.cumcount() + 0.5) / by_class.transform("size")
@@ -118,8 +149,7 @@ class Dataset:
         rows_in_tail = np.bincount(self._groups)[order[:0:-1]].cumsum()
         n_tested = np.abs(rows_in_tail - len(wanted)).argmin() + 1
         is_tested = np.isin(self._groups, order[-n_tested:])
-        training, test = np.flatnonzero(~is_tested), np.flatnonzero(is_tested)
-        return Fold(test, training) if self.shuffle else cut_in_time(training, test)
+        return Fold(np.flatnonzero(is_tested), np.flatnonzero(~is_tested))
 
     def folds(self, cv: Any, settings: Sequence[Settings] = ()) -> list[Fold]:
         """`cv` is None, a number of folds, "loo" or a scikit-learn splitter."""
@@ -127,7 +157,7 @@ class Dataset:
             return self._folds_of_splitter(cv)
         if isinstance(cv, str) and cv == LEAVE_ONE_OUT:
             return self._leave_one_out(settings)
-        most = self._n_groups - (not self.shuffle)
+        most = self._n_groups - self.in_time
         n_folds = min(DEFAULT_FOLDS, most) if cv is None else cv
         units = counted(
             self._n_groups, "training " + ("row" if self.table.groups is None else "group")
@@ -137,8 +167,8 @@ class Dataset:
         if not is_whole(n_folds) or not 2 <= n_folds <= most:
             allowed = f'"loo", a splitter or a number of folds, from 2 to {most:,} for {units}'
             raise InputError(OptionName("cv"), f" must be {allowed}, not {cv!r:.40}.")
-        if not self.shuffle:
-            return self._forward_folds(n_folds)
+        if self.in_time:
+            return self._timeline.folds(n_folds)
         # Deal the groups out like cards, so that each fold gets its share of each class.
         fold_of_group = np.empty(self._n_groups, np.intp)
         fold_of_group[self._group_order(self.targets.strata)] = np.arange(self._n_groups) % n_folds
@@ -159,52 +189,66 @@ class Dataset:
 
     def _group_order(self, strata: np.ndarray | None) -> np.ndarray:
         """The groups, shuffled and then sorted by the class of their first row."""
-        if not self.shuffle:
-            return np.arange(self._n_groups)
         order = as_generator(self.random_state).permutation(self._n_groups)
         if strata is None:
             return order
         return order[self._class_of_groups(strata)[order].argsort(kind="stable")]
 
-    def _forward_folds(self, n_folds: int) -> list[Fold]:
-        """Equal blocks, each tested by all that comes before it."""
-        size, groups = self._n_groups // (n_folds + 1), self._groups
-        return [
-            cut_in_time(
-                np.flatnonzero(groups < start),
-                np.flatnonzero((groups >= start) & (groups < start + size)),
-            )
-            for start in range(self._n_groups - n_folds * size, self._n_groups, size)
-        ]
+    @cached_property
+    def _timeline(self) -> Timeline:
+        table = self.table
+        assert table.times is not None
+        tie_breaks = row_hashes(table.values[:, :COLUMNS_FOR_TIES], self.targets.values)
+        return Timeline(table.times, tie_breaks, table.groups)
 
-    def _folds_of_splitter(self, splitter: Any) -> list[Fold]:
-        n_rows, groups, folds = len(self.table), self.table.groups, []
+    def _splits(self, splitter: Any) -> list[Fold]:
+        """The splitter's own folds."""
+        table = self.table
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            extra = () if groups is None else (groups,)
-            splits = list(splitter.split(self.table.values, self.targets.values, *extra))
-        for training, test in splits:
-            if np.concatenate([training, test]).max() >= n_rows:
-                raise InputError(
-                    Option("cv"),
-                    f" names rows beyond the {n_rows:,} that have a label and a feature. Remove "
-                    "the others from the table before you number its rows.",
-                )
+            extra = () if table.groups is None else (table.groups,)
+            splits = list(splitter.split(table.values, self.targets.values, *extra))
+        if any(np.concatenate(split).max() >= len(table) for split in splits):
+            raise InputError(
+                Option("cv"),
+                f" names rows beyond the {len(table):,} that have a label and a feature. Remove "
+                "the others from the table before you number its rows.",
+            )
+        return [Fold(test, training) for training, test in splits if len(training) and len(test)]
+
+    def _folds_of_splitter(self, splitter: Any) -> list[Fold]:
+        n_rows, groups, times = len(self.table), self.table.groups, self.table.times
+        splits, rows, folds = self._splits(splitter), np.arange(n_rows), []
+        if self.in_time and len(splits) > 1 and run_forward(splits, rows):
+            rows = self._timeline.rows  # It takes the table's order for the order in time.
+        for split in splits:
+            training, test = rows[split.training_rows(n_rows)], rows[split.test]
             if groups is not None:  # The splitter may not know of groups.
                 training = training[~np.isin(groups[training], groups[test])]
-            if not self.shuffle:
-                training = training[training < test.min()]
-            folds += [Fold(test, training)] if len(training) and len(test) else []
+            if times is not None:
+                training = training[times[training] < times[test].min()]
+            folds += [Fold(test, training)] if len(training) else []
         if not folds:
             raise InputError(Option("cv"), " leaves no fold with both training and test rows.")
         return folds
 
-    def _leave_one_out(self, settings: Sequence[Settings]) -> list[Fold]:
-        option = Option("cv", LEAVE_ONE_OUT)
-        if not self.shuffle:
+    def require_no_times(self, option: Option) -> None:
+        """For an option that would train on later rows than it tests."""
+        if (name := self.table.time_name) is not None:
+            raise InputError(
+                option,
+                f" trains on later rows than it tests, by {quoted(name)}. Use evaluate with some "
+                "folds or, if the order of the rows means nothing, say ",
+                Option("time", False),
+                ".",
+            )
+        if self.in_time:
             raise InputError(
                 option, " trains on later rows, unlike ", Option("shuffle", False), "."
             )
+
+    def _leave_one_out(self, settings: Sequence[Settings]) -> list[Fold]:
+        self.require_no_times(Option("cv", LEAVE_ONE_OUT))
         for each in settings:
             pipeline_type(each).require_leave_one_out()
         if self.table.groups is None and all(each.scaling in RANGE_SCALINGS for each in settings):
@@ -237,7 +281,7 @@ def enough_folds(folds: list[Fold], n_wanted: int, data: Dataset) -> list[Fold]:
 def describe_folds(folds: list[Fold], data: Dataset) -> str:
     if folds[0].is_leave_one_out:
         return "leave-one-out"
-    return counted(len(folds), "fold") + ("" if data.shuffle else " in the table's order")
+    return counted(len(folds), "fold") + (" in time order" if data.in_time else "")
 
 
 def _rows_by_code(codes: np.ndarray) -> list[np.ndarray]:

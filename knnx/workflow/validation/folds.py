@@ -30,30 +30,24 @@ class Fold:
         return self.test if self.is_leave_one_out else None
 
 
-def run_forward(folds: list[Fold], n_rows: int) -> bool:
-    """Whether every fold tests only rows that come after its training rows."""
-    return all(fold.training_rows(n_rows).max() < fold.test.min() for fold in folds)
+def run_forward(folds: list[Fold], times: np.ndarray) -> bool:
+    """Whether no fold trains on a later row than it tests."""
+    return all(
+        times[fold.training_rows(len(times))].max() <= times[fold.test].min() for fold in folds
+    )
 
 
-def cut_in_time(training: np.ndarray, test: np.ndarray) -> Fold:
-    """The training rows before one moment, and the test rows from then on. Both must be sorted.
-
-    Where the two are interleaved, the moment is the one that keeps most of both.
-    """
-    n_earlier = training.searchsorted(test)
-    start = int((n_earlier * np.arange(len(test), 0, -1)).argmax())
-    return Fold(test[start:], training[: n_earlier[start]])
-
-
-def set_folds_aside(folds: list[Fold], n_wanted: int, n_rows: int) -> tuple[Fold, list[Fold]]:
+def set_folds_aside(
+    folds: list[Fold], n_wanted: int, n_rows: int, in_time: bool
+) -> tuple[Fold, list[Fold]]:
     """A hold-out of about `n_wanted` rows from some folds, and the others within its training rows.
 
-    Folds that run forward give their last ones. Others give an even sample, since the table may be
+    Folds `in_time` give their last ones. Others give an even sample, since the table may be
     sorted by its label. The list is empty if no fold is left to choose by.
     """
     rows_in_tail = np.cumsum([len(fold.test) for fold in folds[:0:-1]] or [0])
     n_aside = int(np.abs(rows_in_tail - n_wanted).argmin()) + 1
-    span = n_aside if run_forward(folds, n_rows) else len(folds)
+    span = n_aside if in_time else len(folds)
     aside = set((len(folds) - 1 - np.arange(n_aside) * span // n_aside).tolist())
     tested = np.unique(np.concatenate([folds[at].test for at in aside]))
     training = np.arange(n_rows)

@@ -26,29 +26,32 @@ class Grid:
 
     settings: Settings
     weightings: Sequence[str]
-    class_weights: Sequence[Any]
+    costs: Sequence[Any]
     ks: Sequence[int]
 
     @property
     def votes(self) -> list[Settings]:
         return [
-            replace(self.settings, weights=weights, class_weight=class_weight)
-            for weights, class_weight in product(self.weightings, self.class_weights)
+            replace(self.settings, weights=weights, costs=costs)
+            for weights, costs in product(self.weightings, self.costs)
         ]
 
     @property
     def work_per_row(self) -> int:
         return pipeline_type(self.settings).work_per_row
 
+    def needs_shares(self, scoring: Scoring) -> bool:
+        return scoring.needs_shares or any(costs is not None for costs in self.costs)
+
     def parts(self, data: Dataset, folds: list[Fold], scoring: Scoring) -> list["Grid"]:
         """Grids of fewer ks, if the classes' shares at every k would take too much memory.
 
         It stays whole if a fit is work, since each part would fit again.
         """
-        if not scoring.needs_shares or self.work_per_row:
+        if not self.needs_shares(scoring) or self.work_per_row:
             return [self]
         n_tested = sum(len(fold.test) for fold in folds)
-        shares_per_k = n_tested * (data.targets.n_classes or 1) * len(self.votes)
+        shares_per_k = n_tested * (data.targets.n_classes or 1) * len(self.weightings)
         step = max(1, MAX_SHARES_HELD // shares_per_k)
         return [replace(self, ks=self.ks[at : at + step]) for at in range(0, len(self.ks), step)]
 
@@ -88,17 +91,15 @@ def score_grid(
             card = Scorecard(
                 scoring, data.targets, truth, np.ascontiguousarray(answers_at_k), clusters
             )
-            rows.append((vote.metric, vote.weights, vote.class_weight, int(k), card.score))
+            rows.append((vote.metric, vote.weights, vote.costs, int(k), card.score))
             if best is None or card.merit > best_merit:
                 best, best_card, best_merit = replace(vote, n_neighbors=int(k)), card, card.merit
     assert best and best_card
-    table = pd.DataFrame(
-        rows, columns=["metric", "weights", "class_weight", "n_neighbors", scoring.name]
-    )
+    table = pd.DataFrame(rows, columns=["metric", "weights", "costs", "n_neighbors", scoring.name])
     if scoring is SCORINGS["accuracy"]:
         table["n_correct"] = (table["accuracy"] * len(truth)).round().astype(np.int64)
-    is_varied = len(grid.class_weights) > 1
-    return GridScores(table if is_varied else table.drop(columns="class_weight"), best, best_card)
+    is_varied = len(grid.costs) > 1
+    return GridScores(table if is_varied else table.drop(columns="costs"), best, best_card)
 
 
 def _answers(
@@ -110,6 +111,13 @@ def _answers(
     pipeline = data.fit(settings, n_jobs, fold, stages.next(work_of_fit), quick=True)
     features = data.table.features[fold.test]
     progress = stages.next(len(features))
-    return pipeline.answer_each(
-        features, grid.votes, grid.ks, scoring.needs_shares, fold.leave_out, progress
-    )
+    votes = [replace(settings, weights=weights) for weights in grid.weightings]
+    as_shares = grid.needs_shares(scoring)
+    answers = pipeline.answer_each(features, votes, grid.ks, as_shares, fold.leave_out, progress)
+    if scoring.needs_shares or not as_shares:
+        return [each for each in answers for _ in grid.costs]
+    factors = [pipeline.targets.class_factors("costs", costs) for costs in grid.costs]
+    return [
+        (shares if factor is None else shares * factor).argmax(axis=-1).astype(np.int32)
+        for shares, factor in product(answers, factors)
+    ]
