@@ -19,12 +19,12 @@ from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
 from knnx.workflow.validation.folds import Fold
-from knnx.workflow.validation.uncertainty import effective_rows
 from knnx.workflow.widening import Widening
 
 DEFAULT_COVERAGE = 0.9
 N_ERRORS = 1000  # enough to place a 90% quantile within a point or two
-FORWARD_FOLDS = 4  # Each is then about as long as a hold-out.
+FORWARD_FOLDS = 3  # Each then looks as far ahead as a hold-out would.
+MAX_FORWARD_GROUPS = 40  # Errors of one week are alike, so many rows are still few trials.
 SPREAD_NEIGHBORS = 20
 SPREAD_FLOOR = 0.25  # times the mean spread, added to each: twenty rows may agree by chance
 
@@ -33,7 +33,7 @@ SPREAD_FLOOR = 0.25  # times the mean spread, added to each: twenty rows may agr
 class Calibration:
     """The absolute error and the spread of each row that cross-validation tested.
 
-    They count as `n_groups` independent ones, since errors of one group or period may be alike.
+    They count as `n_groups` independent ones, since errors of one group may be alike.
     """
 
     errors: np.ndarray
@@ -44,9 +44,13 @@ class Calibration:
         return self._rank(coverage, len(self.errors)) <= len(self.errors)
 
     def half_widths(self, spreads: np.ndarray, coverage: float) -> np.ndarray:
-        ratios = np.sort(self.errors / (self.spreads + self._floor))
+        ratios = np.sort(self.ratios)
         rank = self._rank(coverage, min(self.n_groups, len(ratios)))
         return ratios[min(rank, len(ratios)) - 1] * (spreads + self._floor)
+
+    @property
+    def ratios(self) -> np.ndarray:
+        return self.errors / (self.spreads + self._floor)
 
     @property
     def _floor(self) -> float:
@@ -78,8 +82,10 @@ class Spread:
         scaled = centred / self._scale
         self._moments = Regress(np.column_stack([scaled, scaled**2]))
 
-    def around(self, features: Features, pipeline: Pipeline) -> np.ndarray:
-        k = min(SPREAD_NEIGHBORS, len(pipeline.table))
+    def around(
+        self, features: Features, pipeline: Pipeline, k: int = SPREAD_NEIGHBORS
+    ) -> np.ndarray:
+        k = min(k, len(pipeline.table))
         (means,) = pipeline.space.search(
             lambda voters: (self._moments.predict(voters),), features, k
         )
@@ -142,11 +148,21 @@ def _calibrate(pipeline: Pipeline) -> Calibration:
     calibration = Calibration(errors, spreads, count_groups(data.table))
     if not data.in_time:
         return calibration
-    # Where some periods go worse than others, the next may too, and there are few to judge by.
-    is_covered = errors <= calibration.half_widths(spreads, DEFAULT_COVERAGE)
-    periods = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-    n_independent = len(errors) if is_covered.all() else effective_rows(is_covered, periods)
-    return replace(calibration, n_groups=min(calibration.n_groups, ceil(n_independent)))
+    periods = np.split(calibration.ratios, np.cumsum([len(fold.test) for fold in folds])[:-1])
+    n_groups = min(calibration.n_groups, MAX_FORWARD_GROUPS)
+    return Calibration(errors * _growth(periods), spreads, n_groups)
+
+
+def _growth(periods: list[np.ndarray]) -> float:
+    """How much larger to expect the next period's errors than those of all periods together.
+
+    Errors that rise, as with prices, go on rising. Where periods differ, the next may be worse.
+    """
+    pooled = np.quantile(np.concatenate(periods), DEFAULT_COVERAGE)
+    *earlier, last = (np.quantile(ratios, DEFAULT_COVERAGE) for ratios in periods)
+    if not (earlier and pooled):
+        return 1.0
+    return float(max(pooled, last + max(0, last - earlier[0]) / len(earlier)) / pooled)
 
 
 def _forward_folds(data: Dataset) -> list[Fold]:
@@ -159,7 +175,9 @@ def _errors_and_spreads(pipeline: Pipeline, data: Dataset, fold: Fold) -> np.nda
     fitted = data.fit(pipeline.settings, pipeline.n_jobs, fold, quick=True)
     features, scale = data.table.features[fold.test], pipeline.scale
     predicted, actual = fitted.predict(features).predicted, data.targets.values[fold.test]
-    spreads = Spread(fitted.residuals).around(features, fitted)
+    # Among a fold's fewer rows, fewer neighbours fill the same neighbourhood.
+    share = max(len(fitted.table) / len(pipeline.table), 0.5)
+    spreads = Spread(fitted.residuals).around(features, fitted, round(share * SPREAD_NEIGHBORS))
     if fitted.scale != scale and fitted.residuals.std():  # The fold chose another scale.
         spreads *= pipeline.residuals.std() / fitted.residuals.std()
     return np.array([np.abs(scale.forward(predicted) - scale.forward(actual)), spreads])

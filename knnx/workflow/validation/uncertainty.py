@@ -19,7 +19,7 @@ def wilson_interval(
 ) -> tuple[float, float]:
     """The 95% interval of an accuracy. It stays sound near 0 and 1, and on few rows."""
     accuracy = float(np.average(is_correct, weights=weights))
-    n_rows = len(is_correct) if clusters is None else effective_rows(is_correct, clusters)
+    n_rows = len(is_correct) if clusters is None else _effective_rows(is_correct, clusters)
     if weights is not None:  # Uneven weights waste rows, as clusters do.
         n_rows *= weights.mean() ** 2 / (weights**2).mean()
     n_correct, squared = accuracy * n_rows, Z_95**2
@@ -48,7 +48,7 @@ def standard_error(
     return inf if factor == inf else error * sqrt(factor)
 
 
-def effective_rows(is_correct: np.ndarray, clusters: np.ndarray) -> float:
+def _effective_rows(is_correct: np.ndarray, clusters: np.ndarray) -> float:
     """How many separate rows would measure the accuracy as well, by Kish's design effect."""
     codes = np.unique(clusters, return_inverse=True)[1]
     sizes, n_rows = np.bincount(codes), len(codes)
