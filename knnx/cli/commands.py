@@ -13,7 +13,7 @@ from knnx.tables import WINE, counted, listed, read_chunks
 from knnx.workflow.display import Block, as_text, json_values, messages, note_lines, weight_blocks
 from knnx.workflow.explanation import explain_row
 from knnx.workflow.fitting.pipeline import describe_table
-from knnx.workflow.plots import require_drawable
+from knnx.workflow.plots.figure import require_drawable
 from knnx.workflow.reports.fitted_model import report_on
 
 

@@ -7,18 +7,20 @@ commands, markup or mathematics.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from html import escape
-from math import isfinite, isnan
+from math import floor, isfinite, isnan, log10
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from knnx.errors import Option
 from knnx.escaping import printable
+from knnx.predict import Scoring
 from knnx.tables import Note
 
 MAX_CELL_LENGTH = 40
 MAX_NOTES = 30
-MAX_WEIGHTS_SHOWN = 10
+MAX_DECIMALS = 12
+MAX_COLUMNS_RANKED = 10
 
 Block: TypeAlias = list[str] | pd.DataFrame  # lines of text, or a table
 Spell: TypeAlias = Callable[[Option], str]  # `str` gives `sep=`, and the command gives `--sep`
@@ -99,10 +101,27 @@ def weight_blocks(weights: dict[Any, float]) -> list[Block]:
     """The heaviest columns of a learned distance, if there is one."""
     if not weights:
         return []
-    heaviest = pd.Series(weights).sort_values(ascending=False, kind="stable")[:MAX_WEIGHTS_SHOWN]
+    heaviest = pd.Series(weights).sort_values(ascending=False, kind="stable")[:MAX_COLUMNS_RANKED]
     part = f" (the top {len(heaviest)} of {len(weights):,})" if len(heaviest) < len(weights) else ""
     table = heaviest.map(percent).to_frame("weight").rename_axis("column")
     return [[f"Learned column weights{part}:"], table]
+
+
+def importance_blocks(importance: pd.DataFrame | None, scoring: Scoring) -> list[Block]:
+    """The columns without which the score suffers most."""
+    if importance is None or importance["loss"].isna().all():
+        return []
+    top = importance.head(MAX_COLUMNS_RANKED)
+    part = f" (the top {len(top)} of {len(importance):,})" if len(top) < len(importance) else ""
+    if scoring.is_percentage:
+        table = top.map(percent)
+    else:  # Three digits of the largest, and the same decimals for all.
+        largest = max(filter(isfinite, top.abs().to_numpy().flat), default=0) or 1
+        decimals = min(max(2 - floor(log10(largest)), 0), MAX_DECIMALS)
+        table = top.map(lambda value: f"{value:,.{decimals}f}")
+    change = "lost" if scoring.greater_is_better else "added"
+    heading = f"{scoring.title} {change} on the test rows without each column{part}:"
+    return [[heading], table.set_axis([change, "standard error"], axis=1)]
 
 
 def json_number(value: float | None) -> float | None:

@@ -132,7 +132,7 @@ class Model(Estimator, ColumnRoles, Settings):
         predicted, shares = predictor.predict(test.features, with_shares=chosen.needs_shares)
         truth = pipeline.targets.encode(test.labels)
         answers = predicted if shares is None else shares
-        return Scorecard(chosen, pipeline.targets, truth, answers).score
+        return Scorecard(chosen, pipeline.targets, truth, answers, weights=test.weights).score
 
     def explain(self, row: Any) -> Explanation:
         """The neighbours behind one row's label, and the columns in which they differ from it."""

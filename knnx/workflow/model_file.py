@@ -4,6 +4,7 @@ Loading builds the index again from the rows, so the file owes nothing to the pr
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +121,8 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
     schema.check(values)
     require(len(values) > 0 and numbers.shape == arrays["targets"].shape == (len(values),), "rows")
     require(numbers.dtype == np.int64 and state["unit"] in ("line", "row"), "rows")
-    targets = _targets(state, arrays["targets"])
+    weights = _weights(arrays.get("weights"), len(values))
+    targets = replace(_targets(state, arrays["targets"]), weights=weights)
     labels = targets.decode(targets.values)
     places = Places(state["source"], state["unit"], numbers)
     table = Table(
@@ -132,7 +134,7 @@ def _pipeline(state: Any, arrays: dict[str, np.ndarray], n_jobs: int | None) -> 
         [],
         task=targets.task_name,
         ids=_ids(state["ids"], len(values)),
-        weights=_weights(arrays.get("weights"), len(values)),
+        weights=weights,
         contents=contents_from_arrays(schema, values, _under(CONTENTS_PREFIX, arrays)),
     )
     table = with_saved_splits(table, state, arrays)

@@ -199,13 +199,14 @@ def test_plots_draw_the_numbers_and_keep_text_as_text(tmp_path):
     tuning = knnx.tune(
         np.arange(20)[:, None] // 5,
         np.repeat(HOSTILE, 5),
-        n_neighbors=[5, 1, 3],
+        n_neighbors=[9, 1, 3],
         metric="manhattan",
     )
     for result, suffix, start in ((tuning, "png", b"\x89PNG"), (tuning.report, "svg", b"<?xml")):
         figure = result.plot(tmp_path / f"plot.{suffix}")
         assert (tmp_path / f"plot.{suffix}").read_bytes().startswith(start)
-        assert figure.axes[1].get_yticklabels()[0].get_text() == "$x^$"
+        (confusion,) = (axes for axes in figure.axes if axes.get_title() == "Test rows")
+        assert confusion.get_yticklabels()[0].get_text() == "$x^$"
     figure = tuning.plot()
     assert figure._repr_png_().startswith(b"\x89PNG")  # drawn later, under other settings
     first_curve = tuning.table[:3].sort_values("n_neighbors")
@@ -223,7 +224,7 @@ def test_f1_auc_and_log_loss_are_scikit_learns():
     X, _ = noise()
     y = np.where(X["x0"] + X["x1"] > 1, "rare", "usual")
     report = knnx.evaluate(X, y, n_neighbors=9)
-    actual, predicted = report.predictions.to_numpy().T
+    actual, predicted = report.predictions[["actual", "predicted"]].to_numpy().T
     shares = report.model.predict_proba(X.loc[report.predictions.index])
     assert report.f1 == pytest.approx(metrics.f1_score(actual, predicted, pos_label="rare"))
     assert report.roc_auc == pytest.approx(metrics.roc_auc_score(actual, shares[:, 1]))

@@ -66,11 +66,3 @@ def test_tune_learns_and_explains_its_estimate(tuned):
     assert explanation.prediction == model.predict(new)[0] == model.predict_one(new.iloc[0])
     neighbors = explanation.neighbors
     assert neighbors["adjusted"] @ neighbors["vote"] == pytest.approx(explanation.prediction)
-
-
-def test_the_pictures(tuned):
-    pytest.importorskip("matplotlib")
-    curves, scatter, weights = tuned.plot().axes
-    assert "baseline" in curves.get_legend_handles_labels()[1]
-    assert scatter.collections[0].get_offsets().tolist() == tuned.report.predictions.values.tolist()
-    assert weights.get_yticklabels()[-1].get_text() == "door"

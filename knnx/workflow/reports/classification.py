@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from knnx.inputs.targets import encode_labels
-from knnx.predict import precision_recall_f1, rarer_class
+from knnx.predict import precision_recall_f1, ranked_classes, rarer_class
 from knnx.tables import quoted
-from knnx.workflow import plots
 from knnx.workflow.display import Block, json_records, json_values, percent
+from knnx.workflow.plots import classes as plots
+from knnx.workflow.plots.figure import Panel
 from knnx.workflow.reports.report import Report
 from knnx.workflow.validation.scorecard import score_text
 from knnx.workflow.validation.uncertainty import wilson_interval
 
 MAX_CLASSES_SHOWN = 30
+RARE = 0.25  # as a share of the rows
 MAX_CLASSES_IN_JSON = 1000  # the confusion matrix grows as their square
 
 
@@ -40,12 +42,18 @@ class ClassificationReport(Report):
         return self._score("roc_auc")
 
     @property
+    def average_precision(self) -> float:
+        """The area under precision against recall: of the rarer of two classes, or their mean."""
+        return self._score("average_precision")
+
+    @property
     def log_loss(self) -> float:
         return self._score("log_loss")
 
     @property
     def n_correct(self) -> int:
-        return round(self.accuracy * self.n_test)
+        card = self._cards["accuracy"]
+        return int(np.count_nonzero(card.truth == card.answers))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -56,8 +64,17 @@ class ClassificationReport(Report):
     @property
     def majority_class(self) -> Any:
         """The commonest class of the training rows."""
-        commonest = np.bincount(self.model.pipeline.targets.values).argmax()
+        targets = self.model.pipeline.targets
+        commonest = np.bincount(targets.values, targets.weights).argmax()
         return self.model.classes_.tolist()[commonest]
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        if (shares := self.outcome.answers.shares) is None:
+            return self._labels
+        names = [f"probability_{label}" for label in self.model.classes_.tolist()]
+        probabilities = pd.DataFrame(shares, self.outcome.index, names)
+        return pd.concat([self._labels, probabilities], axis=1)
 
     @cached_property
     def per_class(self) -> pd.DataFrame:
@@ -85,27 +102,32 @@ class ClassificationReport(Report):
     def n_classes_shown(self) -> int:
         return len(self._shown_classes)
 
-    def panels(self) -> list[plots.Panel]:
-        confusion, k = self._confusion_among(self._shown_classes), self.model.n_neighbors
-        panels: list[plots.Panel] = [partial(plots.draw_confusion, confusion=confusion, k=k)]
-        if not np.isnan(self.roc_auc):
-            card, labels = self._cards["roc_auc"], self.model.classes_.tolist()
-            sizes = np.bincount(card.truth, minlength=len(labels))[: len(labels)]
-            commonest = np.argsort(-sizes, kind="stable")[
-                : min(plots.MAX_ROC_CURVES, np.count_nonzero(sizes))
-            ]
-            shown = commonest[-1:] if len(labels) == 2 else np.sort(commonest)
-            names = {code: labels[code] for code in shown}
-            panels.append(
-                partial(
-                    plots.draw_roc,
-                    truth=card.truth,
-                    shares=card.answers,
-                    names=names,
-                    area=card.score,
-                )
-            )
-        return panels
+    def _task_panels(self) -> list[Panel]:
+        confusion = self._confusion_among(self._shown_classes)
+        panels: list[Panel] = [partial(plots.draw_confusion, confusion=confusion)]
+        if np.isnan(self.roc_auc) or not (names := self._classes_with_curves()):
+            return panels
+        roc, precision = self._cards["roc_auc"], self._cards["average_precision"]
+        return [
+            *panels,
+            partial(plots.draw_roc, card=roc, names=names),
+            partial(plots.draw_precision_recall, card=precision, names=names),
+            partial(plots.draw_calibration, card=roc, names=names),
+        ]
+
+    def _classes_with_curves(self) -> dict[int, Any]:
+        """By code: of two classes the rarer, and of more the commonest few."""
+        truth, labels = self._cards["roc_auc"].truth, self.model.classes_.tolist()
+        sizes = np.bincount(truth)
+        known = [code for code in ranked_classes(truth, len(labels)) if code < len(labels)]
+        commonest = sorted(known, key=lambda code: -sizes[code])[: plots.MAX_CURVES]
+        return {code: labels[code] for code in sorted(commonest)}
+
+    def _errors(self) -> pd.DataFrame:
+        card = self._cards["accuracy"]
+        cards = {"the model": card, "the baseline": card.baseline}
+        errors = pd.DataFrame({name: 100 * (it.truth != it.answers) for name, it in cards.items()})
+        return errors.rename_axis(columns="Rows predicted wrong (%)")
 
     def _details(self) -> dict[str, Any]:
         fits = len(self.per_class) <= MAX_CLASSES_IN_JSON
@@ -138,12 +160,19 @@ class ClassificationReport(Report):
             ),
             self._score_row("roc_auc", "chance gives 50%"),
         ]
+        if self.scoring.name == "average_precision" or self._has_a_rare_class:
+            chance = percent(self.baselines["average_precision"])
+            rows.append(self._score_row("average_precision", f"chance gives {chance}"))
         if self.scoring.name == "log_loss":
             rows.append(self._score_row("log_loss", "lower is better"))
         if self.scoring.name != "accuracy":
             baseline = score_text(self.scoring, self.baseline)
             rows.append(("To beat", baseline, f"the baseline's {self.scoring.title}"))
         return rows
+
+    @property
+    def _has_a_rare_class(self) -> bool:
+        return self.baselines.get("average_precision", 1) < RARE and len(self.per_class) == 2
 
     def _tables(self) -> list[Block]:
         shown = self.per_class.iloc[self._shown_classes].rename_axis("class")
@@ -160,7 +189,7 @@ class ClassificationReport(Report):
     @cached_property
     def _coded(self) -> tuple[pd.Index, np.ndarray, np.ndarray]:
         """The classes of training and test rows together, and the test rows' places among them."""
-        actual, predicted = (column.to_numpy() for _, column in self.predictions.items())
+        actual, predicted = (column.to_numpy() for _, column in self._labels.items())
         labels = np.concatenate([actual, predicted, self.model.classes_])
         classes, codes = encode_labels(labels, "The label column")
         return pd.Index(classes), codes[: self.n_test], codes[self.n_test : 2 * self.n_test]

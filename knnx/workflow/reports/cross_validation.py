@@ -53,6 +53,8 @@ def cross_validate(
         is_duplicate=_duplicates(table.values, folds)[order],
         features=None,
         clusters=data.clusters(rows),
+        weights=None if table.weights is None else table.weights[rows],
+        times=None if table.times is None else table.times[rows],
     )
     return REPORTS[data.targets.task_name](
         model=model,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
@@ -60,6 +61,8 @@ class Split:
     ) -> "Split":
         source, labels = test if isinstance(test, tuple) else (test, None)
         options = {name: value for name, value in options.items() if name != "groups"}
+        if is_list_like(options.get("sample_weight")):  # Those are the training rows'.
+            del options["sample_weight"]
         table = read_test_table(source, data.table, labels, **options)
         question = GIVEN_ROWS
         if data.table.choices.get("groups") is not False:
@@ -108,9 +111,14 @@ def predict_test_rows(
     hashes = row_hashes(test.values)
     index = pd.Index(test.places.numbers, name=test.places.unit)
     if leave_one_out:
-        return Outcome(index, test.labels, answers, is_repeated(hashes), None, test.groups)
-    is_duplicate = is_among(hashes, row_hashes(pipeline.table.values))
-    return Outcome(index, test.labels, answers, is_duplicate, test.features, test.groups)
+        is_duplicate, features = is_repeated(hashes), None
+    else:
+        is_duplicate, features = is_among(hashes, row_hashes(pipeline.table.values)), test.features
+    at = pipeline.table.time_column  # A separate test table has times only among its features.
+    times = test.times if at is None else test.values[:, at]
+    return Outcome(
+        index, test.labels, answers, is_duplicate, features, test.groups, test.weights, times
+    )
 
 
 def keeps_shares(targets: Targets, n_rows: int, scoring: Scoring) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from knnx.workflow import plots
 from knnx.workflow.display import amount, json_number, percent
 from knnx.workflow.intervals import DEFAULT_COVERAGE, calibration_of, predict_intervals
+from knnx.workflow.plots.figure import Panel
+from knnx.workflow.plots.measurements import draw_predicted_against_actual
 from knnx.workflow.reports.report import Report
 
 
@@ -24,6 +25,11 @@ class RegressionReport(Report):
     @property
     def r2(self) -> float:
         return self._score("r2")
+
+    @property
+    def median_percentage_error(self) -> float:
+        """As a fraction, over the rows whose actual value is not 0."""
+        return self._score("median_percentage_error")
 
     @cached_property
     def intervals(self) -> pd.DataFrame | None:
@@ -52,10 +58,13 @@ class RegressionReport(Report):
         """The median width of the intervals."""
         return np.nan if self.intervals is None else float(np.median(np.diff(self.intervals)))
 
-    def panels(self) -> list[plots.Panel]:
-        return [
-            partial(plots.draw_predicted_against_actual, predictions=self.predictions, r2=self.r2)
-        ]
+    def _task_panels(self) -> list[Panel]:
+        return [partial(draw_predicted_against_actual, predictions=self.predictions, r2=self.r2)]
+
+    def _errors(self) -> pd.DataFrame:
+        errors = self.outcome.answers.predicted - self._cards["mae"].truth
+        columns = {"absolute error": np.abs(errors), "predicted minus actual": errors}
+        return pd.DataFrame(columns).rename_axis(columns="Mean")
 
     def _details(self) -> dict[str, Any]:
         return {
@@ -69,6 +78,11 @@ class RegressionReport(Report):
             self._score_row(name, f"always answering the mean gives {amount(baselines[name])}")
             for name in ("mae", "rmse", "r2")
         ]
+        # Of labels on both sides of 0, a percentage means nothing.
+        name, is_one_sided = "median_percentage_error", self._cards["mae"].truth.min() >= 0
+        if self.scoring.name == name or (is_one_sided and not np.isnan(baselines[name])):
+            remark = f"always answering the mean gives {percent(baselines[name])}"
+            rows.append(self._score_row(name, remark))
         if self.intervals is None:
             return rows
         remark = (

@@ -1,43 +1,39 @@
 """How well a model did on rows that it had not seen: what classification and regression share."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from knnx.predict import SCORINGS, Scoring, scorings_for
-from knnx.settings import Settings
 from knnx.storage import FilePath
 from knnx.tables import Features, Note, Table, counted
-from knnx.workflow import plots
 from knnx.workflow.display import (
     Block,
     Displayed,
     Spell,
+    importance_blocks,
     json_number,
+    json_records,
     messages,
     note_lines,
     percent,
-    weight_blocks,
 )
 from knnx.workflow.fitting.pipeline import Answers
-from knnx.workflow.fitting.plain import USUAL_MAX_K
 from knnx.workflow.fitting.targets import as_array
 from knnx.workflow.model import Model
-from knnx.workflow.progress import Stages
+from knnx.workflow.plots.figure import Panel, draw, require_drawable
+from knnx.workflow.reports.panels import cross_validated_k_panels, importance_panels, time_panels
 from knnx.workflow.reports.question import GIVEN_ROWS, Question
-from knnx.workflow.validation.dataset import Dataset, enough_folds
-from knnx.workflow.validation.folds import largest_k
-from knnx.workflow.validation.grid import Grid, score_grid
+from knnx.workflow.validation.importance import importance_on, importance_on_a_fold, is_quick
 from knnx.workflow.validation.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ROWS_FOR_K_CURVE = 10_000
 MANY_DUPLICATES = 0.05  # as a share of the test rows; fewer move a score too little to warn of
 
 
@@ -51,6 +47,8 @@ class Outcome:
     is_duplicate: np.ndarray  # which have the features of a training row
     features: Features | None  # if the one fitted model was what answered
     clusters: np.ndarray | None  # as in uncertainty.py
+    weights: np.ndarray | None
+    times: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +61,8 @@ class Report(Displayed):
     score, baseline : by the chosen scoring, the model's and that of ignoring the features.
     scores, baselines : the same under every scoring that suits the task, by name.
     predictions : the `actual` and `predicted` label of each test row, by row or line number.
+        For classes, also the probability of each, as `probability_<class>`.
+    importance : the `loss` of score on the test rows without each column, and its standard `error`.
     question : what the score is for, such as "new rows", "new subjects" or "later rows".
     n_copies : how many of the table's rows were found to copy another, and kept on its side.
     n_duplicates : how many test rows have the same features as a training row.
@@ -102,9 +102,28 @@ class Report(Displayed):
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
+        return self._labels
+
+    @cached_property
+    def _labels(self) -> pd.DataFrame:
         actual = as_array(self.outcome.labels)
         predicted = self.model.pipeline.targets.decode(self.outcome.answers.predicted)
         return pd.DataFrame({"actual": actual, "predicted": predicted}, self.outcome.index)
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        pipeline, features = self.model.pipeline, self.outcome.features
+        if features is None:
+            return importance_on_a_fold(pipeline, self.scoring)
+        return importance_on(pipeline, features, self._cards[self.scoring.name])
+
+    @property
+    def printed_importance(self) -> pd.DataFrame | None:
+        """Where the model chose among the columns, and measuring them adds little time."""
+        pipeline = self.model.pipeline
+        has_chosen = self.was_tuned or pipeline.learned_weights
+        is_cheap = self.outcome.features is not None and is_quick(pipeline)
+        return self.importance if has_chosen and is_cheap else None
 
     @property
     def score(self) -> float:
@@ -124,7 +143,7 @@ class Report(Displayed):
 
     def to_dict(self, spell: Spell = str) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        pipeline = self.model.pipeline
+        pipeline, importance = self.model.pipeline, self.printed_importance
         return {
             **{name: json_number(score) for name, score in self.scores.items()},
             "scoring": self.scoring.name,
@@ -142,16 +161,25 @@ class Report(Displayed):
             "label": pipeline.table.schema.label,
             "features": self.model.features_,
             "column_weights": self.model.column_weights_,
+            "importance": None if importance is None else json_records(importance.reset_index()),
             **self._details(),
             "warnings": self.warning_lines(spell) + self.duplicates_warning(),
             "notes": messages(self.notes, spell),
         }
 
     def plot(self, path: FilePath | None = None) -> "Figure":
-        """Draw the test rows' results, and the score against k as the training rows show it."""
-        plots.require_drawable(path)
-        panels = [self._k_curve(), *self.panels(), *weight_panels(self.model)]
-        return plots.draw(path, panels, self.n_classes_shown)
+        """Draw the test rows' results, and the score against k where that matters."""
+        require_drawable(path)
+        k_curve = cross_validated_k_panels(self.model.pipeline, self.scoring)
+        return draw(path, [*k_curve, *self.panels()], self.n_classes_shown)
+
+    def panels(self) -> list[Panel]:
+        pipeline, outcome = self.model.pipeline, self.outcome
+        return [
+            *self._task_panels(),
+            *time_panels(pipeline.table, outcome.times, self._errors(), outcome.weights),
+            *importance_panels(self.importance if is_quick(pipeline) else None, self.scoring),
+        ]
 
     def blocks(self, spell: Spell = str) -> list[Block]:
         settings = self.model.pipeline.settings
@@ -165,7 +193,6 @@ class Report(Displayed):
             ],
             [f"{settings.describe()}. {self.setup}"],
             *self.score_blocks(spell),
-            *weight_blocks(self.model.pipeline.learned_weights),
         ]
 
     def warning_lines(self, spell: Spell) -> list[str]:
@@ -185,14 +212,17 @@ class Report(Displayed):
         lines = [f"{name:<18} {figure:>{max(7, width)}}  {remark}" for name, figure, remark in rows]
         leaks = [note for note in self.notes if note.kind == "leak"]
         warnings = [f"Warning: {line}" for line in messages(leaks, spell)]
-        return [lines + self.duplicates_warning() + warnings, *self._tables()]
+        if self.outcome.weights is not None:
+            lines.append("The scores count each test row by its weight.")
+        importance = importance_blocks(self.printed_importance, self.scoring)
+        return [lines + self.duplicates_warning() + warnings, *self._tables(), *importance]
 
     @property
     def n_classes_shown(self) -> int:
         return 0
 
     @abstractmethod
-    def panels(self) -> list[plots.Panel]: ...
+    def _task_panels(self) -> list[Panel]: ...
 
     @abstractmethod
     def _score_rows(self) -> list[tuple[str, str, str]]:
@@ -201,17 +231,9 @@ class Report(Displayed):
     @abstractmethod
     def _details(self) -> dict[str, Any]: ...
 
-    def _k_curve(self) -> plots.Panel:
-        pipeline, scoring = self.model.pipeline, self.scoring
-        settings, data = pipeline.settings, Dataset.of(pipeline)
-        folds = enough_folds(data.folds(None), ROWS_FOR_K_CURVE, data)
-        most = min(max(USUAL_MAX_K, settings.n_neighbors), largest_k(folds, len(data.table)))
-        grid = Grid(settings, [settings.weights], [settings.costs], range(1, most + 1))
-        tables = []
-        for part in grid.parts(data, folds, scoring):
-            scores = score_grid(data, folds, part, scoring, pipeline.n_jobs, Stages(None, 0))
-            tables.append(scores.table)
-        return k_curves(pd.concat(tables, ignore_index=True), scores.card, settings)
+    @abstractmethod
+    def _errors(self) -> pd.DataFrame:
+        """For the picture over time, some measures of each test row's error."""
 
     def _tables(self) -> list[Block]:
         return []
@@ -219,9 +241,11 @@ class Report(Displayed):
     @cached_property
     def _cards(self) -> dict[str, Scorecard]:
         targets, (predicted, shares) = self.model.pipeline.targets, self.outcome.answers
-        truth = targets.encode(self.outcome.labels)
+        truth, outcome = targets.encode(self.outcome.labels), self.outcome
         return {
-            scoring.name: Scorecard(scoring, targets, truth, answers, self.outcome.clusters)
+            scoring.name: Scorecard(
+                scoring, targets, truth, answers, outcome.clusters, outcome.weights
+            )
             for scoring in scorings_for(targets.task_name)
             if (answers := shares if scoring.needs_shares else predicted) is not None
         }
@@ -231,8 +255,7 @@ class Report(Displayed):
         """None unless some test rows are duplicates and some are not."""
         if not 0 < self.n_duplicates < self.n_test:
             return None
-        card, is_new = self._cards[self.scoring.name], ~self.outcome.is_duplicate
-        return replace(card, truth=card.truth[is_new], answers=card.answers[is_new], clusters=None)
+        return self._cards[self.scoring.name].take(~self.outcome.is_duplicate)
 
     def _score(self, name: str) -> float:
         return self._cards[name].score if name in self._cards else np.nan
@@ -255,18 +278,3 @@ def duplicates_warning(share: float, table: Table, question: Question) -> list[s
     )
     may_be_copies = table.choices.get("groups") is False or question is GIVEN_ROWS
     return [warning] if may_be_copies and share >= MANY_DUPLICATES else []
-
-
-def k_curves(table: pd.DataFrame, card: Scorecard, chosen: Settings) -> plots.Panel:
-    return partial(
-        plots.draw_k_curves,
-        table=table,
-        scoring=card.scoring,
-        baseline=card.baseline.score,
-        chosen_k=chosen.n_neighbors,
-    )
-
-
-def weight_panels(model: Model) -> list[plots.Panel]:
-    weights = model.pipeline.learned_weights
-    return [partial(plots.draw_column_weights, weights=weights)] if weights else []

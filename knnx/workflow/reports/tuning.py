@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import pandas as pd
 
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
-from knnx.workflow import plots
 from knnx.workflow.display import (
     Block,
     Displayed,
@@ -19,15 +18,17 @@ from knnx.workflow.display import (
     json_records,
     messages,
     note_lines,
-    weight_blocks,
 )
 from knnx.workflow.fitting.matching import is_repeated, row_hashes
 from knnx.workflow.fitting.pipeline import describe_table
 from knnx.workflow.model import Model, refit_params
+from knnx.workflow.plots.figure import draw, require_drawable
+from knnx.workflow.reports.panels import importance_panels, k_panels
 from knnx.workflow.reports.question import Question, question_of
-from knnx.workflow.reports.report import duplicates_warning, k_curves, weight_panels
+from knnx.workflow.reports.report import duplicates_warning
 from knnx.workflow.validation.dataset import Dataset, describe_folds
 from knnx.workflow.validation.folds import Fold
+from knnx.workflow.validation.importance import importance_on_a_fold, is_quick
 from knnx.workflow.validation.scorecard import Scorecard, score_text
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Tuning(Displayed):
         flatters the winner, since it won by it; `score` is the figure to quote.
     model : a `Model` with the best settings, fitted on every row.
     report : the `Report` of the best settings on the rows that were set aside, if any were.
+    importance : as in a report. If no rows were set aside, it is measured on one fold.
     """
 
     table: pd.DataFrame
@@ -76,6 +78,12 @@ class Tuning(Displayed):
         """Likewise, the accuracy of a classifier."""
         return getattr(self.report, "accuracy", None)
 
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        if self.report:
+            return self.report.importance
+        return importance_on_a_fold(self.model.pipeline, self._validation.scoring)
+
     def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each fold's training and test rows: positions in a DataFrame, or lines of a file."""
         numbers = self._data.table.places.numbers
@@ -104,14 +112,14 @@ class Tuning(Displayed):
         }
 
     def plot(self, path: FilePath | None = None) -> "Figure":
-        """Draw the score against k, the results on the rows set aside, and any learned weights."""
-        curves = k_curves(self.table, self._validation, self.model.pipeline.settings)
-        panels = [
-            curves,
-            *(self.report.panels() if self.report else []),
-            *weight_panels(self.model),
-        ]
-        return plots.draw(path, panels, self.report.n_classes_shown if self.report else 0)
+        """Draw the results on the rows set aside, and the score against k where that matters."""
+        require_drawable(path)
+        pipeline, scoring = self.model.pipeline, self._validation.scoring
+        k_curves = k_panels(pipeline, self.table, self._validation)
+        if self.report:
+            return draw(path, [*k_curves, *self.report.panels()], self.report.n_classes_shown)
+        importance = self.importance if is_quick(pipeline) or not k_curves else None
+        return draw(path, [*k_curves, *importance_panels(importance, scoring)])
 
     def blocks(self, spell: Spell = str) -> list[Block]:
         pipeline, report = self.model.pipeline, self.report
@@ -130,7 +138,6 @@ class Tuning(Displayed):
             ],
             self._leaders(),
             [f"Best: {pipeline.settings.describe()}.", *self._reason_for_choice()],
-            *weight_blocks(pipeline.learned_weights),
         ]
         if not report:
             caution = "No rows were set aside, so expect less than the winning score."

@@ -84,19 +84,20 @@ def score_grid(
     by_fold = [_answers(data, fold, grid, scoring, n_jobs, stages) for fold in folds]
     tested = np.concatenate([fold.test for fold in folds])
     truth, clusters = data.targets.values[tested], data.clusters(tested)
+    weights = data.targets.take(tested).weights
     rows, best, best_card, best_merit = [], None, None, -np.inf
     for vote, *answers_by_fold in zip(grid.votes, *by_fold, strict=True):
         answers = np.concatenate(answers_by_fold).swapaxes(0, 1)
         for k, answers_at_k in zip(grid.ks, answers, strict=True):
             card = Scorecard(
-                scoring, data.targets, truth, np.ascontiguousarray(answers_at_k), clusters
+                scoring, data.targets, truth, np.ascontiguousarray(answers_at_k), clusters, weights
             )
             rows.append((vote.metric, vote.weights, vote.costs, int(k), card.score))
             if best is None or card.merit > best_merit:
                 best, best_card, best_merit = replace(vote, n_neighbors=int(k)), card, card.merit
     assert best and best_card
     table = pd.DataFrame(rows, columns=["metric", "weights", "costs", "n_neighbors", scoring.name])
-    if scoring is SCORINGS["accuracy"]:
+    if scoring is SCORINGS["accuracy"] and weights is None:
         table["n_correct"] = (table["accuracy"] * len(truth)).round().astype(np.int64)
     is_varied = len(grid.costs) > 1
     return GridScores(table if is_varied else table.drop(columns="costs"), best, best_card)
