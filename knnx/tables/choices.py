@@ -3,7 +3,7 @@
 from typing import Any
 
 from knnx.tables.notes import Name
-from knnx.tables.read.source import Cells
+from knnx.tables.read.cells import Cells
 from knnx.tables.screen.roles import Roles
 
 

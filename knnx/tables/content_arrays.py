@@ -7,7 +7,8 @@ import numpy as np
 
 from knnx.tables.features import Contents, content_columns
 from knnx.tables.infer.contents import Text
-from knnx.tables.table import Schema, require
+from knnx.tables.saved_columns import require
+from knnx.tables.schema import Schema
 
 
 def contents_to_arrays(contents: Contents) -> dict[str, np.ndarray]:

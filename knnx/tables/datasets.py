@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from knnx.tables.training import load_table
+from knnx.tables.loading import load_table
 
 # A wheel holds the tables inside the package; a checkout holds them beside it.
 _PACKAGE = Path(__file__).parents[1]

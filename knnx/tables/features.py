@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from knnx.tables.infer.bad_cells import refuse_bad_cells
+from knnx.tables.infer.category import Category
 from knnx.tables.infer.columns import Column, read_values
 from knnx.tables.infer.contents import Embedding, Text
-from knnx.tables.read.source import Cells, Source
+from knnx.tables.infer.quantity import Quantity
+from knnx.tables.read.cells import Cells
+from knnx.tables.read.source import Source
 
 Contents = dict[int, np.ndarray]  # by the position of each column of texts or embeddings
 
@@ -39,12 +42,12 @@ def content_columns(columns: Sequence[Column]) -> dict[int, Text | Embedding]:
 
 def features_of_cells(columns: list[Column], cells: list[Cells], source: Source) -> Features:
     if not (with_contents := content_columns(columns)):
-        return Features(read_values(columns, cells, source))
+        return Features(read_values(cast(list[Quantity | Category], columns), cells, source))
     values, contents = np.empty((len(cells[0]), len(columns)), order="F"), {}
-    plain = [at for at in range(len(columns)) if at not in with_contents]
+    plain = {at: it for at, it in enumerate(columns) if isinstance(it, Quantity | Category)}
     if plain:
         plain_cells = [cells[at] for at in plain]
-        values[:, plain] = read_values([columns[at] for at in plain], plain_cells, source)
+        values[:, list(plain)] = read_values(list(plain.values()), plain_cells, source)
     refuse_bad_cells(source)  # those of the label
     for at, column in with_contents.items():
         contents[at] = column.read_contents(cells[at])

@@ -1,13 +1,16 @@
 """How much each row counts, from the column or the values that `sample_weight` gives."""
 
+from typing import cast
+
 import numpy as np
 from pandas.api.types import is_list_like
 
 from knnx.settings import MAX_WEIGHT, MIN_WEIGHT
-from knnx.tables.infer.columns import Quantity
-from knnx.tables.notes import refusal
-from knnx.tables.read.frames import given_column
-from knnx.tables.read.source import Cells, Places, Source
+from knnx.tables.infer.quantity import Quantity
+from knnx.tables.notes import Name, refusal
+from knnx.tables.read.cells import Cells, Places
+from knnx.tables.read.given import given_column
+from knnx.tables.read.source import Source
 
 
 def weight_cells(source: Source, table: list[Cells]) -> Cells | None:
@@ -16,7 +19,7 @@ def weight_cells(source: Source, table: list[Cells]) -> Cells | None:
         return None
     if is_list_like(given):
         return given_column(given, "weights", table[0].places)
-    return table[source.position(given, "sample_weight")]
+    return table[source.position(cast(Name, given), "sample_weight")]
 
 
 def read_weights(cells: Cells | None, kept: Places, source: Source) -> np.ndarray | None:

@@ -1,7 +1,8 @@
 """One error for all the cells that cannot be read, so that one more run is enough."""
 
 from knnx.tables.notes import TableError, listed, quoted
-from knnx.tables.read.source import BadCells, Source
+from knnx.tables.read.cells import BadCells
+from knnx.tables.read.source import Source
 
 MAX_MARKS = 30  # More different words than this are no marks for a gap.
 MAX_COLUMNS_NAMED = 8

@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.notes import Name, TableError, quoted
-from knnx.tables.read.source import Cells, Source
+from knnx.tables.read.cells import Cells
+from knnx.tables.read.source import Source
 from knnx.tables.read.text import is_missing_mark, marks_among_text, text_of
 
 HASH_BITS = 52  # Whole numbers of this size are exact in float64.

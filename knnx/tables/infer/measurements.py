@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
-from knnx.tables.infer.columns import Quantity
 from knnx.tables.infer.kinds import as_quantity
 from knnx.tables.infer.outliers import gap_marks, wild_rows
+from knnx.tables.infer.quantity import Quantity
 from knnx.tables.notes import counted, listed, quoted
-from knnx.tables.read.quantities import read_number
-from knnx.tables.read.source import BadCells, Cells, Source
+from knnx.tables.read.cells import BadCells, Cells
+from knnx.tables.read.numbers import read_number
+from knnx.tables.read.source import Source
 from knnx.tables.read.text import text_of
 
 
@@ -24,7 +26,18 @@ def read_measurements(cells: Cells, unit: str, source: Source) -> np.ndarray:
     return values
 
 
-def unit_of_test_labels(cells: Cells, trained: str | None, source: Source) -> str:
+def read_test_measurements(
+    cells: Cells, trained: pd.Series, trained_unit: str | None, source: Source
+) -> np.ndarray:
+    """Every row of a test table is scored, so a wild label is only named."""
+    values = read_measurements(cells, _unit_of_test_labels(cells, trained_unit, source), source)
+    if not source.bad_cells and (values.min() < trained.min() or values.max() > trained.max()):
+        is_wild = find_wild(cells, values, source, "Scored")
+        require_no_marks(cells[~is_wild], values[~is_wild], (), source)
+    return values
+
+
+def _unit_of_test_labels(cells: Cells, trained: str | None, source: Source) -> str:
     """Training's unit if it had one. A model of format 2 took the digits, whatever followed."""
     if trained or cells.stores_numbers:
         return trained or ""
@@ -54,7 +67,7 @@ def find_wild(cells: Cells, values: np.ndarray, source: Source, verb: str) -> np
     if is_wild.any():
         low_marks = [mark for mark in gap_marks(values) if mark < 0]  # which are refused instead
         is_wild &= ~np.isin(values, low_marks)
-    if count := np.count_nonzero(is_wild):
+    if count := int(is_wild.sum()):
         wild = cells[is_wild]
         fact = (
             f"{verb} {counted(len(wild), 'row')} whose {quoted(cells.name)} lies far beyond all "

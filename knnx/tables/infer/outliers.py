@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from knnx.tables.infer.task import FEW_CLASSES
+from knnx.tables.infer.limits import FEW_CLASSES
 from knnx.tables.read.text import text_of
 
 # What programs write for a gap: -99, -999.9, -9998, -888, and the least 16 and 32-bit integers.

@@ -11,11 +11,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from knnx.tables.read.source import Cells
+from knnx.tables.infer.limits import FEW_CLASSES
+from knnx.tables.read.cells import Cells
 
 Task = Literal["classification", "regression"]
 
-FEW_CLASSES = 20  # Half-star ratings are classes; prices are not.
 MANY_CLASSES = 100  # unless they are numbered in a row
 ALWAYS_CLASSES = 3
 FEW_SCATTERED = 6  # 7 prices in 10 rows are measurements,

@@ -10,64 +10,65 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 from zipfile import BadZipFile, ZipFile
 
-import numpy as np
 import pandas as pd
 
-from knnx.optional import require
 from knnx.storage import is_container
-from knnx.tables.notes import TableError, listed, refusal
+from knnx.tables.notes import TableError, library_errors, listed, refusal
+from knnx.tables.read.arrow import open_parquet
 from knnx.tables.read.delimited import open_delimited
-from knnx.tables.read.frames import arrays_of, from_arrow, library_errors, open_in_memory
-from knnx.tables.read.source import Piece, Source
+from knnx.tables.read.frames import open_in_memory
+from knnx.tables.read.source import Source
 from knnx.tables.read.workbooks import ENGINE_BY_MEMBER, XLS, Engine, open_workbook
 
-COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+# The first bytes of each format.
+COMPRESSIONS = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+MAGIC_BYTES = 8
+MAX_NESTED_ZIPS = 2  # A workbook is a zip file, and may be inside another.
+NO_FILE = re.compile("/$|^__MACOSX/")  # in a zip file: a folder, or what macOS adds
+DAMAGE = (EOFError, gzip.BadGzipFile, BadZipFile, zlib.error, lzma.LZMAError)
 
 
 @contextmanager
-def open_source(data: Any, source: Source) -> Iterator[Source]:
+def open_source(data: object, source: Source) -> Iterator[Source]:
     """Fill in `source` from a path, a stream or a table. Read it inside the `with` block."""
-    is_table = isinstance(data, pd.DataFrame | pd.Series)  # which may have a column named "read"
-    if is_table or not (isinstance(data, str | os.PathLike) or hasattr(data, "read")):
+    if not _is_file(data):
         open_in_memory(data, source)
         yield source
         return
-    encoding = (not isinstance(data, io.TextIOBase) and source.options.encoding) or "UTF-8"
+    encoding = source.options.encoding
+    if not encoding or isinstance(data, io.TextIOBase):  # which has been decoded already
+        encoding = "UTF-8"
     with ExitStack() as stack:
-        stream, name = _open_bytes(data, source, stack), source.name
+        stream = _open_bytes(data, source, stack)
         try:
-            stream, engine = _unpacked(stream, name, stack)
-            if engine:
-                open_workbook(_seekable(stream), engine, source)
-            elif stream.peek(8).startswith(PARQUET):
-                _open_parquet(_seekable(stream), source)
-            elif is_container(stream.peek(8)):
-                raise TableError(f"{name} is a saved knnx model, not a table.")
-            else:
-                with library_errors(name, f"{encoding} text"):
-                    text = io.TextIOWrapper(stream, encoding)
-                stack.callback(text.detach)
-                open_delimited(text, source)
+            _open_by_format(stream, encoding, source, stack)
             yield source
         except UnicodeError:
             advice = 'Name its encoding with {encoding}, such as "cp1252", "utf-16" or "gbk".'
-            raise refusal(f"{name} is not {encoding} text.", advice) from None
-        except (EOFError, gzip.BadGzipFile, BadZipFile, zlib.error, lzma.LZMAError) as error:
-            raise TableError(f"{name} is damaged or cut short ({error}).") from None
+            raise refusal(f"{source.name} is not {encoding} text.", advice) from None
+        except DAMAGE as error:
+            raise TableError(f"{source.name} is damaged or cut short ({error}).") from None
 
 
-def _open_bytes(data: Any, source: Source, stack: ExitStack) -> Any:
+def _is_file(data: object) -> bool:
+    if isinstance(data, pd.DataFrame | pd.Series):  # which may have a column named "read"
+        return False
+    return isinstance(data, str | os.PathLike) or hasattr(data, "read")
+
+
+def _open_bytes(data: Any, source: Source, stack: ExitStack) -> IO[bytes]:
     """Bytes to peek at. Gives the source its name for messages."""
     if data == "-":
-        source.name, data = "standard input", sys.stdin.buffer
+        source.name = "standard input"
+        data = sys.stdin.buffer
     elif isinstance(data, str | os.PathLike):
-        source.name, data = Path(data).name, stack.enter_context(Path(data).expanduser().open("rb"))
+        source.name = Path(data).name
+        data = stack.enter_context(Path(data).expanduser().open("rb"))
     else:
         path = getattr(data, "name", None)
         source.name = Path(path).name if path and isinstance(path, str) else "the stream"
@@ -79,43 +80,45 @@ def _open_bytes(data: Any, source: Source, stack: ExitStack) -> Any:
     return stream
 
 
-def _unpacked(stream: Any, name: str, stack: ExitStack) -> tuple[Any, Engine | None]:
+def _open_by_format(stream: IO[bytes], encoding: str, source: Source, stack: ExitStack) -> None:
+    stream, engine = _unpacked(stream, source.name, stack)
+    if engine:
+        open_workbook(_seekable(stream), engine, source)
+    elif _first_bytes(stream).startswith(PARQUET):
+        open_parquet(_seekable(stream), source)
+    elif is_container(_first_bytes(stream)):
+        raise TableError(f"{source.name} is a saved knnx model, not a table.")
+    else:
+        with library_errors(source.name, f"{encoding} text"):
+            text = io.TextIOWrapper(stream, encoding)
+        stack.callback(text.detach)
+        open_delimited(text, source)
+
+
+def _unpacked(stream: IO[bytes], name: str, stack: ExitStack) -> tuple[IO[bytes], Engine | None]:
     """The file inside any compression and, if it is a workbook, the engine that reads it."""
     for magic, module in COMPRESSIONS.items():
-        if re.match(magic, stream.peek(8)):
+        if re.match(magic, _first_bytes(stream)):
             stream = stack.enter_context(module.open(stream))
-    for _ in range(2):  # a workbook is a zip file, and may be inside another
-        if not stream.peek(8).startswith(ZIP):
+    for _ in range(MAX_NESTED_ZIPS):
+        if not _first_bytes(stream).startswith(ZIP):
             break
         with library_errors(name, "a workbook or a zip file"):
-            archive = stack.enter_context(ZipFile(stream := _seekable(stream)))
-            members = [each for each in archive.namelist() if not re.search("/$|^__MACOSX/", each)]
+            stream = _seekable(stream)
+            archive = stack.enter_context(ZipFile(stream))
+            members = [member for member in archive.namelist() if not NO_FILE.search(member)]
             if known := ENGINE_BY_MEMBER.keys() & members:
                 return stream, ENGINE_BY_MEMBER[known.pop()]
             if len(members) != 1:
                 raise TableError(f"{name} holds {listed(members) or 'no file'}. Unzip the table.")
             stream = stack.enter_context(archive.open(members[0]))
-    return stream, XLS if stream.peek(8).startswith(OLD_EXCEL) else None
+    return stream, XLS if _first_bytes(stream).startswith(OLD_EXCEL) else None
 
 
-def _seekable(stream: Any) -> Any:
+def _first_bytes(stream: IO[bytes]) -> bytes:
+    """Every stream here can peek, but they share no type that says so."""
+    return cast(io.BufferedReader, stream).peek(MAGIC_BYTES)
+
+
+def _seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if stream.seekable() else io.BytesIO(stream.read())
-
-
-def _open_parquet(stream: Any, source: Source) -> None:
-    def read_pieces() -> Iterator[Piece]:
-        with library_errors(source.name, "a Parquet file"):
-            require("pyarrow", "14", "Parquet files")
-            from pyarrow.parquet import ParquetFile
-
-            file, start = ParquetFile(stream, pre_buffer=False), 0  # or memory grows with the file
-            for batch in file.iter_batches() if file.metadata.num_rows else [file.read()]:
-                arrays = arrays_of(frame := from_arrow(batch, start, file.metadata.num_rows))
-                if not start:
-                    source.set_columns(frame.columns.tolist(), arrays)
-                yield arrays, start + np.arange(len(frame))
-                start += len(frame)
-
-    first = next(pieces := read_pieces())  # which names the columns
-    source.kind, source.pieces = "parquet", lambda as_written: chain([first], pieces)
-    source.note("read", None, "Read as a Parquet file.")

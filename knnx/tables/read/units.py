@@ -61,6 +61,10 @@ def is_money(unit: str) -> bool:
     return MONEY.fullmatch(unit) is not None
 
 
+def singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit  # ms is not m
+
+
 def in_words(unit: str) -> str:
     """For the end of "is not a number"."""
     return "" if unit in ("", COUNT, SHARE) else f" in {unit}"

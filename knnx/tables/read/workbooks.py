@@ -7,11 +7,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from knnx.tables.notes import Name, TableError, listed, quoted, refusal
+from knnx.tables.notes import Name, TableError, library_errors, listed, quoted, refusal
 from knnx.tables.read import sheet_styles
-from knnx.tables.read.frames import arrays_of, library_errors
+from knnx.tables.read.arrays import arrays_of
 from knnx.tables.read.layout import find_layout
-from knnx.tables.read.source import HEAD_ROWS, Source
+from knnx.tables.read.source import HEAD_ROWS, Piece, Source
 from knnx.tables.read.text import text_of
 
 ROWS_COMPARED = 40  # Sheets longer than this count as equally long.
@@ -58,7 +58,7 @@ def open_workbook(stream: IO[bytes], engine: Engine, source: Source) -> None:
         for at, name in enumerate(source.names)
         if _shows_percent(data[at].loc[: HEAD_ROWS - 1], percent_cells)
     }
-    piece = arrays_of(data.infer_objects()), start + np.arange(len(data))
+    piece = Piece(arrays_of(data.infer_objects()), start + np.arange(len(data)))
     source.pieces = lambda as_written: [piece]
 
 

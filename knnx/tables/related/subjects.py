@@ -10,11 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from knnx.tables.infer.columns import Category
+from knnx.tables.infer.category import Category
 from knnx.tables.infer.contents import LIST_TYPES
-from knnx.tables.infer.kinds import MAX_LEVELS
+from knnx.tables.infer.limits import MAX_LEVELS
 from knnx.tables.notes import listed, quoted, refusal
-from knnx.tables.read.source import Cells, Source
+from knnx.tables.read.cells import Cells
+from knnx.tables.read.source import Source
 from knnx.tables.related.time import find_time, quantity_of
 from knnx.tables.screen import signs
 from knnx.tables.screen.roles import Roles
@@ -175,7 +176,8 @@ class Candidate:
     def _holds_names(self) -> bool:
         """Not dates, sentences, or amounts, of which near ones have near labels."""
         if (column := quantity_of(self.cells, self.source)) is None:
-            return np.mean([len(it.split()) for it in self.cells.sample.text_counts]) <= MAX_WORDS
+            n_words = [len(text.split()) for text in self.cells.sample.text_counts]
+            return bool(np.mean(n_words) <= MAX_WORDS)
         if column.kind == "date" or column.unit or (self.cells.numbers % 1 > 0).any():
             return False
         _, rows = np.unique(self.cells.numbers, return_index=True)
@@ -234,7 +236,7 @@ def _are_known_later(roles: Roles, table: list[Cells], groups: np.ndarray) -> bo
 
 def _keep_as_feature(roles: Roles, at: int, n_subjects: int) -> None:
     is_offered = roles.source.options.features is None and at < len(roles.source.names)
-    is_affordable = roles.with_text or n_subjects <= MAX_PLAIN_SUBJECTS
+    is_affordable = roles.source.options.with_text or n_subjects <= MAX_PLAIN_SUBJECTS
     if is_offered and is_affordable and at not in (*roles.left_out, *roles.id):
         roles.categorical.append(at)
 

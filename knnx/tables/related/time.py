@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from knnx.tables.infer.columns import Column, Quantity, read_values
-from knnx.tables.infer.kinds import FEW_ROWS, as_quantity
+from knnx.tables.infer.columns import Column, read_values
+from knnx.tables.infer.kinds import as_quantity
+from knnx.tables.infer.limits import FEW_ROWS
+from knnx.tables.infer.quantity import Quantity
 from knnx.tables.notes import Name, TableError, quoted, refusal
-from knnx.tables.read.source import Cells, Source
+from knnx.tables.read.cells import Cells
+from knnx.tables.read.source import Source
 from knnx.tables.screen.roles import Roles
 
 BIRTH = re.compile(

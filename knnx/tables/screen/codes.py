@@ -2,7 +2,7 @@
 
 import re
 
-from knnx.tables.read.source import Cells
+from knnx.tables.read.cells import Cells
 
 NEARLY_ALL = 0.9
 ADDRESS = re.compile(r"\S+@\S+\.\w+|\w+://\S+|www\.\S+")

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from knnx.tables.infer.kinds import FEW_ROWS
+from knnx.tables.infer.limits import FEW_ROWS
 from knnx.tables.notes import Note, advised, listed
 from knnx.tables.table import Table
 

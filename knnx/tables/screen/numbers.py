@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from knnx.tables.infer.columns import Column, Quantity
+from knnx.tables.infer.columns import Column
 from knnx.tables.infer.outliers import gap_marks, glance_at, is_low_mark, may_hold_marks
+from knnx.tables.infer.quantity import Quantity
 from knnx.tables.notes import Name, listed, quoted
 from knnx.tables.read.source import Source
 from knnx.tables.read.text import text_of
@@ -15,10 +16,10 @@ LARGE_SHARE = 1.5  # A column of shares has few values beyond 150%.
 
 def blank_marks(
     columns: list[Column], values: np.ndarray, lows: np.ndarray, highs: np.ndarray, source: Source
-) -> tuple[list[Column], dict[Name, list[float]]]:
+) -> tuple[list[Column], set[float]]:
     """Turn marks such as -999 into gaps, in `values` itself.
 
-    Returns the columns, which then read later rows alike, and the marks of each that has some.
+    Returns the columns, which then read later rows alike, and all the marks.
     """
     open_to_marks = {
         at: column
@@ -28,8 +29,8 @@ def blank_marks(
     suspects = [at for at in may_hold_marks(values, lows, highs) if at in open_to_marks]
     found = {at: gap_marks(values[:, at]) for at in suspects}
     proven = {mark for marks in found.values() for mark in marks}
-    for at in open_to_marks if proven else ():  # An instrument has one mark for all its columns.
-        if lows[at] in proven:
+    for at in open_to_marks:
+        if lows[at] in proven:  # An instrument has one mark for all its columns.
             found[at] = gap_marks(values[:, at], proven)
 
     columns = columns.copy()
@@ -43,7 +44,7 @@ def blank_marks(
             source.note("reading", column.name, fact, advice, missing={column.name: []})
         else:
             _note_doubtful_mark(column.name, values[:, at], lows[at], source)
-    return columns, {columns[at].name: marks for at, marks in found.items() if marks}
+    return columns, proven
 
 
 def _note_doubtful_mark(name: Name, values: np.ndarray, low: float, source: Source) -> None:

@@ -129,7 +129,7 @@ def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:
             f"One row is needed, not shape {cells.shape}: a dict, a Series, or a list with a "
             f"value for each of {listed(names)}."
         )
-    schema.require_no_names_needed("The row")
+    schema.require_one_order("The row")
     return dict(zip(names, cells.flat, strict=True))
 
 
