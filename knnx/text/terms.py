@@ -88,7 +88,7 @@ class Terms:
         """Refuses what `to_arrays` could not have given."""
         kinds, hashes, idf = arrays["kinds"], arrays["hashes"], arrays["idf"]
         if not (
-            (kinds.dtype, hashes.dtype, idf.dtype) == (np.bool_, np.uint64, np.float64)
+            (kinds.dtype.name, hashes.dtype.name, idf.dtype.name) == ("bool", "uint64", "float64")
             and kinds.shape == (2,)
             and hashes.shape == idf.shape == (hashes.size,)
             and (hashes[1:] > hashes[:-1]).all()

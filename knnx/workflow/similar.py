@@ -2,26 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from knnx.errors import InputError, Option, warn
+from knnx.errors import InputError, Option, Part, warn
 from knnx.inputs.checks import require_k
 from knnx.predict import without_rows
 from knnx.search import StaticIndex
 from knnx.settings import DISTANCE_SETTINGS, FIXED_METRICS, Settings
 from knnx.tables import Note, Rows, listed, read_features, read_rows
-from knnx.workflow.fitting import record_encoder
 from knnx.workflow.fitting.encoder import Encoder
 from knnx.workflow.fitting.matching import are_equal
 from knnx.workflow.fitting.pipeline import Pipeline
-from knnx.workflow.fitting.record_encoder import RecordEncoder
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder
 from knnx.workflow.fitting.space import BATCH_CELLS
 
+if TYPE_CHECKING:
+    from knnx.workflow.fitting.record_encoder import RecordEncoder
+
 DEFAULT_NEIGHBORS = 5
+TEXT_METRICS = ("euclidean", "cosine")
 NO_SPLITS = {"groups": False, "time": False}  # Nothing is held out, so nothing need be sought.
 COLUMNS = ["row", "rank", "neighbor", "distance"]
 
@@ -64,7 +66,7 @@ class IndexedRows:
     """A table's rows, encoded and indexed for search."""
 
     rows: Rows
-    encoder: Encoder | RecordEncoder
+    encoder: "Encoder | RecordEncoder"
     index: StaticIndex
     row_cells: int  # that an encoded row stores, on average
     n_jobs: int | None
@@ -86,12 +88,14 @@ class IndexedRows:
                 Option("metric", settings.metric),
                 " needs labels. Tune a model, and ask for its neighbors.",
             )
-        with_text = settings.metric in record_encoder.METRICS
+        with_text = settings.metric in TEXT_METRICS
         rows, notes = read_features(X, with_text=with_text, **NO_SPLITS | options)
         options.pop("id", None)  # The schema names it, and the queries may lack it.
         encoder: Encoder | RecordEncoder
         if rows.contents:
-            encoder = RecordEncoder(rows, settings)
+            from knnx.workflow.fitting import record_encoder  # Only this needs SciPy.
+
+            encoder = record_encoder.RecordEncoder(rows, settings)
             names = listed([rows.schema.names[at] for at in rows.contents])
             notes = [*notes, Note("reading", f"Compared {names} by likeness.")]
         else:
@@ -183,8 +187,8 @@ def _leftover_notes(notes: list[Note], metric: str) -> list[Note]:
     offers = (note for note in notes if any(isinstance(part, Option) for part in note.parts))
     if not (names := [note.column for note in offers if note.kind == "left out"]):
         return []
-    remedy = ["name it in ", Option("text")]
-    if metric not in record_encoder.METRICS:
+    remedy: list[Part] = ["name it in ", Option("text")]
+    if metric not in TEXT_METRICS:
         remedy = ["omit ", Option("metric", metric)]
     fact = f"The neighbours take no account of {listed(names)}. To match on such a column, "
     return [Note("leftovers", [fact, *remedy, "; otherwise name it in ", Option("drop"), "."])]

@@ -7,7 +7,7 @@ counts as one more value, unrelated to all others.
 from collections import defaultdict
 from dataclasses import replace
 from math import sqrt
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,13 +18,12 @@ from knnx.tables import Features, Note, Rows
 from knnx.text import Terms
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder, weights_by_position
 
-METRICS = ("euclidean", "cosine")
 UNIT_HEIGHT = sqrt(0.5)  # Perpendicular rows of this length are 1 apart.
 LONG_TEXT = 400  # characters. So many words outweigh a misspelling, and are quicker than grams.
 EVERY_TERM = 2**31 - 2  # The rarest tell the most.
 MAX_POINT_WIDTH = 3  # A list this short is a place or a colour, whose length matters too.
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class Block(Protocol):

@@ -78,8 +78,6 @@ def draw_errors_over_time(
     axes: "Axes", *, times: pd.Series, errors: pd.DataFrame, weights: np.ndarray | None
 ) -> None:
     """A line for each column of `errors`, through its mean in each period."""
-    from matplotlib.dates import AutoDateFormatter, AutoDateLocator
-
     periods = periods_of(times.to_numpy())
     weights = np.ones(len(times)) if weights is None else weights
     middles = times.groupby(periods).median()
@@ -88,8 +86,7 @@ def draw_errors_over_time(
         axes.plot(middles, means, ".-", label=name)
     axes.axhline(0, color=GREY, linewidth=1)
     if times.dtype.kind == "M":
-        axes.xaxis.set_major_locator(few := AutoDateLocator(minticks=2, maxticks=6))
-        axes.xaxis.set_major_formatter(AutoDateFormatter(few))
+        axes.tick_params("x", labelrotation=30)
     write_in_full(axes.yaxis)
     axes.set(
         title="Error over time, on the test rows",

@@ -29,12 +29,10 @@ def k_panels(pipeline: Pipeline, table: pd.DataFrame, card: Scorecard) -> list[P
         card.score - baseline
     ):
         return []
-    facts = {
-        "scoring": card.scoring,
-        "baseline": baseline,
-        "chosen_k": pipeline.settings.n_neighbors,
-    }
-    return [partial(scores.draw_k_curves, table=table, **facts)]
+    k, scoring = pipeline.settings.n_neighbors, card.scoring
+    return [
+        partial(scores.draw_k_curves, table=table, scoring=scoring, baseline=baseline, chosen_k=k)
+    ]
 
 
 def cross_validated_k_panels(pipeline: Pipeline, scoring: Scoring) -> list[Panel]:
