@@ -52,8 +52,10 @@ def assert_same_features(rows, table):
         [f"{at % 120:05}" for at in range(N)],
         [letters("abcdefghij", 5 + at % 4).title() for at in range(N)],
         [letters("東京大阪駅前店本屋", 6) + str(at % 10) for at in range(N)],
+        [" ".join(f"E{code}" for code in RANDOM.integers(10, 60, 3)) for _ in range(N)],
+        [" ".join(f"w{word}" for word in RANDOM.integers(1000, 9999, 20)) for _ in range(N)],
     ],
-    ids=["titles", "towns", "repeated codes", "postcodes", "surnames", "no spaces"],
+    ids=["titles", "towns", "codes", "postcodes", "surnames", "no spaces", "lists", "long lists"],
 )
 def test_text_is_kept_for_those_who_can_use_it(cells):
     frame = BASE.assign(x=cells)
@@ -89,6 +91,13 @@ def test_identifiers_stay_out_until_named(cells):
 def test_codes_that_repeat_only_beyond_the_sample_are_text():
     codes = [f"A{at // 4}-{at // 4 % 7}" for at in range(8000)]
     assert read(pd.DataFrame({"x": codes, "y": list("ab") * 4000})).schema.columns[0].kind == "text"
+
+
+def test_an_id_with_many_rows_for_each_value_is_text():
+    shops = RANDOM.permutation(np.arange(150).repeat(100))
+    sales = pd.DataFrame({"store_id": shops, "x": 1.5, "y": RANDOM.normal(shops % 3)})
+    assert read(sales).contents[0].tolist() == list(map(str, shops))
+    assert read(sales[:400]).schema.names == ["x"]
 
 
 def test_a_text_has_one_value_whatever_its_case_and_spaces():

@@ -21,7 +21,7 @@ from knnx.tables.notes import Name, TableError, advised, quoted
 from knnx.tables.read.cells import Cells
 from knnx.tables.read.source import Source
 from knnx.tables.screen import signs
-from knnx.tables.screen.codes import holds_names, holds_unique_codes
+from knnx.tables.screen.codes import holds_common_ids, holds_names, holds_unique_codes
 from knnx.tables.screen.disguises import disguised_labels
 from knnx.tables.screen.numbers import blank_marks, with_scales
 from knnx.tables.screen.roles import Roles
@@ -99,7 +99,8 @@ def _kind_or_reason(roles: Roles, at: int, cells: Cells) -> Column | str:
     is_screened = at not in roles.asked_for and source.kind != "array"
     holds_ids = signs.holds_ids(cells)
     if is_screened and holds_ids and (reason := signs.identifier_reason(cells)):
-        return reason
+        is_category = with_text and roles.needs_labels and holds_common_ids(cells)
+        return _as_text(cells, source) if is_category else reason
     holds_codes = holds_ids or signs.name_hint(cells.name) == "code"
     if quantity := as_quantity(cells, source, holds_codes):
         return quantity
