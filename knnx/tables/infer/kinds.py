@@ -5,7 +5,6 @@ from dataclasses import replace
 import pandas as pd
 
 from knnx.tables.infer.date_columns import are_compact_dates, as_dates
-from knnx.tables.infer.limits import FEW_ROWS as FEW_ROWS
 from knnx.tables.infer.quantity import Quantity
 from knnx.tables.infer.tally import Tally
 from knnx.tables.notes import listed, quoted

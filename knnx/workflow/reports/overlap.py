@@ -7,7 +7,7 @@ import pandas as pd
 
 from knnx.errors import InputError, Option
 from knnx.tables import Table, group_codes
-from knnx.tables.infer.kinds import FEW_ROWS
+from knnx.tables.infer.limits import FEW_ROWS
 from knnx.tables.related.subjects import CLEAR
 from knnx.workflow.copies import copy_groups
 from knnx.workflow.fitting.matching import OwnRowFinder, is_repeated, row_hashes
