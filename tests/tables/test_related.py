@@ -112,3 +112,20 @@ def test_the_option_names_the_time_and_load_table_remembers_it():
     assert (table.times[NOISE[0] <= -2] == table.times.min()).all()
     with pytest.raises(TableError, match=r'"who" does not hold .* time='):
         read_table(people("who", EVEN // 50, NOISE[2]), time="who")
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers", "is_time"),
+    [
+        ("sold", pd.date_range("2024-01-01", periods=60).strftime("%Y%m%d").astype(int), True),
+        ("sale_date", 45_296 + 3 * np.arange(60), True),
+        ("saleTimestamp", 1_704_412_800 + 9000 * np.arange(60), True),
+        ("salary", 45_296 + 3 * np.arange(60), False),
+        ("updates", 45_296 + 3 * np.arange(60), False),
+        ("sales to date", 900 * np.arange(60), False),
+    ],
+)
+def test_dates_stored_as_numbers_are_the_time(name, numbers, is_time):
+    frame = pd.DataFrame({"x": np.arange(60) % 7, name: numbers, "y": np.arange(60) % 2})
+    for options in ({}, {"drop": name}):
+        assert read_table(frame, **options).time_name == (name if is_time else None)

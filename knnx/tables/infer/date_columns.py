@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from math import isfinite
 
+import numpy as np
 import pandas as pd
 
 from knnx.tables.infer.quantity import Quantity
@@ -15,6 +16,7 @@ from knnx.tables.read.source import Source
 from knnx.tables.read.text import text_of
 
 COMPACT_DATE = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")  # perhaps with a time
+FIRST_COMPACT_DATE = 1900_01_01
 MIN_COMPACT_DATES = 5  # One such number in 27 is a date by chance.
 SHORT_DATE = re.compile(r"(?P<first>[0-9]{2})[-/.][01][0-9][-/.](?P<last>[0-9]{2})\b")
 DAYS_OF_A_MONTH = set(range(1, 32))
@@ -35,8 +37,10 @@ def as_dates(cells: Cells, sample: Cells, source: Source) -> Quantity | None:
 def are_compact_dates(cells: Cells) -> bool:
     """True for 20140916, 20141002 and so on, where every number is a day, in several months."""
     first = cells.array[0] if cells.stores_numbers else read_number(cells.texts[0]).value
-    if not pd.isna(first) and isfinite(first) and not COMPACT_DATE.fullmatch(text_of(first)):
+    if first is not pd.NA and first < FIRST_COMPACT_DATE:
         return False  # as for nearly every column, at little cost
+    if np.fmin.reduce(cells.sample.numbers) < FIRST_COMPACT_DATE:
+        return False
     texts = set(map(text_of, cells.sample.numbers.tolist())) - {""}
     months = {text[: len("201409")] for text in texts}
     if len(texts) < MIN_COMPACT_DATES or len(months) == 1:

@@ -21,6 +21,12 @@ BIRTH = re.compile(
     r"birth|born|bday|d\W?o\W?b(?![a-z])|geb[ou]|naiss|nacim|nasc|рожд|出生|生年|生日",
     re.IGNORECASE,
 )
+# Such numbers could be amounts, so it takes the name as well.
+DATE_NAME = re.compile(
+    r"(?:^|[\W_])(?i:date|datetime|timestamp|datum|fecha)(?![a-z])|[a-z](?:Date|Timestamp)(?![a-z])"
+)
+# From about 1980 to 2060: a spreadsheet's days, and Unix seconds and milliseconds.
+COUNTED_TIMES = ((29_000, 59_000), (3e8, 3e9), (3e11, 3e12))
 
 
 class Time(NamedTuple):
@@ -49,12 +55,23 @@ def find_time(
         others.insert(0, Cells("index", index.array[places.numbers], places))
     dates = {it.name: values if it.kind == "date" else values[:0] for it, values in read}
     for cells in others:
-        if cells.stores_numbers or BIRTH.search(str(cells.name)):
+        if BIRTH.search(str(cells.name)):
             continue
-        values = dates[cells.name] if cells.name in dates else _dates(cells, source)
+        if cells.stores_numbers and _counts_time(cells):
+            values = cells.numbers
+        else:
+            values = dates[cells.name] if cells.name in dates else _dates(cells, source)
         if len(values) and values.min() < values.max():  # which a gap makes false
             return Time(cells.name, values)
     return None
+
+
+def _counts_time(cells: Cells) -> bool:
+    """True for a `date` of 45296, as spreadsheets count days, or a `timestamp` of 1704412800."""
+    if not DATE_NAME.search(str(cells.name)):
+        return False
+    low, high = cells.numbers.min(), cells.numbers.max()
+    return any(first <= low and high <= last for first, last in COUNTED_TIMES)
 
 
 def quantity_of(cells: Cells, source: Source) -> Quantity | None:
