@@ -408,3 +408,8 @@ def test_nulls_in_pandas_own_number_types_are_gaps(dtype):
     X, y = knnx.load_table(frame)
     np.testing.assert_array_equal(X["a"], [1, 0, np.nan, 0, 1])
     assert y.tolist() == [1, 0, 1, 0, 1]
+
+
+def test_curly_punctuation_is_one_more_spelling():
+    schema = read_table({"shop": ["Joe's - East", "Mall"], "y": ["a", "b"]}).schema
+    assert read_rows({"shop": ["Joe\u2019s \u2013 East"]}, schema).values.tolist() == [[0]]

@@ -10,6 +10,8 @@ import pandas as pd
 MARK_WORDS = {"na", "nan", "nat", "null", "none", "missing", "nodata", "notavailable"}
 MARK_SIGNS = re.compile(r"[-?.\u2013\u2014\u2212]*|\\N|#[A-Z/0]+[!?]|#N/A N/A|#NV")
 INVISIBLE = re.compile(r"[\u200b\ufeff]|\x1b\[[0-9;]*m")  # zero-width spaces, terminal colours
+# The quotes and dashes that a word processor puts in.
+PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def text_of(cell: object) -> str:
@@ -31,7 +33,9 @@ def letters(text: str) -> str:
 
 def fold(text: str) -> str:
     """What the spellings of a value share: no case, width, double spaces, last `.` or `.0`."""
-    words = " ".join(normalize("NFKC", text).casefold().split())
+    if not text.isascii():
+        text = normalize("NFKC", text).translate(PLAIN_PUNCTUATION)
+    words = " ".join(text.casefold().split())
     return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", words)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from knnx.tables.infer.contents import LIST_TYPES
-from knnx.tables.notes import refusal
+from knnx.tables.notes import quoted, refusal
 from knnx.tables.read.cells import Cells
 from knnx.tables.read.given import given_column
 from knnx.tables.read.source import Source
@@ -34,7 +34,8 @@ def labelled_rows(
     if not no_label.any():
         return table, labels
     if no_label.all():
-        raise refusal(f"{source.name} has no labels.", "Name their column with {label}.")
+        fact = f"{source.name} has no labels: every cell of {quoted(labels.name)} is a gap."
+        raise refusal(fact, "Fill it in, or name another column with {label}.")
     is_blank = np.all([cells[no_label].rows_with({""}) for cells in table], axis=0)
     source.notes += labels.places[no_label][~is_blank].left_out("with no label")
     return [cells[~no_label] for cells in table], labels[~no_label]
