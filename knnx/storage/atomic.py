@@ -13,7 +13,8 @@ from knnx.storage.permissions import copy_permissions
 FilePath: TypeAlias = str | os.PathLike[str]
 DEVICE_FOLDERS = Path("/dev"), Path("/dev/fd")
 # By default these end the process at once, and no `finally` block runs.
-ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGHUP", "SIGTERM")]
+ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGHUP", "SIGTERM", "SIGBREAK")]
+IN_USE = "It is in use, as by Excel or a mapped index. Close it there, or choose another name"
 
 
 def require_writable(path: FilePath) -> None:
@@ -30,6 +31,11 @@ def require_writable(path: FilePath) -> None:
         raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
     if not os.access(folder, os.W_OK):
         raise OSError(errno.EACCES, "Its folder is read-only", str(path))
+    if os.name == "nt" and target.exists():
+        try:
+            target.rename(target)  # This changes nothing, but is refused if the file is in use.
+        except PermissionError:
+            raise OSError(errno.EACCES, IN_USE, str(path)) from None
 
 
 @contextmanager
@@ -44,11 +50,13 @@ def atomic_file(path: FilePath) -> Iterator[BinaryIO]:
     target = target.resolve()  # so that a link keeps pointing at it
     draft = target.with_name(f".knnx-{os.urandom(8).hex()}.tmp")
     try:
-        with _removed_afterwards(draft):
+        with _removed_afterwards(draft) as streams:
             with _create(draft, replacing=target) as stream:
+                streams.append(stream)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
+            require_writable(path)  # Another program may have opened it meanwhile.
             draft.replace(target)
     except OSError as error:
         if str(error.filename) == str(draft):  # a name that the user never chose
@@ -74,10 +82,17 @@ def _create(draft: Path, replacing: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _removed_afterwards(draft: Path) -> Iterator[None]:
-    """Remove the draft however the block ends. A program's own signal handlers stay in place."""
+def _removed_afterwards(draft: Path) -> Iterator[list[BinaryIO]]:
+    """Remove the draft however the block ends. A program's own signal handlers stay in place.
+
+    The block lists the stream that it opens, since Windows cannot remove an open file.
+    """
+    streams: list[BinaryIO] = []
 
     def remove_and_end(number: int, frame: object) -> None:
+        for stream in streams:
+            if not stream.closed:
+                os.close(stream.fileno())  # The stream itself may be in the middle of a write.
         draft.unlink(missing_ok=True)
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
@@ -89,7 +104,7 @@ def _removed_afterwards(draft: Path) -> Iterator[None]:
                 signal.signal(number, remove_and_end)
                 handled.append(number)
     try:
-        yield
+        yield streams
     finally:
         draft.unlink(missing_ok=True)
         for number in handled:

@@ -5,14 +5,15 @@ import stat
 import struct
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 import knnx
-from knnx.storage import atomic_file
+from knnx.storage import atomic_file, require_writable
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs modes, owners and signals")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, owners and folders' syncs")
 
 
 @pytest.fixture
@@ -34,6 +35,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(path):
     assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
 
 
+@posix_only
 def test_the_draft_is_private_from_the_start_and_a_link_is_kept(path, monkeypatch):
     def note_mode_then_change(descriptor, mode, change=os.fchmod):
         first_modes.append(stat.S_IMODE(os.fstat(descriptor).st_mode))
@@ -49,6 +51,7 @@ def test_the_draft_is_private_from_the_start_and_a_link_is_kept(path, monkeypatc
     assert stat.S_IMODE(path.stat().st_mode) == 0o640
 
 
+@posix_only
 def test_the_owner_is_kept_or_the_group_gains_nothing(path, monkeypatch):
     if os.geteuid():
         pytest.skip("only root can give a file away")
@@ -91,6 +94,7 @@ def test_the_folders_list_does_not_open_a_replaced_file(path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o640
 
 
+@posix_only
 def test_the_file_and_then_its_folder_are_synced(path, monkeypatch):
     synced = []
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
@@ -111,7 +115,7 @@ def test_errors_name_the_file_and_never_the_draft(path, monkeypatch):
         write(path)
 
 
-@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+@pytest.mark.parametrize("name", ["SIGHUP" if os.name == "posix" else "SIGBREAK", "SIGTERM"])
 def test_a_signal_ends_the_process_and_leaves_no_draft(path, name):
     program = (
         "import signal, sys; from knnx.storage import atomic_file\n"
@@ -120,5 +124,16 @@ def test_a_signal_ends_the_process_and_leaves_no_draft(path, name):
     )
     environment = os.environ | {"PYTHONPATH": str(Path(knnx.__file__).parents[1])}
     ended = subprocess.run([sys.executable, "-c", program, path], env=environment)
-    assert ended.returncode == -signal.Signals[name]
+    assert ended.returncode == (-signal.Signals[name] if os.name == "posix" else 3)
     assert [each.read_text() for each in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows keeps an open file from being replaced")
+def test_a_file_in_use_is_named_as_such(path):
+    with path.open(), pytest.raises(PermissionError, match=r"in use, as by Excel.*file'$"):
+        require_writable(path)
+    with ExitStack() as files, pytest.raises(PermissionError, match="in use"), atomic_file(path):
+        files.enter_context(path.open())
+    assert [each.read_text() for each in path.parent.iterdir()] == ["old"]
+    write(path)
+    assert path.read_text() == "new"
