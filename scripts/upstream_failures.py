@@ -25,4 +25,8 @@ KNOWN_FAILURES = {
     "private: the tree's nodes": r"Its nodes are private|no attribute '_build_weights'",
     "differs: eps changes no answer": r"^test_query_pairs_eps.*Items are not equal",
 }
-KNOWN_UNDER_THE_PATCH = {}
+KNOWN_UNDER_THE_PATCH = {
+    "differs: radius results are nearest first": (
+        r"^test_k_and_radius_neighbors_(duplicates|train_is_not_query).*Arrays are not equal"
+    ),
+}

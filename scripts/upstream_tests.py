@@ -2,7 +2,7 @@
 
     python scripts/upstream_tests.py [SUITE ...] [-k EXPRESSION] [--verbose]
 
-The suite "patch" runs under `patch_sklearn`, as it is. In the others, knnx's names take the place of
+The suite "patch" runs as it is, under the patch. In the others, knnx's names take the place of
 the library's before its tests are imported, and the wording of errors and all warnings are ignored.
 Each failure must be listed in `upstream_failures.py` with its reason, and the exit status is 1 if
 one is not.
@@ -99,7 +99,8 @@ class Outcomes:
         if report.when == "call" or report.failed:
             self.counts[report.outcome] += 1
         if report.skipped:
-            self.skips[report.longrepr[-1]] += 1
+            is_expected_failure = hasattr(report, "wasxfail")
+            self.skips["expected to fail" if is_expected_failure else report.longrepr[-1]] += 1
         if report.failed:
             message = " ".join(report.longrepr.reprcrash.message.split())
             self.failures[report.nodeid.partition("::")[2]] = message
