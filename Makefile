@@ -1,12 +1,13 @@
 # docs/contributing.md describes each command.
 
 SHELL := bash
+.SHELLFLAGS := -o pipefail -c
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 NATIVE := $(shell find knnx -name '*.pyx' -o -name '*.px[di]' -o -name '*.h') knnx/core/targets.py
 
-.PHONY: run test lint sanitize test-arm test-simde clean
+.PHONY: run test lint sanitize test-arm test-simde test-windows check-macos clean
 
 run: $(VENV)/knnx
 	@"$(BIN)/knnx" evaluate
@@ -22,7 +23,7 @@ lint: $(VENV)/with-test-all $(VENV)/with-lint
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
 
-# The next three compile a copy of the package in build/<command>, and test the kernels there.
+# The commands below compile a copy of the package in build/<command>, and test it there.
 COMPILE = "$(BIN)/python" setup.py -q build --build-base build/$@ --build-lib build/$@/lib
 IN_COPY = cd build/$@/lib &&
 PYTEST = -m pytest -q -p no:cacheprovider
@@ -53,8 +54,44 @@ build/arm-python/unpacked: scripts/arm-python.sh | $(VENV)/knnx
 	PIP="$(BIN)/pip" $< $(@D)
 	touch $@
 
+ZIG_CC = env PYTHON=$(BIN)/python $(abspath scripts/zig-cc.sh)
+WINDOWS := $(abspath build/windows-python)
+WINDOWS_TARGETS ?= baseline,avx2
+WINDOWS_TESTS ?= tests
+test-windows: export WINEPREFIX = $(abspath build/wine)
+test-windows: export WINEDEBUG = -all
+# Wine's own C library lacks functions that NumPy calls, so Python's comes first.
+test-windows: export WINEDLLOVERRIDES = ucrtbase=n,b
+test-windows: $(VENV)/with-build $(VENV)/with-cross build/windows-python/unpacked
+	_PYTHON_HOST_PLATFORM=win-amd64 SETUPTOOLS_EXT_SUFFIX=.pyd KNNX_TARGETS=$(WINDOWS_TARGETS) \
+		CC="$(ZIG_CC) x86_64-windows-gnu" CFLAGS="-I$(WINDOWS)/include" \
+		LDSHARED="$(ZIG_CC) x86_64-windows-gnu -shared $(WINDOWS)/libs/python312.lib" $(COMPILE)
+	echo ../../../$@/lib >"$(WINDOWS)/Lib/site-packages/knnx.pth"
+	$(IN_COPY) env -u PYTHONPATH wine "$(WINDOWS)/python.exe" $(PYTEST) --numprocesses=logical \
+		--dist=worksteal $(addprefix ../../../,$(WINDOWS_TESTS)) </dev/null 2>&1 | cat
+
+build/windows-python/unpacked: scripts/windows-python.sh | $(VENV)/knnx
+	PIP="$(BIN)/pip" $< $(@D)
+	touch $@
+
+check-macos: check-macos-arm64 check-macos-x86_64
+
+# Nothing runs here, so Python's headers are all that is needed of a Mac.
+check-macos-arm64: APPLE = aarch64-macos.11.0
+check-macos-arm64: CONDA = osx-arm64
+check-macos-x86_64: APPLE = x86_64-macos.11.0
+check-macos-x86_64: CONDA = osx-64
+check-macos-%: $(VENV)/with-build $(VENV)/with-cross
+	test -d build/$@/python || micromamba create --quiet --yes --prefix "$(abspath build/$@/python)" \
+		--platform $(CONDA) --channel conda-forge --no-deps python=3.12
+	_PYTHON_HOST_PLATFORM=macosx-11.0-$* SETUPTOOLS_EXT_SUFFIX=.so KNNX_TARGETS=all \
+		CC="$(ZIG_CC) $(APPLE)" CFLAGS="-Ibuild/$@/python/include/python3.12" \
+		LDSHARED="$(ZIG_CC) $(APPLE) -shared -undefined dynamic_lookup" $(COMPILE)
+
 clean:
 	rm -rf "$(VENV)" build dist knnx.egg-info knnx/core/*.so
+
+.PRECIOUS: $(VENV)/with-%
 
 # Python compiles a module when it is first imported. pip would compile them all.
 INSTALL = "$(BIN)/pip" install --no-compile
