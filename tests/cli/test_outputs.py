@@ -22,7 +22,7 @@ def keep_all(knnx, name, file="-", **options):
     stream = io.BytesIO(gzip.decompress(content) if name.endswith(".gz") else content)
     if ".xlsx" in name:
         return pd.read_excel(stream, dtype=object, na_filter=False)
-    return pd.read_parquet(stream)
+    return pd.read_csv(stream) if ".csv" in name else pd.read_parquet(stream)
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,14 @@ def test_a_program_can_have_the_cells_as_they_are(knnx):
 @pytest.mark.parametrize("name", ["out.xlsx.gz", "out.parquet.gz"])
 def test_a_typed_format_may_be_compressed(knnx, name):
     assert keep_all(knnx, name, "fruit.csv")["id"][0] == "a1"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_a_kept_embedding_keeps_every_digit(knnx, name):
+    pytest.importorskip("pyarrow")
+    vector = [at / 7 for at in range(1100)]
+    pd.DataFrame({"weight": 155, "colour": "red", "vector": [vector, None]}).to_parquet("in")
+    assert keep_all(knnx, name, "in")["vector"][0] == str(vector)
 
 
 def test_what_a_workbook_cannot_hold_is_spelled_out(knnx):

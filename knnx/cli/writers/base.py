@@ -2,6 +2,7 @@
 
 from typing import Any, BinaryIO, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 Column: TypeAlias = Any  # an array of NumPy or of pandas
@@ -28,7 +29,7 @@ class Writer:
     def write(self, columns: list[Column]) -> None:
         step = max(1, CELLS_AT_A_TIME // len(columns))
         for start in range(0, len(columns[0]), step):
-            batch = [column[start : start + step] for column in columns]
+            batch = [_with_lists(column[start : start + step]) for column in columns]
             self._write(batch)
             self.n_rows += len(batch[0])
 
@@ -40,6 +41,15 @@ class Writer:
 
     def close(self) -> None:
         """Called last, also after a failure."""
+
+
+def _with_lists(column: Column) -> Column:
+    """As text, an array is rounded and cut short, and a list is not."""
+    filled = (cell for cell in column if cell is not None)
+    if column.dtype != object or not isinstance(next(filled, None), np.ndarray):
+        return column
+    cells = (cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in column)
+    return np.fromiter(cells, object, len(column))
 
 
 def as_series(column: Column) -> pd.Series:
