@@ -5,8 +5,10 @@ split. A town or a car's model is no subject: new rows will have the same ones.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -42,6 +44,7 @@ SAME = 0.15
 EVEN_SIZES = 0.6  # as a share of that
 CLEAR = 3.0  # standard errors
 COLUMNS_COMPARED = 12
+EDGE_COLUMNS = 16  # Farther from both ends, whole numbers are pixels or counts and no IDs.
 MAX_PLAIN_SUBJECTS = 1000  # as a feature; a plain distance spends a column on each
 
 
@@ -49,10 +52,11 @@ def find_subjects(roles: Roles, table: list[Cells], targets: np.ndarray) -> Cell
     """The column that an option names, or else the one found. Either stops being a feature."""
     if roles.source.options.groups is False:
         return None
+    has_labels = targets.any()
     candidates = {
         at: Candidate(cells, targets, roles.source)
         for at, cells in enumerate(table)
-        if at != roles.label and targets.any() and _may_name_subjects(cells)
+        if at != roles.label and has_labels and _may_name_subjects(cells, min(at, len(table) - at))
     }
     found = [at for at, candidate in candidates.items() if candidate.is_id_with_one_label]
     if len(chosen := roles.groups or found) > 1:
@@ -67,8 +71,10 @@ def find_subjects(roles: Roles, table: list[Cells], targets: np.ndarray) -> Cell
         return None
     cells = table[chosen[0]]
     groups = group_codes(cells)
-    aliases = [at for at in others if _is_constant_within(groups, candidates[at].groups)]
-    for at in {*chosen, *found, *aliases}.difference(roles.asked_for, roles.id):
+    aliases = [at for at in others if not _count_odd_ones(groups, candidates[at].groups)]
+    # An array keeps every column, since later rows are matched by position.
+    marks = roles.groups if roles.source.kind == "array" else [*chosen, *found, *aliases]
+    for at in set(marks).difference(roles.asked_for, roles.id):
         roles.left_out.setdefault(at, "it marks groups of rows")
     fact = f"Rows with the same {quoted(cells.name)} stay on one side of every split."
     roles.source.note("groups", cells.name, fact, count=cells.n_distinct)
@@ -127,9 +133,9 @@ class Candidate:
         """True for a patient_id whose visits share a diagnosis; not for stores with mixed sales."""
         return signs.holds_ids(self.cells) and self.repeats and self.spread < ALIKE
 
-    def is_subject(self, other_columns: list[Cells]) -> bool:
+    def is_subject(self, other_columns: Iterator[Cells]) -> bool:
         name = str(self.cells.name)
-        if KIND_NAME.search(name) or not self.repeats or self.source.kind == "array":
+        if KIND_NAME.search(name) or not self.repeats:
             return False
         is_id = signs.name_hint(name) == "id" and signs.holds_ids(self.cells)
         has_many = len(self.sizes) > MAX_LEVELS
@@ -140,8 +146,8 @@ class Candidate:
         return (
             len(self.sizes) >= MIN_UNNAMED_GROUPS
             and self._has_few_rows_each
-            and self._tells_the_label
             and (self._has_even_sizes or self._has_one_label_each)
+            and self._tells_the_label
             and self._holds_names
             and self._has_different_rows(other_columns)
         )
@@ -154,8 +160,8 @@ class Candidate:
     @property
     def _has_few_rows_each(self) -> bool:
         """For most rows, their value has a few rows: more than one, and not dozens."""
-        sizes = self.sizes[self.groups]
-        return bool(np.median(sizes) > 1 and sizes.mean() <= FEW_ROWS_EACH)
+        sizes, n_rows = self.sizes, len(self.groups)
+        return bool(2 * (sizes == 1).sum() < n_rows and sizes @ sizes <= FEW_ROWS_EACH * n_rows)
 
     @property
     def _tells_the_label(self) -> bool:
@@ -169,6 +175,9 @@ class Candidate:
 
     @property
     def _has_one_label_each(self) -> bool:
+        n_repeats = len(self.groups) - len(self.sizes)
+        if _count_odd_ones(self.targets, self.groups) > SAME * n_repeats:  # the quicker test
+            return False
         labels = np.unique(self.targets, return_inverse=True)[1]
         return _variance_share(labels, self.groups) < SAME
 
@@ -184,29 +193,32 @@ class Candidate:
         neighbors = _variance_share(self.targets[rows], np.arange(len(rows)) // 2)
         return neighbors > 1 - CLEAR * (2 / len(rows)) ** 0.5
 
-    def _has_different_rows(self, other_columns: list[Cells]) -> bool:
+    def _has_different_rows(self, other_columns: Iterator[Cells]) -> bool:
         """In a table that lists each row twice, every column has a few rows for each value."""
-        compared = other_columns[:COLUMNS_COMPARED]
-        n_varied = sum(not _is_constant_within(it.codes, self.groups) for it in compared)
+        compared = list(islice(other_columns, COLUMNS_COMPARED))
+        n_varied = sum(_count_odd_ones(it.codes, self.groups) > 0 for it in compared)
         return n_varied >= min(2, max(len(compared), 1))
 
 
-def _may_name_subjects(cells: Cells) -> bool:
-    """A quick look, which clears measurements and columns of a few values."""
+def _may_name_subjects(cells: Cells, from_edge: int) -> bool:
+    """A quick look. It clears measurements, columns of a few values, and a wide table's middle."""
     if signs.name_hint(cells.name):
         return True
+    is_named = SUBJECT_NAME.fullmatch(str(cells.name))
+    if cells.stores_numbers and from_edge > EDGE_COLUMNS and not is_named:
+        return False
     if len(cells) < 2 * MIN_GROUPS or cells.array.dtype.kind in "bmM":
         return False
-    if any(isinstance(cell, LIST_TYPES) for cell in cells.array[:MIN_GROUPS]):
-        return False
+    first_cells = cells.array[:MIN_GROUPS].tolist()
     if not cells.stores_numbers:
-        return len(cells.distinct) > MIN_GROUPS
-    numbers = cells[:: len(cells) // 1000 + 1].numbers
-    if (numbers % 1 > 0).any():
+        has_lists = any(isinstance(cell, LIST_TYPES) for cell in first_cells)
+        return not has_lists and len(cells.distinct) > MIN_GROUPS
+    if any(isinstance(cell, float) and cell % 1 > 0 for cell in first_cells):
         return False
-    n_possible = np.fmax.reduce(numbers) - np.fmin.reduce(numbers) + 1
-    is_named = SUBJECT_NAME.fullmatch(str(cells.name))
-    return bool(is_named or n_possible >= max(MIN_UNNAMED_GROUPS, len(cells) / FEW_ROWS_EACH))
+    numbers = cells.as_floats()
+    n_possible = float(np.fmax.reduce(numbers)) - float(np.fmin.reduce(numbers)) + 1
+    n_needed = max(MIN_UNNAMED_GROUPS, len(cells) / FEW_ROWS_EACH)
+    return n_possible >= n_needed or bool(is_named)
 
 
 def _other_subjects(roles: Roles, table: list[Cells], found: dict[int, Candidate]) -> list[int]:
@@ -218,9 +230,9 @@ def _other_subjects(roles: Roles, table: list[Cells], found: dict[int, Candidate
     subjects = [
         at
         for at, candidate in found.items()
-        if at in features
+        if at not in roles.id
         and at not in (*roles.categorical, *roles.text, *roles.asked_for)
-        and candidate.is_subject([table[other] for other in features if other != at])
+        and candidate.is_subject(table[other] for other in features if other != at)
     ]
     repeated_ids = [at for at in ids if found[at].sizes.max() > 1]
     return repeated_ids + sorted(subjects, key=lambda at: found[at].spread)
@@ -241,10 +253,11 @@ def _keep_as_feature(roles: Roles, at: int, n_subjects: int) -> None:
         roles.categorical.append(at)
 
 
-def _is_constant_within(codes: np.ndarray, groups: np.ndarray) -> bool:
+def _count_odd_ones(codes: np.ndarray, groups: np.ndarray) -> int:
+    """The rows whose code differs from that of their group's last row."""
     of_group = np.empty(groups.max() + 1, codes.dtype)
     of_group[groups] = codes
-    return bool((of_group[groups] == codes).all())
+    return int(np.count_nonzero(of_group[groups] != codes))
 
 
 def _variance_share(targets: np.ndarray, groups: np.ndarray) -> float:

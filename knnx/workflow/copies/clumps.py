@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnx.workflow.copies.points import FAR, Points, scaled
+from knnx.workflow.copies.points import FAR, Points
 
 MIN_NEAREST = 8
 FEW_STEPS = 32  # A column of up to so many values is a scale, however they are spaced.
@@ -51,8 +51,8 @@ def equal_clumps(points: Points) -> Clumps | None:
 def _cells_spanned(points: Points, nearest: np.ndarray) -> np.ndarray:
     """The cells in the box between each probe and each of its nearest points."""
     cells = np.ones(nearest.shape)
-    for column, is_category in zip(points.values.T, points.is_category, strict=True):
-        distinct, places = np.unique(scaled(column), return_inverse=True)
+    for column, is_category in zip(points.coordinates.T, points.is_category, strict=True):
+        distinct, places = np.unique(column, return_inverse=True)
         if len(distinct) > FEW_STEPS:
             places = distinct[places] / max(np.diff(distinct).min(), FAR**-2)
         steps = np.abs(places[nearest] - places[: len(nearest), None])
@@ -71,6 +71,9 @@ def near_clumps(points: Points, radii_by_chance: np.ndarray) -> Clumps | None:
     n_siblings, probes = (radii <= found[last]).sum(axis=1), np.arange(len(radii))
     (linked,) = np.nonzero(n_siblings)
     gaps = radii[linked, n_siblings[linked]] / radii[linked, n_siblings[linked] - 1]
+    are_apart = bool(np.median(gaps) >= APART)
+    if not are_apart and np.median(_cells_spanned(points, nearest[:, :1])[linked]) < ISOLATED_CELLS:
+        return None  # They are just the next cells of a grid.
     # Some siblings lie just out of reach, so the outsider comes from well beyond it.
     outsiders = nearest[probes, np.minimum(2 * n_siblings + 1, points.k - 1)]
     return Clumps(
@@ -81,7 +84,7 @@ def near_clumps(points: Points, radii_by_chance: np.ndarray) -> Clumps | None:
         n_found=int(n_siblings.sum()) // 2,
         n_by_chance=by_chance[last] / 2,
         reach=float(found[last]),
-        are_apart=bool(np.median(gaps) >= APART),
+        are_apart=are_apart,
     )
 
 
@@ -96,9 +99,11 @@ def radii_if_scattered(points: Points) -> np.ndarray:
 
 
 def columns_that_differ(points: Points, probes: np.ndarray) -> np.ndarray:
-    """For each column, whether most of these probes differ in it from their nearest points."""
+    """For each column, whether it is finely graded and most probes differ from their nearest."""
     neighbors = points.values[points.probed[1][probes, 0]]
-    return (np.abs(points.values[probes] - neighbors) > 0).mean(axis=0) > 0.5
+    differs = (np.abs(points.values[probes] - neighbors) > 0).mean(axis=0) > 0.5
+    n_values = np.array([len(np.unique(column)) for column in points.coordinates.T])
+    return differs & (n_values > FEW_STEPS) & ~points.is_category
 
 
 def radii_if_shuffled(points: Points, differs: np.ndarray) -> np.ndarray:

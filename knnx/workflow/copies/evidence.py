@@ -78,7 +78,8 @@ class Evidence:
         return clumps if clumps and self._beat_chance(clumps) else None
 
     def _beat_chance(self, clumps: Clumps) -> bool:
-        needed = MARGIN * clumps.n_by_chance + CLEAR * clumps.n_by_chance**0.5
+        n_errors = 2 * CLEAR if clumps.reach else CLEAR  # The reach was the best of many.
+        needed = MARGIN * clumps.n_by_chance + n_errors * clumps.n_by_chance**0.5
         if clumps.n_found < max(MIN_PAIRS, needed):
             return False
         # Some prices repeat in any market, so an equal label proves little unless most do.

@@ -11,6 +11,8 @@ from knnx.workflow.fitting.matching import row_hashes
 N_PROBES = 800
 N_NEAREST = 64  # so a clump may have about half as many rows
 MAX_COLUMNS_SEARCHED = 64
+OUTLIERS = 0.01  # the share of a column, at each end, that has no say in its scale
+GAP = -0.25
 FAR = 1e6  # times a column's usual range; wilder cells are brought in to that
 
 
@@ -42,7 +44,7 @@ class Points:
 
         A radius is a distance as a share of the k-th, so it means the same in a crowd as outside.
         """
-        distances, nearest = self._index.nearest(self._coordinates[points], self.k + 1, self.n_jobs)
+        distances, nearest = self._index.nearest(self.coordinates[points], self.k + 1, self.n_jobs)
         distances = np.maximum(distances[:, 1:], np.finfo(np.float32).tiny)
         return distances / distances[:, -1:], nearest[:, 1:]
 
@@ -54,20 +56,21 @@ class Points:
 
     @cached_property
     def _index(self) -> StaticIndex:
-        return StaticIndex(self._coordinates, resolve_metric("euclidean"), self.n_jobs)
+        return StaticIndex(self.coordinates, resolve_metric("euclidean"), self.n_jobs)
 
     @cached_property
-    def _coordinates(self) -> np.ndarray:
+    def coordinates(self) -> np.ndarray:
         columns = zip(self.values.T, self.is_category, strict=True)
-        return np.column_stack([mid_ranks(it) if is_it else scaled(it) for it, is_it in columns])
+        return np.column_stack([mid_ranks(it) if is_it else _scaled(it) for it, is_it in columns])
 
 
-def scaled(column: np.ndarray) -> np.ndarray:
+def _scaled(column: np.ndarray) -> np.ndarray:
     """From 0 to 1, but for outliers. A gap lies a little below the rest."""
     halves = column / 2  # so that no difference overflows
-    if not len(present := halves[~np.isnan(halves)]):
+    if not len(present := np.sort(halves[~np.isnan(halves)])):
         return np.zeros(len(column))
-    lowest, low, high, highest = np.quantile(present, [0, 0.01, 0.99, 1])
+    n_outliers = int(OUTLIERS * len(present))
+    lowest, low, high, highest = present[[0, n_outliers, -1 - n_outliers, -1]]
     with np.errstate(over="ignore"):
         shares = (halves - low) / (high - low or highest - lowest or 1)
-    return np.nan_to_num(shares.clip(-FAR, FAR), nan=-0.25)
+    return np.where(np.isnan(column), GAP, shares.clip(-FAR, FAR))

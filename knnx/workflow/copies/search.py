@@ -17,9 +17,10 @@ from knnx.workflow.copies.sample import sample_regions
 from knnx.workflow.copies.views import View, mid_ranks, partial_views
 from knnx.workflow.fitting.matching import row_hashes
 
-ROWS_GLANCED_AT = 2000
+ROWS_GLANCED_AT = 1000
 LONG_TEXT = 30  # characters; longer texts do not repeat by chance
 MOST = 0.8
+MIN_CLUMPS = 30  # Fewer are the clusters of a table, and new rows will fall into the same ones.
 
 
 def with_copies(table: Table, targets: np.ndarray, n_jobs: int | None) -> Table:
@@ -58,9 +59,23 @@ def copy_groups(
     if near:
         # Each view links a few strangers, so only the clearest is used.
         view, clumps = max(near, key=lambda found: found[1].n_found - found[1].n_by_chance)
-        links += [equal_links(points := whole.points(view)), near_links(points, clumps.reach)]
+        points = whole.points(view)
+        all_links = [*links, equal_links(points), near_links(points, clumps.reach)]
+        groups = linked_groups(np.hstack(all_links), len(values))
+        if groups.max() >= MIN_CLUMPS and _can_be_split(groups, targets):
+            return groups
     groups = linked_groups(np.hstack(links), len(values)) if links else None
-    return None if groups is None or groups.max() + 1 == len(values) else groups
+    return groups if groups is not None and _can_be_split(groups, targets) else None
+
+
+def _can_be_split(groups: np.ndarray, targets: np.ndarray) -> bool:
+    """Not if there is nothing to keep together, or if the clumps are just the classes."""
+    if groups.max() + 1 == len(groups):
+        return False
+    if targets.dtype.kind == "f":
+        return True
+    largest = pd.Series(groups).groupby(targets).value_counts().groupby(level=0).max()
+    return bool(largest.sum() < len(groups) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +128,8 @@ def _are_categories(table: Table) -> np.ndarray:
 
 def _by_variety(values: np.ndarray) -> list[int]:
     """The columns, from the one with most values."""
-    return np.argsort([-len(pd.unique(column)) for column in values.T], kind="stable").tolist()
+    ordered = np.sort(values[:ROWS_GLANCED_AT].T)
+    return np.argsort(-(ordered[:, 1:] > ordered[:, :-1]).sum(axis=1), kind="stable").tolist()
 
 
 def _views(sample: Labelled, time_column: int | None) -> Iterator[View]:

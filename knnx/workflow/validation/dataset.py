@@ -17,7 +17,8 @@ from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.splitting import as_generator, split_rows
 from knnx.inputs.checks import is_whole
 from knnx.settings import Settings
-from knnx.tables import Table, counted, quoted
+from knnx.tables import Note, Table, counted, quoted
+from knnx.tables.notes import advised
 from knnx.workflow.copies import with_copies
 from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.matching import row_hashes
@@ -72,7 +73,7 @@ class Dataset:
         One that ignores the table's dates overrules them, unless they were asked for too.
         """
         if not is_splitter(cv):
-            return self
+            return self._with_note_on_time()
         folds, times = self._splits(cv), self.table.times
         if run_forward(folds, np.arange(len(self.table))) and (times is None or len(folds) > 1):
             return self._in_time_order()
@@ -81,6 +82,15 @@ class Dataset:
             return self
         choices = self.table.choices | {"time": False}
         return replace(self, table=replace(self.table, times=None, time_name=None, choices=choices))
+
+    def _with_note_on_time(self) -> "Dataset":
+        table = self.table
+        if table.time_name is None or "time" in table.choices:
+            return self
+        fact = f"Took {quoted(table.time_name)} for the time of each row."
+        advice = "{time} names another column, and {time:False} splits the rows at random."
+        note = Note("time", advised(fact, advice), table.time_name)
+        return replace(self, table=replace(table, notes=[*table.notes, note]))
 
     def _in_time_order(self) -> "Dataset":
         times = self.table.times if self.in_time else np.arange(len(self.table), dtype=float)
