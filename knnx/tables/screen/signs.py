@@ -91,7 +91,7 @@ def numbers_the_rows(cells: Cells, is_first: bool) -> bool:
     """Whether a column that has not been read yet holds identifiers or row numbers."""
     if holds_ids(cells) and identifier_reason(cells):
         return True
-    if not cells.stores_numbers:
+    if not cells.stores_numbers or (cells.sample.numbers % 1).any():
         return False
     numbers = cells.numbers
     return is_row_number(numbers, np.fmin.reduce(numbers), np.fmax.reduce(numbers), is_first)
