@@ -269,3 +269,7 @@ def test_several_labels_point_to_scikit_learn(houses):
     with pytest.raises(TableError, match="MultiOutputRegressor"):
         read_table(houses[["area"]], houses[["age", "price"]])
     assert read_table(houses, label=["price"]).schema.label == "price"
+
+
+def test_labels_whose_range_overflows_give_no_warning():
+    assert len(read_table(np.eye(5), [1e308, -1e308, 24, 5, 13])) == 5

@@ -53,7 +53,7 @@ def _are_measurements(values: np.ndarray, counts: np.ndarray) -> bool:
     seldom_repeat = n_values > n_rows / 2
     if (values % 1).any():
         return seldom_repeat or n_values > FEW_CLASSES
-    span = values[-1] - values[0]
+    span = float(values[-1]) - float(values[0])  # which may overflow without a warning
     are_many = seldom_repeat or n_values > min(3 * sqrt(n_rows), MANY_CLASSES)
     if n_values <= FEW_CLASSES:
         return bool(are_many and n_values > FEW_SCATTERED and span >= WIDE_SPAN)
