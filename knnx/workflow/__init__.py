@@ -4,11 +4,13 @@ Each part uses only those above it.
 
     display, plots, progress   results as text, HTML and pictures; a count of the work done
     fitting/                   the pipeline: encode, search, predict
+    copies/                    the rows that belong together although no column says so
     validation/                hold-outs, folds and scores
-    intervals                  prediction intervals for regression
+    intervals, widening        prediction intervals for regression, and beyond the training range
     explanation                why one row got its answer
     similar                    `neighbors`: the rows most like each row
-    model_file                 what a saved model holds
+    column_roles               the options of `fit` that clones keep
+    model_file, saved_splits   what a saved model holds
     model                      `Model` and `load_model`, the public face of all the above
     reports/                   how well a model did
     evaluation, tuning         `evaluate` and `tune`

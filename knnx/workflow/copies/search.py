@@ -64,8 +64,10 @@ def copy_groups(
         groups = linked_groups(np.hstack(all_links), len(values))
         if groups.max() >= MIN_CLUMPS and _can_be_split(groups, targets):
             return groups
-    groups = linked_groups(np.hstack(links), len(values)) if links else None
-    return groups if groups is not None and _can_be_split(groups, targets) else None
+    if not links:
+        return None
+    groups = linked_groups(np.hstack(links), len(values))
+    return groups if _can_be_split(groups, targets) else None
 
 
 def _can_be_split(groups: np.ndarray, targets: np.ndarray) -> bool:

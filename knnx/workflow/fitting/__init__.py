@@ -8,5 +8,6 @@ scaling_encoder   the encoder of the plain metrics; `scaling` has its ways to sc
 learned_encoder   the encoder of the learned distance
 targets           the labels, as classes or as measurements
 row_reader        one row, or plain numbers, read without the table reader
+extent            the range of the training rows, and how far a row lies beyond it
 matching          which training row a row is a copy of
 """

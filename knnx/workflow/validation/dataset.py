@@ -4,7 +4,6 @@ Every hold-out and fold is made here, and obeys two rules. The rows of a group s
 In a table with times, the test rows come after the training rows.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +26,7 @@ from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
 from knnx.workflow.validation.folds import Fold, run_forward
 from knnx.workflow.validation.leave_one_out import RANGE_SCALINGS, effects_on_encoder
+from knnx.workflow.validation.splitters import obedient_folds, own_folds, walk_forward
 from knnx.workflow.validation.timeline import Timeline
 
 DEFAULT_FOLDS = 5
@@ -74,14 +74,15 @@ class Dataset:
         """
         if not is_splitter(cv):
             return self._with_note_on_time()
-        folds, times = self._splits(cv), self.table.times
-        if run_forward(folds, np.arange(len(self.table))) and (times is None or len(folds) > 1):
-            return self._in_time_order()
-        is_time_given = {"time", "shuffle"} & self.table.choices.keys()
-        if times is None or is_time_given or run_forward(folds, times):
+        table = self.table
+        folds = own_folds(cv, table, self.targets.values)
+        if table.times is None:
+            return self._in_time_order() if run_forward(folds, np.arange(len(table))) else self
+        is_time_given = {"time", "shuffle"} & table.choices.keys()
+        if is_time_given or walk_forward(folds, len(table)) or run_forward(folds, table.times):
             return self
-        choices = self.table.choices | {"time": False}
-        return replace(self, table=replace(self.table, times=None, time_name=None, choices=choices))
+        choices = table.choices | {"time": False}
+        return replace(self, table=replace(table, times=None, time_name=None, choices=choices))
 
     def _with_note_on_time(self) -> "Dataset":
         table = self.table
@@ -211,36 +212,12 @@ class Dataset:
         tie_breaks = row_hashes(table.values[:, :COLUMNS_FOR_TIES], self.targets.values)
         return Timeline(table.times, tie_breaks, table.groups)
 
-    def _splits(self, splitter: Any) -> list[Fold]:
-        """The splitter's own folds."""
-        table = self.table
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            extra = () if table.groups is None else (table.groups,)
-            splits = list(splitter.split(table.values, self.targets.values, *extra))
-        if any(np.concatenate(split).max() >= len(table) for split in splits):
-            raise InputError(
-                Option("cv"),
-                f" names rows beyond the {len(table):,} that have a label and a feature. Remove "
-                "the others from the table before you number its rows.",
-            )
-        return [Fold(test, training) for training, test in splits if len(training) and len(test)]
-
     def _folds_of_splitter(self, splitter: Any) -> list[Fold]:
-        n_rows, groups, times = len(self.table), self.table.groups, self.table.times
-        splits, rows, folds = self._splits(splitter), np.arange(n_rows), []
-        if self.in_time and len(splits) > 1 and run_forward(splits, rows):
-            rows = self._timeline.rows  # It takes the table's order for the order in time.
-        for split in splits:
-            training, test = rows[split.training_rows(n_rows)], rows[split.test]
-            if groups is not None:  # The splitter may not know of groups.
-                training = training[~np.isin(groups[training], groups[test])]
-            if times is not None:
-                training = training[times[training] < times[test].min()]
-            folds += [Fold(test, training)] if len(training) else []
-        if not folds:
-            raise InputError(Option("cv"), " leaves no fold with both training and test rows.")
-        return folds
+        folds, n_rows = own_folds(splitter, self.table, self.targets.values), len(self.table)
+        walks = self.in_time and walk_forward(folds, n_rows)
+        return obedient_folds(
+            folds, self.table, self._timeline.rows if walks else np.arange(n_rows)
+        )
 
     def require_no_times(self, option: Option) -> None:
         """For an option that would train on later rows than it tests."""
