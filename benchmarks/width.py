@@ -28,6 +28,7 @@ def all_jobs(folder: Path | None, names: list[str] | None) -> Iterator["Job"]:
     # Not at the top: NumPy and the peers read `set_up_peers`' variables as they load.
     import numpy as np
     from jobs import (
+        beneath,
         cleaning,
         growth,
         learning,
@@ -56,7 +57,7 @@ def all_jobs(folder: Path | None, names: list[str] | None) -> Iterator["Job"]:
     yield from search.on_embeddings()
     yield from learning.on_wine()
     yield from learning.on_a_million_rows()
-    for module in metrics, sparse_rows, trees, cleaning, tables, growth, workers:
+    for module in metrics, sparse_rows, trees, beneath, cleaning, tables, growth, workers:
         yield from module.jobs()
 
 

@@ -29,4 +29,7 @@ KNOWN_UNDER_THE_PATCH = {
     "differs: radius results are nearest first": (
         r"^test_k_and_radius_neighbors_(duplicates|train_is_not_query).*Arrays are not equal"
     ),
+    "differs: distances are float64, and t-SNE magnifies the last bit": (
+        r"^test_tsne_with_different_distance_metrics\[barnes_hut-cosine.*Arrays are not equal"
+    ),
 }

@@ -17,6 +17,9 @@ from jobs.contest import Job, Outcome, same_program
 SIZES = 2_000, 100_000
 POINTS_IN_RADIUS = 20  # for the median query
 N_CALLS = 200
+DENSITIES = ("gaussian", "scott"), ("gaussian", 0.05), ("epanechnikov", 0.2), ("epanechnikov", 1)
+DENSITY_SHAPE = 20_000, 2
+N_DENSITY_QUERIES = 2_000
 
 
 class Cloud(NamedTuple):
@@ -32,6 +35,7 @@ class Cloud(NamedTuple):
 # Each takes a function that builds a tree, and the cloud.
 SCIPY_PROGRAMS: dict[str, Callable[[Callable, Cloud], Any]] = {
     "query": lambda tree, c: tree(c.points).query(c.queries, workers=THREADS),
+    "query, k=10": lambda tree, c: tree(c.points).query(c.queries, 10, workers=THREADS),
     "query, p=1": lambda tree, c: tree(c.points).query(c.queries, 8, p=1, workers=THREADS),
     "query, upper bound": lambda tree, c: tree(c.points).query(
         c.queries, 8, distance_upper_bound=c.radius / 2, workers=THREADS
@@ -105,6 +109,13 @@ def jobs() -> Iterator[Job]:
             yield Job(f"{kind}.{name}, one point a call", 1, partial(one_point, rivals, call))
     for size in SIZES:
         yield Job(f"BallTree.query, haversine, {size:,} points", 2, partial(on_a_map, size))
+        for name in "query", "query, k=10", "query_pairs, array":
+            yield Job(
+                f"cKDTree.{name}, periodic, {size:,} points", 3, partial(in_a_box, name, size)
+            )
+    for kernel, bandwidth in DENSITIES:
+        run = partial(density, kernel, bandwidth)
+        yield Job(f"KernelDensity, {kernel}, bandwidth {bandwidth}", 10, run)
 
 
 @cache
@@ -129,6 +140,24 @@ def one_point(rivals: Rivals, call: Callable) -> Outcome:
             call(tree, point, radius)
 
     return same_program(program, rivals.ours(points), rivals.peer, rivals.theirs(points), N_CALLS)
+
+
+def in_a_box(name: str, size: int) -> Outcome:
+    points, queries = np.split(np.random.default_rng(0).random((size + size // 4, 3)), [size])
+    given = Cloud(points, queries, (POINTS_IN_RADIUS / size * 3 / (4 * np.pi)) ** (1 / 3))
+    program = SCIPY_PROGRAMS[name]
+    return same_program(lambda tree: program(partial(tree, boxsize=1), given), *CKDTREE)
+
+
+def density(kernel: str, bandwidth: float | str) -> Outcome:
+    random = np.random.default_rng(0)
+    rows = random.normal(size=DENSITY_SHAPE)
+    queries = random.normal(size=(N_DENSITY_QUERIES, DENSITY_SHAPE[1]))
+
+    def program(kind: Callable) -> object:
+        return kind(kernel=kernel, bandwidth=bandwidth).fit(rows).score_samples(queries)
+
+    return same_program(program, knnx.KernelDensity, "scikit-learn", neighbors.KernelDensity)
 
 
 def on_a_map(size: int) -> Outcome:
