@@ -48,6 +48,7 @@ cdef extern from * nogil:
     # takes two of a word's products: a neighbouring pair, or the even or the odd ones.
     Words add_products(Words partial, Words codes, Words signed_codes)
     Words add_partial(Words sums, Words partial)
+    Words add_wide_products(Words sums, Words a, Words b)  # of each word's two int16, wrapping
     # Absolute differences of eight codes a row, for the rows of `front` and then of `back`.
     # The sums are kept in an order of the target's choosing.
     Words add_differences(Words sums, Words front, Words back, Words codes)

@@ -72,21 +72,55 @@ class Bins:
     def runs(self) -> list[tuple[int, int, int]]: ...
     def move(self, chunk: int) -> None: ...
 
+class Axes:
+    coordinates: np.ndarray
+    row_error: float
+    def __init__(
+        self,
+        measure: Measure,
+        n_rows: int,
+        origins: np.ndarray,
+        axes: np.ndarray,
+        scale: float,
+        stage_stops: list[int],
+    ) -> None: ...
+
 class Tree(Searcher):
     n_nodes: int
     path: str
     nbytes: int
-    def __init__(self, partition: Partition, path: str | None, may_adopt: bool) -> None: ...
+    n_in_tree: int
+    has_dense_regions: bool
+    def __init__(
+        self, partition: Partition, path: str | None, may_adopt: bool, axes: Axes | None = None
+    ) -> None: ...
+    def leaf_start(self, position: int) -> int: ...
     def pack(self, first: int, last: int) -> None: ...
     def link(self) -> None: ...
     def stored_rows(self, start: int, stop: int) -> np.ndarray: ...
+
+class SharedGraph:
+    def __init__(self, tree: Tree, keys: np.ndarray, indices: np.ndarray) -> None: ...
+    def merge(self, start: int, keys: np.ndarray, indices: np.ndarray) -> None: ...
+
+class OwnRows:
+    def __init__(
+        self,
+        start: int,
+        stop: int,
+        first: int = 0,
+        last: int = ...,
+        graph: SharedGraph | None = None,
+    ) -> None: ...
 
 class Tail(Searcher):
     capacity: int
     def __init__(self, measure: Measure, given: np.ndarray, n_columns: int) -> None: ...
     def write(self, first: int, given: np.ndarray, as_queries: np.ndarray) -> None: ...
 
-_Tree = Tree  # In the class below, `Tree` is an attribute.
+# In the class below, these names are attributes.
+_Axes = Axes
+_Tree = Tree
 
 @type_check_only
 class Kernels(Protocol):
@@ -95,6 +129,11 @@ class Kernels(Protocol):
     Tail: type[Tail]
     Bins: type[Bins]
     Tree: type[Tree]
+    Axes: type[Axes]
+    OwnRows: type[OwnRows]
+    SharedGraph: type[SharedGraph]
+    def turn_tree_rows(self, axes: _Axes, source: _Tree, start: int, stop: int) -> float: ...
+    def borrow_rows(self, rotated: _Tree, source: _Tree) -> bool: ...
     def normalize(self, rows: np.ndarray, units: np.ndarray) -> None: ...
     def measure_lengths(self, rows: np.ndarray, lengths: np.ndarray) -> None: ...
     def later_pairs(
@@ -103,9 +142,11 @@ class Kernels(Protocol):
         start: int,
         stop: int,
         max_key: float,
+        allowed: np.ndarray | None,
+        with_keys: bool,
         max_found: int,
         checkpoint: Callable[[], None],
-    ) -> np.ndarray: ...
+    ) -> tuple[np.ndarray, ...]: ...
     def on_sphere(self, angles: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]: ...
     def pairwise_keys(
         self, measure: Any, queries: np.ndarray, array: np.ndarray, keys: np.ndarray, rooted: bool

@@ -15,10 +15,10 @@ def assert_same(found, expected):
         assert_array_equal(found_part, expected_part)
 
 
-def assert_rows_on_the_radius_count(rows, query, metric):
-    """On the coded path, one query a call, with each row's distance as the radius in turn."""
-    index = StaticIndex(rows, resolve_metric(metric), path="coded")
-    assert index.path == "coded"
+def assert_rows_on_the_radius_count(rows, query, metric, path="coded"):
+    """One query a call, with each row's distance as the radius in turn."""
+    index = StaticIndex(rows, resolve_metric(metric), path=path)
+    assert index.path == path
     distances = np.sort(oracle.distances(query[None], rows, metric)[0])
     counts = [index.count_within(query[None], radius)[0] for radius in distances]
     assert_array_equal(counts, distances.searchsorted(distances, "right"))
@@ -33,6 +33,7 @@ def test_float32_rounding_rules_out_no_row_on_the_radius(metric, offset, path, n
     queries = rows[:70:7] + 0.01
     distances = np.sort(oracle.distances(queries, rows, metric))
     index = StaticIndex(rows, resolve_metric(metric), path=path)
+    assert index.path == path
     for rank in range(30):
         assert (index.count_within(queries, distances[:, rank]) > rank).all()
 
@@ -42,6 +43,14 @@ def test_coarse_codes_rule_out_no_row_on_the_radius(place):
     """On a line the triangle inequality is tight."""
     rows = np.outer(np.arange(600.0), np.ones(128))
     assert_rows_on_the_radius_count(rows, np.full(128, place), "euclidean")
+
+
+@pytest.mark.parametrize("place", [0.45, 300.45, 599.45, 1e5])
+@pytest.mark.parametrize("n_columns", [8, 5000], ids=["rounded scores", "rounded cells"])
+def test_fine_codes_rule_out_no_row_on_the_radius(place, n_columns):
+    """All of a row's cells round alike, so its error lies along the line."""
+    rows = np.outer(np.arange(0.0, 600, 4), np.ones(n_columns))
+    assert_rows_on_the_radius_count(rows, np.full(n_columns, place), "euclidean", "fine")
 
 
 @pytest.mark.parametrize("sign", [1, -1])

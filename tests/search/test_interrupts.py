@@ -13,7 +13,7 @@ import pytest
 
 import knnx
 from knnx.search import StaticIndex, resolve_metric, threads
-from knnx.search.backends import batches, blocks
+from knnx.search.backends import batches, blocks, self_join
 from knnx.search.backends import radius as radius_batches
 from learning_cases import assert_same_bits
 
@@ -74,10 +74,15 @@ def test_a_long_query(rows, metric, path):
     assert index.path == path
     distances, before = index.nearest(rows[:2], 3)
     radius = min(distances[0, 1], 0.99 if metric == "hamming" else np.inf)
-    assert_kernel_is_interrupted(batches, lambda: index.nearest(rows, 3, 1))
+    assert_kernel_is_interrupted(batches, lambda: index.nearest(rows[1:], 3, 1))
     assert_kernel_is_interrupted(batches, lambda: index.within(rows, radius, 1))
     assert_kernel_is_interrupted(batches, lambda: index.count_within(rows, radius, 1))
     assert_same_bits(index.nearest(rows[:2], 3)[1], before)
+
+
+def test_a_long_self_join(rows):
+    index = StaticIndex(rows, resolve_metric("euclidean"))
+    assert_kernel_is_interrupted(self_join, lambda: index.nearest(None, 3, 1))
 
 
 def test_many_zero_queries_that_count_every_row(rows):
@@ -104,8 +109,8 @@ def test_a_long_copy_of_the_scans_rows(rows):
 
 def test_a_long_copy_of_the_trees_rows(rows, monkeypatch):
     index = StaticIndex(np.tile(rows.astype("f4"), (3, 1)), resolve_metric("euclidean"))
-    copy_some = ctrl_c_at(2, index.backend._rows_in_tree_order)
-    monkeypatch.setattr(index.backend, "_rows_in_tree_order", copy_some)
+    copy_some = ctrl_c_at(2, index.backend.rows_in_tree_order)
+    monkeypatch.setattr(index.backend, "rows_in_tree_order", copy_some)
     with pytest.raises(KeyboardInterrupt):
         index.own_rows()
 

@@ -18,7 +18,7 @@ from strategies import problems
 
 pytestmark = pytest.mark.usefixtures("target")
 
-PATHS = "exact", "float32", "coded"
+PATHS = "exact", "float32", "coded", "fine"
 BIT_EXACT = "euclidean", "manhattan", "chebyshev", "hamming"
 CELL_TYPES = "f8", "f4", "f2", "i2", "u2", "i1", "u1"
 WIDE_ENOUGH = st.sampled_from([8, 9, 33, 129, 137, 270])  # around the widths of a strip
@@ -27,6 +27,11 @@ WIDE_ENOUGH = st.sampled_from([8, 9, 33, 129, 137, 270])  # around the widths of
 def assert_same(found, expected):
     for found_part, expected_part in zip(found, expected, strict=True):
         assert_array_equal(found_part, expected_part)
+
+
+def spy_on_merges():
+    """Threads that shared out the rows have their answers merged."""
+    return mock.patch.object(row_sharing, "nearest_places", wraps=row_sharing.nearest_places)
 
 
 @given(problem=problems(columns=WIDE_ENOUGH), metric=st.sampled_from(BIT_EXACT))
@@ -93,10 +98,22 @@ def test_one_query_at_a_time_has_the_bits_of_a_batch(problem, metric, share_allo
     allowed = np.random.default_rng(0).random(len(rows)) < share_allowed
     resolved = resolve_metric(metric, params={"w": weights})
     expected = StaticIndex(rows, resolved, path="exact").nearest(queries[:4], k, allowed=allowed)
-    with mock.patch.object(row_sharing, "MIN_SHARED_WORK", 1):
+    with mock.patch.object(row_sharing, "MIN_SHARED_WORK", 1), spy_on_merges() as merges:
         index = StaticIndex(rows, resolved, path="coded")
         found = [index.nearest(query[None], k, n_jobs, allowed=allowed) for query in queries[:4]]
     assert_same(map(np.vstack, zip(*found, strict=True)), expected)
+    assert merges.called == (n_jobs > 1 and k <= row_sharing.MAX_K)
+
+
+def test_a_single_query_reads_coarse_codes_and_so_does_less_work():
+    rows = np.random.default_rng(0).normal(size=(3000, 128))
+    tree = StaticIndex(rows, resolve_metric("euclidean"), path="coded").backend.searcher
+
+    def work(n_copies):
+        answer = np.empty((n_copies, 1)), np.empty((n_copies, 1), np.intp)
+        return tree.nearest(rows[[7] * n_copies] + 0.1, *answer, lambda: None) / n_copies
+
+    assert work(1) < 0.7 * work(2)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 3, 5])
@@ -104,7 +121,10 @@ def test_far_rows_that_overflow_fail_no_thread_that_shares_the_rows(n_jobs, monk
     monkeypatch.setattr(row_sharing, "MIN_SHARED_WORK", 1)
     rows = np.random.default_rng(0).random((3000, 4))
     rows[300:] *= 1e200
-    found = StaticIndex(rows, resolve_metric("euclidean")).nearest(rows[:1], 3, n_jobs)
+    index = StaticIndex(rows, resolve_metric("euclidean"))
+    with mock.patch.object(row_sharing, "for_each_range", wraps=row_sharing.for_each_range) as run:
+        found = index.nearest(rows[:1], 3, n_jobs)
+    assert run.call_args_list[0].args[1] == n_jobs
     assert_same(found, oracle.nearest(rows[:1], rows[:300], 3))
     with pytest.raises(ValueError, match="overflows"):
         StaticIndex(rows[298:], resolve_metric("euclidean")).nearest(rows[:1], 3, n_jobs)
@@ -160,23 +180,15 @@ def test_long_rows_never_fall_back_on_the_exact_path(spoil, path):
     assert StaticIndex(rows, resolve_metric("euclidean")).path == path
 
 
-@given(
-    n_columns=st.integers(1, 3),
-    metric=st.sampled_from(BIT_EXACT),
-    k=st.sampled_from([1, 12, 300]),
-    seed=st.integers(0, 99),
+@pytest.mark.parametrize(
+    ("draw", "n_columns", "path"),
+    [("random", 200, "coded"), ("random", 8000, "fine"), ("standard_cauchy", 200, "fine")],
 )
-def test_queries_that_lie_together_find_the_rows_beyond_their_subtree(n_columns, metric, k, seed):
-    """On a lattice, the gap between two boxes often equals a query's limit."""
-    rng = np.random.default_rng(seed)
-    side = round(3000 ** (1 / n_columns))
-    rows = rng.integers(side, size=(3000, n_columns)).astype(float)
-    queries = rng.integers(side) + rng.integers(2, size=(64, n_columns)).astype(float)
-    distances, indices = oracle.nearest(queries, rows, k, metric)
-    index = StaticIndex(rows, resolve_metric(metric), path="exact")
-    assert_same(index.nearest(queries, k, 1), (distances, indices))
-    within = oracle.distances(queries, rows, metric) <= distances[:, -1:]
-    assert_array_equal(index.count_within(queries, distances[:, -1], 1), within.sum(axis=1))
+def test_codes_are_fine_where_bytes_cannot_tell_the_distances_apart(draw, n_columns, path):
+    rows = getattr(np.random.default_rng(0), draw)((600, n_columns))
+    index = StaticIndex(rows, resolve_metric("euclidean"))
+    assert index.path == path
+    assert_same(index.nearest(rows[:3] / 2, 4), oracle.nearest(rows[:3] / 2, rows, 4))
 
 
 @given(

@@ -73,11 +73,22 @@ static inline Words largest_code(Words a) {
     a = larger_codes(a, _mm256_slli_epi32(a, 16));
     return _mm256_srli_epi32(larger_codes(a, _mm256_slli_epi32(a, 8)), 24);
 }
+/* With the intrinsic, gcc copies each running sum to another register and back, at every step. */
+#ifdef __GNUC__
+#define ADD_IN_PLACE(instruction, intrinsic, sums, more) __asm__(instruction " %1, %0, %0" : "+x"(sums) : "x"(more))
+#else
+#define ADD_IN_PLACE(instruction, intrinsic, sums, more) (sums = intrinsic(sums, more))
+#endif
 static inline Words add_products(Words partial, Words codes, Words signed_codes) {
-    return in_register(_mm256_add_epi16(partial, _mm256_maddubs_epi16(codes, signed_codes)));
+    ADD_IN_PLACE("vpaddw", _mm256_add_epi16, partial, _mm256_maddubs_epi16(codes, signed_codes));
+    return partial;
 }
 static inline Words add_partial(Words sums, Words partial) {
     return _mm256_add_epi32(sums, _mm256_madd_epi16(partial, _mm256_set1_epi16(1)));
+}
+static inline Words add_wide_products(Words sums, Words a, Words b) {
+    ADD_IN_PLACE("vpaddd", _mm256_add_epi32, sums, _mm256_madd_epi16(a, b));
+    return sums;
 }
 static inline Words add_codes(Words sums, Words codes) {
     return add_partial(sums, _mm256_maddubs_epi16(codes, _mm256_set1_epi8(1)));

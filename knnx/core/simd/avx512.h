@@ -106,6 +106,7 @@ static inline Words add_products(Words partial, Words codes, Words signed_codes)
     return in_register(_mm512_dpbusd_epi32(partial, codes, signed_codes));
 }
 static inline Words add_partial(Words sums, Words partial) { return _mm512_add_epi32(sums, partial); }
+static inline Words add_wide_products(Words sums, Words a, Words b) { return in_register(_mm512_dpwssd_epi32(sums, a, b)); }
 #else
 /* As in avx2.h: pairs are summed in int16. */
 enum { PRODUCT_TOP = 127, PRODUCT_STEPS = 8 };
@@ -113,4 +114,5 @@ static inline Words add_products(Words partial, Words codes, Words signed_codes)
     return in_register(_mm512_add_epi16(partial, _mm512_maddubs_epi16(codes, signed_codes)));
 }
 static inline Words add_partial(Words sums, Words partial) { return add_pairs(sums, partial, _mm512_set1_epi16(1)); }
+static inline Words add_wide_products(Words sums, Words a, Words b) { return in_register(add_pairs(sums, a, b)); }
 #endif

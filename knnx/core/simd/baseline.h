@@ -95,6 +95,10 @@ static inline Words add_products(Words partial, Words codes, Words signed_codes)
 static inline Words add_partial(Words sums, Words partial) {
     WORDS(at, sums.at[i] + ((int32_t)(partial.at[i] << 16) >> 16) + ((int32_t)partial.at[i] >> 16));
 }
+static inline Words add_wide_products(Words sums, Words a, Words b) {
+    WORDS(at, sums.at[i] + (int16_t)a.pair[2 * i] * (int16_t)b.pair[2 * i]
+                         + (int16_t)a.pair[2 * i + 1] * (int16_t)b.pair[2 * i + 1]);
+}
 static inline Words add_codes(Words sums, Words codes) { return add_pairs(sums, pair_sums(codes)); }
 static inline Words add_squares(Words sums, Words codes) {
     return add_pairs(add_pairs(sums, times(evens(codes), evens(codes))), times(odds(codes), odds(codes)));

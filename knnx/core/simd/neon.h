@@ -69,6 +69,11 @@ static inline Words add_pairs(Words sums, uint16x8_t a) { return as_words(vpadal
 static inline Words add_differences(Words sums, Words front, Words back, Words codes) {
     return add_pairs(sums, vpaddq_u16(vpaddlq_u8(vabdq_u8(front, codes)), vpaddlq_u8(vabdq_u8(back, codes))));
 }
+static inline Words add_wide_products(Words sums, Words a, Words b) {
+    int16x8_t left = vreinterpretq_s16_u8(a), right = vreinterpretq_s16_u8(b);
+    int32x4_t pairs = vpaddq_s32(vmull_s16(vget_low_s16(left), vget_low_s16(right)), vmull_high_s16(left, right));
+    return as_words(vaddq_u32(as_sums(sums), vreinterpretq_u32_s32(pairs)));
+}
 static inline Words in_row_order(Words sums) { return sums; }
 static inline uint64_t nonzero_codes(Words a) {
     Words bits = vandq_u8(vtstq_u8(a, a), repeat8(0x8040201008040201));

@@ -11,8 +11,10 @@ from knnx.search.backends.protocol import Backend
 from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.prepare import row_major
+from knnx.search.progress import progress_of
 from knnx.search.request import Queries, Request, Transformed
 from knnx.search.results import Neighborhoods, Neighbors
+from knnx.search.sparse import Rows
 from knnx.search.threads import checkpoint, for_each_range, thread_count
 
 if TYPE_CHECKING:
@@ -96,7 +98,9 @@ class BatchedBackend(Backend):
                 places,
                 without_self,
             )
+            advance(stop - start)
 
+        advance = progress_of(source.size)
         plan = self.plan(source.size, request.k, request.n_jobs, source.batch_bytes)
         for_each_range(search, source.size, *plan)
 
@@ -157,9 +161,12 @@ class BatchedBackend(Backend):
 
     def read(self, queries: Queries) -> Any:
         """Queries as the caller gave them, in the searcher's form."""
+        return self.convert(self.transformed(queries))
+
+    def transformed(self, queries: Queries) -> Rows:
         if isinstance(queries, Transformed):
-            return self.convert(queries.values)
-        return self.convert(self.metric.transform(queries))
+            return queries.values
+        return self.metric.transform(queries)
 
     def in_batches(self, queries: Queries) -> Batches:
         return Batches(queries.shape[0], lambda start, stop: self.read(queries[start:stop]))

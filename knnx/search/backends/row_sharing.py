@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # Every thread verifies candidates for every query, which adds up. The float32 path converts each
 # row that a thread reads, so there sharing pays for more queries.
-MAX_QUERIES = {"exact": 32, "coded": 32, "float32": 256}
+MAX_QUERIES = {"exact": 32, "coded": 32, "fine": 32, "float32": 256}
 MAX_K = 200
 MIN_SHARED_WORK = 1 << 22  # terms for one query; about as long as it takes to wake a thread
 

@@ -1,11 +1,19 @@
 """The compiled tree as a backend: dense rows, for the metrics that sum one term a column."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.search.backends.batches import BATCH_BYTES, BatchedBackend, Batches
+from knnx.search.backends.long_jobs import (
+    are_own_rows,
+    best_for_own_rows,
+    best_for_queries,
+    is_long,
+    long_join,
+)
 from knnx.search.backends.pairwise import pairwise_distances
 from knnx.search.backends.query_order import nearby_together, reordering_pays
 from knnx.search.backends.radius import search_in_growing_batches
@@ -14,7 +22,8 @@ from knnx.search.backends.tree_building import build_tree
 from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type, chunk_height, row_major
-from knnx.search.request import Request
+from knnx.search.request import Queries, Request
+from knnx.search.results import Neighborhoods, Neighbors
 from knnx.search.threads import checkpoint
 
 if TYPE_CHECKING:
@@ -27,7 +36,7 @@ CACHED_BYTES = 1 << 20
 
 class TreeBackend(BatchedBackend):
     searcher: "Tree"
-    paths = ("exact", "float32", "coded")
+    paths = ("exact", "float32", "coded", "fine")
     pairwise = staticmethod(pairwise_distances)
 
     @staticmethod
@@ -41,37 +50,69 @@ class TreeBackend(BatchedBackend):
         formula = metric.formula(rows.shape[1])
         cells = row_major(rows, cell_type(rows.dtype), n_jobs)
         may_keep = may_keep or cells is not rows
-        self.searcher, self._order = build_tree(cells, formula, n_jobs, path, may_keep)
+        self.searcher, self.order = build_tree(cells, formula, n_jobs, path, may_keep)
         self.path, self.nbytes = self.searcher.path, self.searcher.nbytes
         # Each batch reads the leaves again, so a small tree needs no large batch to share that.
         leaf_bytes = cells.size if self.path == "coded" else self.nbytes
         self.batch_bytes = min(2 * max(leaf_bytes, CACHED_BYTES), BATCH_BYTES)
         if RowSharing.may_pay(cells.size):
             self._row_sharing = RowSharing(self.searcher, cells.size, self.path)
-        self._shape, self._cell_type = cells.shape, cells.dtype
-        self._has_unit_rows = formula.unit_rows
+        self.shape, self._cell_type = cells.shape, cells.dtype
+        self.formula = formula
         # The exact path stores unit rows, from which the rows as given cannot be had back.
         self._given_rows = None
         if formula.unit_rows and self.path == "exact":
             self._given_rows = cells if may_keep else cells.copy()
             self.nbytes += cells.nbytes
 
-    def pairs_within(self, request: Request) -> np.ndarray:
-        if self.path != "exact" or self._has_unit_rows:
-            return super().pairs_within(request)
+    def nearest(self, queries: Queries, request: Request) -> Neighbors:
+        if not is_long(self, queries.shape[0]):
+            return super().nearest(queries, request)
+        if are_own_rows(self, queries, request.n_jobs):
+            return self.join_nearest(request, without_self=False)
+        return BatchedBackend.nearest(best_for_queries(self, queries, request), queries, request)
 
-        def search(start: int, stop: int, max_found: int) -> tuple[np.ndarray]:
-            tree, max_key = self.searcher, request.max_keys
-            return (kernels().later_pairs(tree, start, stop, max_key, max_found, checkpoint),)
+    def within(self, queries: Queries, request: Request) -> Neighborhoods:
+        return BatchedBackend.within(best_for_queries(self, queries, request), queries, request)
+
+    def count_within(self, queries: Queries, request: Request) -> np.ndarray:
+        best = best_for_queries(self, queries, request)
+        return BatchedBackend.count_within(best, queries, request)
+
+    def join_nearest(self, request: Request, without_self: bool) -> Neighbors:
+        if request.k > 0 and is_long(self, self.n_rows):
+            return long_join(self, request, without_self)
+        return super().join_nearest(request, without_self)
+
+    def pairs_within(self, request: Request) -> np.ndarray:
+        return self._pairs(request, with_keys=False)[0]
+
+    def pair_keys_within(self, request: Request) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of `pairs_within`, and those pairs."""
+        pairs, keys = self._pairs(request, with_keys=True)
+        return keys, pairs
+
+    def _pairs(self, request: Request, with_keys: bool) -> Sequence[np.ndarray]:
+        tree = best_for_own_rows(self, request).searcher
+        max_key, allowed = cast(float, request.max_keys), request.allowed
+
+        def search(start: int, stop: int, max_found: int) -> Sequence[np.ndarray]:
+            return kernels().later_pairs(
+                tree, start, stop, max_key, allowed, with_keys, max_found, checkpoint
+            )
 
         plan = self.plan(self.n_rows, 0, request.n_jobs, 2 * CACHED_BYTES)
-        return search_in_growing_batches(search, self.n_rows, *plan)[0]
+        return search_in_growing_batches(search, self.n_rows, *plan)
+
+    def own_sample(self, starts: np.ndarray, run: int = 1) -> np.ndarray:
+        """As queries, a run of rows from each of these positions."""
+        return self.convert(np.vstack([self.rows_in_tree_order(at, at + run) for at in starts]))
 
     def convert(self, batch: np.ndarray) -> np.ndarray:
-        return unit_rows(batch) if self._has_unit_rows else row_major(batch)
+        return unit_rows(batch) if self.formula.unit_rows else row_major(batch)
 
     def rows(self) -> np.ndarray:
-        rows = np.empty(self._shape, self._cell_type)
+        rows = np.empty(self.shape, self._cell_type)
         height = 16 * chunk_height(rows)
         # Leaves scatter their rows, so the first few would fault in every page at one go, and
         # hold up Ctrl-C.
@@ -79,18 +120,13 @@ class TreeBackend(BatchedBackend):
             rows[start : start + height, 0] = 0
         for start in range(0, self.n_rows, height):
             stop = min(start + height, self.n_rows)
-            rows[self._order[start:stop]] = self._rows_in_tree_order(start, stop)
+            rows[self.order[start:stop]] = self.rows_in_tree_order(start, stop)
         return rows
 
     def own_batches(self) -> Batches:
         """In tree order, so that each batch of them meets few leaves."""
-
-        def batch(start: int, stop: int) -> np.ndarray:
-            return self.convert(self._rows_in_tree_order(start, stop))
-
-        return Batches(
-            self.n_rows, batch, self._order, CACHED_BYTES if self.path == "exact" else None
-        )
+        batch_bytes = CACHED_BYTES if self.path == "exact" else None
+        return Batches(self.n_rows, kernels().OwnRows, self.order, batch_bytes)
 
     def given_batches(self, queries: Any, n_jobs: int | None) -> Batches:
         if not reordering_pays(queries, self.nbytes):
@@ -102,7 +138,7 @@ class TreeBackend(BatchedBackend):
 
         return Batches(len(queries), batch, order, 2 * CACHED_BYTES)
 
-    def _rows_in_tree_order(self, start: int, stop: int) -> np.ndarray:
+    def rows_in_tree_order(self, start: int, stop: int) -> np.ndarray:
         if self._given_rows is not None:
-            return self._given_rows[self._order[start:stop]]
+            return self._given_rows[self.order[start:stop]]
         return self.searcher.stored_rows(start, stop)

@@ -11,7 +11,7 @@ from knnx.search.metrics import Formula
 from knnx.search.threads import for_each_range, run_tasks, thread_count
 
 if TYPE_CHECKING:
-    from knnx.core.tree_search import Partition, Tree
+    from knnx.core.tree_search import Axes, Partition, Tree
 
 MIN_THREADED_CELLS = 40_000  # Below this, waking a thread costs more than it saves.
 MIN_TASK_CELLS = 200_000  # Smaller tasks mostly queue for the GIL.
@@ -27,13 +27,8 @@ def build_tree(
     rows: np.ndarray, formula: Formula, n_jobs: int | None, path: str | None, may_keep: bool
 ) -> tuple["Tree", np.ndarray]:
     """The tree of row-major rows, and their numbers in its order."""
-    core = kernels()
-    n_threads = thread_count(n_jobs) if rows.size >= MIN_THREADED_CELLS else 1
-    n_tasks = max(n_threads, rows.size // MAX_TASK_CELLS)
-    if n_threads > 1:
-        n_tasks *= min(rows.size // (n_tasks * MIN_TASK_CELLS) + 1, TASKS_PER_THREAD)
-
     order, n_in_tree, lengths = np.arange(len(rows), dtype=np.int32), len(rows), None
+    n_tasks, n_threads = _tasks_and_threads(rows.size, n_jobs)
     if formula.unit_rows:
         lengths = row_lengths(rows, n_threads)
         is_zero = lengths == 0
@@ -41,13 +36,36 @@ def build_tree(
             order = is_zero.argsort(kind="stable").astype(np.int32)
             n_in_tree -= int(is_zero.sum())
 
-    n_bands = min(max(MIN_BANDS, n_tasks), len(rows))
+    core, n_bands = kernels(), min(max(MIN_BANDS, n_tasks), len(rows))
     partition = core.Partition(rows, compiled_measure(formula), n_bands, order, n_in_tree, lengths)
     _survey_and_divide(partition, n_in_tree, n_tasks, n_threads)
-    tree = core.Tree(partition, path, may_keep)
+    return _filled(core.Tree(partition, path, may_keep), n_tasks, n_threads), order
+
+
+def build_on_axes(
+    axes: "Axes", order: np.ndarray, n_in_tree: int, path: str, n_jobs: int | None
+) -> "Tree":
+    """The tree of these coordinates, which has no rows to verify yet. It rearranges `order`."""
+    core, coordinates = kernels(), axes.coordinates
+    n_tasks, n_threads = _tasks_and_threads(coordinates.size, n_jobs)
+    n_bands = min(n_tasks, len(order))
+    partition = core.Partition(coordinates, core.Measure("square"), n_bands, order, n_in_tree, None)
+    _survey_and_divide(partition, n_in_tree, n_tasks, n_threads)
+    return _filled(core.Tree(partition, path, True, axes), n_tasks, n_threads)
+
+
+def _tasks_and_threads(n_cells: int, n_jobs: int | None) -> tuple[int, int]:
+    n_threads = thread_count(n_jobs) if n_cells >= MIN_THREADED_CELLS else 1
+    n_tasks = max(n_threads, n_cells // MAX_TASK_CELLS)
+    if n_threads > 1:
+        n_tasks *= min(n_cells // (n_tasks * MIN_TASK_CELLS) + 1, TASKS_PER_THREAD)
+    return n_tasks, n_threads
+
+
+def _filled(tree: "Tree", n_tasks: int, n_threads: int) -> "Tree":
     for_each_range(tree.pack, tree.n_nodes, -(-tree.n_nodes // n_tasks), n_threads)
     tree.link()
-    return tree, order
+    return tree
 
 
 def _survey_and_divide(partition: "Partition", n_rows: int, n_tasks: int, n_threads: int) -> None:

@@ -1,9 +1,10 @@
 # The fitted tree, as Python sees it.
 #
-# Uses: base/numbers, base/memory, base/addresses, base/matrix, metric/terms, metric/formula,
-# metric/sums, collect/collector, tree/splits, tree/nodes, tree/storage, scan/float32/bounds,
-# scan/exact/boxes, scan/coded/packing, scan/coded/coarse_packing, scan/coded/boxes, tree/choice,
-# tree/dense_regions, tree/packing, tree/search, api/searcher, api/tail, api/partition
+# Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula, metric/sums,
+# tree/splits, tree/nodes, scan/coded/grid, tree/storage, tree/scope, scan/float32/bounds,
+# scan/exact/boxes, scan/coded/packing, scan/coded/coarse_packing, scan/coded/rotated,
+# scan/coded/boxes, tree/choice, tree/dense_regions, tree/packing, tree/search, api/searcher,
+# api/partition, api/axes
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -27,16 +28,18 @@ cdef class Tree(Searcher):
     cdef Measure measure
     cdef Memory memory
     cdef object stored_type
+    cdef object axes, lender  # What a rotated tree keeps alive
     # Only until `link`
     cdef Partition partition
     cdef double[:, ::1] node_extents
     cdef Memory build_memory
     cdef RowCounts* node_counts
 
-    def __init__(self, Partition partition, path, bint may_adopt):
-        """`path` forces "exact", "float32" or "coded", where the rows allow it; None chooses.
+    def __init__(self, Partition partition, path, bint may_adopt, Axes axes=None):
+        """`path` forces one of `PATHS`, where the rows allow it; None chooses.
 
-        With `may_adopt`, nobody else holds the rows, so they need not be copied.
+        With `may_adopt`, nobody else holds the rows, so they need not be copied. With `axes`, the
+        rows are its coordinates, the path is "coded" or "fine", and `borrow_rows` must follow.
         """
         cdef Storage* tree = &self.storage
         cdef const Matrix* rows = &partition.matrix
@@ -50,12 +53,18 @@ cdef class Tree(Searcher):
         tree.order = &partition.order[0]
         tree.zero_rows, tree.n_zero_rows = tree.order + n_rows, rows.n_rows - n_rows
         cdef bint is_forced = path is not None
-        cdef Path chosen = choose_path(
-            tree, rows, n_rows, partition.bands, PATHS[path], self.memory
-        )
+        cdef Path chosen = PATHS[path]
+        if axes is None:
+            chosen = choose_path(tree, rows, n_rows, partition.bands, chosen, self.memory)
+        else:
+            self.axes, tree.rotation = axes, &axes.rotation
+            fit_rotated_grid(
+                &tree.codes.grid, partition.bands, axes.stage_stops,
+                FINE_CODES if chosen == FINE_PATH else SCALED_BYTES, self.memory,
+            )
         cdef bint by_rows = chosen != EXACT_PATH
-        tree.coded = chosen == CODED_PATH
-        tree.has_coarse = tree.coded and wants_coarse_codes(tree, rows, is_forced)
+        tree.coded = chosen in (CODED_PATH, FINE_PATH)
+        tree.has_coarse = chosen == CODED_PATH and wants_coarse_codes(tree, rows, is_forced)
         if tree.has_coarse:
             fit_coarse_grid(&tree.coarse.grid, &tree.codes.grid, rows, self.memory)
         self.stored_type = partition.array.dtype if by_rows else "f8"
@@ -96,9 +105,17 @@ cdef class Tree(Searcher):
         return self.storage.shape.n_nodes
 
     @property
+    def n_in_tree(self):
+        """All the rows but the zero rows of the cosine distance, which come last."""
+        return self.storage.shape.n_rows
+
+    def leaf_start(self, Py_ssize_t position):
+        return leaf_at(&self.storage.shape, position).start
+
+    @property
     def path(self):
         if self.storage.coded:
-            return "coded"
+            return "fine" if self.storage.codes.grid.kind == FINE_CODES else "coded"
         return "exact" if self.storage.rows.cells == NULL else "float32"
 
     @property
@@ -160,7 +177,7 @@ cdef class Tree(Searcher):
         cdef TreeSearch search
         return (
             Searcher.scratch_bytes(self, n_queries, k)
-            + lay_out_search(&search, &self.storage, n_queries, k, NULL)
+            + lay_out_search(&search, &self.storage, WHOLE_TREE, n_queries, k, NULL)
             + n_queries * self.storage.n_columns * sizeof(double)
         )
 
@@ -177,7 +194,7 @@ cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept 
     if tree.has_coarse:
         lay_out_codes(&tree.coarse, n_slots, tree.coarse.grid.width // 2, &cursor)
     if tree.coded:
-        lay_out_codes(&tree.codes, n_slots, n_codes, &cursor)
+        lay_out_codes(&tree.codes, n_slots, n_codes * code_bytes(&tree.codes.grid), &cursor)
         tree.code_boxes = <uint8_t*>carve(&cursor, n_nodes * code_box_bytes(tree))
     else:
         tree.boxes = <double*>carve(&cursor, n_nodes * box_cells(tree) * sizeof(double))
@@ -189,12 +206,3 @@ cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept 
     elif not tree.adopted:
         tree.rows.cells = <char*>carve(&cursor, tree.shape.n_rows * row_bytes(&tree.rows))
     return <size_t>cursor
-
-
-cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
-    cdef const double* cells = doubles_of(queries)
-    if isinstance(searcher, Tail):
-        return search_tail(collector, <Tail>searcher, cells)
-    cdef const Storage* tree = &(<Tree>searcher).storage
-    with nogil:
-        return search_tree(collector, tree, cells, -1)

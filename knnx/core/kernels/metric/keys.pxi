@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs, pow, sqrt
 
 # Above any error from terms that underflow, for the weights and widths that knnx accepts.
 cdef const double UNDERFLOW = 1e-285
+cdef const double FLOAT_ROUNDING = 1.2e-7  # u: twice float32's, to cover the float64 steps too
 
 
 cdef inline double key_of(

@@ -1,7 +1,7 @@
 # A row's exact sum: its terms, added from left to right in float64. Every path returns these bits.
 # A vector lane holds one row, so the width of the vector changes none of them.
 #
-# Uses: base/numbers, base/matrix, metric/terms, metric/formula
+# Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula
 
 from knnx.core.simd cimport *
 
@@ -69,13 +69,15 @@ cdef void sum_rows(
     cdef const double* strips[MAX_VERIFIED]
     cdef double buffer[MAX_VERIFIED * MAX_STRIP]
     cdef Doubles totals[2]
-    cdef Py_ssize_t first = 0, width, vector, at
+    cdef Py_ssize_t first = 0, cell_bytes = matrix.cell_bytes, width, vector, at
     totals[0] = totals[1] = splat(0)
     while first < matrix.n_columns:
         width = strip_width(matrix.n_columns, first)
         for vector in range(n_vectors):
             at = vector * LANES
             read_strips(matrix, rows + at, first, width, buffer + at * MAX_STRIP, strips + at)
+        for at in range(n_vectors * LANES if first + width < matrix.n_columns else 0):
+            prefetch_bytes(rows[at].cells + (first + width) * cell_bytes, STRIP * cell_bytes)
         # A constant count of vectors lets the compiler keep the sums in registers.
         if n_vectors == 1:
             extend_exact_sums(term, totals, 1, query + first, strips, width, weights)

@@ -1,8 +1,8 @@
 # The scan interface: all that the walk knows of how boxes and leaves are stored.
 #
-# Uses: metric/terms, collect/collector, tree/nodes, scan/exact/state, scan/exact/boxes,
-# scan/exact/columns, scan/float32/columns, scan/float32/rows, scan/coded/state, scan/coded/boxes,
-# scan/coded/candidates, scan/coded/filter
+# Uses: metric/terms, collect/collector, tree/nodes, tree/scope, scan/exact/state, scan/exact/boxes,
+# scan/exact/columns, scan/float32/columns, scan/float32/rows, scan/coded/state, scan/coded/rotated,
+# scan/coded/bounds, scan/coded/boxes, scan/coded/candidates, scan/coded/filter
 
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
@@ -18,6 +18,25 @@ cdef inline const double* box_limits(Scan* scan) noexcept nogil:
         return scan.limits
     else:
         return scan.box_limits
+
+
+cdef inline const Scope* scope_of(Scan* scan) noexcept nogil:
+    if Scan is ExactScan:
+        return &scan.scope
+    else:
+        return &scan.exact.scope
+
+
+cdef inline double rows_box_limit(Term* term, Scan* scan, int32_t child) noexcept nogil:
+    """With a graph: no row in this child wants a query whose bound on its box is above this."""
+    cdef double radius
+    if Scan is ExactScan:
+        return scan.loosest_limits[child]
+    else:
+        radius = radius_of(term, &scan.tree.codes.grid, scan.exact.loosest_limits[child])
+        if scan.tree.rotation != NULL:
+            radius += pair_error(scan.tree, scan.tree.rotation.row_error)
+        return coded_box_limit(term, radius, 0)
 
 
 cdef void bound_boxes(

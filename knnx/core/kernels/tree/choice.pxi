@@ -1,7 +1,7 @@
 # How to store these rows, for the fastest searches. The answers are the same every way.
 #
 # Uses: base/memory, base/cells, base/matrix, metric/terms, metric/sums, collect/neighbors,
-# scan/coded/grid, tree/storage, scan/float32/columns, scan/coded/grid_fitting
+# scan/coded/grid, tree/storage, scan/float32/columns, scan/coded/scaled, scan/coded/grid_fitting
 
 from libc.math cimport INFINITY, log, sqrt
 from libc.stdint cimport int32_t
@@ -14,16 +14,24 @@ cdef enum:
     MIN_COMPACT_COLUMNS = 32  # Shorter rows take little memory even as float64.
     MIN_CODED_PRODUCT = 12  # columns; with fewer, boxes rule out most rows
     MAX_PROBES = 24
+    MIN_FINE_COLUMNS = 64  # On shorter rows a needless candidate costs little.
     WINDOW = 64  # consecutive rows in tree order, which are mostly near each other
 
 # Where codes without error would gain this much, boxes rule out so little that float32 gains too.
 cdef const double MIN_FLOAT32_GAIN = 0.7
+# A row is verified in the time of about a hundred rows' codes, so only about 1% may be candidates.
+# In a normal distribution of distances, those lie this many deviations below the mean.
+cdef const double AFFORDABLE_DEVIATIONS = 2.3
+cdef const double NEAR_DEVIATIONS = 1.4  # and the 5th of a window's rows this many
 
 
 cdef enum Path:
-    ANY_PATH, EXACT_PATH, FLOAT32_PATH, CODED_PATH
+    ANY_PATH, EXACT_PATH, FLOAT32_PATH, CODED_PATH, FINE_PATH
 
-PATHS = {None: ANY_PATH, "exact": EXACT_PATH, "float32": FLOAT32_PATH, "coded": CODED_PATH}
+PATHS = {
+    None: ANY_PATH, "exact": EXACT_PATH, "float32": FLOAT32_PATH, "coded": CODED_PATH,
+    "fine": FINE_PATH,
+}
 
 
 cdef struct Probe:
@@ -32,6 +40,7 @@ cdef struct Probe:
     # That distance, divided by the median distance in the window. It is near 1 for noise in many
     # columns, where boxes rule out little, and near 0 for rows along a curve.
     double near_ratio
+    double fine_error  # as `relative_error`, for fine codes
 
 
 cdef Path choose_path(
@@ -48,22 +57,64 @@ cdef Path choose_path(
     if wanted == FLOAT32_PATH or not can_code(tree):
         floats_pay = wanted == FLOAT32_PATH or is_long
     elif wanted == CODED_PATH or is_product and tree.n_columns >= MIN_CODED_PRODUCT:
-        fit_grid(grid, &tree.formula, rows, bands, bands, memory)
+        fit_grid(grid, &tree.formula, rows, bands, bands, GRID_BYTES, memory)
         return CODED_PATH
+    elif wanted == FINE_PATH and tree.formula.term == SQUARE:
+        fit_grid(grid, &tree.formula, rows, bands, sample_extents(rows), FINE_CODES, memory)
+        return FINE_PATH
     elif not is_product and n_rows >= 4 * WINDOW:
-        fit_grid(grid, &tree.formula, rows, bands, bands, memory)
+        fit_grid(grid, &tree.formula, rows, bands, bands, GRID_BYTES, memory)
         probe = mean_probe(tree, rows, n_rows)
-        if gain_by_codes(tree, probe) > 0:
+        if gain_by_codes(tree, probe) > 0 and bytes_suffice(tree, probe, n_rows):
             return CODED_PATH
-        floats_pay = is_long and gain_by_codes(tree, Probe(0, probe.near_ratio)) > MIN_FLOAT32_GAIN
+        probe.relative_error = 0
+        floats_pay = is_long and gain_by_codes(tree, probe) > MIN_FLOAT32_GAIN
         if floats_pay:
-            # Finer codes would pay. Perhaps outliers in many bands have stretched the grid.
-            fit_grid(grid, &tree.formula, rows, bands, sample_extents(rows), memory)
-            if gain_by_codes(tree, mean_probe(tree, rows, n_rows)) > MIN_FLOAT32_GAIN:
-                return CODED_PATH
+            wanted = choose_finer_path(tree, rows, n_rows, bands, memory)
+            if wanted != FLOAT32_PATH:
+                return wanted
     if can_filter_by_floats(tree) and (floats_pay or keeps_own_type(rows)):
         return FLOAT32_PATH
     return EXACT_PATH
+
+
+cdef Path choose_finer_path(
+    Storage* tree, const Matrix* rows, Py_ssize_t n_rows, const double[:, :, ::1] bands,
+    Memory memory,
+) except *:
+    """For rows that codes with less error would suit."""
+    cdef Grid* grid = &tree.codes.grid
+    cdef const double[:, :, ::1] usual = sample_extents(rows)
+    # Perhaps outliers in many bands have stretched the grid.
+    fit_grid(grid, &tree.formula, rows, bands, usual, GRID_BYTES, memory)
+    cdef Probe probe = mean_probe(tree, rows, n_rows)
+    if gain_by_codes(tree, probe) > MIN_FLOAT32_GAIN and bytes_suffice(tree, probe, n_rows):
+        return CODED_PATH
+    if not can_code_finely(tree) or not tells_rows_apart(probe.fine_error, probe, n_rows):
+        return FLOAT32_PATH
+    fit_grid(grid, &tree.formula, rows, bands, usual, FINE_CODES, memory)
+    return FINE_PATH
+
+
+cdef bint can_code_finely(const Storage* tree) noexcept nogil:
+    return tree.formula.term == SQUARE and tree.n_columns >= MIN_FINE_COLUMNS
+
+
+cdef bint bytes_suffice(const Storage* tree, Probe mean, Py_ssize_t n_rows) noexcept nogil:
+    if tree.n_columns < MIN_FINE_COLUMNS:
+        return True
+    return tells_rows_apart(mean.relative_error, mean, n_rows)
+
+
+cdef bint tells_rows_apart(double error, Probe mean, Py_ssize_t n_rows) noexcept nogil:
+    """Whether codes with this error leave few candidates.
+
+    The wider the rows, the more alike their distances, so even a small error may be too much.
+    """
+    cdef double deviation = (1 - mean.near_ratio) / NEAR_DEVIATIONS
+    # About how far below the mean the 10th nearest of these rows lies
+    cdef double neighbor_deviations = sqrt(2 * log(n_rows / 10.0)) - 0.75
+    return error <= deviation * max(neighbor_deviations - AFFORDABLE_DEVIATIONS, 0.5)
 
 
 cdef bint keeps_own_type(const Matrix* rows) noexcept nogil:
@@ -106,15 +157,19 @@ cdef Probe mean_probe(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows
     # Long rows make probes costly, and seldom leave the choice in doubt.
     cdef Py_ssize_t n_probes = min(2 + n_rows // 2048 + 400 // tree.n_columns, MAX_PROBES)
     cdef Py_ssize_t n_used = 0, number, start
-    cdef Probe total = Probe(0, 0), probe
+    cdef Probe total = Probe(0, 0, 0), probe
     for number in range(n_probes):
         start = (n_rows - WINDOW) * (2 * number + 1) // (2 * n_probes)
         probe = probe_window(tree, rows, tree.order + start, &scratch[0])
         if probe.relative_error < INFINITY and probe.near_ratio <= 1:  # Copies tell nothing.
             total.relative_error += min(probe.relative_error, 2)
             total.near_ratio += probe.near_ratio
+            total.fine_error += min(probe.fine_error, 2)
             n_used += 1
-    return Probe(total.relative_error / max(n_used, 1), total.near_ratio / max(n_used, 1))
+    n_used = max(n_used, 1)
+    return Probe(
+        total.relative_error / n_used, total.near_ratio / n_used, total.fine_error / n_used
+    )
 
 
 cdef Probe probe_window(
@@ -137,7 +192,20 @@ cdef Probe probe_window(
     return Probe(
         2 * distance_of(term, rounding_error(tree, row)) / (near * tree.codes.grid.steps_per_unit),
         near / distance_of(term, key_in(ranking[WINDOW // 2])),
+        fine_error(&tree.codes.grid, row, near * tree.codes.grid.steps_per_unit),
     )
+
+
+cdef double fine_error(const Grid* grid, const double* row, double near) noexcept nogil:
+    """Two fine codes' errors, and the float32 slack of their score, over a distance in steps."""
+    cdef double squares = 0, offset
+    cdef Py_ssize_t rank
+    for rank in range(grid.width):
+        offset = (row[grid.columns[rank]] - grid.origins[rank]) * grid.scales[rank]
+        squares += (offset - grid.centres[rank]) * (offset - grid.centres[rank])
+    # Rounding to a whole number leaves a mean square of 1/12.
+    cdef double error = sqrt(squares * grid.stage_stops[0] / 12) / FINE_LENGTH
+    return 2 * (error + scaled_slack(grid) * squares / near) / near
 
 
 cdef double rounding_error(const Storage* tree, const double* row) noexcept nogil:

@@ -20,7 +20,7 @@ cdef bint is_dense_block(
 ) noexcept nogil:
     """For a block that was just encoded. Two of three pairs decide, so a stray row does not."""
     cdef Py_ssize_t n_close = 0, pair, row
-    if count < 6 or not facts_of(tree.formula.term).only_grows:
+    if count < 6 or tree.rotation != NULL or not facts_of(tree.formula.term).only_grows:
         return False
     for pair in range(3):
         row = pair * (count // 6)

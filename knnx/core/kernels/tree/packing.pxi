@@ -1,7 +1,7 @@
 # Moving rows into the tree's leaves and out again, and setting the boxes.
 #
 # Uses: base/matrix, metric/terms, tree/extents, tree/nodes, scan/coded/grid, tree/storage,
-# scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/packing,
+# scan/exact/boxes, scan/exact/columns, scan/exact/rows, scan/coded/scaled, scan/coded/packing,
 # scan/coded/coarse_packing, scan/coded/boxes, tree/dense_regions
 
 from libc.stdint cimport int32_t, uint8_t
@@ -99,7 +99,9 @@ cdef inline void pack_leaf(
         copy_rows(tree, source, leaf.start + first, count)  # which leaves them in the cache
         read_columns(source, numbers + first, count, scratch, CODE_BLOCK)
         extend_by_columns(extent, n_columns, scratch, CODE_BLOCK, count)
-        if tree.formula.term == SQUARE:
+        if is_scaled(&tree.codes.grid):
+            encode_scaled_block(&tree.codes, scratch, count, leaf.slot + first)
+        elif tree.formula.term == SQUARE:
             encode_block(<Square*>NULL, &tree.codes, scratch, count, leaf.slot + first)
         elif tree.formula.term == ABSOLUTE:
             encode_block(<Absolute*>NULL, &tree.codes, scratch, count, leaf.slot + first)

@@ -1,11 +1,12 @@
-# What a fitted tree holds. Its leaves are stored for one of three paths:
+# What a fitted tree holds. Its leaves are stored for one of four paths:
 #
 #     exact    Float64, column by column, from which rows get their exact sums. Where several
 #              queries visit a leaf, a float32 test comes first.
 #     coded    Byte codes rule rows out, and the rest are verified from rows in their own type.
+#     fine     The same, with codes of two bytes.
 #     float32  Only those rows. Float32 arithmetic stands in for the codes.
 #
-# Uses: base/matrix, metric/formula, tree/nodes, scan/coded/grid
+# Uses: base/matrix, metric/formula, metric/rotation, tree/nodes, scan/coded/grid
 
 from libc.stdint cimport int32_t, uint8_t
 
@@ -30,6 +31,10 @@ cdef struct Storage:
     double* float_scales
     double float_factor  # turns a distance into the filter's units
 
+    # A rotated tree bounds rows by other coordinates, and verifies them from another tree's `rows`.
+    const Rotation* rotation  # or NULL
+    const int32_t* places  # each position's row there
+
     bint coded, has_coarse
     Codes codes, coarse
     uint8_t* code_boxes  # [node][word][low, high][child][4 columns]
@@ -40,4 +45,6 @@ cdef inline Row stored_row(const Storage* tree, Py_ssize_t position) noexcept no
 
 
 cdef inline Py_ssize_t stored_number(const Storage* tree, Py_ssize_t position) noexcept nogil:
+    if tree.rotation != NULL:
+        return tree.places[position]
     return tree.order[position] if tree.adopted else position

@@ -5,8 +5,8 @@
 # query with the loosest limit: from far to near, every row would improve on the last.
 #
 # Uses: base/numbers, base/memory, base/checkpoint, metric/terms, collect/neighbors, collect/pool,
-# collect/collector, tree/nodes, scan/coded/state, scan/coded/bounds, scan/coded/candidates,
-# scan/scan
+# collect/collector, tree/nodes, tree/scope, scan/coded/state, scan/coded/bounds,
+# scan/coded/candidates, scan/scan
 
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
@@ -55,7 +55,8 @@ cdef int walk_node(
     if walk.box_tests_to_skip > 0 and node.height == 1 and not first_descent:
         walk.box_tests_to_skip -= 1
         for child in range(node.count):
-            visit(term, collector, scan, walk, node.children[child], active, n_active, False)
+            if is_in_scope(scope_of(scan), &scan.tree.shape, node.children[child]):
+                visit(term, collector, scan, walk, node.children[child], active, n_active, False)
         return 0
     if first_descent and node.height == 1:
         for at in range(n_active):
@@ -63,6 +64,8 @@ cdef int walk_node(
             prefetch_collected(collector, active[at])
 
     bound_boxes(term, scan, number, active, n_active, bounds)
+    if is_partial(scope_of(scan), &scan.tree.shape):
+        apply_scope(term, scan, node, n_active, bounds)
     walk.stack += level_bytes(n_active)
     if first_descent:
         visit_nearest_children(term, collector, scan, walk, node, active, n_active, bounds)
@@ -75,6 +78,28 @@ cdef int walk_node(
         for at in range(n_active):
             tighten_box_limit(term, collector, scan, active[at])
     return 0
+
+
+cdef void apply_scope(
+    Term* term, Scan* scan, const Node* node, Py_ssize_t n_active, double* bounds
+) noexcept nogil:
+    """Keep queries from the children out of scope, and send them to those whose rows want them."""
+    cdef const Scope* scope = scope_of(scan)
+    cdef double limits[FANOUT]
+    cdef double* own
+    cdef Py_ssize_t child, at
+    for child in range(FANOUT):
+        limits[child] = -INFINITY
+    for child in range(node.count):
+        if not is_in_scope(scope, &scan.tree.shape, node.children[child]):
+            for at in range(n_active):
+                bounds[at * FANOUT + child] = NAN  # within no limit
+        elif scope.graph != NULL:
+            limits[child] = rows_box_limit(term, scan, node.children[child])
+    for at in range(n_active if scope.graph != NULL else 0):
+        own = bounds + at * FANOUT
+        for child in range(FANOUT):
+            own[child] = -INFINITY if own[child] <= limits[child] else own[child]
 
 
 cdef inline int visit_nearest_children(

@@ -26,6 +26,6 @@ cdef int answer_zero_query(
 
 
 cdef inline int offer_zero_rows(
-    Collector* collector, const Storage* tree, int32_t query
+    Collector* collector, const Storage* tree, int32_t query, Py_ssize_t first
 ) except -1 nogil:
-    return offer_copies(collector, query, 1, tree.zero_rows, tree.n_zero_rows)
+    return offer_copies(collector, query, 1, tree.zero_rows + first, tree.n_zero_rows - first)

@@ -15,7 +15,7 @@ from knnx.core.simd cimport *
 
 cdef int add_candidates(
     Term* term, Collector* collector, CodedScan* scan, int32_t query, const CodedBlock* block,
-    const Words* sums,
+    const Sums* sums,
 ) except -1 nogil:
     cdef const Codes* codes = &scan.tree.codes
     cdef CodedQuery* coded = scan.queries + query
@@ -26,14 +26,17 @@ cdef int add_candidates(
     for vector in range(ceil_divide(size, WORD_LANES)):
         row = vector * WORD_LANES
         slot = block.slot + row
-        if Term is Product:
+        if Term is Product and Sums is Words:
             bound_products(codes, coded, slot, sums[vector], lowers + row, uppers + row)
         else:
             bound_distances(term, codes, coded, slot, sums[vector], lowers + row, uppers + row)
+    if scan.exact.scope.graph != NULL:
+        for row in range(size):  # A row that may want the query is verified, whatever the radius.
+            lowers[row] = lowers[row] if lowers[row] > scan.row_radii[row] else -INFINITY
     if scan.upper_bounds != NULL:
         hide_rows(uppers, first_bits(size) & ~block.allowed)
         add_upper_bounds(term, scan, query, n_nearest(collector), uppers, size)
-    cdef uint64_t rows = block.allowed & floats_within(lowers, size, float_radius(coded))
+    cdef uint64_t rows = block.allowed & floats_within(lowers, size, coded.rounded_radius)
     while rows:
         count = min(coded.n_candidates + count_bits(rows), scan.candidate_capacity)
         for at in range(coded.n_candidates, count):
@@ -47,7 +50,7 @@ cdef int add_candidates(
                 verify_likeliest(term, collector, scan, query)
             if coded.n_candidates > scan.candidate_capacity * 3 // 4:
                 verify_remaining(term, collector, scan, query)
-            rows &= floats_within(lowers, size, float_radius(coded))
+            rows &= floats_within(lowers, size, coded.rounded_radius)
     return 0
 
 
@@ -98,7 +101,7 @@ cdef inline void prune_candidates_early(
 
 cdef inline void drop_beyond_radius(CodedQuery* coded, Candidate* candidates) noexcept nogil:
     cdef Py_ssize_t count = 0, at
-    cdef float radius = float_radius(coded)
+    cdef float radius = coded.rounded_radius
     cdef Candidate candidate
     for at in range(coded.n_candidates):
         candidate = candidates[count] = candidates[at]

@@ -51,10 +51,8 @@ cdef Prospect prospect_of(const CodedScan* scan, const CodedBlock* block) noexce
         sum_coarse_codes(codes, TILE, coarse.slot_bytes // 4, state.codes, sums)
     else:
         sum_coarse_codes(codes, n_vectors, coarse.slot_bytes // 4, state.codes, sums)
-    if not any_row_wanted(
-        <Square*>NULL, &state.query, 0, coarse.offsets + block.slot, coarse.errors + block.slot,
-        n_vectors, sums,
-    ):
+    cdef RowTerms rows = row_terms(coarse, 0, block.slot)
+    if not any_row_wanted(<Square*>NULL, &state.query, 0, rows, n_vectors, sums):
         return Prospect(False, False, 0)
 
     cdef float lowers[WORD_LANES]

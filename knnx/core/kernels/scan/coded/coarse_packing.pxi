@@ -43,7 +43,7 @@ cdef int fit_coarse_grid(Grid* grid, const Grid* fine, const Matrix* rows, Memor
 
     grid[0] = fine[0]
     grid.top, grid.steps_per_unit = COARSE_TOP, fine.steps_per_unit / step
-    grid.stage_width, grid.n_stages = width, 1
+    grid.stage_stops[0], grid.n_stages = width, 1
     grid.origins = <double*>memory.take(width * (3 * sizeof(double) + 1))
     memset(grid.origins, 0, width * (3 * sizeof(double) + 1))
     grid.scales, grid.centres = grid.origins + width, grid.origins + 2 * width
@@ -86,7 +86,8 @@ cdef void encode_coarse_block(
     """Encode as bytes into `scratch`, then put every second word in the upper half of the bytes."""
     cdef Py_ssize_t padded = round_up(count, WORD_LANES), pair, row
     cdef Codes unfolded = Codes(
-        coarse.grid, scratch, 2 * coarse.slot_bytes, 0, coarse.errors + slot, coarse.offsets + slot
+        coarse.grid, scratch, 2 * coarse.slot_bytes, 0, coarse.errors + slot, coarse.offsets + slot,
+        NULL,
     )
     cdef const uint32_t* words = <uint32_t*>scratch
     cdef uint32_t* target = <uint32_t*>(coarse.blocks + slot * coarse.slot_bytes)

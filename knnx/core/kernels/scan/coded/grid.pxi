@@ -25,6 +25,7 @@ cdef enum:
     MAX_CODED_COLUMNS = 32768  # 255 * 255 * columns must fit an int32.
     GRID_PADDING = 8  # columns: whole vectors and whole words on every target
     MAX_STAGES = 8
+    CACHED_CODES = 1 << 14  # bytes of a block that stay in the first-level cache for all queries
 
 # Relative room for the float64 roundings in a sum or on the way to the grid, at the most columns.
 cdef const double DOUBLE_SLACK = 1e-10
@@ -34,6 +35,12 @@ cdef const double FLOAT_SLACK = 1e-6
 cdef const double MAX_ERROR = 1e12
 # 1.5 * 2**52. Adding it rounds to a whole number, which then stands in the low bits.
 cdef const double ROUNDER = 6755399441055744.0
+
+
+cdef enum CodeKind:
+    GRID_BYTES
+    # In a step of their own for each row and stage, as scan/coded/scaled describes
+    SCALED_BYTES, FINE_CODES
 
 
 cdef struct Grid:
@@ -48,7 +55,10 @@ cdef struct Grid:
     double* centres  # codes that queries count from, for dot products
     uint8_t* centre_codes
     Py_ssize_t width
-    Py_ssize_t stage_width, n_stages  # A stage is a run of columns, after which a query may stop.
+    # A stage is a run of columns, after which a query may stop. The last ends at `width`.
+    Py_ssize_t n_stages
+    int32_t stage_stops[MAX_STAGES]
+    CodeKind kind
     bint by_products  # Codes are compared by dot product, not by differences.
     double top
     double steps_per_unit  # grid steps in one unit of distance
@@ -60,6 +70,24 @@ cdef struct Codes:
     Py_ssize_t slot_bytes, n_slots
     float* errors  # for each slot, at least the distance from the row to its code
     float* offsets  # for each stage and slot, the part of its score that no query changes
+    float* scales  # for each stage and slot, the step of its scaled codes
+
+
+cdef inline bint is_scaled(const Grid* grid) noexcept nogil:
+    return grid.kind != GRID_BYTES
+
+
+cdef inline Py_ssize_t code_bytes(const Grid* grid) noexcept nogil:
+    return 2 if grid.kind == FINE_CODES else 1
+
+
+cdef inline Py_ssize_t stage_start(const Grid* grid, Py_ssize_t stage) noexcept nogil:
+    return grid.stage_stops[stage - 1] if stage > 0 else 0
+
+
+cdef inline Py_ssize_t bytes_through(const Codes* codes, Py_ssize_t stage) noexcept nogil:
+    """Of a row's codes, in this stage and those before it."""
+    return min(codes.grid.stage_stops[stage] * code_bytes(&codes.grid), codes.slot_bytes)
 
 
 cdef inline bint has_int16_sums() noexcept nogil:

@@ -23,19 +23,23 @@ cdef enum:
 
 cdef int fit_grid(
     Grid* grid, const Formula* formula, const Matrix* rows, const double[:, :, ::1] bands,
-    const double[:, :, ::1] usual, Memory memory,
+    const double[:, :, ::1] usual, CodeKind kind, Memory memory,
 ) except -1:
     """`bands` holds extents that cover the rows, and `usual` those that show their usual range."""
-    cdef Py_ssize_t n_columns = rows.n_columns
-    cdef TermFacts facts = facts_of(formula.term)
-    grid.width = round_up(n_columns, GRID_PADDING)
-    grid.stage_width = round_up(n_columns, MAX_STAGES * STAGE_COLUMNS) // MAX_STAGES
-    if n_columns <= MAX_SINGLE_STAGE:
-        grid.stage_width = 2 * STAGE_COLUMNS
-    if not facts.only_grows:
-        grid.stage_width = grid.width
-    grid.n_stages = round_up(n_columns, grid.stage_width) // grid.stage_width
-    grid.by_products = facts.by_products
+    allocate_grid(grid, formula.term, rows.n_columns, kind, memory)
+    set_even_stages(grid, formula.term, rows.n_columns)
+    rank_columns(grid, formula, rows)
+    span_columns(grid, bands, usual)
+    if grid.by_products:
+        centre_columns(grid, rows, facts_of(formula.term).only_grows and not is_scaled(grid))
+    return 0
+
+
+cdef int allocate_grid(
+    Grid* grid, TermName term, Py_ssize_t n_columns, CodeKind kind, Memory memory
+) except -1:
+    grid.width, grid.kind = round_up(n_columns, GRID_PADDING), kind
+    grid.by_products = facts_of(term).by_products
     grid.top = PRODUCT_TOP if grid.by_products else BOX_TOP
     grid.origins = <double*>memory.take(6 * grid.width * sizeof(double))
     memset(grid.origins, 0, 6 * grid.width * sizeof(double))
@@ -45,11 +49,17 @@ cdef int fit_grid(
     grid.centres = grid.highs + grid.width
     grid.columns = <int32_t*>(grid.centres + grid.width)
     grid.centre_codes = <uint8_t*>(grid.columns + grid.width)
-    rank_columns(grid, formula, rows)
-    span_columns(grid, bands, usual)
-    if grid.by_products:
-        centre_columns(grid, rows, facts.only_grows)
     return 0
+
+
+cdef void set_even_stages(Grid* grid, TermName term, Py_ssize_t n_columns) noexcept nogil:
+    cdef Py_ssize_t stage_width = round_up(n_columns, MAX_STAGES * STAGE_COLUMNS) // MAX_STAGES
+    cdef Py_ssize_t stage
+    if n_columns <= MAX_SINGLE_STAGE or not facts_of(term).only_grows:
+        stage_width = grid.width
+    grid.n_stages = ceil_divide(n_columns, stage_width)
+    for stage in range(grid.n_stages):
+        grid.stage_stops[stage] = min((stage + 1) * stage_width, grid.width)
 
 
 cdef int rank_columns(Grid* grid, const Formula* formula, const Matrix* rows) except -1:

@@ -17,6 +17,8 @@ cdef void lay_out_codes(
     codes.blocks = <uint8_t*>carve(cursor, n_slots * slot_bytes)
     codes.errors = <float*>carve(cursor, n_slots * sizeof(float))
     codes.offsets = <float*>carve(cursor, n_offsets * n_slots * sizeof(float))
+    if is_scaled(&codes.grid):
+        codes.scales = <float*>carve(cursor, n_offsets * n_slots * sizeof(float))
 
 
 cdef void encode_block(
@@ -90,8 +92,8 @@ cdef void set_offsets(Term* term, Codes* codes, Py_ssize_t count, Py_ssize_t slo
         block = codes.blocks + slot * codes.slot_bytes + 4 * first
         norms = no_words()
         for stage in range(codes.grid.n_stages):
-            stop = min((stage + 1) * codes.grid.stage_width, codes.slot_bytes)
-            for word in range(stage * codes.grid.stage_width // 4, stop // 4):
+            stop = min(codes.grid.stage_stops[stage], codes.slot_bytes)
+            for word in range(stage_start(&codes.grid, stage) // 4, stop // 4):
                 rows = load_codes(block + 4 * word * padded)
                 centres = repeat_word(codes.grid.centre_codes, word)
                 norms = add_squares(norms, code_gaps(rows, rows, centres))

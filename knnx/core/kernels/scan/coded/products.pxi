@@ -38,10 +38,10 @@ cdef void encode_product_query(CodedScan* scan, Py_ssize_t query) noexcept nogil
         squares += value * value
         squared_errors += (value - codes[rank]) * (value - codes[rank])
         centre_sum += codes[rank] * grid.centres[rank]
-    write_codes(codes, grid.width, scan.row_codes + query * grid.width)
+    write_codes(codes, grid.width, row_codes_of(scan, query))
 
     coded.key_origin, coded.key_scale = centre_key, grid.steps_per_unit * (127 / largest) / step
-    coded.constants[0] = centre_sum
+    coded.constants[0], coded.rotation_error = centre_sum, 0
     coded.offset_factor = -sqrt(squared_errors) * (1 + FLOAT_SLACK)
     coded.error_factor = -sqrt(squares) * (1 + FLOAT_SLACK) - FLOAT_SLACK  # never 0 * infinity
     # For the float32 roundings of a score, and the float64 roundings of the key itself.

@@ -1,22 +1,22 @@
 # A query's codes, and how far they are from the query.
 #
-# Uses: metric/terms, scan/exact/state, scan/coded/grid, scan/coded/state
+# Uses: metric/terms, scan/coded/grid, scan/coded/state, scan/coded/partial_sums, scan/coded/scaled
 
 from libc.math cimport INFINITY, floor
-from libc.stdint cimport INT16_MAX
 
 from knnx.core.simd cimport *
 
 
-cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept nogil:
-    """A query gets one code for boxes and one for rows."""
+cdef void encode_query(
+    Term* term, CodedScan* scan, Py_ssize_t query, const double* values
+) noexcept nogil:
+    """From its coordinates, a query gets one code for boxes and one for rows."""
     cdef const Grid* grid = &scan.tree.codes.grid
     cdef CodedQuery* coded = scan.queries + query
     cdef double* point = scan.point
     cdef double* codes = scan.point_codes
     cdef Doubles excess = splat(0), value, inside, scale, origin
     cdef Py_ssize_t vector, at
-    cdef const double* values = query_at(&scan.exact, query)
     cdef Doubles box_steps = splat(BOX_TOP / grid.top)
     for at in range(grid.width):
         point[at] = values[grid.columns[at]]
@@ -32,14 +32,17 @@ cdef void encode_query(Term* term, CodedScan* scan, Py_ssize_t query) noexcept n
         store(codes + at, minimum(maximum(inside, splat(0)), splat(BOX_TOP)))
     write_codes(codes, grid.width, scan.box_codes + query * grid.width)
     # The excess adds to every row's sum, but a largest term gains nothing by it.
-    coded.excess = 0
+    coded.excess = coded.rotation_error = 0
     if Term is not Largest:
         coded.excess = min(join_lanes(term, excess) * (1 - DOUBLE_SLACK), MAX_ERROR)
+    if Term is Square and is_scaled(grid):
+        encode_scaled_query(scan, query)
+        return
     if Term is Square:
         encode_for_products(grid, point, codes, coded)
     else:
         encode_for_differences(term, grid, point, codes, coded)
-    write_codes(codes, grid.width, scan.row_codes + query * grid.width)
+    write_codes(codes, grid.width, row_codes_of(scan, query))
 
 
 cdef inline void encode_for_differences(
@@ -80,7 +83,7 @@ cdef inline void encode_for_products(
         decoded = multiply(code, splat(step))
         errors = add_term(term, errors, subtract(offset, decoded), NULL, 0)
         constants = add(constants, multiply(decoded, add(decoded, add(centre, centre))))
-        if at + LANES == min((stage + 1) * grid.stage_width, grid.width):
+        if at + LANES == grid.stage_stops[stage]:
             coded.constants[stage] = join_lanes(term, constants)
             stage += 1
     coded.error = error_bound(term, grid, join_lanes(term, errors))
@@ -94,45 +97,12 @@ cdef inline void encode_for_products(
 cdef inline double query_step(const double* offsets, Py_ssize_t width) noexcept nogil:
     """The finest step at which the codes of these offsets fit a byte, and their sums the target."""
     cdef Doubles sizes = splat(1)
-    cdef Py_ssize_t vector, room
+    cdef Py_ssize_t vector
     for vector in range(width // LANES):
         sizes = maximum(absolute(load(offsets + vector * LANES)), sizes)
     cdef double largest = join_lanes(<Largest*>NULL, sizes)
     cdef double step = largest / 129  # A step or two of clipping is only a little more error.
-    if has_int16_sums():
-        # Rounding adds up to half a step for each of a sum's 2 * PRODUCT_STEPS codes.
-        room = INT16_MAX // PRODUCT_TOP - PRODUCT_STEPS
-        step = max(step, largest_partial_sum(offsets, width) / room)
+    step = max(step, step_for_partial_sums(offsets, width))
     # Whole-numbered data stays on the grid, and 0/1 data on a code.
     step = 1 / floor(1 / step) if step <= 1 else largest / max(floor(largest / step), 1)
     return <float>step if step < MAX_ERROR else 2 * MAX_ERROR
-
-
-cdef inline double largest_partial_sum(const double* offsets, Py_ssize_t width) noexcept nogil:
-    """The most that the offsets of one sign, within one int16 sum, add up to."""
-    # Rows' codes are never negative, so products of opposite signs only cancel.
-    cdef Doubles positive[GRID_PADDING]  # An array size cannot be a quotient; the rest go unused.
-    cdef Doubles negative[GRID_PADDING]
-    cdef double largest = 0
-    cdef Py_ssize_t start = 0, vector, at
-    cdef Doubles offset
-    while start < width:
-        for vector in range(GRID_PADDING // LANES):
-            positive[vector] = negative[vector] = splat(0)
-        for at in range(min(width - start, 4 * PRODUCT_STEPS) // GRID_PADDING):
-            for vector in range(GRID_PADDING // LANES):
-                offset = load(offsets + start + at * GRID_PADDING + vector * LANES)
-                positive[vector] = add(positive[vector], maximum(offset, splat(0)))
-                negative[vector] = subtract(negative[vector], minimum(offset, splat(0)))
-        largest = max(largest, largest_pair(positive), largest_pair(negative))
-        start += 4 * PRODUCT_STEPS
-    return largest
-
-
-cdef inline double largest_pair(const Doubles* two_words) noexcept nogil:
-    """Whichever way a target pairs a word's codes, it takes an outer one and an inner one."""
-    cdef double sums[GRID_PADDING]
-    cdef Py_ssize_t vector
-    for vector in range(GRID_PADDING // LANES):
-        store(sums + vector * LANES, two_words[vector])
-    return max(sums[0] + sums[4], sums[3] + sums[7]) + max(sums[1] + sums[5], sums[2] + sums[6])

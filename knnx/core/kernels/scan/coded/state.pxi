@@ -1,7 +1,7 @@
 # What one batch of queries needs in order to be compared with codes.
 #
-# Uses: base/memory, metric/formula, collect/neighbors, collect/ordered, scan/coded/grid,
-# tree/storage, scan/exact/state
+# Uses: base/memory, metric/formula, metric/rotation, collect/neighbors, collect/ordered,
+# scan/coded/grid, tree/storage, scan/exact/state
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
@@ -16,14 +16,22 @@ cdef struct CodedQuery:
     # A row whose score is above `score_limit` is not wanted. Distances are in grid steps.
     float sum_factor, offset_factor, error_factor
     float score_limit
+    float rounded_radius, rounded_error
     float constants[MAX_STAGES]
     double error  # at least the distance from the query to its code
+    double rotation_error  # the part of `error` that a rotation adds, for the query and a row
     double excess  # at most the query's sum to the training rows' extent
     double slack  # for the rounding in a score
     double clipped  # at least the distance that clipping onto the grid moved the query
     double radius  # the pruning radius: at least the distance to any wanted row
     double key_origin, key_scale  # An inner product's key is (key - origin) * scale steps.
     Py_ssize_t n_candidates
+
+
+cdef struct StageTerms:
+    # Of a query's scaled codes in one stage.
+    float factor  # on the dot product
+    int32_t bias  # is added to it first, since bytes of rows count from the middle
 
 
 cdef struct Candidate:
@@ -55,8 +63,13 @@ ctypedef struct CodedScan:
     CodedQuery* queries
     uint8_t* row_codes  # each query's codes for comparing with rows
     uint8_t* box_codes  # and with boxes
+    StageTerms* stage_terms  # for each query and stage
     double* point  # room for one query on the grid
     double* point_codes  # and for its codes, before they are made bytes
+    float* turned  # on a rotated tree, the coordinates of TURNED_ROWS queries
+    float* centred  # and room to find them
+    double turned_errors[TURNED_ROWS]
+    float row_radii[CODE_BLOCK]  # with a graph, the pruning radius of each row of the block at hand
     Candidate* candidates
     Py_ssize_t candidate_capacity  # for each query
     # Where k rows within some sum are also within its key, upper bounds can set the radius.
@@ -67,6 +80,14 @@ ctypedef struct CodedScan:
     Py_ssize_t n_ordered
     double pass_rates[MAX_STAGES]  # the share of queries that each stage has lately kept
     CoarseScan coarse
+
+
+cdef inline Py_ssize_t query_bytes(const CodedScan* scan) noexcept nogil:
+    return scan.tree.codes.grid.width * code_bytes(&scan.tree.codes.grid)
+
+
+cdef inline uint8_t* row_codes_of(const CodedScan* scan, Py_ssize_t query) noexcept nogil:
+    return scan.row_codes + query * query_bytes(scan)
 
 
 cdef inline void lay_out_coded(
@@ -82,7 +103,7 @@ cdef inline void lay_out_coded(
         scan.candidate_capacity += 2 * k
     scan.box_limits = <double*>carve(cursor, n_queries * sizeof(double))
     scan.queries = <CodedQuery*>carve(cursor, n_queries * sizeof(CodedQuery))
-    scan.row_codes = <uint8_t*>carve(cursor, n_queries * width)
+    scan.row_codes = <uint8_t*>carve(cursor, n_queries * query_bytes(scan))
     scan.box_codes = <uint8_t*>carve(cursor, n_queries * width)
     scan.query_order = <int32_t*>carve(cursor, n_queries * sizeof(int32_t))
     scan.point = <double*>carve(cursor, width * sizeof(double))
@@ -90,7 +111,12 @@ cdef inline void lay_out_coded(
     scan.candidates = <Candidate*>carve(
         cursor, n_queries * scan.candidate_capacity * sizeof(Candidate)
     )
-    if scan.tree.has_coarse and n_queries == 1:
+    if is_scaled(&scan.tree.codes.grid):
+        scan.stage_terms = <StageTerms*>carve(cursor, n_queries * MAX_STAGES * sizeof(StageTerms))
+    if scan.tree.rotation != NULL:
+        scan.turned = <float*>carve(cursor, TURNED_ROWS * scan.tree.rotation.width * sizeof(float))
+        scan.centred = <float*>carve(cursor, TURNED_ROWS * width * sizeof(float))
+    if scan.tree.has_coarse and n_queries == 1 and scan.exact.scope.graph == NULL:
         scan.coarse.codes = <uint8_t*>carve(cursor, width)
         scan.coarse.deferred = <CodedBlock*>carve(cursor, MAX_DEFERRED * sizeof(CodedBlock))
         scan.coarse.bounds = <Neighbor*>carve(cursor, MAX_DEFERRED * sizeof(Neighbor))

@@ -71,3 +71,24 @@ cdef inline const uint8_t* take_step(
             else:
                 partials[at] = larger_codes(partials[at], code_gaps(rows, rows, codes[query]))
     return block
+
+
+cdef inline void sum_fine_codes(
+    const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps, const uint8_t** queries,
+    Words* sums,
+) noexcept nogil:
+    """The dot products of two-byte codes."""
+    cdef Words codes[CODE_GROUP]
+    cdef Words rows
+    cdef Py_ssize_t step, vector, query, at
+    for at in range(CODE_GROUP * n_vectors):
+        sums[at] = no_words()
+    for step in range(n_steps):
+        for query in range(CODE_GROUP):
+            codes[query] = repeat_word(queries[query], step)
+        for vector in range(n_vectors):
+            rows = load_codes(block)
+            block += sizeof(Words)
+            for query in range(CODE_GROUP):
+                at = query * n_vectors + vector
+                sums[at] = add_wide_products(sums[at], rows, codes[query])

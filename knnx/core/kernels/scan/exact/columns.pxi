@@ -2,7 +2,7 @@
 #
 # Uses: base/numbers, base/matrix, metric/terms, metric/formula, metric/haversine, metric/keys,
 # metric/sums, collect/first_limit, collect/radius, collect/collector, tree/extents, tree/nodes,
-# tree/storage, scan/exact/state
+# tree/storage, tree/graph, tree/scope, scan/exact/state
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -57,13 +57,12 @@ cdef inline int scan_column_block(
     cdef const double* columns = leaf_columns(tree, leaf) + first
     cdef Py_ssize_t stride = leaf_stride(leaf), size = min(leaf.size - first, MAX_BLOCK)
     cdef Py_ssize_t position = leaf.start + first, k = n_nearest(collector), row = 0, _
-    cdef Py_ssize_t n_earlier = 0  # In a search for pairs, these rows find the query instead.
-    if Collector is RadiusCollector and scan.first_position >= 0:
-        n_earlier = max(scan.first_position + query + 1 - position, 0)
-        if n_earlier >= size * leaf.copies:
+    cdef Py_ssize_t n_earlier
+    if Collector is RadiusCollector and leaf.copies == 1:
+        n_earlier = n_earlier_rows(&scan.scope, query, position)
+        if n_earlier >= size:
             return 0
-        if leaf.copies == 1:
-            allowed &= ~<uint64_t>0 << n_earlier
+        allowed &= ~<uint64_t>0 << n_earlier
 
     cdef double sums[MAX_BLOCK]
     cdef double limit = scan.limits[query]
@@ -80,18 +79,20 @@ cdef inline int scan_column_block(
         for _ in range(TILE):
             near |= at_most(load(sums + row), splat(limit)) << row
             row += LANES
+    # Each row is offered by itself where its key is costly, or where it may take the query too.
+    cdef bint one_by_one = formula.key == MINKOWSKI
+    if k > 0 and scan.scope.graph != NULL:
+        near |= rows_wanting(scan.scope.graph, position, sums, size)
+        one_by_one = True
     near &= allowed
-    if k > 0 and count_bits(near) > k + MIN_SURPLUS and formula.key != MINKOWSKI:
+    if k > 0 and count_bits(near) > k + MIN_SURPLUS and not one_by_one:
         hide_rows(sums, first_bits(size) & ~allowed)
         near &= values_within(sums, size, limit_from_sums(formula, first_limit(sums, size, k)))
     if not near:
         return 0
     if leaf.copies > 1:
-        return offer_sum(
-            collector, scan, query, sums[0], columns, stride, position + n_earlier,
-            leaf.copies - n_earlier,
-        )
-    if formula.key == MINKOWSKI:
+        return offer_sum(collector, scan, query, sums[0], columns, stride, position, leaf.copies)
+    if one_by_one:
         return offer_one_by_one(collector, scan, query, sums, columns, stride, position, near)
     if formula.key != SUM:
         sums_to_keys(scan, query, columns, stride, near, sums)
@@ -129,11 +130,11 @@ cdef int offer_one_by_one(
     Collector* collector, ExactScan* scan, int32_t query, const double* sums,
     const double* columns, Py_ssize_t stride, Py_ssize_t position, uint64_t rows,
 ) except -1 nogil:
-    """For costly keys: each row that is taken lowers the limit, so later ones may need no key."""
+    """Each row that is taken lowers the limit, so later ones may need no key."""
     cdef Py_ssize_t row
     while rows:
         row = lowest_bit(rows)
         rows &= rows - 1
-        if sums[row] <= scan.limits[query]:
+        if sums[row] <= scan.limits[query] or row_wants(scan, position + row, sums[row]):
             offer_sum(collector, scan, query, sums[row], columns + row, stride, position + row, 1)
     return 0

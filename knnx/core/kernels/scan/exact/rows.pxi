@@ -47,7 +47,7 @@ cdef int verify_rows(
     read_stored_rows(tree, positions, count, rows)
     sum_rows(term, query_at(scan, query), &tree.rows, rows, n_vectors, tree.formula.weights, sums)
     for at in range(count):
-        if sums[at] <= scan.limits[query]:
+        if sums[at] <= scan.limits[query] or row_wants(scan, positions[at], sums[at]):
             if not key_follows_sum(&tree.formula):
                 cells = read_cells(&tree.rows, rows[at], 0, tree.n_columns, scan.row_buffer)
             offer_sum(collector, scan, query, sums[at], cells, 1, positions[at], copies)

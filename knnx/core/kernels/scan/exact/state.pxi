@@ -1,7 +1,7 @@
 # One batch's state on the exact and float32 paths. The coded path holds one too, for verifying.
 #
-# Uses: base/memory, base/checkpoint, metric/formula, metric/keys, collect/collector, tree/storage,
-# scan/float32/bounds
+# Uses: base/memory, base/checkpoint, metric/formula, metric/keys, collect/first_limit,
+# collect/collector, tree/storage, tree/graph, tree/scope, scan/float32/bounds
 
 from libc.stdint cimport int32_t
 
@@ -14,20 +14,25 @@ ctypedef struct ExactScan:
     const double* queries
     double* limits  # For each query, no wanted row or box has a sum above this.
     double* row_buffer
-    # If the queries are the rows from this position on, each wants only later ones. Otherwise -1.
-    Py_ssize_t first_position
+    Scope scope
+    double* loosest_limits  # of a graph's rows, as `find_loosest_limits` gives them
     # For the float32 filter, or NULL: each query in float32, the error of that conversion, and
     # its limit on float32 sums.
     float* float_queries
     double* float_errors
     float* float_limits
+    float row_limits[MAX_BLOCK]  # with a graph, those of the block at hand
     double float_pass_rate  # the share of queries that the filter has lately let into a column leaf
 
 
 cdef inline void lay_out_exact(ExactScan* scan, Py_ssize_t n_queries, char** cursor) noexcept nogil:
-    cdef Py_ssize_t n_columns = scan.tree.n_columns
+    cdef Py_ssize_t n_columns = scan.tree.n_columns, n_leaves, n_nodes
     scan.limits = <double*>carve(cursor, n_queries * sizeof(double))
     scan.row_buffer = <double*>carve(cursor, n_columns * sizeof(double))
+    if scan.scope.graph != NULL:
+        n_leaves, n_nodes = scan.tree.shape.n_leaves, scan.tree.shape.n_nodes
+        scan.loosest_limits = <double*>carve(cursor, (n_leaves + n_nodes) * sizeof(double))
+        scan.loosest_limits += n_leaves
     if scan.tree.float_scales != NULL and (scan.tree.columns == NULL or n_queries >= MIN_VISITORS):
         scan.float_queries = <float*>carve(cursor, n_queries * n_columns * sizeof(float))
         scan.float_errors = <double*>carve(cursor, n_queries * sizeof(double))
@@ -61,17 +66,29 @@ cdef inline void tighten_exact_limit(
     update_limit(collector, scan, query)
 
 
+cdef inline bint row_wants(const ExactScan* scan, Py_ssize_t position, double total) noexcept nogil:
+    """Whether the row may take a query at this sum as its own neighbour."""
+    return scan.scope.graph != NULL and total <= scan.scope.graph.limits[position]
+
+
 cdef int offer_sum(
     Collector* collector, ExactScan* scan, int32_t query, double total, const double* row,
     Py_ssize_t stride, Py_ssize_t position, Py_ssize_t copies,
 ) except -1 nogil:
     """Offer a row by its sum, with its copies. `row` and `stride` are as for `key_of`."""
     cdef const Storage* tree = scan.tree
+    cdef Py_ssize_t n_earlier = n_earlier_rows(&scan.scope, query, position), at
+    if n_earlier >= copies:
+        return 0
     cdef double key = key_of(
         &tree.formula, total, query_at(scan, query), row, stride, tree.n_columns
     )
     if not key_follows_sum(&tree.formula):
         add_work(&collector.batch.checkpoint, LIBM_WORK * tree.n_columns)
-    offer_copies(collector, query, key, tree.order + position, copies)
+    if row_wants(scan, position, total):
+        for at in range(position, position + copies):
+            add_edge(scan.scope.graph, at, key, tree.order[scan.scope.first_position + query])
+        add_work(&collector.batch.checkpoint, SORT_WORK * copies)
+    offer_copies(collector, query, key, tree.order + position + n_earlier, copies - n_earlier)
     update_limit(collector, scan, query)
     return 0

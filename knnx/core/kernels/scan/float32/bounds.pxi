@@ -12,7 +12,6 @@ from libc.math cimport fabs
 
 from knnx.core.simd cimport *
 
-cdef const double FLOAT_ROUNDING = 1.2e-7  # u: twice float32's, to cover the float64 steps too
 cdef const double FLOAT_CLAMP = 1e15  # Sums of squares stay finite, at the most columns.
 cdef const double FLOAT_UNDERFLOW = 1e-15  # above any distance that underflow can add
 

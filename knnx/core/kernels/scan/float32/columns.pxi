@@ -37,6 +37,7 @@ cdef int filter_column_leaf(
         allowed = allowed_rows(collector, scan.tree.order + leaf.start + first, size)
         if allowed:
             convert_columns(scan.tree, leaf, first, size, panel)
+            read_float_limits(scan, leaf.start + first, size, active, n_active)
         done = 0
         while allowed and done < n_active:
             count = min(n_active - done, MASK_BITS)

@@ -29,6 +29,7 @@ cdef int scan_float_leaf(
     while position < leaf.start + leaf.size:
         size = min(leaf.start + leaf.size - position, FLOAT_BLOCK)
         allowed = allowed_rows(collector, scan.tree.order + position, size)
+        read_float_limits(scan, position, size, active, n_active)
         done = 0
         while allowed and done < n_active:
             n_kept = min(n_active - done, QUERIES_PER_CONVERSION)

@@ -1,8 +1,8 @@
 # The innermost loop of the float32 filter: a group of queries against a converted block of rows.
 #
-# Uses: base/numbers, metric/terms, metric/formula, metric/sums, scan/exact/state
+# Uses: metric/terms, metric/formula, metric/sums, scan/float32/bounds, scan/exact/state
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from knnx.core.simd cimport *
 
@@ -53,8 +53,30 @@ cdef inline Floats join_floats(Term* term, Floats a, Floats b) noexcept nogil:
     return higher_floats(a, b) if Term is Largest else multiply_add(b, splat_float(1), a)
 
 
+cdef inline void read_float_limits(
+    ExactScan* scan, Py_ssize_t position, Py_ssize_t size, const int32_t* active,
+    Py_ssize_t n_active,
+) noexcept nogil:
+    """With a graph: the limits that a block's rows set on their float32 sums to these queries."""
+    cdef double error = 0
+    cdef Py_ssize_t at
+    if scan.scope.graph == NULL:
+        return
+    for at in range(n_active):
+        error = max(error, scan.float_errors[active[at]])
+    for at in range(size):
+        scan.row_limits[at] = float_limit(scan.tree, scan.scope.graph.limits[position + at], error)
+
+
 cdef inline uint64_t rows_to_verify(
     const ExactScan* scan, Py_ssize_t query, const Floats* sums, Py_ssize_t n_vectors
 ) noexcept nogil:
     """A bit for each row of a block that its float32 sum does not rule out."""
-    return floats_within(<const float*>sums, n_vectors * WORD_LANES, scan.float_limits[query])
+    cdef Floats own_limit = splat_float(scan.float_limits[query]), limits = own_limit
+    cdef uint64_t rows = 0
+    cdef Py_ssize_t vector
+    for vector in range(n_vectors):
+        if scan.scope.graph != NULL:
+            limits = higher_floats(own_limit, load_floats(scan.row_limits + vector * WORD_LANES))
+        rows |= not_above(sums[vector], limits) << vector * WORD_LANES
+    return rows

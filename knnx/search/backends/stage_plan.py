@@ -1,0 +1,45 @@
+"""What a pair of rows costs in stages of columns, and the stages that make that least.
+
+Costs are in the time to compare one byte code, and rounded from timings on AVX2.
+"""
+
+import numpy as np
+
+BLOCK = 32  # rows; a query leaves a block once it is too far from them all
+UNIT = 16  # columns; stages are multiples of this
+MAX_STAGES = 8  # as in the kernels
+CHECK_COST = 48  # after each stage
+LOOSENESS = 1.2  # A limit is, on average over its search, this much above its last value.
+
+
+def shares_going_on(queries: np.ndarray, blocks: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """For each UNIT of columns, the share of the queries' visits to blocks that must read it."""
+    padding = [(0, 0), (0, -queries.shape[1] % UNIT)]
+    left, right = (
+        np.pad(rows, padding).reshape(len(rows), -1, UNIT).swapaxes(0, 1)
+        for rows in (queries, blocks)
+    )
+    terms = (
+        (left**2).sum(2)[:, :, None] + (right**2).sum(2)[:, None] - 2 * left @ right.swapaxes(1, 2)
+    )
+    nearest = terms.cumsum(0).reshape(len(terms), len(queries), -1, BLOCK).min(3)
+    go_on = nearest <= LOOSENESS * limits[:, None]
+    return np.append(1, go_on.mean((1, 2))[:-1])
+
+
+def cheapest_stages(shares: np.ndarray, code_bytes: int) -> tuple[float, list[int]]:
+    """The cost of a pair, and the columns at which all but the last stage end."""
+    n_units = len(shares)
+    widths = np.arange(n_units + 1)[None] - np.arange(n_units)[:, None]  # [start, stop]
+    stage_costs = shares[:, None] * (widths * UNIT * code_bytes + CHECK_COST)
+    stage_costs[widths <= 0] = np.inf
+    # The least cost from each start to the end, in one stage more each time, and its first stop
+    costs, first_stops = np.append(np.full(n_units, np.inf), 0), []
+    for _ in range(MAX_STAGES):
+        totals = stage_costs + costs
+        costs = np.append(totals.min(axis=1), 0)
+        first_stops.append(totals.argmin(axis=1))
+    stops = [0]
+    while stops[-1] < n_units:
+        stops.append(int(first_stops.pop()[stops[-1]]))
+    return float(costs[0]), [stop * UNIT for stop in stops[1:-1]]
