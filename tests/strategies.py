@@ -118,8 +118,8 @@ class Problem(NamedTuple):
 
 
 @st.composite
-def problems(draw, kinds=KINDS, columns=COLUMN_COUNTS):
-    kind, n_rows, n_queries = draw(st.sampled_from(kinds)), draw(ROW_COUNTS), draw(QUERY_COUNTS)
+def problems(draw, kinds=KINDS, columns=COLUMN_COUNTS, row_counts=ROW_COUNTS):
+    kind, n_rows, n_queries = draw(st.sampled_from(kinds)), draw(row_counts), draw(QUERY_COUNTS)
     n_columns = draw(columns)
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     rows, queries = np.split(kind(rng, (n_rows + n_queries, n_columns)), [n_rows])

@@ -24,6 +24,8 @@ pytestmark = pytest.mark.usefixtures("target")
 # Tables on which rounded metrics keep their digits.
 MILD = [strategies.uniform, strategies.lattice, strategies.duplicates, strategies.clusters]
 
+PRUNED_ROWS = 160  # more than two leaves
+
 
 def as_given(rng, table):
     return table
@@ -78,6 +80,7 @@ CASES = {
     ],
     "float32": [*TREE_CASES, Case("hamming")],
     "coded": [*TREE_CASES, Case("inner_product")],
+    "fine": [case for case in TREE_CASES if case.metric not in ("manhattan", "chebyshev")],
     "blocks": [Case("canberra"), Case("braycurtis"), Case("nan_euclidean", cells=with_gaps)],
     "bits": [
         Case(metric, cells=as_bits)
@@ -91,6 +94,18 @@ CASES = {
     "precomputed": [Case("precomputed")],
     "function": [Case("pyfunc")],
 }
+
+
+class Demand(NamedTuple):
+    """What an example must have, on a table that is large enough to prune."""
+
+    share: float | None  # of the rows that are allowed
+    is_self_join: bool
+    k: int
+
+
+# Each two of a mask, a self-join and a large k meet once.
+DEMANDS = [Demand(0.5, False, 30), Demand(0.5, True, 3), Demand(None, True, 30)]
 
 
 class Example(NamedTuple):
@@ -114,14 +129,18 @@ def draw_options(rng, metric, weights, n_columns):
     return {"w": weights} if takes_weights else {}
 
 
-def draw_tables(draw, rng, path, case):
+def draw_tables(draw, rng, path, case, demand):
     """The rows and queries as the index gets them, the metric, the oracle's keys, and k."""
     kinds = MILD if case.is_rounded else strategies.KINDS
     # Rows narrower than a vector always take the exact path.
-    widths = [17, 24, 70] if path in ("float32", "coded") else [9, 1, 3, 17, 70]
-    rows, queries, k, weights = draw(strategies.problems(kinds, st.sampled_from(widths)))
+    widths = [17, 24, 70] if path in ("float32", "coded", "fine") else [9, 1, 3, 17, 70]
+    row_counts = st.just(PRUNED_ROWS) if demand else strategies.ROW_COUNTS
+    rows, queries, k, weights = draw(
+        strategies.problems(kinds, st.sampled_from(widths), row_counts)
+    )
+    k = demand.k if demand else k
     assume(weights is None or np.count_nonzero(weights) >= min(*widths, 8))
-    of_rows = draw(st.booleans())
+    of_rows = demand.is_self_join if demand else draw(st.booleans())
     rows = rows[: 40 if path == "function" else 300 if of_rows or path == "precomputed" else None]
     table = case.cells(rng, np.vstack([rows, queries]))
     rows, queries = np.split(table, [len(rows)])
@@ -142,9 +161,9 @@ def draw_tables(draw, rng, path, case):
 
 
 @st.composite
-def examples(draw, path, case):
+def examples(draw, path, case, demand=None):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    rows, queries, metric, expected, k = draw_tables(draw, rng, path, case)
+    rows, queries, metric, expected, k = draw_tables(draw, rng, path, case, demand)
     n_jobs = draw(st.sampled_from([1, 2, 3]))
     index = StaticIndex(rows, metric, n_jobs, path)
     assert index.path == path
@@ -161,7 +180,7 @@ def examples(draw, path, case):
     if queries is rows:
         queries = SelfJoin(without_self=draw(st.booleans()))
         np.fill_diagonal(eligible, not queries.without_self)
-    share = draw(st.sampled_from([None, None, 0.5, 0.03, 0.97, 0]))
+    share = demand.share if demand else draw(st.sampled_from([None, None, 0.5, 0.03, 0.97, 0]))
     allowed = None if share is None else rng.random(index.n_rows) < share
     eligible &= True if allowed is None else allowed
     return Example(index, queries, allowed, k, n_jobs, keys, eligible, rng)
@@ -220,7 +239,7 @@ def check_copies(example):
     check_nearest(example._replace(index=pickle.loads(pickle.dumps(example.index))), None)
 
 
-@pytest.mark.parametrize(
+every_case = pytest.mark.parametrize(
     ("path", "case"),
     [
         pytest.param(path, case, id=f"{path}-{case.metric}")
@@ -228,7 +247,21 @@ def check_copies(example):
         for case in CASES[path]
     ],
 )
-@settings(max_examples=max(settings().max_examples // 8, 1))
+
+
+@every_case
+@pytest.mark.parametrize("demand", DEMANDS, ids=str)
+@settings(max_examples=max(settings().max_examples // 40, 1))
+@given(data=st.data())
+def test_masks_self_joins_and_a_large_k(path, case, demand, data):
+    example = data.draw(examples(path, case, demand))
+    check_nearest(example, None)
+    distances = example.index.metric.distances(example.keys.copy())
+    check_radius(example, distances, limits_on_the_edge(example, distances))
+
+
+@every_case
+@settings(max_examples=max(settings().max_examples // 10, 1))
 @given(data=st.data())
 def test_the_contract(path, case, data):
     example = data.draw(examples(path, case))
