@@ -56,5 +56,5 @@ def _loaded(module: str, table: str) -> dict:
 
 def _family(kind: type) -> Iterator[type]:
     yield kind
-    for subclass in type.__subclasses__(kind):
+    for subclass in kind.__subclasses__():
         yield from _family(subclass)

@@ -13,7 +13,8 @@ WITHOUT_OPTIONS = (
     *("euclidean", "l2", "sqeuclidean", "manhattan", "l1", "cityblock", "chebyshev", "infinity"),
     *("cosine", "haversine", "hamming", "jaccard", "canberra"),
 )
-SERVED: dict[str, list[set[str]]] = {name: [set()] for name in WITHOUT_OPTIONS} | {
+SERVED: dict[str, list[set[str]]] = {  # with each set of options that may be given
+    **{name: [set()] for name in WITHOUT_OPTIONS},
     "minkowski": [set(), {"p"}, {"w"}, {"p", "w"}],
     "seuclidean": [{"V"}],
     "mahalanobis": [{"V"}, {"VI"}],

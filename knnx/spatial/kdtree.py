@@ -229,7 +229,7 @@ class cKDTree:
 
     def _points(self) -> np.ndarray:
         """A copy from the index, since the caller may have written to `data`."""
-        return self._indexes[2].own_rows().values
+        return np.asarray(self._indexes[2].own_rows().values)
 
     def _comparable(self, other: Any) -> "cKDTree":
         """A tree of `other`'s points in this tree's box, which in SciPy is the one that counts."""
