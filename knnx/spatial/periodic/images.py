@@ -83,7 +83,8 @@ class ImageIndex(PeriodicIndex):
             max_keys = self.metric.max_keys(reach[images.askers])
             distances, found = self._plain.nearest(images.points, k + 1, n_jobs, max_keys=max_keys)
             has_any = found[:, 0] >= 0
-            askers = images.askers[has_any]
+            if not len(askers := images.askers[has_any]):
+                continue
             unseen[askers] = np.minimum(unseen[askers], distances[has_any, -1])
             new = self._verified(queries[askers], found[has_any], images.axes, limits[askers])
             keys[askers], rows[askers] = _merged((keys[askers], rows[askers]), new)
