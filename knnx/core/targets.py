@@ -45,7 +45,13 @@ TARGETS = (
     _NEON,
     _with_products(_NEON, "neondot", "dotprod", "-march=armv8.2-a+dotprod", "KNNX_DOTPROD"),
 )
-SEARCHES_WITHOUT_PRODUCTS = ("bits_search", "blocks_search", "density_search", "sparse_search")
+SEARCHES_WITHOUT_PRODUCTS = (
+    "bits_search",
+    "blocks_search",
+    "density_search",
+    "kriging_search",
+    "sparse_search",
+)
 
 
 def compiled_for(search: str, target: Target) -> Target:
