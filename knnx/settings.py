@@ -15,7 +15,7 @@ import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 
-LEARNED = "learned"
+LEARNED, KRIGING = "learned", "kriging"
 FIXED_METRICS = (
     "euclidean",
     "manhattan",
@@ -46,8 +46,8 @@ class Settings:
     weights: str = setting(
         "uniform",
         str,
-        "what a neighbour counts: 1, 1/d or exp(-d)",
-        ("uniform", "distance", "kernel"),
+        "what a neighbour counts: 1, 1/d, exp(-d), or as the learned metric finds best",
+        ("uniform", "distance", "kernel", KRIGING),
     )
     ties: str = setting("first", str, "which class wins a tied vote", ("first", "nearest"))
     include_ties: bool = setting(True, bool, "whether all rows at the k-th distance share its vote")
@@ -101,6 +101,11 @@ class Settings:
         if copy.p != Settings.p and copy.metric not in TAKES_P:
             needed = Option("metric", min(TAKES_P))
             raise InputError(Option("p", self.p), " needs ", needed, f', not "{copy.metric}".')
+        if copy.weights == KRIGING and copy.metric != LEARNED:
+            needed = Option("metric", LEARNED)
+            raise InputError(
+                Option("weights", KRIGING), " needs ", needed, f', not "{copy.metric}".'
+            )
         for name in ("scaling", "column_weights") if copy.metric == LEARNED else ():
             if name in copy.changed():
                 learned = Option("metric", LEARNED)

@@ -170,10 +170,17 @@ def _score(commands: Any) -> None:
 
 
 def _explain(commands: Any) -> None:
-    summary = "show the neighbours behind one row's prediction"
-    parser = _command(commands, "commands:explain", "MODEL FILE --row N ", summary)
+    summary = "show the neighbours behind a row's prediction"
+    parser = _command(commands, "explain:explain", "MODEL FILE --row N ", summary)
     _add_saved_model(parser)
-    parser.add_argument("--row", type=int, metavar="N", help="counted from 0 (default: 0)")
+    parser.add_argument(
+        "--row",
+        dest="wanted",
+        type=values.ranges,
+        action="extend",
+        metavar="N",
+        help="counted from 0; or several, as in 0,3,5-9 (default: 0)",
+    )
 
 
 def _neighbors(commands: Any) -> None:

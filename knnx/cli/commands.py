@@ -9,9 +9,8 @@ from knnx.cli.outputs import check_model_output, check_other_output, check_outpu
 from knnx.cli.terminal import progress_bar, show, show_json, tell
 from knnx.settings import Settings
 from knnx.storage import FilePath
-from knnx.tables import WINE, counted, listed, read_chunks
+from knnx.tables import WINE, listed
 from knnx.workflow.display import Block, as_text, json_values, messages, note_lines, weight_blocks
-from knnx.workflow.explanation import explain_row
 from knnx.workflow.fitting.pipeline import describe_table
 from knnx.workflow.plots.figure import require_drawable
 from knnx.workflow.reports.fitted_model import report_on
@@ -99,29 +98,3 @@ def _show_model(model: workflow.Model, path: str, as_json: bool, remark: str, *m
     heading = [describe_table(table, pipeline.targets), *note_lines(table.notes, as_flag)]
     weights = weight_blocks(pipeline.learned_weights)
     show(as_text([heading, [f"{settings.describe()}.{remark}"], *more, *weights]))
-
-
-def explain(
-    model: str,
-    file: str,
-    row: int = 0,
-    as_json: bool = False,
-    n_jobs: int | None = None,
-    **options: Any,
-) -> None:
-    pipeline, n_before = workflow.load_model(model, n_jobs=n_jobs).pipeline, 0
-    for rows in read_chunks(file, pipeline.table.schema, **options):
-        if 0 <= (at := row - n_before) < len(rows):
-            explanation = explain_row(pipeline, rows, at)
-            own_id = None if rows.ids is None else json_values(rows.ids[at : at + 1])[0]
-            if as_json:
-                show_json(explanation.to_dict(as_flag) | {"id": own_id})
-            else:
-                named = "" if own_id is None else f": {own_id}"
-                heading = [f"Row {row} ({rows.places.describe(at)}){named}"]
-                show(as_text([heading, *explanation.blocks(as_flag)]))
-            return
-        n_before += len(rows)
-    raise ValueError(
-        f"There is no row {row}: {file} has {counted(n_before, 'row')}, counted from 0."
-    )

@@ -26,7 +26,7 @@ def show(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def show_json(facts: dict[str, Any]) -> None:
+def show_json(facts: dict[str, Any] | list[dict[str, Any]]) -> None:
     print(json.dumps(facts, allow_nan=False))
 
 

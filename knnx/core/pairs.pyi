@@ -9,4 +9,5 @@ def add_point_gradient(
     neighbors: np.ndarray,
     grad_distance: np.ndarray,
     grad_point: np.ndarray,
+    grad_query: np.ndarray,
 ) -> None: ...

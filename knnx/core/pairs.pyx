@@ -1,7 +1,7 @@
 """Manhattan distances between listed pairs of rows, and their gradient.
 
-Row `queries[q]` of `points` is paired with each row of `neighbors[q]`. These distances only steer
-the learning, so they are summed in the order that is fastest, and not in the contract's.
+Each query is paired with its `neighbors` among the `points`. These distances only set weights, so
+they are summed in the order that is fastest, and not in the contract's.
 """
 
 from libc.math cimport fabs
@@ -20,7 +20,7 @@ cdef inline double manhattan(const double* a, const double* b, Py_ssize_t width)
 
 def pair_distances(
     const double[:, ::1] points,
-    const Py_ssize_t[::1] queries,
+    const double[:, ::1] queries,
     const Py_ssize_t[:, ::1] neighbors,
     double[:, ::1] distances,
 ):
@@ -29,27 +29,27 @@ def pair_distances(
         for query in range(neighbors.shape[0]):
             for rank in range(neighbors.shape[1]):
                 distances[query, rank] = manhattan(
-                    &points[queries[query], 0], &points[neighbors[query, rank], 0], points.shape[1]
+                    &queries[query, 0], &points[neighbors[query, rank], 0], points.shape[1]
                 )
 
 
 def add_point_gradient(
     const double[:, ::1] points,
-    const Py_ssize_t[::1] queries,
+    const double[:, ::1] queries,
     const Py_ssize_t[:, ::1] neighbors,
     const double[:, ::1] grad_distance,
     double[:, ::1] grad_point,
+    double[:, ::1] grad_query,
 ):
     """The gradient for the points' coordinates, from that for the pairs' distances."""
-    cdef Py_ssize_t query, rank, column, row, other
+    cdef Py_ssize_t query, rank, column, other
     cdef double slope, difference, pull
     with nogil:
         for query in range(neighbors.shape[0]):
-            row = queries[query]
             for rank in range(neighbors.shape[1]):
                 other, slope = neighbors[query, rank], grad_distance[query, rank]
                 for column in range(points.shape[1]):
-                    difference = points[row, column] - points[other, column]
+                    difference = queries[query, column] - points[other, column]
                     pull = (slope if difference > 0 else 0) - (slope if difference < 0 else 0)
-                    grad_point[row, column] += pull
+                    grad_query[query, column] += pull
                     grad_point[other, column] -= pull

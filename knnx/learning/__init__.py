@@ -1,23 +1,46 @@
-"""Learn the distance under which a row's neighbours best predict its target.
+"""Learn how a row's neighbours best predict its label.
 
-    learned = learn_distance(values, is_category, targets, n_classes)
-    points = learned.encode(values)  # search these by Manhattan distance, N_NEIGHBORS at a time
+    learned = learn(examples, ALL_MEMBERS)
+    scores = Ensemble(learned, examples).scores(values, contents, k=100)
 
 docs/learning.md explains the method, and `learn` runs it. In the order of the work:
 
-    sampling   puts the rows in an order of their own, and deals them into folds
-    columns    codes each number and category
-    features   adds linear scores to the codes, by ridge regression
-    scales     gives each feature a weight and a rising curve, and mixes the heaviest
-    descent    fits those to lower the error of the held-out rows' votes
-    distance   is the result
+    examples      puts the rows in an order of their own, and deals them into folds
+    outcomes      what depends on the task; `label_scale` may put measurements in logs
+    derived       adds inputs: a date's calendar, a place's diagonals, a text's level
+    columns       codes each number and category; `contents` does so for texts and embeddings
+    coding        adds the trend to the codes, by `ridge` regression, which gives the `features`
+    tails         carries the trend beyond the training range
+    preparation   does all that for each fold
+    scales        gives each feature a weight and a rising curve, and mixes the heaviest
+    rules         weigh a query's neighbours, by a vote or by kriging
+    comparables   finds the neighbours, with equal rows as one
+    members       each have a distance and a rule
+    descent       fits a member, to lower its loss on held-out rows
+    blend         gives each member its share
+    learned       is the result, which `saved` turns into arrays
+    ensemble      predicts with it
 
-Their tools are `curves` (piecewise-linear maps), `ridge`, `loss` and `moments`.
+Their tools are `curves` (piecewise-linear maps), `adam`, `moments` and `blas`.
 """
 
-from knnx.learning.descent import N_NEIGHBORS
-from knnx.learning.distance import LearnedDistance
+from knnx.learning.ensemble import Ensemble
+from knnx.learning.examples import Examples
 from knnx.learning.label_scale import LabelScale
-from knnx.learning.learn import learn_distance
+from knnx.learning.learn import ALL_MEMBERS, VOTE_ALONE, learn
+from knnx.learning.learned import Learned
+from knnx.learning.rules import N_NEIGHBORS
+from knnx.learning.saved import from_arrays, to_arrays
 
-__all__ = ["N_NEIGHBORS", "LabelScale", "LearnedDistance", "learn_distance"]
+__all__ = [
+    "ALL_MEMBERS",
+    "N_NEIGHBORS",
+    "VOTE_ALONE",
+    "Ensemble",
+    "Examples",
+    "LabelScale",
+    "Learned",
+    "from_arrays",
+    "learn",
+    "to_arrays",
+]

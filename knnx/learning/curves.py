@@ -81,6 +81,14 @@ class Curves:
         add_height_gradient(positions, self.inputs, self.outputs, self.offsets, grad_output, found)
         return found
 
+    def knots_of(self, column: int) -> np.ndarray:
+        return self.knots[self._starts[column] : self._starts[column + 1] - 1]
+
+    def heights_of(self, column: int, output: int) -> np.ndarray:
+        """At each of a column's knots, all that it adds to one output."""
+        starts = self.offsets[(self.inputs == column) & (self.outputs == output)]
+        return self.heights[starts[:, None] + np.arange(len(self.knots_of(column)))].sum(axis=0)
+
     def separated(self) -> "Curves":
         """The same curves, each with an output of its own."""
         return replace(self, outputs=np.arange(len(self.inputs), dtype=np.int64))

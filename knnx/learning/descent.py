@@ -1,81 +1,159 @@
-"""Lower the error of held-out rows' votes by stochastic gradient descent."""
+"""Fit one member: lower its loss on held-out rows by stochastic gradient descent."""
 
-from collections.abc import Callable, Sequence
-from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from knnx.learning.loss import Batch, Loss
-from knnx.learning.sampling import Fold
-from knnx.learning.scales import Parameters, Scales, learning_rates, prior_gradient
-from knnx.search import StaticIndex, resolve_metric
+from knnx.learning.adam import Adam
+from knnx.learning.comparables import Comparables, DistinctExamples
+from knnx.learning.members import Member, estimate
+from knnx.learning.outcomes import Outcome
+from knnx.learning.rules import Neighbors, Rule
+from knnx.learning.scales import Scales, Shape, mixed
 
-N_NEIGHBORS = 100
-N_SEARCHES, STEPS_PER_SEARCH, BATCH_ROWS = 20, 3, 400
+STEPS_PER_SEARCH, BATCH_ROWS = 3, 300
+RATE, CONSTANTS_RATE, SLOPE_RATE = 0.1, 0.15, 0.05
+# Mixing has the most parameters, so a table with fewer rows learns it more slowly, in proportion.
+MIXING_RATE, FULL_RATE_ROWS = 0.01, 5_000
+# The precisions of normal priors. They matter less as the rows grow in number.
+WEIGHT_PRECISION, SIZE_PRECISION, BEND_PRECISION, MIXING_PRECISION = 3.0, 0.5, 10.0, 100.0
+CONSTANTS_PRECISION = 0.3
 
 
-def descend(
-    scales: Scales,
-    loss: Loss,
-    folds: Sequence[Fold],
-    features_by_fold: Sequence[np.ndarray],
-    n_jobs: int | None,
-    progress: Callable[[int, int], object] | None,
-) -> Parameters:
-    """Fit `scales`. The folds take turns to give a batch of queries."""
-    parameters, random = scales.start(), np.random.RandomState(0)
-    if not folds:
-        return parameters
-    n_rows = len(features_by_fold[0])
-    optimizers = [Adam(rate, N_SEARCHES * STEPS_PER_SEARCH) for rate in learning_rates(n_rows)]
-    positions_by_fold = [scales.locate(features) for features in features_by_fold]
-    turns = cycle(zip(folds, positions_by_fold, features_by_fold, strict=True))
-    usual_error = RunningMean(0.8)
-    for n_done, (fold, positions, features) in enumerate(islice(turns, N_SEARCHES), 1):
-        queries = random.permutation(fold.held_out)[:BATCH_ROWS]
-        neighbors = _search(scales.points(parameters, positions), queries, fold.training, n_jobs)
-        batch = Batch.of(queries, neighbors, positions, features[:, -1], loss.targets)
+class Trial(NamedTuple):
+    """One fold, with features that were fitted to its training rows alone.
+
+    `targets`, `weights` and `drifts` are those of the `held_out` rows.
+    """
+
+    distinct: DistinctExamples
+    held_out: np.ndarray
+    positions: np.ndarray  # of every example's features, among their knots
+    trends: np.ndarray  # of every example
+    targets: np.ndarray
+    weights: np.ndarray
+    drifts: np.ndarray  # what the trend's tail in time adds to the scores
+
+
+class Batch(NamedTuple):
+    """Some held-out rows and their neighbours. `positions` has the neighbours, then the queries."""
+
+    near: Neighbors
+    positions: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    drifts: np.ndarray
+
+
+class Parameters(NamedTuple):
+    shape: Shape
+    constants: np.ndarray  # the logarithms of factors on the rule's first ones
+    slope: np.ndarray  # one; the same for the trend's slope
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        return [*self.shape, self.constants, self.slope]
+
+
+class Descent:
+    """A member in training. With a `first_slope` of 0 it never uses the trend."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        scales: Scales,
+        first_slope: float,
+        outcome: Outcome,
+        n_rows: int,
+        n_searches: int,
+        random: np.random.RandomState,
+    ) -> None:
+        self._rule, self._scales, self._outcome = rule, scales, outcome
+        self._first_slope, self._n_rows, self._random = first_slope, n_rows, random
+        self._first_constants = rule.first_constants(outcome.is_logistic)
+        constants = np.zeros_like(self._first_constants)
+        self.parameters = Parameters(scales.start(), constants, np.zeros(1))
+        mixing_rate = MIXING_RATE * min(1, n_rows / FULL_RATE_ROWS)
+        rates = RATE, RATE, mixing_rate, CONSTANTS_RATE, SLOPE_RATE
+        self._optimizers = [Adam(rate, n_searches * STEPS_PER_SEARCH) for rate in rates]
+
+    def train(self, trial: Trial) -> None:
+        """One search, and some steps on what it found."""
+        chosen = self._random.permutation(len(trial.held_out))[:BATCH_ROWS]
+        batch = self.batch(trial, chosen)
         for _ in range(STEPS_PER_SEARCH):
-            error, gradients = scales.error(parameters, loss, batch)
-            # If errors are normal, this turns their gradient into that of a row's log-likelihood.
-            twice_variance = 2 * usual_error.update(error) + 1e-9
+            _, gradients = self.loss(batch)
             for values, optimizer, gradient, prior in zip(
-                parameters, optimizers, gradients, prior_gradient(parameters), strict=True
+                self.parameters.arrays, self._optimizers, gradients, self._priors(), strict=True
             ):
-                values -= optimizer.step(gradient / twice_variance + prior / n_rows)
-        if progress:
-            progress(n_done, N_SEARCHES)
-    return parameters
+                values -= optimizer.step(gradient + prior / self._n_rows)
 
+    def held_out_scores(self, trial: Trial, chosen: np.ndarray) -> np.ndarray:
+        near = self._near(trial, chosen, self._rule.n_neighbors())
+        found = estimate(near, self._rule, self._constants, self._slope, self._outcome)
+        return found.scores + trial.drifts[chosen, None]
 
-def _search(
-    points: np.ndarray, queries: np.ndarray, training: np.ndarray, n_jobs: int | None
-) -> np.ndarray:
-    index = StaticIndex(points[training], resolve_metric("manhattan"), n_jobs)
-    _, nearest = index.nearest(points[queries], min(N_NEIGHBORS, len(training)), n_jobs)
-    return training[nearest]
+    def member(self) -> Member:
+        curves = self._scales.curves(self.parameters.shape)
+        return Member(self._rule, curves, self._constants, self._slope)
 
+    def batch(self, trial: Trial, chosen: np.ndarray) -> Batch:
+        """Keeps only the rows that are named, so that a long table makes a step no slower."""
+        near = self._near(trial, chosen, self._rule.n_neighbors(in_training=True))
+        is_named = np.zeros(len(near.points), bool)
+        is_named[near.places] = True
+        near = near._replace(places=(is_named.cumsum(dtype=np.intp) - 1)[near.places])
+        rows = np.append(trial.distinct.first_rows[is_named], trial.held_out[chosen])
+        weights = trial.weights[chosen] / trial.weights[chosen].sum()
+        return Batch(
+            near, trial.positions[rows], trial.targets[chosen], weights, trial.drifts[chosen]
+        )
 
-class RunningMean:
-    """A mean in which each earlier value counts `decay` times as much as the next."""
+    def loss(self, batch: Batch) -> tuple[float, list[np.ndarray]]:
+        """Also its gradient for each of the parameters' arrays."""
+        rule, outcome, shape = self._rule, self._outcome, self.parameters.shape
+        constants, slope = self._constants, self._slope
+        unmixed = self._scales.unmixed(shape, batch.positions)
+        points, queries = np.split(mixed(unmixed, shape.mixing), [-len(batch.targets)])
+        near = batch.near._replace(points=points, queries=queries)
+        scores, weighing, trend_gaps = estimate(near, rule, constants, slope, outcome)
+        loss = outcome.loss(scores + batch.drifts[:, None], batch.targets, batch.weights)
 
-    def __init__(self, decay: float) -> None:
-        self._decay, self._count = decay, 0.0
-        self._total: np.ndarray | float = 0.0
+        grad_trend = slope * loss.grad_score[:, outcome.trended]
+        grad_weight = outcome.grad_weight(loss.grad_score, weighing.responses)
+        grad_weight -= np.einsum("qt,qkt->qk", grad_trend, near.trends)
+        gradients = rule.gradients(near, constants, weighing, grad_weight)
+        grad_point = np.concatenate([gradients.points, gradients.queries])
+        grad_shape = self._scales.gradient(shape, batch.positions, unmixed, grad_point)
+        grad_slope = np.array([(grad_trend * trend_gaps).sum()])
+        return loss.value, [*grad_shape, gradients.constants, grad_slope]
 
-    def update(self, value: np.ndarray | float) -> np.ndarray | float:
-        self._total = self._decay * self._total + value
-        self._count = self._decay * self._count + 1
-        return self._total / self._count
+    def _near(self, trial: Trial, chosen: np.ndarray, k: int) -> Neighbors:
+        shape = self.parameters.shape
+        known, asked = trial.distinct.first_rows, trial.held_out[chosen]
+        points, queries = (
+            mixed(self._scales.unmixed(shape, trial.positions[rows]), shape.mixing)
+            for rows in (known, asked)
+        )
+        comparables = Comparables(trial.distinct, points, trial.trends[known], self._rule.metric)
+        return comparables.near(queries, trial.trends[asked], k)
 
+    @property
+    def _constants(self) -> np.ndarray:
+        return self._first_constants * np.exp(self.parameters.constants)
 
-class Adam:
-    """Kingma and Ba's optimiser, with a rate that falls to 0 over the second half of the steps."""
+    @property
+    def _slope(self) -> float:
+        return float(self._first_slope * np.exp(self.parameters.slope[0]))
 
-    def __init__(self, rate: float, n_steps: int) -> None:
-        self._rates = iter(rate * np.linspace(2, 0, n_steps, endpoint=False).clip(max=1))
-        self._mean, self._mean_square = RunningMean(0.8), RunningMean(0.95)
-
-    def step(self, gradient: np.ndarray) -> np.ndarray:
-        size = np.sqrt(self._mean_square.update(np.square(gradient))) + 1e-4
-        return next(self._rates) * self._mean.update(gradient) / size
+    def _priors(self) -> list[np.ndarray]:
+        """Their gradients. They keep the curves straight and unmixed, and the weights alike."""
+        (weights, slopes, mixing), constants, slope = self.parameters
+        size = weights.mean()
+        return [
+            WEIGHT_PRECISION * (weights - size) + SIZE_PRECISION * size,
+            BEND_PRECISION * slopes,
+            MIXING_PRECISION * mixing,
+            CONSTANTS_PRECISION * constants,
+            slope,
+        ]

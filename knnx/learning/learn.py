@@ -1,76 +1,136 @@
 """The method from end to end."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from knnx.learning.curves import Curves
-from knnx.learning.descent import descend
-from knnx.learning.distance import LearnedDistance, distance_terms
-from knnx.learning.features import fit_features
-from knnx.learning.loss import BrierLoss, Loss, SquaredLoss
-from knnx.learning.moments import relevance
-from knnx.learning.sampling import Fold, deal_folds, sample_rows
-from knnx.learning.scales import Scales, trend_slope
+from knnx.learning.blas import one_blas_thread
+from knnx.learning.blend import fit_shares, match_factor
+from knnx.learning.descent import Descent, Trial
+from knnx.learning.examples import Examples
+from knnx.learning.learned import Learned
+from knnx.learning.members import Member
+from knnx.learning.preparation import Preparation
+from knnx.learning.rules import RULES, VOTE, Rule
+from knnx.search import for_each_range, thread_count
 
-# The Euclidean lengths of the first weights, of the columns' codes and of the linear scores.
-CODES_WEIGHT, SCORES_WEIGHT = 1.4, 0.6
-MIN_RELEVANCE = 0.1  # A column with no correlation may still matter together with another.
+N_SEARCHES, QUICK_SEARCHES = 20, 8
+BLENDED_ROWS, QUICK_BLENDED_ROWS = 2000, 600
+MIN_ROWS_FOR_THREADS = 1000  # On fewer, the members would mostly wait for the GIL.
 N_PAIRS_WEIGHED = 500  # pairs of rows, over which each column's share of the distance is measured
 
 
-def learn_distance(
-    values: np.ndarray,
-    is_category: np.ndarray,
-    targets: np.ndarray,
-    n_classes: int | None,
-    groups: np.ndarray | None = None,
+class Recipe(NamedTuple):
+    """How a member starts."""
+
+    rule: Rule
+    size: float  # a factor on all the weights
+    jitter: float  # the standard deviation of a random factor's log on each weight
+    max_axes: int | None  # The features with the least weight are left out.
+    slope: float  # of a measurement's trend
+    class_slope: float
+
+
+VOTE_ALONE = (Recipe(VOTE, size=1, jitter=0, max_axes=None, slope=0.7, class_slope=0),)
+ALL_MEMBERS = (
+    *VOTE_ALONE,
+    Recipe(RULES[1], size=0.5, jitter=0, max_axes=128, slope=0.9, class_slope=0.9),
+    Recipe(RULES[2], size=1, jitter=0.3, max_axes=128, slope=0.9, class_slope=0.9),
+)
+
+
+def learn(
+    examples: Examples,
+    recipes: Sequence[Recipe],
+    quick: bool = False,
     n_jobs: int | None = None,
     progress: Callable[[int, int], object] | None = None,
-) -> LearnedDistance:
-    """Learn from at least one row. Neither the rows' order nor `n_jobs` changes a bit.
+) -> Learned:
+    """Neither the rows' order nor `n_jobs` changes a bit.
 
-    Parameters
-    ----------
-    values : float64 rows, finite but for NaN gaps. A category is its level's number, from 0.
-    is_category : one boolean a column.
-    targets : class numbers below `n_classes`, or finite measurements if that is None.
-    groups : one integer a row. Rows of one group never vote on each other while learning.
-    progress : called with the steps done and the steps in all.
+    `quick` trains two members at most, and briefly.
+    `progress` is called with the steps done and the steps in all.
     """
-    rows = sample_rows(values, targets, groups)
-    values, targets = values[rows] + 0.0, targets[rows]  # Adding 0 turns -0.0 into 0.0.
-    folds = deal_folds(targets, None if groups is None else groups[rows])
-    loss: Loss = SquaredLoss(targets) if n_classes is None else BrierLoss(targets, n_classes)
-
-    *fold_features, features = fit_features(values, is_category, loss.outcomes, folds)
-    located = features.locate(values)
-    features_by_fold = [each.at(located) for each in fold_features]
-    final = features.at(located)
-    scales = Scales(final, _first_weights(final, features_by_fold, folds, loss.outcomes))
-    parameters = descend(scales, loss, folds, features_by_fold, n_jobs, progress)
-
-    curves, slope = scales.curves(parameters), trend_slope(parameters) * loss.trend_unit
-    return LearnedDistance(features, curves, slope, _column_weights(features, curves, values))
-
-
-def _first_weights(
-    features: np.ndarray,
-    features_by_fold: Sequence[np.ndarray],
-    folds: Sequence[Fold],
-    outcomes: np.ndarray,
-) -> np.ndarray:
-    """By each code's correlation with the outcomes of rows that it was not learned from."""
-    n_scores = outcomes.shape[1]
-    codes = features[:, :-n_scores].copy()
-    for fold, own in zip(folds, features_by_fold, strict=True):
-        codes[fold.held_out] = own[fold.held_out, :-n_scores]
-    weights = relevance(codes, outcomes) + MIN_RELEVANCE
-    weights *= CODES_WEIGHT / np.linalg.norm(weights)
-    return np.append(weights, np.full(n_scores, SCORES_WEIGHT / np.sqrt(n_scores)))
+    n_threads = thread_count(n_jobs) if len(examples) >= MIN_ROWS_FOR_THREADS else 1
+    n_searches = QUICK_SEARCHES if quick else N_SEARCHES
+    with one_blas_thread():
+        prepared = Preparation(examples.sample())
+        descents = [
+            _begin(prepared, recipe, n_searches, seed)
+            for seed, recipe in enumerate(recipes[:2] if quick else recipes)
+        ]
+        for n_done in range(n_searches if prepared.trials else 0):
+            train = partial(_train, descents, prepared.trials, n_done)
+            for_each_range(train, len(descents), 1, n_threads)
+            if progress:
+                progress(n_done + 1, n_searches)
+        return _finish(prepared, descents, QUICK_BLENDED_ROWS if quick else BLENDED_ROWS, n_threads)
 
 
-def _column_weights(features: Curves, scales: Curves, shuffled: np.ndarray) -> np.ndarray:
-    rows = shuffled[:N_PAIRS_WEIGHED]
-    totals = distance_terms(features, scales, rows, np.roll(rows, 1, axis=0)).sum(axis=0)
+def _begin(prepared: Preparation, recipe: Recipe, n_searches: int, seed: int) -> Descent:
+    random, examples = np.random.RandomState(seed), prepared.examples
+    jitter = np.exp(recipe.jitter * random.normal(size=len(prepared.first_weights)))
+    scales = prepared.scales(recipe.size * jitter * prepared.first_weights, recipe.max_axes)
+    slope = recipe.slope if examples.n_classes is None else recipe.class_slope
+    return Descent(recipe.rule, scales, slope, prepared.outcome, len(examples), n_searches, random)
+
+
+def _train(descents: list[Descent], trials: list[Trial], n_done: int, at: int, _: int) -> None:
+    """The folds take turns. The last member is the slowest, so it goes first."""
+    descents[-1 - at].train(trials[(n_done + at) % len(trials)])
+
+
+def _finish(prepared: Preparation, descents: list[Descent], n_rows: int, n_threads: int) -> Learned:
+    examples = prepared.examples
+    tested, by_member = _held_out_scores(prepared, descents, n_rows, n_threads)
+    targets, weights = examples.targets[tested], examples.weights[tested]
+    shares, outcome = fit_shares(by_member, targets, weights, prepared.outcome)
+    scores = np.tensordot(shares, by_member, 1)
+
+    # The descent worked on standardized measurements.
+    center, unit = prepared.center, prepared.unit
+    members = [descent.member() for descent in descents]
+    members = [
+        replace(member, slope=unit * member.slope, share=float(share))
+        for member, share in zip(members, shares, strict=True)
+    ]
+    scaled, labels = center + unit * scores[:, 0], prepared.labels[tested]
+    return Learned(
+        features=prepared.feature_map,
+        members=members,
+        outcome=replace(outcome, base=center + unit * outcome.base),
+        is_log=prepared.scale.is_log,
+        tails=prepared.tails,
+        offset=prepared.scale.offset_to_mean(scaled, labels, weights),
+        match_factor=match_factor(examples, outcome, tested, scores),
+        column_weights=_column_weights(prepared, members[0]),
+    )
+
+
+def _held_out_scores(
+    prepared: Preparation, descents: list[Descent], n_rows: int, n_threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """About `n_rows` rows from all the folds, and each member's scores for them."""
+    trials = prepared.trials
+    chosen = [np.arange(min(len(each.held_out), n_rows // len(trials))) for each in trials]
+    tested = [trial.held_out[rows] for trial, rows in zip(trials, chosen, strict=True)]
+    scores = np.empty((len(descents), sum(map(len, tested)), len(prepared.outcome.base)))
+
+    def score(at: int, _: int) -> None:
+        scores[at] = np.concatenate(list(map(descents[at].held_out_scores, trials, chosen)))
+
+    if not trials:
+        return np.empty(0, np.intp), scores
+    for_each_range(score, len(descents), 1, n_threads)
+    return np.concatenate(tested), scores
+
+
+def _column_weights(prepared: Preparation, member: Member) -> np.ndarray:
+    shuffled = prepared.examples.take(np.arange(min(N_PAIRS_WEIGHED, len(prepared.examples))))
+    pieces = prepared.feature_map.pieces(shuffled.values, shuffled.contents)
+    terms = prepared.feature_map.distance_terms(member.scales, pieces, np.roll(pieces, 1, axis=0))
+    totals = terms.sum(axis=0)
     return totals / totals.sum() if totals.any() else np.full(len(totals), 1 / len(totals))

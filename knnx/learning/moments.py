@@ -17,6 +17,5 @@ def standardized(columns: np.ndarray) -> np.ndarray:
 
 def relevance(columns: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     """Each column's largest absolute correlation with any of the outcomes."""
-    # Unlike BLAS, einsum rounds the same on any number of threads.
-    products = np.einsum("rc,ro->oc", standardized(columns), standardized(outcomes))
+    products = standardized(outcomes).T @ standardized(columns)
     return np.abs(products).max(axis=0) / len(columns)

@@ -14,10 +14,10 @@ from knnx.settings import SETTINGS, Settings
 from knnx.storage import FilePath
 from knnx.tables import Features, Note, read_rows, read_table, read_test_table
 from knnx.workflow.column_roles import ROLES, ColumnRoles
-from knnx.workflow.explanation import Explanation, explain_row
+from knnx.workflow.explanation import Explanations, explain_row
 from knnx.workflow.fitting.kinds import pipeline_type
 from knnx.workflow.fitting.pipeline import Answers, Pipeline, require_features
-from knnx.workflow.fitting.row_reader import as_dict
+from knnx.workflow.fitting.row_reader import as_dict, is_one_row
 from knnx.workflow.fitting.targets import Classes
 from knnx.workflow.intervals import DEFAULT_COVERAGE, predict_intervals
 from knnx.workflow.model_file import read_pipeline, write_pipeline
@@ -42,7 +42,8 @@ class Model(Estimator, ColumnRoles, Settings):
     metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation",
         "braycurtis", "hamming", or "learned" for a distance that is learned from the labels.
     p : the power of "minkowski".
-    weights : a neighbour counts 1 ("uniform"), 1 / d ("distance") or exp(-d) ("kernel").
+    weights : a neighbour counts 1 ("uniform"), 1 / d ("distance") or exp(-d) ("kernel"). With
+        the learned metric, "kriging" is more accurate than any of those.
     ties : who wins a tied vote: "first", the class that sorts first, or "nearest".
     include_ties : whether all the rows at the k-th distance share the places left, so that the
         order of the training rows changes no answer.
@@ -134,11 +135,13 @@ class Model(Estimator, ColumnRoles, Settings):
         answers = predicted if shares is None else shares
         return Scorecard(chosen, pipeline.targets, truth, answers, weights=test.weights).score
 
-    def explain(self, row: Any) -> Explanation:
-        """The neighbours behind one row's label, and the columns in which they differ from it."""
+    def explain(self, row: Any, **options: Any) -> Any:
+        """The rows behind one row's answer, as an `Explanation`; for several rows, a list."""
         pipeline = self.pipeline
-        schema = pipeline.table.schema
-        return explain_row(pipeline, read_rows([as_dict(row, schema)], schema), 0)
+        schema, is_one = pipeline.table.schema, is_one_row(row)
+        rows = read_rows([as_dict(row, schema)] if is_one else row, schema, **options)
+        found = Explanations(explain_row(pipeline, rows, at) for at in range(len(rows)))
+        return found[0] if is_one else found
 
     def neighbors(
         self, X: Any = None, n_neighbors: int = DEFAULT_NEIGHBORS, **options: Any

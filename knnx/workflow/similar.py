@@ -73,7 +73,7 @@ class IndexedRows:
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "IndexedRows":
-        encoder, index = pipeline.space.encoder, pipeline.space.index
+        encoder, index = pipeline.encoder, pipeline.space.index
         return cls(pipeline.table, encoder, index, index.n_columns, pipeline.n_jobs)
 
     @classmethod

@@ -125,14 +125,14 @@ class Candidates:
         is_grid = weights is not None or is_by_hand or (isinstance(cv, str) and cv == LEAVE_ONE_OUT)
         metrics = _listed("metric", metric) or (PLAIN_METRICS if is_grid else DEFAULT_METRICS)
         weightings = _listed("weights", weights)
-        for weighting in weightings or ():
-            Settings(weights=weighting).checked()
         by_metric = []
         for name in metrics:
             settings = Settings(**fixed, metric=name)
             if name not in TAKES_P and not TAKES_P.isdisjoint(metrics):
                 settings.p = Settings.p  # The given one is meant for another metric of the list.
             by_metric.append(settings.checked())
+            for weighting in weightings or ():
+                replace(settings, weights=weighting).checked()
         chooses_costs = fixed.keys().isdisjoint({"costs", "class_weight"})
         return cls(by_metric, _listed("n_neighbors", ks), weightings, chooses_costs)
 

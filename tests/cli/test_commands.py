@@ -270,7 +270,7 @@ def test_the_examples_in_the_help_parse(knnx, command):
         ("neighbors fruit.csv -k 6", 1, "no row is its own neighbour"),
         ("neighbors fruit.knnx --scaling rank", 1, "Omit --scaling"),
         ("explain fruit.knnx fruit.csv --row 6", 1, "has 6 rows, counted from 0"),
-        ("explain fruit.knnx fruit.csv --row -1", 1, "no row -1"),
+        ("explain fruit.knnx fruit.csv --row -1", 2, "is not a number"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(knnx, command, status, message):

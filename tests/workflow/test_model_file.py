@@ -92,7 +92,7 @@ def learned(tmp_path_factory):
 
 def test_a_learned_model_loads_without_learning_again(learned, monkeypatch):
     (model, path), rows = learned, houses(20, seed=1)
-    monkeypatch.delattr("knnx.workflow.fitting.learned_encoder.learn_distance")
+    monkeypatch.delattr("knnx.learning.learn")
     loaded = knnx.load_model(path)
     assert loaded.predict(rows).tobytes() == model.predict(rows).tobytes()
     assert loaded.predict_interval(rows).tobytes() == model.predict_interval(rows).tobytes()

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knnx
+from knnx import learning
 from knnx.workflow import tuning as tuning_module
-from knnx.workflow.fitting import learned_encoder, space
+from knnx.workflow.fitting import space
 from workflow_cases import fruit, houses, labelled_frames, metric_settings, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*training lacked")
@@ -42,10 +43,10 @@ def test_leave_one_out_shares_an_index_only_where_the_encoders_agree(frames, fix
     tuning = knnx.tune(X, y, n_neighbors=3, cv="loo", test_size=0, features=list(X), **fixed)
     data, chosen = tuning._data, tuning.model.pipeline.settings
     for fold in tuning._folds:
-        shared = data.fit(chosen, None, fold).space.encoder.encode(data.table.features)
+        shared = data.fit(chosen, None, fold).encoder.encode(data.table.features)
         for row in fold.test:
             alone = data.take(np.delete(np.arange(len(X)), row)).fit(chosen, None)
-            assert alone.space.encoder.encode(data.table.features).tolist() == shared.tolist()
+            assert alone.encoder.encode(data.table.features).tolist() == shared.tolist()
 
 
 @pytest.mark.parametrize("cv", [5, "loo"])
@@ -145,7 +146,7 @@ def test_the_default_learns_which_columns_matter():
     (X, _), calls = noise(), []
     y = X["x3"] > 0
     result = knnx.tune(X, y, progress=lambda *call: calls.append(call))
-    assert result.best_params == {"n_neighbors": 100, "metric": "learned", "weights": "kernel"}
+    assert result.best_params == {"n_neighbors": 100, "metric": "learned", "weights": "kriging"}
     assert result.accuracy > 0.93 > knnx.tune(X, y, metric="euclidean").accuracy
     assert result.model.column_weights_["x3"] > 0.5
     refitted = knnx.Model(**result.best_params).fit(X, y)
@@ -170,11 +171,11 @@ def test_pure_noise_scores_chance_and_the_first_line_says_so():
 
 
 def test_the_plain_model_is_kept_where_it_validates_better(monkeypatch):
-    def learn_nothing(values, *others, **options):
-        return learn(0 * values, *others, **options)
+    def learn_nothing(examples, *others):
+        return learn(replace(examples, values=0 * examples.values), *others)
 
-    learn = learned_encoder.learn_distance
-    monkeypatch.setattr(learned_encoder, "learn_distance", learn_nothing)
+    learn = learning.learn
+    monkeypatch.setattr(learning, "learn", learn_nothing)
     assert knnx.tune(*knnx.load_wine()).best_params["metric"] != "learned"
 
 

@@ -18,6 +18,7 @@ from knnx.learning import LabelScale
 from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.tables import Features, Name, Note, Rows, Table, TableError, counted, quoted
+from knnx.workflow.fitting.encoder import Encoder
 from knnx.workflow.fitting.extent import Extent
 from knnx.workflow.fitting.matching import OwnRowFinder
 from knnx.workflow.fitting.row_reader import RowReader
@@ -37,12 +38,24 @@ class Answers(NamedTuple):
 
 
 class Voting(NamedTuple):
-    """The training rows behind one answer, nearest first."""
+    """The training rows behind one answer, nearest first.
+
+    On the model's own `scale`, the answer is `weights @ adjusted + rest`. For classes it is that
+    of one class, so a row's label is whether it has that class.
+    """
 
     rows: np.ndarray
     distances: np.ndarray
     weights: np.ndarray
-    adjusted: np.ndarray | None = None  # their labels, moved by the trend up to the query
+    labels: np.ndarray
+    scale: str
+    adjustments: np.ndarray | None = None  # by column, for each row's differences from the query
+    rest: float = 0.0
+    words: Mapping[int, dict[str, float]] = {}  # what each word of a column of text adds
+
+    @property
+    def adjusted(self) -> np.ndarray:
+        return self.labels if self.adjustments is None else self.labels + self.adjustments.sum(1)
 
 
 class Pipeline(ABC):
@@ -53,7 +66,7 @@ class Pipeline(ABC):
 
     Attributes
     ----------
-    space : the training rows under the model's distance.
+    encoder : has the distance by which rows are near.
     scale : the scale on which measurements are averaged.
     """
 
@@ -64,7 +77,7 @@ class Pipeline(ABC):
     # Whether it can use texts and embeddings. If not, it ignores any that the table has.
     reads_text: ClassVar[bool]
 
-    space: Space
+    encoder: Encoder
     scale = LabelScale()
 
     def __init__(
@@ -141,8 +154,12 @@ class Pipeline(ABC):
         """For each way to vote, an array of (rows, ks), with classes last for shares."""
 
     @abstractmethod
-    def voting(self, features: Features) -> Voting:
-        """For one row."""
+    def voting(self, features: Features, code: int) -> Voting:
+        """For one row, and the class `code` if there are classes."""
+
+    @abstractmethod
+    def totals(self, features: Features, code: int) -> np.ndarray:
+        """What each row's `voting` adds up to."""
 
     @property
     @abstractmethod
@@ -152,7 +169,7 @@ class Pipeline(ABC):
     @property
     def column_weights(self) -> dict[Name, float]:
         """As given, or as learned."""
-        return dict(zip(self.table.schema.names, self.space.encoder.column_weights, strict=True))
+        return dict(zip(self.table.schema.names, self.encoder.column_weights, strict=True))
 
     @property
     def learned_weights(self) -> dict[Name, float]:
@@ -160,8 +177,12 @@ class Pipeline(ABC):
         return {}
 
     @cached_property
+    def space(self) -> Space:
+        return Space(self.encoder, self.table.features, self.settings.include_ties, self.n_jobs)
+
+    @cached_property
     def row_reader(self) -> RowReader:
-        return RowReader(self.space.encoder, self.extent)
+        return RowReader(self.encoder, self.extent)
 
     @cached_property
     def extent(self) -> Extent:
@@ -177,7 +198,10 @@ class Pipeline(ABC):
         leave_out: np.ndarray | None = None,
         progress: Progress | None = None,
     ) -> Answers:
-        """`leave_out` gives each row one training row that must not vote on it, or -1."""
+        """`leave_out` gives each row one training row that must not vote on it, or -1.
+
+        That is for a model whose fit is no work. Any other has learned from the row as well.
+        """
         if self._costs is None:
             return self._answer(features, with_shares, leave_out, progress)
         shares = self._answer(features, True, leave_out, progress).shares
@@ -186,7 +210,7 @@ class Pipeline(ABC):
 
     def unseen(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
         """Notes on the categories that training lacked, in `rows` or in that subset of them."""
-        return self.space.encoder.unseen(rows, subset)
+        return self.encoder.unseen(rows, subset)
 
     def cautions(self, rows: Rows, subset: np.ndarray | None = None) -> list[Note]:
         """Those, and a note on values far beyond the training rows'."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,14 +12,13 @@ from knnx.settings import Settings
 from knnx.tables import Features, Table
 from knnx.workflow.fitting.pipeline import Answers, Pipeline, Voting
 from knnx.workflow.fitting.scaling_encoder import ScalingEncoder, costly_categories
-from knnx.workflow.fitting.space import Space
 from knnx.workflow.progress import Progress
 
 USUAL_MAX_K = 30
 
 
 class PlainPipeline(Pipeline):
-    usual_weightings = ("uniform", "distance")
+    usual_weightings: ClassVar[Sequence[str]] = ("uniform", "distance")
     work_per_row = 0
     reads_text = False
 
@@ -39,15 +40,19 @@ class PlainPipeline(Pipeline):
     def _fit(self, quick: bool, without_row: int | None, progress: Progress | None) -> None:
         values, settings = self.table.values, self.settings
         known = values if without_row is None else np.delete(values, without_row, axis=0)
-        encoder = ScalingEncoder(self.table.schema, known, settings)
-        self.space = Space(encoder, self.table.features, settings.include_ties, self.n_jobs)
-        self._task = self._task_for(settings)
+        self.encoder = ScalingEncoder(self.table.schema, known, settings)
+        # Built now, so that it is the fit that refuses a bad setting or a wild value.
+        _ = self._task, self.space
 
     def _restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._fit(False, None, None)
 
     def saved_arrays(self) -> dict[str, np.ndarray]:
         return {}
+
+    @cached_property
+    def _task(self) -> Task:
+        return self._task_for(self.settings)
 
     def _task_for(self, settings: Settings) -> Task:
         return self.targets.task(settings)
@@ -87,8 +92,17 @@ class PlainPipeline(Pipeline):
 
         return list(self.space.search(answer, features, max(ks), leave_out, progress))
 
-    def voting(self, features: Features) -> Voting:
-        return Voting(*self._task.explain(self.space.voters(features, self.settings.n_neighbors)))
+    def voting(self, features: Features, code: int) -> Voting:
+        voters = self.space.voters(features, self.settings.n_neighbors)
+        rows, distances, weights = self._task.explain(voters)
+        labels = self.targets.values[rows]
+        if self.targets.n_classes is None:
+            return Voting(rows, distances, weights, labels, "label")
+        return Voting(rows, distances, weights, (labels == code).astype(np.float64), "share")
+
+    def totals(self, features: Features, code: int) -> np.ndarray:
+        predicted, shares = self._answer(features, self.targets.n_classes is not None, None, None)
+        return predicted if shares is None else shares[:, code]
 
     @property
     def residuals(self) -> np.ndarray:

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from math import isnan
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from knnx.inputs.features import column_labels
 from knnx.tables import (
@@ -109,6 +111,21 @@ class RowReader:
         keys = list(row.keys())
         positions = NameFinder(keys).find_all(self.schema.names, "The row")
         return {name: row[keys[at]] for name, at in zip(self.schema.names, positions, strict=True)}
+
+
+def is_one_row(source: Any) -> bool:
+    """True for a dict, a Series, a list of cells and a table of one row; not for a file."""
+    if is_library_table(source):
+        source = as_frame(source)
+    if isinstance(source, str | PathLike) or hasattr(source, "read"):
+        return False
+    if isinstance(source, pd.DataFrame) or getattr(source, "ndim", None) == 2:
+        return len(source) == 1
+    if isinstance(source, list | tuple) and source:
+        if isinstance(source[0], Mapping):
+            return False
+        return len(source) == 1 or not all(map(is_list_like, source))
+    return True
 
 
 def as_dict(row: Any, schema: Schema) -> dict[Any, Any]:

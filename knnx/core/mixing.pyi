@@ -1,6 +1,0 @@
-import numpy as np
-
-def add_mixture(rows: np.ndarray, mixing: np.ndarray, sums: np.ndarray) -> None: ...
-def add_mixing_gradient(
-    rows: np.ndarray, grad_sum: np.ndarray, grad_mixing: np.ndarray
-) -> None: ...
