@@ -22,6 +22,7 @@ LOGISTIC_VARIANCE = 4.0  # stands for the labels' variance, on the scale of log-
 LONGEST_STEP, LEAST_CURVATURE = 4.0, 1e-3  # so that Newton's method cannot overshoot
 LEAST_NOISE, LEAST_VARIANCE = 1e-4, 1e-8  # as shares of the labels' variance
 INTERCEPT_PENALTY = 1e-3
+FAMILY_FREEDOM = 0.1  # the degrees of freedom for which its family's variance counts in a block's
 
 
 class Family(IntEnum):
@@ -211,13 +212,13 @@ def _choose_penalties(
 def _slope_variances(
     design: Design, squares: np.ndarray, freedoms: np.ndarray, n_rows: int
 ) -> np.ndarray:
-    """For each block. Its family's variance counts as one more degree of freedom."""
+    """For each block."""
     families = design.families
     squares = np.bincount(design.owners, squares, len(families))
     freedoms = np.bincount(design.owners, freedoms, len(families))
     family_freedoms = np.maximum(np.bincount(families, freedoms), 0.01)
     pooled = (np.bincount(families, squares) / family_freedoms)[families]
-    own = (squares + pooled) / (np.maximum(freedoms, 0) + 1)
+    own = (squares + FAMILY_FREEDOM * pooled) / (np.maximum(freedoms, 0) + FAMILY_FREEDOM)
     if design.n_dense <= min(MAX_EXACT_TERMS, n_rows / 2):
         return own
     # Among very many columns, a penalty for each would pick those that fit by chance.
