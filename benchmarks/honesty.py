@@ -135,9 +135,9 @@ LEAKY: dict[str, Callable[[Generator], Tables]] = {
 CLEAN = {"clean": clean, "truth-table": truth_table, "towns": towns}
 
 
-def measure(make: Callable[[Generator], Tables], is_tuned: bool, seed: int) -> list[float]:
+def measure(name: str, is_tuned: bool, seed: int) -> list[float]:
     """The reported score, the fresh rows', their coverage, and the unguarded score."""
-    table, fresh = make(np.random.default_rng(seed))
+    table, fresh = (LEAKY | CLEAN)[name](np.random.default_rng(seed))
     run = partial(knnx.tune if is_tuned else knnx.evaluate, table, label="y", random_state=seed)
     result = run()
     model = result.model if is_tuned else knnx.Model().fit(table, label="y")
@@ -145,8 +145,9 @@ def measure(make: Callable[[Generator], Tables], is_tuned: bool, seed: int) -> l
     if model.task_ == "regression":
         low, high = model.predict_interval(fresh).T
         coverage = np.mean((low <= fresh["y"]) & (fresh["y"] <= high))
-    scores = result.score, model.score(fresh), run(groups=False, time=False).score
-    reported, delivered, unguarded = np.maximum(scores, 0)
+    is_compared = name in CLEAN or seed == 0  # One seed is enough to show a leak.
+    unguarded = run(groups=False, time=False).score if is_compared else np.nan
+    reported, delivered, unguarded = np.maximum([result.score, model.score(fresh), unguarded], 0)
     return [reported, delivered, coverage, unguarded]
 
 
@@ -154,8 +155,8 @@ def race(names: list[str], n_seeds: int) -> bool:
     print(f"{'':26} Reported  Fresh  Coverage  Unguarded")
     misses = []
     for name, is_tuned in ((name, is_tuned) for name in names for is_tuned in (False, True)):
-        runs = [measure((LEAKY | CLEAN)[name], is_tuned, seed) for seed in range(n_seeds)]
-        reported, fresh, coverage, unguarded = np.mean(runs, axis=0)
+        runs = [measure(name, is_tuned, seed) for seed in range(n_seeds)]
+        reported, fresh, coverage, unguarded = pd.DataFrame(runs).mean()
         faults = {
             "flatters": reported - fresh > MAX_FLATTERY,
             "covers too little": coverage < MIN_COVERAGE,

@@ -16,6 +16,7 @@ CELLS, NOISE = RANDOM.random((400, 4)), RANDOM.normal(size=(800, 4))
 PRICES = 10 + 3 * CELLS[:, 0] + RANDOM.normal(size=400)
 TWICE, FIVE_TIMES = np.arange(800) % 400, np.arange(800) % 160
 SCRAPES = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(800) // 400 * 30, "D")
+SLIPS = np.r_[np.zeros((400, 4), bool), np.eye(4, dtype=bool)[np.arange(400) % 4]]
 COINS = RANDOM.choice(["heads", "tails"], 800)
 
 
@@ -42,6 +43,8 @@ TOGETHER = {
     "jittered": (listings(jitter=0.003), TWICE),
     "two dates": (listings(scraped=SCRAPES), TWICE),
     "jittered, two batches": (listings(jitter=0.003, batch=np.arange(800) // 400), TWICE),
+    "a slip in any column": (frame(np.where(SLIPS, NOISE % 1, CELLS[TWICE]), PRICES[TWICE]), TWICE),
+    "a gap in any column": (frame(np.where(SLIPS, np.nan, CELLS[TWICE]), COINS[TWICE]), TWICE),
     "a crowded grid": (frame((CELLS[TWICE, :2] * 8).round(), PRICES[TWICE]), TWICE),
     "visits": (visits(), FIVE_TIMES),
     "visits with readings": (visits(0, a=NOISE[:, 0], b=NOISE[:, 1], c=NOISE[:, 2]), FIVE_TIMES),

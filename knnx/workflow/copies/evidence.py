@@ -53,7 +53,9 @@ class Evidence:
         return are_repeats or self._flatter(clumps)
 
     def near_copies(self) -> Clumps | None:
-        return None if self.points.k < MIN_NEAREST else self._tight() or self._overlapping()
+        if self.view.is_exact or self.points.k < MIN_NEAREST:
+            return None
+        return self._tight() or self._overlapping()
 
     def _tight(self) -> Clumps | None:
         points = self.points

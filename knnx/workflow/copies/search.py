@@ -14,7 +14,7 @@ from knnx.workflow.copies.evidence import MIN_PAIRS, Evidence
 from knnx.workflow.copies.linking import equal_links, linked_groups, near_links, with_subjects
 from knnx.workflow.copies.points import Points
 from knnx.workflow.copies.sample import sample_regions
-from knnx.workflow.copies.views import View, mid_ranks, partial_views
+from knnx.workflow.copies.views import View, mid_ranks, partial_views, views_without_one
 from knnx.workflow.fitting.matching import row_hashes
 
 ROWS_GLANCED_AT = 1000
@@ -142,6 +142,7 @@ def _views(sample: Labelled, time_column: int | None) -> Iterator[View]:
     if time_column is not None:
         yield View(undated)
     yield from partial_views(sample.values, sample.is_category, undated)
+    yield from views_without_one(sample.values, sample.targets, undated)
     if _label_tells_copies(sample, undated):
         yield View(undated, with_label=True)
 
