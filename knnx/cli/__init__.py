@@ -10,6 +10,7 @@ info         the version, instruction sets and threads, or what a model holds
 outputs      checks on the files to write
 writers      tables as CSV, JSON, Excel or Parquet
 terminal     messages and the progress bar
+search_bar   another bar, for each search that takes seconds
 """
 
 import gc
@@ -24,6 +25,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from knnx.cli.arguments import make_parser
+from knnx.cli.search_bar import search_bars
 from knnx.cli.terminal import in_flags, tell
 from knnx.core.dispatch import chosen_target
 
@@ -72,7 +74,9 @@ def _run(argv: Sequence[str] | None) -> None:
         warnings.showwarning = lambda message, *_: tell(f"warning: {in_flags(message)}")
         # Imported only now, so that --help and info do not wait for pandas.
         load = _load_for_good if argv is None else resolve_name
-        load(options.pop("run"))(**options)
+        command = load(options.pop("run"))
+        with search_bars():
+            command(**options)
 
 
 def _load_for_good(name: str) -> Any:

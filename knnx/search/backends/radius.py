@@ -7,6 +7,7 @@ import numpy as np
 
 from knnx.core.errors import TooManyNeighbors
 from knnx.search import limits
+from knnx.search.progress import progress_of
 from knnx.search.threads import checkpoint, for_each_range
 
 # A first batch of PROBE_QUERIES shows how many results a query has, and later batches aim at
@@ -24,7 +25,7 @@ def search_in_growing_batches(
     """Join what `search(start, stop, max_found)` returns, on threads that take `step` queries."""
     allowance = limits.MAX_RESULTS
     parts: dict[int, Arrays] = {}
-    first_size = PROBE_QUERIES
+    first_size, advance = PROBE_QUERIES, progress_of(n_queries)
 
     def search_range(first: int, last: int) -> None:
         nonlocal allowance, first_size
@@ -43,6 +44,7 @@ def search_in_growing_batches(
             allowance -= len(found[0])
             if allowance < 0:  # Batches on different threads may exceed it only together.
                 raise limits.too_many_results(IN_RADIUS)
+            advance(stop - start)
             start, n_found = stop, n_found + len(found[0])
             first_size = size = BATCH_RESULTS * (start - first) // (n_found + 1) + 1
 

@@ -56,21 +56,24 @@ def join_once(
 ) -> Neighbors:
     """`order` has the row number at each position. KeyOverflow may be a false alarm."""
     core, n_threads, n_in_tree = kernels(), thread_count(request.n_jobs), tree.n_in_tree
-    keys, indices = empty_neighbors(len(order), request.k)
-    batches = _batches(tree, len(order), n_threads, max_batch)
-    advance = progress_of(n_in_tree**2 / 2)
+    n_rows = len(order)
+    keys, indices = empty_neighbors(n_rows, request.k)
+    batches = _batches(tree, n_rows, n_threads, max_batch)
+    advance = progress_of(
+        sum((stop - start) * (n_rows - first) for start, stop, first, _ in batches)
+    )
 
     def search_own_group(start: int, stop: int, group_start: int, group_stop: int) -> list[Batch]:
         queries, places = core.OwnRows(start, stop, group_start, group_stop), order[start:stop]
         tree.nearest(queries, keys, indices, checkpoint, places=places, without_self=without_self)
-        advance((stop - start) * (group_stop - group_start) / 2)
+        advance((stop - start) * (group_stop - group_start))
         return []
 
     def search_later_groups(start: int, stop: int, _: int, group_stop: int) -> list[Batch]:
         found = empty_neighbors(stop - start, request.k)
         tree.nearest(core.OwnRows(start, stop, group_stop, n_in_tree, graph), *found, checkpoint)
         graph.merge(start, *found)
-        advance((stop - start) * (n_in_tree - group_stop))
+        advance((stop - start) * (n_rows - group_stop))
         return []
 
     run_tasks(search_own_group, batches, n_threads)
