@@ -173,6 +173,7 @@ def _explain(commands: Any) -> None:
     summary = "show the neighbours behind a row's prediction"
     parser = _command(commands, "explain:explain", "MODEL FILE --row N ", summary)
     _add_saved_model(parser)
+    parser.add_argument("--plot", metavar="OUT", help="draw one row as .png, .svg or .pdf")
     parser.add_argument(
         "--row",
         dest="wanted",

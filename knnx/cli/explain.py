@@ -5,24 +5,36 @@ from typing import Any
 
 from knnx import workflow
 from knnx.cli.flags import as_flag
-from knnx.cli.terminal import show, show_json
+from knnx.cli.outputs import check_other_output, check_outputs
+from knnx.cli.terminal import show, show_json, tell
 from knnx.tables import Rows, Schema, counted, read_chunks
 from knnx.workflow.display import as_text, json_values
 from knnx.workflow.explanation import explain_row
+from knnx.workflow.plots.figure import require_drawable
 
 
 def explain(
     model: str,
     file: str,
     wanted: list[int] | None = None,
+    plot: str | None = None,
     as_json: bool = False,
     n_jobs: int | None = None,
     **options: Any,
 ) -> None:
+    if plot is not None:
+        if len(set(wanted or ())) > 1:
+            raise ValueError("A plot shows one row. Give --row one number, or leave out --plot.")
+        check_outputs([plot], [model, file])
+        check_other_output(plot)
+        require_drawable(plot)
     pipeline, wanted = workflow.load_model(model, n_jobs=n_jobs).pipeline, wanted or [0]
     results: dict[int, Any] = {}
     for number, rows, at in _find(file, pipeline.table.schema, set(wanted), options):
         explanation = explain_row(pipeline, rows, at)
+        if plot is not None:
+            explanation.plot(plot)
+            tell(f"saved the plot to {plot}.")
         own_id = None if rows.ids is None else json_values(rows.ids[at : at + 1])[0]
         if as_json:
             results[number] = explanation.to_dict(as_flag) | {"id": own_id}

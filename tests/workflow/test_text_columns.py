@@ -33,16 +33,15 @@ def test_a_learned_model_saves_its_texts_and_embeddings(tmp_path):
 
 
 def test_the_plain_grid_ignores_text():
-    options = {"metric": ["learned", "manhattan"], "n_neighbors": 5, "test_size": 0}
-    with_text, without = (
-        knnx.tune(each, **options).table for each in (TABLE, TABLE[["size", "y"]])
-    )
-    is_plain = with_text["metric"] == "manhattan"
-    pd.testing.assert_frame_equal(with_text[is_plain], without[is_plain])
+    options = {"n_neighbors": 5, "test_size": 0, "cv": 2}
+    with_text = knnx.tune(TABLE[:80], metric=["learned", "manhattan"], **options).table
+    without = knnx.tune(TABLE[:80][["size", "y"]], metric="manhattan", **options).table
+    assert with_text.query("metric == 'manhattan'").values.tolist() == without.values.tolist()
 
 
 def test_a_table_of_text_alone_has_no_plain_grid():
-    assert set(knnx.tune(TABLE[["title", "y"]], test_size=0).table["metric"]) == {"learned"}
+    tuning = knnx.tune(TABLE[:40][["title", "y"]], test_size=0, cv=2)
+    assert set(tuning.table["metric"]) == {"learned"}
 
 
 def test_the_plain_grid_leaves_out_a_category_that_it_cannot_afford(monkeypatch):

@@ -3,15 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from knnx.settings import Settings
+from knnx.storage import FilePath
 from knnx.tables import Name, Note
 from knnx.workflow.display import Block, Displayed, Spell, json_records, json_values, messages
 from knnx.workflow.explanation.effects import Effects
 from knnx.workflow.explanation.layout import explanation_blocks
+from knnx.workflow.plots.comparables import explanation_panels
+from knnx.workflow.plots.figure import draw
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,6 +108,10 @@ class Explanation(Displayed):
             "words": {str(name): words.to_dict() for name, words in self.words.items()},
             "notes": messages(self.notes, spell),
         }
+
+    def plot(self, path: FilePath | None = None) -> "Figure":
+        """Draw the answer among its comparable rows, and the columns and words that moved it."""
+        return draw(path, explanation_panels(self))
 
     def blocks(self, spell: Spell = str) -> list[Block]:
         return explanation_blocks(self, spell)
