@@ -10,7 +10,8 @@ micromamba create --quiet --yes --prefix "$root" --platform win-64 --channel con
 # pip reads the conditions on requirements for this system, so those for Windows are named too.
 "${PIP:-pip}" install --quiet --no-compile --target "$root/Lib/site-packages" --upgrade \
     --only-binary :all: --platform win_amd64 --python-version "$version" colorama tzdata \
-    numpy pandas scipy tqdm pytest pytest-xdist hypothesis matplotlib openpyxl pyarrow scikit-learn
+    numpy pandas scipy threadpoolctl tqdm pytest pytest-xdist hypothesis \
+    matplotlib openpyxl pyarrow scikit-learn
 
 wine wineboot --init
 wine winecfg -v win10
