@@ -36,16 +36,23 @@ def default_threads() -> int:
 @cache
 def cpu_quota() -> int | None:
     """The lowest quota of this process's control group and those above it, in whole cores."""
-    unified = [line[3:] for line in _words(OWN_CGROUPS) if line.startswith("0::")]
-    steps = unified[0].split("/") if unified else [""]
-    groups = ["/".join(steps[: depth + 1]) for depth in range(len(steps))]
-    quotas = [_words(f"{CGROUP_ROOT}{group}/cpu.max") for group in groups]
-    # Version 1 keeps the two numbers in two files.
-    version_1 = f"{CGROUP_ROOT}/cpu/cpu.cfs"
-    quotas.append(_words(f"{version_1}_quota_us") + _words(f"{version_1}_period_us"))
+    quotas = [_words(f"{CGROUP_ROOT}{group}/cpu.max") for group in _own_groups("")]
+    for group in _own_groups("cpu"):  # Version 1 keeps the two numbers in two files.
+        stem = f"{CGROUP_ROOT}/cpu{group}/cpu.cfs"
+        quotas.append(_words(f"{stem}_quota_us") + _words(f"{stem}_period_us"))
     # "max" and "-1" mean that there is no quota.
     limits = [quota for quota in quotas if len(quota) == 2 and quota[0].isdecimal()]
     return min((-(-int(allowed) // int(period)) for allowed, period in limits), default=None)
+
+
+def _own_groups(controller: str) -> list[str]:
+    """The paths from the root to this process's group. Version 2's controller has no name."""
+    steps = [""]
+    for line in _words(OWN_CGROUPS):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if controller in controllers.split(","):
+            steps = path.split("/")
+    return ["/".join(steps[: depth + 1]) for depth in range(len(steps))]
 
 
 def _words(path: str) -> list[str]:

@@ -112,11 +112,12 @@ def test_the_workers_share_is_read_when_knnx_is_imported(at_import):
         ({"cpu.max": "900000 100000"}, 6),
         ({"pod/cpu.max": "300000 100000", "pod/box/cpu.max": "400000 100000"}, 3),
         ({"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"}, 4),
+        ({"cpu/job/cpu.cfs_quota_us": "200000", "cpu/job/cpu.cfs_period_us": "100000"}, 2),
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6),
     ],
 )
 def test_a_containers_quota_caps_the_cores(monkeypatch, tmp_path, files, expected):
-    for name, text in (files | {"own": "1:cpu:/\n0::/pod/box"}).items():
+    for name, text in (files | {"own": "2:cpuset:/\n1:cpu,cpuacct:/job/step\n0::/pod/box"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(6)), raising=False)
