@@ -15,7 +15,6 @@ from knnx.search import Metric
 
 # Both values are scikit-learn's.
 AUTO_OFFSET = -1.5
-ABSURD_SCORE = -1e7  # Only a row beside duplicates scores this low.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +82,7 @@ class LocalOutlierFactor(KSearch):
         k_distances = distances[:, -1].copy()
         densities = local_densities(distances, indices, k_distances, self.n_jobs)
         scores = outlier_scores(densities, indices, densities, self.n_jobs)
-        self._warn(state.n_rows, scores)
+        self._warn(indices, k_distances, scores)
         share = self.contamination
         return self._set_state(
             state,
@@ -137,16 +136,23 @@ class LocalOutlierFactor(KSearch):
                 f' must be "auto", or above 0 and at most 0.5, not {share!r}.',
             )
 
-    def _warn(self, n_rows: int, scores: np.ndarray) -> None:
+    def _warn(self, indices: np.ndarray, k_distances: np.ndarray, scores: np.ndarray) -> None:
+        n_rows = len(scores)
         # Programs filter these warnings by their first words, so those are scikit-learn's.
         if self.n_neighbors > n_rows:
             warn(
                 f"n_neighbors ({self.n_neighbors}) is greater than the {n_rows} training rows, so "
                 f"each row gets {n_rows - 1} neighbours."
             )
-        if not self.novelty and scores.min() < ABSURD_SCORE:
+        has_k_copies = k_distances == 0  # Its density is then as good as infinite.
+        if self.novelty or not has_k_copies.any():
+            return
+        outliers = np.flatnonzero(scores < AUTO_OFFSET)
+        beside_copies = outliers[has_k_copies[indices[outliers]].any(axis=1)]
+        if len(beside_copies):
+            worst = beside_copies[scores[beside_copies].argmin()]
             warn(
-                f"Duplicate values make the rows beside them, such as row {scores.argmin()}, look "
+                f"Duplicate values make the rows beside them, such as row {worst}, look "
                 "like extreme outliers. Drop the duplicate rows, or raise n_neighbors."
             )
 

@@ -77,6 +77,13 @@ def test_too_few_rows_and_duplicates_are_warned_of():
         assert LocalOutlierFactor().fit(ROWS[:5]).n_neighbors_ == 4
     with pytest.warns(UserWarning, match="such as row 3"):
         LocalOutlierFactor(2).fit([[0], [0], [0], [1]])
+    with pytest.warns(UserWarning, match="such as row 3"):
+        LocalOutlierFactor(2).fit([[0], [0], [0], [1e-6]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_lone_far_row_is_not_blamed_on_duplicates():
+    assert LocalOutlierFactor(2).fit_predict([[0], [1], [2], [1e9]]).tolist() == [1, 1, 1, -1]
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, "far"])
