@@ -20,9 +20,6 @@ from knnx.inputs.targets import (
     warn_of_column_vector,
 )
 from knnx.predict import Classify, Task, Voters
-from knnx.search import for_each_range
-
-LABELS_PER_STEP = 1 << 15  # Copying so many labels is worth a thread.
 
 Outputs = Sequence[tuple[np.ndarray, np.ndarray]]  # each output's classes, and its rows' codes
 
@@ -74,10 +71,7 @@ class Classifier(Predictor):
 
 
 def _labels(classes: Any, tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> np.ndarray:
-    codes = tasks[0].predict(voters, n_jobs)
-    if len(codes) <= LABELS_PER_STEP or type(classes) is not np.ndarray or classes.dtype.hasobject:
-        return classes[codes]
-    return _take_on_threads(classes, codes, n_jobs)
+    return classes[tasks[0].predict(voters, n_jobs)]
 
 
 def _labels_of_each_output(
@@ -85,16 +79,6 @@ def _labels_of_each_output(
 ) -> np.ndarray:
     outputs = zip(classes, tasks, strict=True)
     return np.stack([_labels(own, [task], n_jobs, voters) for own, task in outputs], axis=1)
-
-
-def _take_on_threads(classes: np.ndarray, codes: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    labels = np.empty(len(codes), classes.dtype)
-
-    def look_up(start: int, stop: int) -> None:
-        labels[start:stop] = classes.take(codes[start:stop])
-
-    for_each_range(look_up, len(codes), LABELS_PER_STEP, n_jobs)
-    return labels
 
 
 def _shares(tasks: Sequence[Task], n_jobs: int | None, voters: Voters) -> tuple[np.ndarray, ...]:
