@@ -18,7 +18,7 @@ from knnx.distributed.shards import Shard, Shards
 from knnx.distributed.workers import holders_of, worker_threads
 from knnx.predict import Voters
 from knnx.predict.search import in_query_order
-from knnx.predict.ties import RowGroups, Ties, Unions
+from knnx.predict.ties import RowGroups, Ties
 from knnx.search import Metric
 
 # Takes some targets, and voters whose row numbers refer to those targets.
@@ -83,7 +83,7 @@ def _tied_rows(
                 sets, members = np.unique(
                     voters.ties.set_of_query[tie_is_at_limit], return_inverse=True
                 )
-                rows, sizes = voters.ties.sets.rows_of(sets), voters.ties.sets.sizes[sets]
+                rows, sizes = voters.ties.rows_of(sets)
                 parts.append(TiedRows(asked[tie_is_at_limit], members, sizes, shard.targets[rows]))
             rows, members = np.unique(voters.rows[at_limit], return_inverse=True)
             owners = asked.repeat(at_limit.sum(axis=1))
@@ -130,6 +130,5 @@ def _with_ties(voters: Voters, parts: Sequence[TiedRows]) -> Iterator[Voters]:
             is_member = np.arange(counts[numbers].max()) < counts[numbers, None]
             tied = np.full(is_member.shape, -1)
             tied[is_member] = members[in_batch.repeat(counts)]
-            unions = Unions(groups, tied)
-            ties = Ties(unions, unions.set_of_query)
+            ties = Ties.of_unions(groups, tied)
         yield voters.chosen(numbers, ties)

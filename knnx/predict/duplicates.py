@@ -10,7 +10,7 @@ import numpy as np
 
 from knnx.core.groups import ONE_GROUP, OPEN, SHORT, UNION, list_rows, measure_ties
 from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, Steps, without_rows
-from knnx.predict.ties import RowGroups, Ties, Unions, number_equal_rows
+from knnx.predict.ties import RowGroups, Ties, number_equal_rows
 from knnx.predict.voters import Voters
 from knnx.search import StaticIndex
 
@@ -106,8 +106,8 @@ class DistinctRows:
         return listed if found.leave_out is None else without_rows(found.leave_out, *listed)
 
     def _unions(self, found: Found, kth_keys: np.ndarray) -> Ties:
-        unions = Unions(self.groups, np.where(found.keys == kth_keys[:, None], found.groups, -1))
-        return Ties(unions, unions.set_of_query, self._left_out(found, kth_keys))
+        members = np.where(found.keys == kth_keys[:, None], found.groups, -1)
+        return Ties.of_unions(self.groups, members, self._left_out(found, kth_keys))
 
     def _left_out(self, found: Found, kth_keys: np.ndarray) -> np.ndarray | None:
         """Each query's row to leave out if that is one of its tied rows, and else -1."""

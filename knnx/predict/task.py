@@ -65,7 +65,7 @@ class Task(ABC):
                 one.keys[0, : one.k], return_index=True, return_counts=True
             )
             tied = rows[one.keys[0] == one.keys[0, one.k - 1]]
-            tied = tied if one.ties is None else one.ties.rows_of(0)
+            tied = tied if one.ties is None else one.ties.voters_of(0)
             rows, sizes[-1] = np.append(rows[: starts[-1]], tied), len(tied)
             rows = rows[np.lexsort((rows, starts.repeat(sizes)))]
             weights = (np.add.reduceat(weights[: one.k], starts) / sizes).repeat(sizes)
@@ -116,7 +116,7 @@ class Task(ABC):
         if callable(weighting):  # It gets all the queries at once, on the caller's thread.
             voters = weighted_by_function(voters, weighting, None if ks is None else ks.item())
             weighting = None
-        tallies = None if voters.ties is None else voters.ties.sets.tallies(self)
+        tallies = None if voters.ties is None else voters.ties.tallies(self)
         n_queries = len(voters.rows) if offsets is None else len(offsets) - 1
         out = allocate(1 if ks is None else len(ks), n_queries)
         work = voters.rows.size * self._work_per_neighbor

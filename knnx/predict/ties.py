@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from knnx.core.distinct import number_distinct
 from knnx.core.groups import sort_by_group
+from knnx.search import Rows
+
+if TYPE_CHECKING:
+    from knnx.predict.task import Task
 
 # A union's tally is kept for later calls if it has this many rows, and this many for each group.
 MIN_REMEMBERED_ROWS, MIN_REMEMBERED_GROUP_SIZE = 256, 8
@@ -23,14 +27,6 @@ class Tallies(NamedTuple):
     values: np.ndarray
     counts: np.ndarray
     offsets: np.ndarray
-
-
-class Tallier(Protocol):
-    """What this module needs of a task."""
-
-    targets: np.ndarray
-
-    def tally(self, rows: np.ndarray, offsets: np.ndarray) -> Tallies: ...
 
 
 class RowGroups:
@@ -49,7 +45,11 @@ class RowGroups:
         shifts = self.offsets[groups] - (sizes.cumsum() - sizes)
         return self.rows[shifts.repeat(sizes) + np.arange(sizes.sum())]
 
-    def tallies(self, task: Tallier, union: np.ndarray | None = None) -> Tallies:
+    def sizes_of(self, unions: np.ndarray) -> np.ndarray:
+        """The rows in each union, which is a row of groups with -1 in its other places."""
+        return (self.sizes[unions] * (unions >= 0)).sum(axis=1)
+
+    def tallies(self, task: "Task", union: np.ndarray | None = None) -> Tallies:
         """The tally of each group, or of one union of groups, remembered for these targets."""
         key = id(task.targets), b"" if union is None else union.tobytes()
         if (known := self._remembered.get(key)) is not None:
@@ -62,57 +62,57 @@ class RowGroups:
         return tallies
 
 
-class Unions:
-    """Sets of rows that each join several groups."""
-
-    def __init__(self, groups: RowGroups, members: np.ndarray) -> None:
-        """`members` has a row for each query: its groups in any order, and -1 in the other places.
-
-        Queries with the same groups share a set, whose number is in `set_of_query`.
-        """
-        members = np.sort(members, axis=1)
-        numbers = number_equal_rows(members)
-        distinct = np.empty((numbers.max() + 1, members.shape[1]), np.intp)
-        distinct[numbers] = members
-        is_group = distinct >= 0
-        sizes = (groups.sizes[distinct] * is_group).sum(axis=1)
-        least = np.maximum(MIN_REMEMBERED_ROWS, MIN_REMEMBERED_GROUP_SIZE * is_group.sum(axis=1))
-        small_first = (sizes >= least).argsort(kind="stable")
-        self.groups, self.members, self.sizes = groups, distinct[small_first], sizes[small_first]
-        self.set_of_query = small_first.argsort()[numbers]
-        self._small_offsets = np.append(0, sizes[sizes < least].cumsum())
-
-    def rows_of(self, sets: np.ndarray) -> np.ndarray:
-        """The rows of each of `sets` in turn."""
-        members = self.members[sets]
-        return self.groups.rows_of(members[members >= 0])
-
-    def tallies(self, task: Tallier) -> Tallies:
-        """The tally of each set. Small sets are tallied together, and large ones are remembered."""
-        n_small = len(self._small_offsets) - 1
-        parts = [self.groups.tallies(task, own[own >= 0]) for own in self.members[n_small:]]
-        if n_small:
-            parts.insert(0, task.tally(self.rows_of(np.arange(n_small)), self._small_offsets))
-        return _joined(parts)
-
-
 class Ties(NamedTuple):
-    """For each query, the set of all the rows at its k-th key."""
+    """For each query, the set of all the rows at its k-th key: one group, or a union of several."""
 
-    sets: RowGroups | Unions
+    groups: RowGroups
     set_of_query: np.ndarray
     left_out: np.ndarray | None = None  # for each query, a row of its set that must not vote, or -1
+    # A row for each set: its groups, and -1 in the other places. If None, set i is group i.
+    unions: np.ndarray | None = None
+    n_small: int = 0  # The first unions, which are tallied together. The others are remembered.
+
+    @classmethod
+    def of_unions(
+        cls, groups: RowGroups, members: np.ndarray, left_out: np.ndarray | None = None
+    ) -> "Ties":
+        """`members` has each query's groups, in any order. Equal unions become one set."""
+        members = np.sort(members, axis=1)
+        numbers = number_equal_rows(members)
+        unions = np.empty((numbers.max() + 1, members.shape[1]), np.intp)
+        unions[numbers] = members
+        n_groups = (unions >= 0).sum(axis=1)
+        least = np.maximum(MIN_REMEMBERED_ROWS, MIN_REMEMBERED_GROUP_SIZE * n_groups)
+        is_large = groups.sizes_of(unions) >= least
+        small_first = is_large.argsort(kind="stable")
+        n_small = int(np.count_nonzero(~is_large))
+        return cls(groups, small_first.argsort()[numbers], left_out, unions[small_first], n_small)
 
     def part(self, start: int, stop: int) -> "Ties":
         left_out = None if self.left_out is None else self.left_out[start:stop]
-        return Ties(self.sets, self.set_of_query[start:stop], left_out)
+        return self._replace(set_of_query=self.set_of_query[start:stop], left_out=left_out)
 
-    def rows_of(self, query: int) -> np.ndarray:
-        rows = self.sets.rows_of(self.set_of_query[[query]])
+    def rows_of(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of each of `sets` in turn, and each one's number of rows."""
+        members = sets[:, None] if self.unions is None else self.unions[sets]
+        return self.groups.rows_of(members[members >= 0]), self.groups.sizes_of(members)
+
+    def voters_of(self, query: int) -> np.ndarray:
+        rows, _ = self.rows_of(self.set_of_query[[query]])
         return rows if self.left_out is None else rows[rows != self.left_out[query]]
 
+    def tallies(self, task: "Task") -> Tallies:
+        """The tally of each set."""
+        if self.unions is None:
+            return self.groups.tallies(task)
+        parts = [self.groups.tallies(task, own[own >= 0]) for own in self.unions[self.n_small :]]
+        if self.n_small:
+            rows, sizes = self.rows_of(np.arange(self.n_small))
+            parts.insert(0, task.tally(rows, np.append(0, sizes.cumsum())))
+        return _joined(parts)
 
-def number_equal_rows(rows: Any) -> np.ndarray:
+
+def number_equal_rows(rows: Rows) -> np.ndarray:
     """One number a row of an array or a CSR matrix, the same for rows of the same bytes."""
     if isinstance(rows, np.ndarray):
         cells = np.ascontiguousarray(rows)
