@@ -1,6 +1,6 @@
 """tree_search.pyx, which is compiled for each target. `dispatch.kernels()` returns the module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, type_check_only
 
 import numpy as np
@@ -113,20 +113,33 @@ class OwnRows:
         graph: SharedGraph | None = None,
     ) -> None: ...
 
+class Segments(Searcher):
+    def __init__(self, placed_searchers: Sequence[tuple[Searcher, int, int]]) -> None: ...
+    def with_last(self, searcher: Searcher, n_rows: int) -> Segments: ...
+
 class Tail(Searcher):
+    n_rows: int
     capacity: int
-    def __init__(self, measure: Measure, given: np.ndarray, n_columns: int) -> None: ...
-    def write(self, first: int, given: np.ndarray, as_queries: np.ndarray) -> None: ...
+    @staticmethod
+    def empty(measure: Measure, cells: np.ndarray, n_columns: int) -> Tail: ...
+    def rows(self) -> np.ndarray: ...
+    def extended(self, given: np.ndarray, as_queries: np.ndarray) -> Tail | None: ...
+
+class ChosenRows(Searcher):
+    def __init__(self, measure: Measure, table: np.ndarray, numbers: np.ndarray) -> None: ...
 
 # In the class below, these names are attributes.
 _Axes = Axes
+_Measure = Measure
 _Tree = Tree
 
 @type_check_only
 class Kernels(Protocol):
     Measure: type[Measure]
     Partition: type[Partition]
+    Segments: type[Segments]
     Tail: type[Tail]
+    ChosenRows: type[ChosenRows]
     Bins: type[Bins]
     Tree: type[Tree]
     Axes: type[Axes]
@@ -134,6 +147,10 @@ class Kernels(Protocol):
     SharedGraph: type[SharedGraph]
     def turn_tree_rows(self, axes: _Axes, source: _Tree, start: int, stop: int) -> float: ...
     def borrow_rows(self, rotated: _Tree, source: _Tree) -> bool: ...
+    def tree_to_arrays(self, tree: _Tree) -> dict[str, np.ndarray]: ...
+    def tree_from_arrays(
+        self, measure: _Measure, rows: np.ndarray, arrays: dict[str, np.ndarray]
+    ) -> _Tree: ...
     def normalize(self, rows: np.ndarray, units: np.ndarray) -> None: ...
     def measure_lengths(self, rows: np.ndarray, lengths: np.ndarray) -> None: ...
     def later_pairs(

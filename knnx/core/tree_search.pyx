@@ -82,11 +82,14 @@ include "kernels/tree/search.pxi"
 # What Python calls
 include "kernels/api/searcher.pxi"
 include "kernels/api/segments.pxi"
+include "kernels/api/row_block.pxi"
 include "kernels/api/tail.pxi"
+include "kernels/api/chosen_rows.pxi"
 include "kernels/api/partition.pxi"
 include "kernels/api/bins.pxi"
 include "kernels/api/axes.pxi"
 include "kernels/api/tree.pxi"
+include "kernels/api/tree_arrays.pxi"
 include "kernels/api/rotated_tree.pxi"
 include "kernels/api/own_rows.pxi"
 include "kernels/api/pairs.pxi"
@@ -98,6 +101,8 @@ include "kernels/api/unit_rows.pxi"
 cdef int search_batch(Collector* collector, Searcher searcher, queries) except -1:
     if isinstance(searcher, Tail):
         return search_tail(collector, <Tail>searcher, doubles_of(queries))
+    if isinstance(searcher, ChosenRows):
+        return search_chosen(collector, <ChosenRows>searcher, doubles_of(queries))
     cdef const Storage* tree = &(<Tree>searcher).storage
     cdef Scope scope
     if isinstance(queries, OwnRows):

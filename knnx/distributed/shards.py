@@ -16,9 +16,8 @@ from knnx.distributed.training import PersistedRows
 from knnx.distributed.workers import ask_each, memory_limit, worker_threads
 from knnx.errors import InputError
 from knnx.inputs.features import as_features
-from knnx.inputs.interop import is_sparse
 from knnx.predict import VoterSearch
-from knnx.search import Metric, StaticIndex
+from knnx.search import Metric, StaticIndex, is_sparse
 from knnx.search.scaling import column_extremes
 
 # Every shard answers every query, so fewer are quicker. But a build briefly needs twice the shard's

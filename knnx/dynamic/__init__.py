@@ -1,9 +1,7 @@
-"""An index whose rows come and go.
+"""`Index`: a search index with IDs and a file. Growing, masking and merging are in `search`.
 
-index       `Index`: the public methods, their checks and the lock
-layout      the segments at one moment: searching them, and making the next layout
-segments    runs of rows, each with its IDs and its search structure
-costs       when rebuilding is cheaper than searching on
+index       the public methods, and the lock
+ids         the rows' IDs, which follow them from one search index to the next
 inputs      checks of rows, of IDs and of the metric
 file        the saved form
 """

@@ -1,46 +1,58 @@
 """`Index`: exact search among rows that are added and removed by ID."""
 
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from knnx.dynamic.costs import overdue_segment, subset_pays, threads_pay
 from knnx.dynamic.file import Contents, invalid_file, read_contents, write_contents
+from knnx.dynamic.ids import (
+    NO_IDS,
+    IndexIds,
+    added,
+    merged,
+    ready_to_remove,
+    rows_among,
+    tidied,
+    with_ids,
+)
 from knnx.dynamic.inputs import (
     INT64,
     MAX_ID,
     MetricChoice,
+    as_filter,
     as_ids,
     as_k,
+    as_queries,
     as_rows,
     column_names,
     new_ids,
     require_distinct,
-    require_not_negative,
 )
-from knnx.dynamic.layout import Layout
-from knnx.dynamic.segments import IndexSettings
-from knnx.errors import InputError
+from knnx.errors import InputError, OptionName
 from knnx.estimators.ragged import split_by_query
-from knnx.inputs.checks import is_whole, radius_of_queries
-from knnx.search import resolve_metric, thread_count
-from knnx.search.finite import NOT_FINITE, overflow_error
-from knnx.search.limits import require_size
-from knnx.search.results import to_distances
-from knnx.storage import FilePath
+from knnx.inputs.checks import as_radius, is_whole, radius_of_queries, require_flag
+from knnx.search import (
+    ProcessLock,
+    Rows,
+    StaticIndex,
+    is_sparse,
+    layout_from_arrays,
+    layout_to_arrays,
+    require_size,
+    resolve_metric,
+    thread_count,
+    to_sparse,
+)
+from knnx.storage import FilePath, require_writable
 
 QUERIES_BETWEEN_MERGE_CHECKS = 512
 
-# The layout to search, the checked queries, a mask of the rows that count or None, and `n_jobs`
-SearchPlan = tuple[Layout, np.ndarray, np.ndarray | None, int | None]
-
 
 class Index:
-    """Exact search among dense rows that come and go. docs/index.md is the guide.
+    """Exact search among rows that come and go. docs/index.md is the guide.
 
     After any history, a search gives the bits of a fresh fit on the rows that remain, in the order
     in which they were added. A change happens whole or not at all, and threads may share an index.
@@ -62,19 +74,21 @@ class Index:
     ) -> None:
         thread_count(n_jobs)
         self._choice = MetricChoice.of(metric, p, metric_params)
-        self._metric = resolve_metric(self._choice.name, params=self._choice.options)
-        self._layout = Layout(IndexSettings(self._metric, n_jobs), 0)
-        self._changing = threading.Lock()
+        self._n_jobs = n_jobs
+        empty = StaticIndex.empty(resolve_metric(self._choice.name, params=self._choice.options))
+        self._row_ids = with_ids(empty, NO_IDS, 0)
+        self._names: list[str] | None = None
+        self._changing = ProcessLock()
         self._n_queries_since_check = 0
 
     def __len__(self) -> int:
-        return self._layout.row_ids.n_rows
+        return self._row_ids.n_remaining
 
     def __contains__(self, id: object) -> bool:
         value: Any = id
         if not is_whole(value) or not 0 <= value <= MAX_ID:
             return False
-        return self._layout.row_ids.first_present(np.array([value], INT64)) == 0
+        return self._row_ids.first_present(np.array([value], INT64)) == 0
 
     def __repr__(self) -> str:
         return f'<knnx.Index of {len(self):,} rows, metric="{self._choice.name}">'
@@ -82,151 +96,177 @@ class Index:
     @property
     def ids(self) -> np.ndarray:
         """The IDs of the rows that remain, in the order in which they were added."""
-        layout = self._layout
-        return layout.row_ids.to_ids(layout.remaining_rows())
+        row_ids = self._row_ids
+        return row_ids.to_ids(row_ids.remaining().nonzero()[0])
 
-    def add(self, rows: Any, ids: Any = None) -> np.ndarray:
+    def add(self, rows: Any, ids: Any = None, *, replace: bool = False) -> np.ndarray:
         """Copy in a table of rows, and return their IDs.
 
-        `ids` are integers from 0 that no remaining row has. By default they count on from the
-        highest that the index has ever held.
+        `ids` are integers from 0. By default they count on from the highest that the index has
+        ever held. An ID that is in use is an error, or with `replace` loses its old row.
         """
-        with self._changing:
-            layout = self._layout
-            cells = as_rows(rows, "rows", layout.settings)
-            ids = new_ids(layout.row_ids, ids, len(cells))
-            if not len(cells):
+        if replace is not False:
+            require_flag("replace", replace)
+        with self._changing():
+            row_ids = self._row_ids
+            index, n_jobs = row_ids.index, self._n_jobs
+            cells = as_rows(rows, "rows", index.n_columns, self._names)
+            require_size(*cells.shape)
+            ids, replaced = new_ids(row_ids, ids, cells.shape[0], replace)
+            if not len(ids):
                 return ids
-            try:
-                if not layout.segments:
-                    layout = self._started(cells, column_names(rows))
-                self._layout = layout.with_rows(cells, ids)
-            except NOT_FINITE as error:
-                raise self._cell_error(error, cells) from None
+            if not index.n_columns:
+                self._names = column_names(rows)
+            index = index.extended(cells, n_jobs, row_ids.remaining())
+            row_ids = added(row_ids, index, ids, replaced)
+            self._row_ids = tidied(row_ids, n_jobs) if len(replaced) else row_ids
         return ids
 
     def remove(self, ids: Any) -> None:
         """Remove the rows with these IDs, or with this one."""
         ids = as_ids(ids, "ids")
-        with self._changing:
-            row_ids = self._layout.row_ids
+        with self._changing():
+            row_ids = ready_to_remove(self._row_ids)
             if (place := row_ids.remove(ids)) >= 0:
                 require_distinct(ids[: place + 1])
                 raise InputError(f"No row has the ID {ids[place]}, so none was removed.")
-            if row_ids.first_mostly_removed() >= 0:
-                with suppress(MemoryError):  # The rows are gone. A later call frees their memory.
-                    self._layout = self._layout.compacted()
+            self._row_ids = tidied(row_ids, self._n_jobs)
 
-    def search(self, queries: Any, k: int, *, allowed: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def get(self, ids: Any) -> Rows:
+        """A table with a copy of the row that has each of these IDs, in the rows' own type."""
+        ids, row_ids = as_ids(ids, "ids"), self._row_ids
+        numbers = row_ids.rows_of(ids)
+        if (numbers < 0).any():
+            raise InputError(f"No row has the ID {ids[numbers.argmin()]}.")
+        layout = row_ids.index.layout
+        distinct, places = np.unique(numbers, return_inverse=True)
+        rows = layout.read(distinct, self._n_jobs)
+        rows = to_sparse(rows) if layout.settings.is_sparse else rows
+        return rows if np.array_equal(distinct, numbers) else rows[places]
+
+    def search(
+        self, queries: Any, k: int, *, allowed: Any = None, excluded: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The (distances, IDs) of each query's k nearest rows, nearest first.
 
-        Equally near rows come in the order in which they were added. `allowed` limits the search
-        to the rows with these IDs. Where fewer than k qualify, the rest is ID -1 at infinity.
+        Equally near rows come in the order in which they were added. The search is limited to the
+        `allowed` IDs, without the `excluded` ones. Where fewer than k rows qualify, the rest is ID
+        -1 at infinity. One query may be a vector, and then both results are vectors.
         """
         if type(k) is not int or k < 1:
             k = as_k(k)
-        layout, queries, mask, n_jobs = self._plan_search(queries, k, allowed)
-        keys, ids = layout.nearest(queries, k, mask, n_jobs)
-        return to_distances(keys, self._metric, n_jobs), ids
+        row_ids = self._row_ids
+        cells, is_vector = as_queries(queries, row_ids.index.n_columns, self._names)
+        row_ids, index, rows = self._searched(row_ids, cells.shape[0], allowed, excluded)
+        distances, found = index.nearest(cells, k, self._n_jobs, allowed=rows)
+        row_ids.to_ids(found)
+        return (distances[0], found[0]) if is_vector else (distances, found)
 
     def within(
-        self, queries: Any, radius: Any, *, allowed: Any = None
+        self, queries: Any, radius: Any, *, allowed: Any = None, excluded: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The (distances, IDs) of the rows at most `radius` from each query.
 
-        Both hold one array a query, nearest first. `radius` is a number, or one a query.
+        Both hold one array a query, nearest first, or are those arrays for a query that is a
+        vector. `radius` is a number, or one a query.
         """
-        metric = self._metric
-        layout, queries, mask, n_jobs = self._plan_search(queries, 0, allowed)
-        max_keys = metric.max_keys(radius_of_queries(radius, len(queries), metric))
-        keys, ids, offsets = layout.within(queries, max_keys, mask, n_jobs)
-        distances = to_distances(keys, metric, n_jobs)
-        return split_by_query(distances, offsets), split_by_query(ids, offsets)
+        row_ids = self._row_ids
+        cells, is_vector = as_queries(queries, row_ids.index.n_columns, self._names)
+        row_ids, index, rows = self._searched(row_ids, cells.shape[0], allowed, excluded)
+        radii = radius_of_queries(radius, cells.shape[0], index.metric)
+        distances, found, offsets = index.within(cells, radii, self._n_jobs, allowed=rows)
+        row_ids.to_ids(found)
+        if is_vector:
+            return distances, found
+        return split_by_query(distances, offsets), split_by_query(found, offsets)
+
+    def pairs(self, radius: float) -> tuple[np.ndarray, np.ndarray]:
+        """The (distances, pairs) of the rows at most `radius` apart, nearest first.
+
+        `pairs` has each pair once, as two IDs: that of the row added earlier comes first.
+        """
+        row_ids = self._row_ids
+        index, remaining = row_ids.snapshot()
+        radii = as_radius(radius, index.metric)
+        if radii.ndim:
+            raise InputError(OptionName("radius"), " must be one number.")
+        numbers = index.layout.numbers(remaining)
+        if remaining is not None:  # A fit costs little beside comparing all the pairs.
+            index = StaticIndex.of(index.layout.only(numbers, self._n_jobs))
+        distances, pairs = index.nearest_pairs(float(radii), self._n_jobs)
+        return distances, row_ids.to_ids(numbers[pairs])
 
     def save(self, path: FilePath) -> None:
-        """Write the rows, their IDs and the metric to one file, for `knnx.load_index`."""
-        write_contents(path, self._contents())
+        """Write the index to one file, for `knnx.load_index`."""
+        require_writable(path)
+        write_contents(path, self._contents(Path(path).expanduser().resolve().parent))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (self._contents(), self._layout.settings.n_jobs)
+    def __getstate__(self) -> dict[str, Any]:
+        return {"contents": self._contents(None), "n_jobs": self._n_jobs}
 
-    def _contents(self) -> Contents:
-        layout = self._layout
-        rows, ids = layout.read(layout.remaining_rows())
-        names = layout.settings.column_names
-        return Contents(self._choice, rows, ids, layout.row_ids.next_id, names)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        contents: Contents = state["contents"]
+        choice, n_jobs = contents.metric, state["n_jobs"]
+        Index.__init__(self, choice.name, metric_params=choice.options, n_jobs=n_jobs)
+        settings = self._row_ids.index.layout.settings._replace(is_sparse=is_sparse(contents.rows))
+        layout = layout_from_arrays(settings, contents.rows, contents.layout, n_jobs, contents.file)
+        self._row_ids = with_ids(StaticIndex.of(layout), contents.ids, contents.next_id)
+        self._names = contents.column_names
 
-    def _started(self, rows: np.ndarray, names: list[str] | None) -> Layout:
-        """An empty layout, set up for these first rows."""
-        require_size(*rows.shape)
-        settings = self._layout.settings
-        settings = replace(
-            settings,
-            metric=self._metric.fit_first(rows),
-            n_columns=rows.shape[1],
-            column_names=settings.column_names or names,
-        )
-        return Layout(settings, self._layout.row_ids.next_id)
+    def _contents(self, folder: Path | None) -> Contents:
+        """For a file in this folder, or else for a pickle, which holds no layout."""
+        row_ids = self._row_ids
+        index, remaining = row_ids.snapshot()
+        numbers, arrays = index.layout.numbers(remaining), dict[str, np.ndarray]()
+        if folder is None:
+            rows = index.layout.read(numbers, self._n_jobs)
+        else:
+            rows, arrays = layout_to_arrays(index.layout, numbers, self._n_jobs, folder)
+        rows = to_sparse(rows) if index.layout.settings.is_sparse else rows
+        names = self._names if index.n_columns else None
+        return Contents(self._choice, rows, row_ids.to_ids(numbers), row_ids.next_id, names, arrays)
 
-    def _cell_error(self, error: Exception, rows: np.ndarray) -> Exception:
-        """Kernels and transforms do not know the place of a bad cell in the caller's rows."""
-        self._metric.check_cells(rows)
-        is_explained = isinstance(error, InputError) and error.args
-        return error if is_explained else overflow_error(self._metric, rows)
+    def _searched(
+        self, row_ids: IndexIds, n_queries: int, allowed: Any, excluded: Any
+    ) -> tuple[IndexIds, StaticIndex, np.ndarray | None]:
+        """The IDs and the index to search, and which of its rows count."""
+        if allowed is not None:  # It masks rows even in a fresh index, so a merge gains little.
+            ids = as_filter(allowed, "allowed")
+            if excluded is not None:
+                ids = ids[~np.isin(ids, as_filter(excluded, "excluded"))]
+            numbers = rows_among(row_ids, ids)
+            return row_ids, row_ids.index, numbers
+        self._n_queries_since_check += n_queries
+        if self._n_queries_since_check >= QUERIES_BETWEEN_MERGE_CHECKS and row_ids.n_rows:
+            row_ids = self._merged_if_due()
+        if excluded is None:
+            return row_ids, *row_ids.snapshot()
+        return row_ids, *row_ids.snapshot_without(as_filter(excluded, "excluded"))
 
-    def _plan_search(self, queries: Any, k: int, allowed: Any) -> SearchPlan:
-        layout = self._layout
-        cells = as_rows(queries, "queries", layout.settings)
-        if allowed is None:  # A filter masks rows even in a fresh index, so a rebuild gains little.
-            self._n_queries_since_check += len(cells)
-        if self._n_queries_since_check >= QUERIES_BETWEEN_MERGE_CHECKS and layout.segments:
-            layout = self._merged_if_due(layout)
-        mask = layout.row_ids.mask()
-        if allowed is None:
-            return layout, cells, mask, layout.settings.n_jobs
-        return _filtered(layout, cells, k, allowed)
-
-    def _merged_if_due(self, layout: Layout) -> Layout:
+    def _merged_if_due(self) -> IndexIds:
         """Merge segments where that is due, unless another thread is making a change."""
-        if self._changing.locked():
-            return layout
-        with self._changing, suppress(MemoryError):
-            n_queries, self._n_queries_since_check = self._n_queries_since_check, 0
-            if (start := overdue_segment(self._layout, n_queries)) is not None:
-                self._layout = self._layout.rebuilt(start)
-        return self._layout
+        if self._changing().locked():
+            return self._row_ids
+        with self._changing(), suppress(MemoryError):
+            row_ids, n_queries = self._row_ids, self._n_queries_since_check
+            self._n_queries_since_check = 0
+            start = row_ids.index.layout.first_overdue(row_ids.remaining_by_table(), n_queries)
+            if start is not None:
+                self._row_ids = merged(row_ids, start, None, self._n_jobs)
+        return self._row_ids
 
 
-def _filtered(layout: Layout, queries: np.ndarray, k: int, allowed: Any) -> SearchPlan:
-    """Mask the rows that are not allowed or, if that is quicker, index the others by themselves."""
-    allowed, n_jobs = as_ids(allowed, "allowed"), layout.settings.n_jobs
-    require_not_negative(allowed, "allowed")
-    mask = layout.row_ids.mask_of(allowed)
-    n_allowed = int(np.count_nonzero(mask))
-    if subset_pays(layout, n_allowed, queries, k):
-        return layout.only(mask.nonzero()[0]), queries, None, n_jobs
-    return layout, queries, mask, n_jobs if threads_pay(n_allowed, queries) else 1
+def load_index(path: FilePath, *, mmap: bool = False, n_jobs: int | None = None) -> Index:
+    """Read a file that `Index.save` wrote. Nothing in it is run, and damage is a `ValueError`.
 
-
-def load_index(path: FilePath, *, n_jobs: int | None = None) -> Index:
-    """Read a file that `Index.save` wrote. Nothing in it is run, and damage is a `ValueError`."""
+    With `mmap`, the rows and their codes stay in the file, and are not checked for damage.
+    """
+    require_flag("mmap", mmap)
     thread_count(n_jobs)
-    contents = read_contents(path)
+    contents, index = read_contents(path, mmap), Index.__new__(Index)
     try:
         with np.errstate(invalid="ignore"):  # A file's NaN may be of the kind that signals.
-            return _restored(contents, n_jobs)
-    except InputError as error:
+            index.__setstate__({"contents": contents, "n_jobs": n_jobs})
+    except ValueError as error:
         raise invalid_file(path, str(error)) from None
-
-
-def _restored(contents: Contents, n_jobs: int | None) -> Index:
-    choice, rows, ids, next_id, names = contents
-    index = Index(choice.name, metric_params=choice.options, n_jobs=n_jobs)
-    settings = IndexSettings(index._metric, n_jobs, rows.shape[1], names)
-    try:
-        if len(rows):
-            settings = index._started(rows, names).settings
-        index._layout = Layout.of(settings, next_id, rows, ids)
-    except NOT_FINITE as error:
-        raise index._cell_error(error, rows) from None
     return index

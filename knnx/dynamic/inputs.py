@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnx.core.ids import RowIds
-from knnx.dynamic.segments import IndexSettings
+from knnx.dynamic.ids import NO_IDS, IndexIds
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 from knnx.inputs.checks import is_whole
-from knnx.inputs.features import as_floats, as_matrix, column_labels
+from knnx.inputs.features import as_features, as_floats, column_labels, dense_values
 from knnx.inputs.interop import is_instance
-from knnx.search import resolve_metric
-from knnx.search.prepare import DOUBLE
+from knnx.search import Rows, is_sparse, resolve_metric
 
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 INT64 = np.dtype(np.int64)
 MAX_ID = 2**63 - 1
 
@@ -81,38 +80,60 @@ def as_ids(given: Any, name: str) -> np.ndarray:
     return ids.astype(INT64, copy=False)
 
 
-def as_rows(given: Any, name: str, settings: IndexSettings) -> np.ndarray:
-    """Rows or queries as a matrix, which must have the index's columns."""
+def as_filter(given: Any, name: str) -> np.ndarray:
+    ids = as_ids(given, name)
+    require_not_negative(ids, name)
+    return ids
+
+
+def as_rows(given: Any, name: str, n_columns: int, names: list[str] | None) -> Rows:
+    """Rows or queries as a matrix, which must have the index's columns if it has any yet."""
     is_matrix = type(given) is np.ndarray and given.ndim == 2
-    if is_matrix and given.dtype is DOUBLE and given.shape[1] == settings.n_columns > 0:
+    if is_matrix and given.dtype in FLOATS and given.shape[1] == n_columns > 0:
         return given  # the usual case, kept short for calls with one row
-    rows = as_matrix(given, name)
-    if rows.shape[1] != settings.n_columns and settings.n_columns:
-        raise InputError(
-            f"The {name} have {rows.shape[1]} columns, but the index has {settings.n_columns}."
-        )
-    if settings.column_names and column_names(given) not in (None, settings.column_names):
-        raise InputError(
-            f"The {name} must have the index's columns, in its order: {settings.column_names}."
-        )
-    return rows if rows.itemsize <= 8 else as_floats(rows, name)
+    rows = as_features(given, name)
+    if n_columns and rows.shape[1] != n_columns:
+        raise InputError(f"The {name} have {rows.shape[1]} columns, but the index has {n_columns}.")
+    if n_columns and names and column_names(given) not in (None, names):
+        raise InputError(f"The {name} must have the index's columns, in its order: {names}.")
+    return rows if rows.dtype.itemsize <= 8 else as_floats(rows, name)
 
 
-def new_ids(row_ids: RowIds, given: Any, n_rows: int) -> np.ndarray:
-    """The IDs of rows to be added: those given, once checked, or else the next in the count."""
+def as_queries(given: Any, n_columns: int, names: list[str] | None) -> tuple[Rows, bool]:
+    """As `as_rows`, and whether they are one query, given as a vector."""
+    if is_instance(given, "pandas", "Series") and names and set(given.index) == set(names):
+        return as_rows(given.to_frame().T, "queries", n_columns, names), True
+    if type(given) is not np.ndarray and not is_sparse(given) and column_labels(given) is None:
+        given = dense_values(given, "queries")
+    is_vector = len(given.shape) == 1
+    return as_rows(
+        given.reshape(1, -1) if is_vector else given, "queries", n_columns, names
+    ), is_vector
+
+
+def new_ids(
+    row_ids: IndexIds, given: Any, n_rows: int, may_replace: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The IDs of rows to be added, as given or else the next in the count, and those in use."""
     if given is None:
         first = row_ids.next_id
         if first + n_rows > MAX_ID:
             raise InputError("The counted IDs have run out. Pass ", Option("ids"), ".")
-        return np.arange(first, first + n_rows, dtype=INT64)
+        return np.arange(first, first + n_rows, dtype=INT64), NO_IDS
     ids = as_ids(given, "ids")
     if len(ids) != n_rows:
         raise InputError(OptionName("ids"), f" has {len(ids)} IDs, but there are {n_rows} rows.")
     require_not_negative(ids, "ids")
     require_distinct(ids)
-    if (place := row_ids.first_present(ids)) >= 0:
-        raise InputError(f"A row with the ID {ids[place]} is in the index. Remove it first.")
-    return ids
+    if (place := row_ids.first_present(ids)) < 0:
+        return ids, NO_IDS
+    if not may_replace:
+        raise InputError(
+            f"A row with the ID {ids[place]} is in the index. Remove it first, or pass ",
+            Option("replace", True),
+            ".",
+        )
+    return ids, ids[row_ids.rows_of(ids) >= 0]
 
 
 def require_not_negative(ids: np.ndarray, name: str) -> None:
@@ -121,7 +142,7 @@ def require_not_negative(ids: np.ndarray, name: str) -> None:
 
 
 def require_distinct(ids: np.ndarray) -> None:
-    if len(ids) > 1:
+    if len(ids) > 1 and not (ids[1:] > ids[:-1]).all():
         ordered = np.sort(ids)
         if (repeats := ordered[1:] == ordered[:-1]).any():
             raise InputError(OptionName("ids"), f" has the ID {ordered[repeats.argmax()]} twice.")

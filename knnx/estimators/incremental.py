@@ -2,23 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
 
-from knnx.errors import InputError, Option
 from knnx.estimators.neighbors import FittedState
 from knnx.estimators.predictor import KPredictor
 from knnx.inputs.features import as_features
 from knnx.predict import VoterSearch
 from knnx.predict.appender import Appender
-from knnx.search import resolve_metric
+from knnx.search import ProcessLock
 from knnx.search.limits import require_size
 
 IncrementalT = TypeVar("IncrementalT", bound="IncrementalPredictor")
 
-_SWAP = Lock()  # Held only to compare a model's state and replace it.
+_SWAP = ProcessLock()  # Held only to compare a model's state and replace it.
 
 
 class IncrementalPredictor(KPredictor):
@@ -31,7 +29,7 @@ class IncrementalPredictor(KPredictor):
                 after = self._with_classes(self._learn(X, y), classes)
             else:
                 after = self._extended(before, X, y, classes)
-            with _SWAP:
+            with _SWAP():
                 # If another thread has changed the model meanwhile, add the rows to that model.
                 if vars(self).get("_state") is before:
                     return self._set_state(after)
@@ -39,14 +37,6 @@ class IncrementalPredictor(KPredictor):
     def _extended(self, state: FittedState, X: Any, y: Any, classes: Any) -> FittedState:
         rows = as_features(X)
         state.columns.check(X, rows, self)
-        if resolve_metric(self.metric, self.p, self.metric_params).needs_whole_table:
-            raise InputError(
-                Option("metric", state.metric.name),
-                " depends on all the training rows, so none can be added. Call fit, or give any "
-                "variances or covariances in ",
-                Option("metric_params"),
-                ".",
-            )
         n_rows = state.n_rows + rows.shape[0]
         require_size(n_rows, rows.shape[1])
         state, added = self._more_targets(self._with_classes(state, classes), y, rows.shape[0])

@@ -6,8 +6,7 @@ import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, Place
 from knnx.inputs.features import as_floats, as_matrix, require_intact
-from knnx.inputs.interop import is_sparse
-from knnx.search import require_finite
+from knnx.search import is_sparse, require_finite
 
 
 def as_distances(X: Any) -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 from knnx.inputs.checks import is_whole, require_flag
-from knnx.inputs.interop import is_arrow, is_instance, is_sparse
+from knnx.inputs.interop import is_arrow, is_instance
 from knnx.inputs.targets import as_targets, encode_labels
+from knnx.search import is_sparse
 
 DEFAULT_TEST_SIZE = 0.2
 

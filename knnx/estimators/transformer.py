@@ -7,8 +7,9 @@ import numpy as np
 
 from knnx.estimators.base import Estimator
 from knnx.inputs.checks import require_choice
-from knnx.inputs.interop import is_instance, is_sparse, sklearn_setting
+from knnx.inputs.interop import is_instance, sklearn_setting
 from knnx.optional import require
+from knnx.search import is_sparse
 
 TransformerT = TypeVar("TransformerT", bound="Transformer")
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Place
-from knnx.inputs.interop import is_arrow, is_instance, is_missing, is_sparse
-from knnx.search import as_csr
+from knnx.inputs.interop import is_arrow, is_instance, is_missing
+from knnx.search import as_csr, is_sparse
 
 REAL_KINDS = "fiub"
 
@@ -48,12 +48,14 @@ def require_intact(X: Any, name: str = "X") -> None:
 
 def as_matrix(X: Any, name: str = "X") -> np.ndarray:
     """`X` as a 2-D array of a real dtype, copied only if it must be. Values are not looked at."""
-    matrix = X if type(X) is np.ndarray else _dense_values(X, name)
+    matrix = X if type(X) is np.ndarray else dense_values(X, name)
     if matrix.ndim != 2 or not matrix.shape[1]:
         if matrix.ndim == 1 and matrix.dtype == object and matrix.size and np.ndim(matrix[0]) == 1:
             raise ValueError(f"Each value of {name} is a whole row. Pass numpy.stack({name}).")
         raise _shape_error(matrix.shape, name)
-    return matrix if matrix.dtype.kind in REAL_KINDS else as_floats(matrix, name)
+    if matrix.dtype.kind in REAL_KINDS:
+        return matrix
+    return matrix.astype(np.float32) if matrix.dtype.name == "bfloat16" else as_floats(matrix, name)
 
 
 def _shape_error(shape: tuple[int, ...], name: str) -> ValueError:
@@ -67,7 +69,7 @@ def _shape_error(shape: tuple[int, ...], name: str) -> ValueError:
     )
 
 
-def _dense_values(X: Any, name: str) -> np.ndarray:
+def dense_values(X: Any, name: str) -> np.ndarray:
     if is_instance(X, "pandas", "DataFrame"):
         return _frame_values(X)
     if is_sparse(X):
@@ -77,7 +79,36 @@ def _dense_values(X: Any, name: str) -> np.ndarray:
         )
     if is_instance(X, "numpy.ma", "MaskedArray"):
         return np.asarray(X.astype(np.float64).filled(np.nan))
+    if is_instance(X, "torch", "Tensor"):
+        # NumPy has no bfloat16, and float32 holds each of its values.
+        return as_array(
+            X.detach().float() if str(X.dtype) == "torch.bfloat16" else X.detach(), name
+        )
+    if (lists := _arrow_lists(X)) is not None:
+        return _list_values(lists)
     return as_array(X, name)
+
+
+def _arrow_lists(X: Any) -> Any:
+    """Arrow's array of fixed-size lists, if `X` is one, or is a column or a table of just one."""
+    if is_instance(X, "pandas", "Series") and hasattr(X.dtype, "pyarrow_dtype"):
+        X = X.array.__arrow_array__()
+    if is_instance(X, "pyarrow", "Table", "RecordBatch") and X.num_columns == 1:
+        X = X.column(0)
+    is_lists = is_arrow(X) and is_instance(getattr(X, "type", None), "pyarrow", "FixedSizeListType")
+    return X if is_lists else None
+
+
+def _list_values(lists: Any) -> np.ndarray:
+    """One row for each list. A null is NaN."""
+    if is_instance(lists, "pyarrow", "ChunkedArray"):
+        lists = lists.chunk(0) if lists.num_chunks == 1 else lists.combine_chunks()
+    rows = lists.flatten().to_numpy(zero_copy_only=False).reshape(-1, lists.type.list_size)
+    if not lists.null_count:
+        return rows
+    with_gaps = np.full((len(lists), rows.shape[1]), np.nan)
+    with_gaps[lists.is_valid().to_numpy(zero_copy_only=False)] = rows
+    return with_gaps
 
 
 def as_array(values: Any, name: str) -> np.ndarray:
@@ -131,7 +162,7 @@ def as_floats(values: np.ndarray, name: str) -> np.ndarray:
 
 def column_labels(X: Any) -> list | None:
     """The labels of a pandas or Polars frame's columns, or an Arrow table's."""
-    if type(X) is np.ndarray:
+    if type(X) is np.ndarray or _arrow_lists(X) is not None:
         return None
     labels = getattr(X, "column_names" if is_arrow(X) else "columns", None)
     if labels is None:

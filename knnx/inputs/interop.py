@@ -39,10 +39,6 @@ def is_instance(value: object, module: str, *class_names: str) -> bool:
     return False
 
 
-def is_sparse(value: object) -> bool:
-    return is_instance(value, "scipy.sparse", "spmatrix", "sparray")
-
-
 def is_arrow(value: object) -> bool:
     return is_instance(value, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray")
 

@@ -12,9 +12,9 @@ from knnx.inputs.interop import (
     DataConversionWarning,
     is_instance,
     is_missing,
-    is_sparse,
     sklearn_twin,
 )
+from knnx.search import is_sparse
 
 
 def as_targets(y: Any, n_rows: int | None = None, name: str = "y") -> np.ndarray:

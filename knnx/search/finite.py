@@ -75,6 +75,13 @@ def require_span(rows: np.ndarray, metric: "Metric") -> None:
         )
 
 
+def cell_error(error: Exception, metric: "Metric", rows: Any) -> Exception:
+    """What to raise for one of `NOT_FINITE`, which came while these rows were being indexed."""
+    metric.check_cells(rows)
+    is_explained = isinstance(error, MagnitudeError) and error.args
+    return error if is_explained else overflow_error(metric, rows)
+
+
 def overflow_error(metric: "Metric", *tables: Any) -> MagnitudeError:
     cells = (table if isinstance(table, np.ndarray) else table.data for table in tables)
     magnitude = max(

@@ -1,46 +1,51 @@
-"""The index that every estimator queries."""
+"""The index that every interface queries."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from knnx.errors import InputError, MagnitudeError, Option, OptionName
-from knnx.search.backends import Backend, choose_backend
+from knnx.errors import InputError, MagnitudeError, Option
+from knnx.search.backends import Backend
 from knnx.search.backends.dense_queries import DenseQueries
-from knnx.search.backends.sparse import fastest_form
-from knnx.search.finite import NOT_FINITE, overflow_error, require_span
-from knnx.search.growth import grown
+from knnx.search.filters import as_flags, indexed_apart, narrowed
+from knnx.search.finite import NOT_FINITE, cell_error, overflow_error
+from knnx.search.fitting import first_layout
+from knnx.search.layout import Layout
 from knnx.search.limits import require_size
 from knnx.search.metrics import Metric
-from knnx.search.prepare import prepare
+from knnx.search.refitting import refitted_for
 from knnx.search.request import Queries, Request, SelfJoin, Transformed
 from knnx.search.results import Neighborhoods, Neighbors, neighborhoods_without_self, to_distances
-from knnx.search.sparse import as_csr, is_sparse
+from knnx.search.segments import RowSettings
+from knnx.search.sparse import Rows, as_csr, is_sparse
 
 Asked: TypeAlias = Queries | SelfJoin | None
 Limits: TypeAlias = float | np.ndarray  # one for all the queries, or one for each
+Search: TypeAlias = Literal["nearest", "within", "count_within"]
+Join: TypeAlias = Literal["join_nearest", "join_within", "pairs_within", "pair_keys_within"]
 
 
 class StaticIndex:
     """Training rows, copied and arranged for exact search. Picklable, and safe across threads.
 
+    It never changes: `extended` returns a new index, which shares this one's segments.
+
     Rows and queries are 2-D arrays of any real dtype and layout, or SciPy's sparse matrices, with
     at least one column. The index checks their values as it reads them; callers check shapes, k
-    and radii.
+    and radii. The rows of a read-only memory map are not copied, and its file must not change.
 
     In place of queries, a `SelfJoin` asks about each training row, and None is short for one that
-    leaves each row out of its own answer. `allowed` is one boolean for each training row, and
-    limits the search to those rows. A radius or a key limit is inclusive, and is one number or one
-    for each query.
+    leaves each row out of its own answer. `allowed` limits the search to some training rows: it is
+    a boolean for each, or their rising int32 numbers. A radius or a key limit is inclusive.
 
     `path` lets tests and benchmarks ask for a way to search; it changes no result. With
-    `is_shard`, the rows are only a part of the training rows. With `may_keep`,
-    nobody else holds `rows`, so they need not be copied.
+    `is_shard`, the rows are only a part of the training rows. With `may_keep`, nobody else holds
+    `rows`, so they need not be copied.
     """
 
     def __init__(
         self,
-        rows: Any,
+        rows: Rows,
         metric: Metric,
         n_jobs: int | None = None,
         path: str | None = None,
@@ -52,55 +57,80 @@ class StaticIndex:
             raise InputError(
                 Option("metric", metric.name), " needs all the training rows in one index."
             )
-        given, rows = rows, fastest_form(rows, metric, may_densify=path is None)
-        self.metric = metric = metric.fit(rows)
-        self.n_columns: int = rows.shape[1]
+        # Added rows may change such a metric, and then all the rows are transformed again.
+        keeps_given = metric.learns_from_extremes and not metric.needs_whole_table and not is_shard
+        settings = RowSettings(metric, 0, keeps_given)
         try:
-            transformed = prepare(rows, metric, n_jobs)
-            self._build(transformed, n_jobs, path, may_keep or transformed is not given)
-        except NOT_FINITE:
-            metric.check_cells(rows)
-            raise overflow_error(metric, rows) from None
-        if metric.min_span and isinstance(given, np.ndarray) and not is_shard:
-            require_span(transformed, metric)
+            self._set_layout(first_layout(rows, settings, n_jobs, path, may_keep, not is_shard))
+        except NOT_FINITE as error:
+            raise cell_error(error, metric, rows) from None
+
+    @classmethod
+    def of(cls, layout: Layout) -> "StaticIndex":
+        index = object.__new__(cls)
+        index._set_layout(layout)
+        return index
+
+    @classmethod
+    def empty(cls, metric: Metric) -> "StaticIndex":
+        """An index whose first rows will set its width. It keeps its rows as they are given."""
+        return cls.of(Layout(RowSettings(metric, 0, keeps_given=True)))
 
     @classmethod
     def from_transformed(
-        cls, rows: Any, metric: Metric, n_columns: int, n_jobs: int | None = None
+        cls, rows: Rows, metric: Metric, n_columns: int, n_jobs: int | None = None
     ) -> "StaticIndex":
-        """An index that takes over another's `own_rows().values`, with its other attributes."""
-        index = cls.__new__(cls)
-        index.metric, index.n_columns = metric, n_columns
-        index._build(rows, n_jobs, None, may_keep=True)
-        return index
+        """An index that takes over some of another's `own_rows().values`."""
+        settings = RowSettings(metric, n_columns, is_sparse=is_sparse(rows))
+        return cls.of(Layout.of(settings, rows, n_jobs))
 
-    def _build(self, rows: Any, n_jobs: int | None, path: str | None, may_keep: bool) -> None:
-        chosen = choose_backend(rows, self.metric, path)
-        self._set_backend(chosen(rows, self.metric, n_jobs, path, may_keep), rows.shape[0])
+    def _set_layout(self, layout: Layout) -> None:
+        self.layout, self.metric = layout, layout.settings.metric
+        self.backend: Backend = layout.backend
+        self.n_rows = self.backend.n_rows
+        self._file = layout.segments[0].file if layout.segments else None
 
-    def _set_backend(self, backend: Backend, n_rows: int) -> None:
-        self.backend, self.n_rows = backend, n_rows
-        self.path, self.nbytes = backend.path, backend.nbytes
+    @property
+    def n_columns(self) -> int:
+        return self.layout.settings.n_columns
 
-    def extended(self, rows: Any, n_jobs: int | None = None) -> "StaticIndex":
-        """A new index of these rows after its own, with the same fitted metric.
+    @property
+    def path(self) -> str:
+        return self.backend.path
 
-        Dense rows take amortised logarithmic time each. Sparse rows are all indexed again.
+    @property
+    def nbytes(self) -> int:
+        return self.backend.nbytes
+
+    def extended(
+        self, rows: Rows, n_jobs: int | None = None, remaining: np.ndarray | None = None
+    ) -> "StaticIndex":
+        """A new index with these rows last, which answers as a fresh fit on them all.
+
+        Segments that are merged on the way lose their rows that are not flagged as `remaining`.
         """
-        metric, n_rows = self.metric, self.n_rows + rows.shape[0]
-        if metric.is_precomputed:
-            raise InputError("Rows cannot be added with ", Option("metric", metric.name), ".")
-        require_size(n_rows, self.n_columns)
-        rows = fastest_form(rows, metric)
+        metric, layout = self.metric, self.layout
+        if metric.needs_whole_table or metric.is_precomputed:
+            raise InputError(
+                Option("metric", metric.name),
+                " depends on all the training rows, so none can be added. Call fit, or give any "
+                "variances or covariances in ",
+                Option("metric_params"),
+                ".",
+            )
+        if not rows.shape[0]:
+            return self
+        if type(rows) is not np.ndarray and is_sparse(rows):
+            rows = as_csr(rows)
         try:
-            backend = grown(self.backend, prepare(rows, metric, n_jobs), metric, n_jobs)
-        except NOT_FINITE:
-            metric.check_cells(rows)
-            raise overflow_error(metric, rows) from None
-        index = StaticIndex.__new__(StaticIndex)
-        index.metric, index.n_columns = metric, self.n_columns
-        index._set_backend(backend, n_rows)
-        return index
+            if not layout.segments:
+                require_size(*rows.shape)
+                return self.of(first_layout(rows, layout.settings, n_jobs))
+            if metric.learns_from_extremes:
+                return self.of(refitted_for(layout, rows, remaining, n_jobs))
+            return self.of(layout.with_rows(rows, n_jobs, remaining))
+        except NOT_FINITE as error:
+            raise cell_error(error, metric, rows) from None
 
     def nearest(
         self,
@@ -132,14 +162,10 @@ class StaticIndex:
         queries = SelfJoin() if queries is None else queries
         if max_keys is not None:
             max_keys = self._for_each_query(max_keys, queries)
-        request = Request(k, max_keys, self._mask(allowed), n_jobs)
-        try:
-            if isinstance(queries, SelfJoin):
-                return self.backend.join_nearest(request, queries.without_self)
-            backend, queries = self._route(queries)
-            return backend.nearest(queries, request)
-        except NOT_FINITE:
-            raise self._overflow_error(queries) from None
+        request = Request(k, max_keys, allowed, n_jobs)
+        if isinstance(queries, SelfJoin):
+            return self._join("join_nearest", request, queries.without_self)
+        return self._search("nearest", queries, request)
 
     def within(
         self,
@@ -164,15 +190,11 @@ class StaticIndex:
     ) -> Neighborhoods:
         """As `within`, with keys in and keys out."""
         queries = SelfJoin() if queries is None else queries
-        request = Request(0, self._limits(max_keys, queries), self._mask(allowed), n_jobs)
-        try:
-            if isinstance(queries, SelfJoin):
-                found = self.backend.join_within(request)
-                return neighborhoods_without_self(found) if queries.without_self else found
-            backend, queries = self._route(queries)
-            return backend.within(queries, request)
-        except NOT_FINITE:
-            raise self._overflow_error(queries) from None
+        request = Request(0, self._limits(max_keys, queries), allowed, n_jobs)
+        if isinstance(queries, SelfJoin):
+            found = self._join("join_within", request)
+            return neighborhoods_without_self(found) if queries.without_self else found
+        return self._search("within", queries, request)
 
     def count_within(
         self,
@@ -186,64 +208,96 @@ class StaticIndex:
         max_keys = self._max_keys(radius)
         if queries is None or isinstance(queries, SelfJoin):
             return np.diff(self.within_keys(queries, max_keys, n_jobs, allowed=allowed).offsets)
-        request = Request(0, self._limits(max_keys, queries), self._mask(allowed), n_jobs)
-        backend, queries = self._route(queries)
-        try:
-            return backend.count_within(queries, request)
-        except NOT_FINITE:
-            raise self._overflow_error(queries) from None
+        request = Request(0, self._limits(max_keys, queries), allowed, n_jobs)
+        return self._search("count_within", queries, request)
 
     def pairs_within(self, radius: float, n_jobs: int | None = None) -> np.ndarray:
         """The (n, 2) pairs of training rows at most `radius` apart, with i < j, in any order."""
+        return self._join("pairs_within", Request(0, self._max_keys(radius), None, n_jobs))
+
+    def nearest_pairs(self, radius: float, n_jobs: int | None = None) -> Neighbors:
+        """The distances of `pairs_within` and those pairs, by key and then by row numbers."""
         request = Request(0, self._max_keys(radius), None, n_jobs)
-        try:
-            return self.backend.pairs_within(request)
-        except NOT_FINITE:
-            raise self._overflow_error(SelfJoin()) from None
+        keys, pairs = self._join("pair_keys_within", request)
+        order = np.argsort(pairs[:, 0] * self.n_rows + pairs[:, 1])
+        order = order[keys[order].argsort(kind="stable")]
+        return to_distances(keys[order], self.metric, n_jobs), pairs[order]
 
     def own_rows(self) -> Transformed:
         """A copy of the training rows, as `metric.transform` left them. They serve as queries."""
-        return Transformed(self.backend.rows())
+        return Transformed(self.layout.settings.transformed(self.layout.stored_rows(), None))
 
-    def _route(self, queries: Any) -> tuple[Any, Any]:
-        """What takes these queries, and the form in which it does."""
-        if type(queries) is np.ndarray or not is_sparse(queries) or self.metric.is_precomputed:
-            return self.backend, queries
-        backend = self.backend
-        return backend if backend.takes_sparse_queries else DenseQueries(backend), as_csr(queries)
+    def _search(self, operation: Search, queries: Queries, request: Request) -> Any:
+        """The answer of a backend's method of this name."""
+        backend, allowed = self.backend, request.allowed
+        if self._file:
+            self._file.require_unchanged()
+        if allowed is not None:
+            backend, request = self._filtered(allowed, queries.shape[0], request)
+        try:
+            return _ask(backend, operation, queries, request)
+        except NOT_FINITE:
+            if not isinstance(queries, Transformed):
+                self.metric.check_cells(queries)
+            if request.allowed is None or self.metric.is_precomputed:
+                raise self._overflow_error(queries) from None
+        # A row that is not allowed may be the cause, so try without those.
+        others = indexed_apart(self.layout, request.allowed.nonzero()[0], request.n_jobs)
+        try:
+            return _ask(others, operation, queries, request._replace(allowed=None))
+        except NOT_FINITE:
+            raise self._overflow_error(queries) from None
 
-    def _max_keys(self, radius: Any) -> Any:
+    def _join(self, operation: Join, request: Request, *options: bool) -> Any:
+        """As `_search`. Indexing several segments as one costs little beside a self-join."""
+        layout, allowed = self.layout, request.allowed
+        if self._file:
+            self._file.require_unchanged()
+        if allowed is not None:
+            request = request._replace(allowed=as_flags(allowed, self.n_rows))
+        if len(layout.parts) > 1:
+            layout = layout.only(layout.numbers(None), request.n_jobs)
+        try:
+            return getattr(layout.backend, operation)(request, *options)
+        except NOT_FINITE:
+            raise self._overflow_error() from None
+
+    def _filtered(
+        self, allowed: np.ndarray, n_queries: int, request: Request
+    ) -> tuple[Backend, Request]:
+        if allowed.dtype == np.int32:
+            return narrowed(self.layout, allowed, n_queries, request._replace(allowed=None))
+        flags = as_flags(allowed, self.n_rows)
+        return self.backend, request if flags is allowed else request._replace(allowed=flags)
+
+    def _max_keys(self, radius: Limits) -> Limits:
         is_single = isinstance(radius, float) or np.ndim(radius) == 0
         return self.metric.max_keys(float(radius) if is_single else np.asarray(radius, np.float64))
 
-    def _limits(self, max_keys: Any, queries: Any) -> float | np.ndarray:
+    def _limits(self, max_keys: Limits, queries: Queries | SelfJoin) -> Limits:
         if isinstance(max_keys, float) or np.ndim(max_keys) == 0:
             return float(max_keys) + 0.0
         return self._for_each_query(max_keys, queries)
 
-    def _for_each_query(self, max_keys: Any, queries: Any) -> np.ndarray:
+    def _for_each_query(self, max_keys: Limits, queries: Queries | SelfJoin) -> np.ndarray:
         limits = np.empty(self.n_rows if isinstance(queries, SelfJoin) else queries.shape[0])
         return np.add(max_keys, 0.0, out=limits)  # Adding 0 turns -0.0 into 0.0.
 
-    def _mask(self, allowed: np.ndarray | None) -> np.ndarray | None:
-        """The kernels read a mask without bounds checks."""
-        if allowed is None:
-            return None
-        if allowed.dtype != bool or allowed.shape != (self.n_rows,):
-            raise InputError(
-                OptionName("allowed"), f" needs {self.n_rows} booleans, one for each row."
-            )
-        return np.ascontiguousarray(allowed)
+    def _overflow_error(self, *queries: Queries) -> MagnitudeError:
+        tables = [each.values if isinstance(each, Transformed) else each for each in queries]
+        return overflow_error(self.metric, self.layout.stored_rows(), *tables)
 
-    def _overflow_error(self, queries: Any) -> MagnitudeError:
-        """Or raise `NotFiniteError`, if a cell of the queries is the cause."""
-        if isinstance(queries, SelfJoin):
-            return overflow_error(self.metric, self.backend.rows())
-        if isinstance(queries, Transformed):
-            return overflow_error(self.metric, self.backend.rows(), queries.values)
-        self.metric.check_cells(queries)
-        return overflow_error(self.metric, self.backend.rows(), queries)
+    def __getstate__(self) -> dict[str, Any]:
+        # The rows, not the backend: its arrays belong to one instruction set.
+        return {"rows": self.layout.stored_rows(), **self.layout.settings._asdict()}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The rows, not the backend: its layout belongs to one instruction set.
-        return StaticIndex.from_transformed, (self.backend.rows(), self.metric, self.n_columns)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        settings = RowSettings._make(state[name] for name in RowSettings._fields)
+        self._set_layout(Layout.of(settings, state["rows"], None))
+
+
+def _ask(backend: Backend, operation: Search, queries: Queries, request: Request) -> Any:
+    if type(queries) is np.ndarray or not is_sparse(queries) or backend.metric.is_precomputed:
+        return getattr(backend, operation)(queries, request)
+    reader = backend if backend.takes_sparse_queries else DenseQueries(backend)
+    return getattr(reader, operation)(as_csr(queries), request)

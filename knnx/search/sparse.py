@@ -3,6 +3,8 @@
 SciPy is imported only once such a matrix has come, so arrays never wait for it to load.
 """
 
+import sys
+from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -32,8 +34,10 @@ class SparseRows(Protocol):
 Rows: TypeAlias = np.ndarray | SparseRows
 
 
-def is_sparse(rows: Any) -> bool:
-    return type(rows) is not np.ndarray and hasattr(rows, "tocsr")
+def is_sparse(rows: object) -> bool:
+    scipy_sparse = None if type(rows) is np.ndarray else sys.modules.get("scipy.sparse")
+    # The module lacks `issparse` while another thread is still importing it.
+    return hasattr(scipy_sparse, "issparse") and scipy_sparse.issparse(rows)
 
 
 def as_csr(matrix: Any) -> Any:
@@ -52,6 +56,23 @@ def as_csr(matrix: Any) -> Any:
             rows = rows.astype(DOUBLE)
     rows.eliminate_zeros()
     return rows
+
+
+def to_sparse(rows: Rows) -> SparseRows:
+    """An array's cells that are not 0, as a CSR matrix. Such a matrix is returned as it is."""
+    if not isinstance(rows, np.ndarray):
+        return rows
+    from scipy.sparse import csr_array
+
+    is_half = rows.dtype.kind == "f" and rows.itemsize == 2  # which SciPy cannot hold
+    return csr_array(rows.astype(np.float32 if is_half else rows.dtype.char, copy=False))
+
+
+def stacked(tables: Sequence[Rows]) -> SparseRows:
+    """A new CSR matrix with the rows of each table in turn."""
+    from scipy.sparse import vstack
+
+    return as_csr(vstack([to_sparse(table) for table in tables], format="csr"))
 
 
 def _is_clean(rows: Any) -> bool:

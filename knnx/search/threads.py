@@ -69,6 +69,17 @@ def checkpoint() -> None:
         raise Cancelled
 
 
+class ProcessLock:
+    """Call it for a lock. A forked child gets a new one, since it lacks the parent's threads."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.Lock] = {}
+
+    def __call__(self) -> "threading.Lock":
+        process = os.getpid()
+        return self._locks.get(process) or self._locks.setdefault(process, threading.Lock())
+
+
 class _Job:
     def __init__(self, work: Callable[..., Sequence[Task]], tasks: Sequence[Task]) -> None:
         self.work: Callable[..., Sequence[Task]] | None = work

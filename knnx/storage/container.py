@@ -12,7 +12,7 @@ damage, but anyone can compute them: the caller must still check what the file h
 import json
 import mmap
 import struct
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from io import SEEK_END, BufferedIOBase, BytesIO
@@ -115,11 +115,12 @@ def read_container(path: FilePath, kind: str) -> Container:
 
 
 def map_container(
-    path: FilePath, kind: str, unchecked: Collection[str]
+    path: FilePath, kind: str, unchecked: tuple[str, ...]
 ) -> tuple[Container, MappedFile | None]:
-    """As `read_container`, but the arrays stay in the file, and the `unchecked` ones are not read.
+    """As `read_container`, but the arrays stay in the file.
 
-    A file of format 1 or 2 has one digest for all its bytes, so it is read into memory.
+    Those whose names start with one of `unchecked` are not read, and so may be damaged. A file of
+    format 1 or 2 has one digest for all its bytes, so it is read into memory.
     """
     path = Path(path).expanduser()
     with path.open("rb") as stream:
@@ -132,7 +133,8 @@ def map_container(
     if not are_intact(data, [header]):
         raise _damaged(path)
     container, spans = _parsed(body, path, kind)
-    if not are_intact(data, [span for name, span in spans.items() if name not in unchecked]):
+    checked = [span for name, span in spans.items() if not name.startswith(unchecked)]
+    if not are_intact(data, checked):
         raise _damaged(path)
     return container, file
 

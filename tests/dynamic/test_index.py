@@ -1,5 +1,6 @@
 """`Index`: IDs, bad input, threads, interruptions and memory."""
 
+import copy
 import itertools
 import sys
 import threading
@@ -7,11 +8,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import oracle
+from children import run_in_child
 from knnx import Index, NearestNeighbors
-from knnx.dynamic import layout, segments
 from knnx.errors import MagnitudeError
+from knnx.search import StaticIndex, growth
 
 ROWS = np.random.default_rng(0).random((3000, 3))
 
@@ -19,7 +22,11 @@ ROWS = np.random.default_rng(0).random((3000, 3))
 @pytest.fixture(autouse=True)
 def short_tail(monkeypatch):
     """So that a few hundred rows make a segment."""
-    monkeypatch.setattr(segments, "MAX_TAIL_ROWS", 512)
+    monkeypatch.setattr(growth, "MAX_TAIL_ROWS", 512)
+
+
+def layout_of(index):
+    return index._row_ids.index.layout
 
 
 def in_pieces(rows=ROWS, **options):
@@ -27,7 +34,7 @@ def in_pieces(rows=ROWS, **options):
     index = Index(**options)
     for piece in np.split(rows, [len(rows) - 300, len(rows) - 20]):
         index.add(piece)
-    assert len(index._layout.segments) == 2 and index._layout.tail
+    assert len(layout_of(index).segments) == 2 and layout_of(index).tail
     return index
 
 
@@ -63,6 +70,15 @@ def test_a_counted_id_is_never_used_twice():
         (lambda index: index.add(ROWS[:2, :2]), "2 columns, but the index has 3"),
         (lambda index: index.add(ROWS[0]), "Reshape"),
         (lambda index: index.add([[0, 0, 0], [0, np.nan, 0]]), "NaN at row 1, column 1"),
+        (lambda index: index.add(ROWS[:2], [5, 5], replace=True), "ID 5 twice"),
+        (lambda index: index.add([[0, 0, np.inf]], 5, replace=True), "infinity at row 0"),
+        (lambda index: index.add(ROWS[:1], 5, replace="no"), "replace"),
+        (lambda index: index.get([5, 3000]), "No row has the ID 3000"),
+        (lambda index: index.search(ROWS[:1], 1, excluded=[-1]), "holds -1"),
+        (lambda index: index.search(ROWS[:4, 0], 1), "4 columns, but the index has 3"),
+        (lambda index: index.search(ROWS[:2, None], 1), "shape"),
+        (lambda index: index.pairs(-1), "radius must be"),
+        (lambda index: index.pairs([1, 2]), "one number"),
         (lambda index: index.remove([1, 2999, 1]), "ID 1 twice"),
         (lambda index: index.remove([1, 3000]), "No row has the ID 3000"),
         (lambda index: index.remove(np.ma.masked_equal([1, 2], 2)), "integers, not None"),
@@ -127,10 +143,10 @@ def test_one_hot_rows_are_added_without_indexing_the_others_again(metric):
     rows[1000::9], rows[1001::9] = 0, rng.random(100)
     index = Index(metric)
     index.add(rows[:1000])
-    (first,) = index._layout.segments
+    (first,) = layout_of(index).segments
     for piece in np.split(rows[1000:], [1, 2, 70, 90, 99]):
         index.add(piece)
-    assert index._layout.segments[0] is first and first.backend.path == "inverted"
+    assert layout_of(index).segments[0] is first and first.backend.path == "inverted"
     index.remove(np.arange(0, 1100, 7))
     fresh, queries = NearestNeighbors(metric=metric).fit(rows[index.ids]), rows[995:1015]
     for k in 3, 200:
@@ -162,6 +178,80 @@ def test_mahalanobis_keeps_the_digits_of_columns_far_from_zero():
     np.testing.assert_allclose(index.search(rows[:5], 3)[0], wanted, atol=1e-11)
 
 
+def test_mahalanobis_forgets_a_removed_row():
+    index = Index("mahalanobis", metric_params={"VI": [[1]]})
+    for cell in 1e20, 1, 2, 3:
+        index.add([[cell]])
+    index.remove(0)
+    assert index.search([3], 3)[0].tolist() == [0, 1, 2]
+    index.add([[1e20], [1e20 + 2**14], [1e20 + 2**15]], [1, 2, 3], replace=True)
+    assert index.search([1e20], 3)[0].tolist() == [0, 2**14, 2**15]
+
+
+def test_one_query_as_a_vector_gets_vectors():
+    index = in_pieces()
+    for query in ROWS[7], ROWS[7].tolist(), tuple(ROWS[7]):
+        distances, ids = index.search(ROWS[7:8], 3)
+        for found, wanted in zip(index.search(query, 3), (distances[0], ids[0]), strict=True):
+            np.testing.assert_array_equal(found, wanted, strict=True)
+        np.testing.assert_array_equal(index.within(query, distances[0, 2])[1], ids[0], strict=True)
+
+
+def test_a_row_of_a_frame_keeps_its_column_names():
+    frame = pytest.importorskip("pandas").DataFrame(ROWS, columns=["x", "y", "z"])
+    index = Index()
+    index.add(frame)
+    assert index.search(frame.iloc[5], 1)[1].tolist() == [5]
+    with pytest.raises(ValueError, match="in its order"):
+        index.search(frame.iloc[5][::-1], 1)
+
+
+@pytest.mark.parametrize("dtype", [bool, "int8", "int64", "float16", "float32"])
+@pytest.mark.parametrize("metric", ["correlation", "jaccard"])
+def test_get_gives_copies_of_the_rows_as_they_came(dtype, metric):
+    rows, index = (ROWS[:200] * 3).astype(int).astype(dtype), Index(metric)
+    index.add(rows[:190])
+    index.add(rows[190:])
+    asked = [195, 3, 195, 0]
+    index.get(np.arange(200))[:] = 0
+    np.testing.assert_array_equal(index.get(asked), rows[asked], strict=True)
+    np.testing.assert_array_equal(index.get(7), rows[7:8], strict=True)
+    assert index.get([]).shape == (0, 3)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "manhattan"])
+@pytest.mark.parametrize("density", [0.02, 0.5])
+def test_sparse_rows_are_added_without_indexing_the_others_again(metric, density):
+    rows = sparse.csr_array(sparse.random(500, 90, density, random_state=0))
+    index = Index(metric)
+    index.add(rows[:480])
+    (first,) = layout_of(index).segments
+    for piece in rows[480:481].tocoo(), rows[481:490].toarray(), rows[490:]:
+        index.add(piece)
+    assert layout_of(index).segments[0] is first
+    index.remove(np.arange(0, 500, 7))
+    assert (index.get(index.ids) != rows[index.ids]).nnz == 0
+    fresh = NearestNeighbors(metric=metric).fit(rows[index.ids])
+    distances, numbers = fresh.kneighbors(rows[475:], 9)
+    for each in index, copy.copy(index):
+        np.testing.assert_equal(each.search(rows[475:], 9), (distances, index.ids[numbers]))
+
+
+def test_a_child_forked_during_a_change_can_make_its_own():
+    index = in_pieces()
+    with index._changing():
+        run_in_child(lambda: index.remove(5))
+
+
+def test_the_native_ids_refuse_other_arrays():
+    row_ids = in_pieces()._row_ids
+    for wrong in np.zeros(4, np.int32), np.zeros(4), np.zeros(8, np.int64)[::2]:
+        with pytest.raises((TypeError, ValueError)):
+            row_ids.to_ids(wrong)
+    with pytest.raises(IndexError):
+        row_ids.to_ids(np.array([3000], np.int64))
+
+
 def test_few_queries_share_the_rows_of_large_segments_among_threads():
     rows = np.random.default_rng(0).standard_normal((17_000, 256), np.float32)
     index, fresh = in_pieces(rows, metric="cosine", n_jobs=2), NearestNeighbors(metric="cosine")
@@ -175,19 +265,20 @@ def test_an_index_that_is_only_searched_becomes_one_segment():
     index.remove(range(0, 3000, 9))
     for _ in range(10):
         index.search(ROWS[:200], 1)
-    assert len(index._layout.parts) == 1 and index._layout.row_ids.mask() is None
+    assert len(layout_of(index).parts) == 1 and layout_of(index).backend.n_rows == len(index)
 
 
 def test_a_search_in_progress_sees_no_change(monkeypatch):
     index = in_pieces()
-    before, search = index.search(ROWS[-3:], 2), layout.Layout.nearest
+    index.remove(0)  # The search then holds the flags of the remaining rows.
+    before, search = index.search(ROWS[-3:], 2), StaticIndex.nearest
 
-    def change_then_search(*arguments):
+    def change_then_search(*arguments, **options):
         index.remove([2999, *before[1][0, 1:]])
         index.add(ROWS[-3:])
-        return search(*arguments)
+        return search(*arguments, **options)
 
-    monkeypatch.setattr(layout.Layout, "nearest", change_then_search)
+    monkeypatch.setattr(StaticIndex, "nearest", change_then_search)
     np.testing.assert_equal(index.search(ROWS[-3:], 2), before)
 
 
@@ -223,6 +314,8 @@ def test_threads_see_whole_changes():
         lambda index: index.add(ROWS[:2]),
         lambda index: index.add(ROWS[:600]),
         lambda index: index.remove(np.arange(1000, 2990)),
+        lambda index: index.add(ROWS[:3] + 1e-9, [300, 2999, 3000], replace=True),
+        lambda index: index.add(ROWS[:1600], np.arange(1401, 3001), replace=True),
     ],
 )
 def test_a_change_that_fails_at_any_call_is_whole_or_undone(change, error):
@@ -234,7 +327,8 @@ def test_a_change_that_fails_at_any_call_is_whole_or_undone(change, error):
         index, calls = in_pieces(), itertools.count()
 
         def fail(frame, event, _, calls=calls, n_calls=n_calls):
-            if "dynamic" in frame.f_code.co_filename and next(calls) == n_calls:
+            is_ours = any(name in frame.f_code.co_filename for name in ("dynamic", "layout"))
+            if is_ours and next(calls) == n_calls:
                 raise error
 
         traced = sys.gettrace()

@@ -69,6 +69,7 @@ def test_no_query_leaves_each_row_out(problem, precomputed):
 @pytest.mark.parametrize("metric", ["cosine", "correlation", "canberra", "jaccard", "haversine"])
 def test_pairwise_distances_to_a_few_rows(metric):
     rows = np.random.default_rng(0).normal(size=(40, 2 if metric == "haversine" else 11)).round(1)
+    rows = rows.clip(-1.5, 1.5)
     few = knnx.pairwise_distances(rows, rows[:3], metric)
     assert few.flags.c_contiguous
     assert_same_bits(few, knnx.pairwise_distances(rows, rows, metric)[:, :3])

@@ -37,9 +37,9 @@ def assert_same_answers(index, fresh, queries):
     [("euclidean", 2), ("cosine", 40), ("haversine", 2), ("canberra", 3), ("jaccard", 9)],
 )
 def test_every_stage_answers_as_a_fresh_index(metric, n_columns, target):
-    rows = table(CUTS[-1], n_columns)
+    rows = table(CUTS[-1], n_columns, top=2 if metric == "haversine" else 4)
     indexes = grow(rows, metric)
-    assert max(len(getattr(index.backend, "parts", ())) for index in indexes) >= 3
+    assert max(len(index.layout.parts) for index in indexes) >= 2
     for index in (*indexes[::2], pickle.loads(pickle.dumps(indexes[-1]))):
         fresh = StaticIndex(rows[: index.n_rows], resolve_metric(metric))
         assert_same_answers(index, fresh, rows[-5:])
@@ -66,6 +66,25 @@ def test_errors_count_within_the_new_rows():
     index = StaticIndex(np.zeros((9, 2)), resolve_metric("euclidean"))
     with pytest.raises(NotFiniteError, match="row 1, column 0"):
         index.extended(np.array([[1, 1], [np.nan, 1]]))
+
+
+def test_two_indexes_may_grow_from_one():
+    rows, metric = np.random.default_rng(0).random((103, 3)), resolve_metric("euclidean")
+    base = StaticIndex(rows[:100], metric).extended(rows[100:101])
+    one, other = base.extended(rows[101:102]), base.extended(rows[102:])
+    assert one.layout.tail and one.layout.segments is base.layout.segments
+    for index, own in (base, rows[:101]), (one, rows[:102]), (other, np.delete(rows, 101, 0)):
+        assert_same_answers(index, StaticIndex(own, metric), rows[-3:])
+
+
+def test_mahalanobis_answers_as_a_fresh_fit_when_rows_move_its_origin():
+    rows = np.random.default_rng(0).normal([1e9, 5], size=(300, 2))
+    rows[200:, 0] -= 1e9
+    metric = resolve_metric("mahalanobis", params={"VI": [[2, 1], [1, 3]]})
+    index = StaticIndex(rows[:1], metric)
+    for stop in 2, 3, 50, 200, 201, 300:
+        index = pickle.loads(pickle.dumps(index)).extended(rows[index.n_rows : stop])
+        assert_same_answers(index, StaticIndex(rows[:stop], metric), rows[stop - 2 : stop])
 
 
 def test_no_rows_add_no_segment():

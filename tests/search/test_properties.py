@@ -153,15 +153,24 @@ def test_a_radius_batch_that_finds_too_much_is_taken_in_parts(monkeypatch):
         assert_within(index, queries, 3, distances, order, 2)
 
 
-@pytest.mark.parametrize("latitude", [1, 9.5])
-def test_haversine_where_its_terms_cancel(latitude):
+@pytest.mark.parametrize("latitude", [1.5, np.pi / 2 - 1e-5])
+def test_haversine_between_opposite_points(latitude):
     rows, queries = np.split(1e-6 * np.random.default_rng(0).normal(size=(2000, 2)), [1000])
-    rows, queries = np.add(rows, [latitude, 1]), np.add(queries, [np.pi - latitude, 1 + np.pi])
+    rows, queries = np.add(rows, [latitude, 1]), np.add(queries, [-latitude, 1 + np.pi])
     distances = pairwise(queries, rows, resolve_metric("haversine"))
     for index in indexes(rows, "haversine"):
         assert_array_equal(index.nearest(queries, 3)[1], distances.argsort(kind="stable")[:, :3])
-    with pytest.raises(ValueError, match="radians, and got a latitude"):
-        indexes(rows * 49, "haversine")
+
+
+@pytest.mark.parametrize(
+    ("rows", "fault"),
+    [([[1.35, 103.8], [1.14, 101.7]], "longitude"), (np.radians([[103.8, 1.35]]), "latitude")],
+    ids=["degrees", "swapped"],
+)
+def test_haversine_refuses_what_is_no_place_on_the_sphere(rows, fault):
+    with pytest.raises(ValueError, match=f"radians, and got a {fault}"):
+        indexes(np.array(rows), "haversine")
+    indexes(np.radians([[90, 360], [-90, -180]], dtype=np.float32), "haversine")
 
 
 def test_copies_of_two_adjacent_floats_are_stored_once():

@@ -2,7 +2,6 @@ import json
 import os
 import struct
 from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,7 +53,7 @@ def test_every_cut_and_every_altered_byte_is_noticed(path):
         with pytest.raises(ContainerError, match=r"^saved is"):
             read_container(path, "index")
         with pytest.raises(ContainerError, match=r"^saved is"):
-            map_container(path, "index", [])
+            map_container(path, "index", ())
 
 
 @pytest.mark.parametrize("n_bytes", [0, 1, 63, 64, 65, 192, 1000])
@@ -63,7 +62,7 @@ def test_a_file_of_many_blocks(path, monkeypatch, n_bytes):
     monkeypatch.setattr(checks, "READ_BYTES", 256)
     cells = np.arange(n_bytes).astype(np.uint8)
     write_container(path, "index", None, {"cells": cells})
-    for saved in read_container(path, "index"), map_container(path, "index", [])[0]:
+    for saved in read_container(path, "index"), map_container(path, "index", ())[0]:
         np.testing.assert_array_equal(saved.arrays["cells"], cells)
         assert not saved.arrays["cells"].flags.writeable
 
@@ -73,12 +72,12 @@ def test_a_mapped_file_is_checked_but_for_the_arrays_named(path, monkeypatch):
     arrays = {"first": np.full(999, 1, np.uint8), "second": np.full(999, 2, np.uint8)}
     write_container(path, "index", None, arrays)
     path.write_bytes(path.read_bytes().replace(b"\2\2\2", b"\2\3\2", 1))
-    assert map_container(path, "index", ["second"])[0].arrays["second"][1] == 3
+    assert map_container(path, "index", ("second",))[0].arrays["second"][1] == 3
     with pytest.raises(ContainerError, match="damaged"):
-        map_container(path, "index", ["first"])
+        map_container(path, "index", ("first",))
 
 
-@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs a path for a pipe")
+@pytest.mark.skipif(os.name != "posix", reason="needs a path for a pipe")
 def test_a_pipe_is_read(path):
     reader, writer = os.pipe()
     os.write(writer, path.read_bytes())

@@ -8,13 +8,13 @@ from knnx.search.backends.blocks import BlocksBackend
 from knnx.search.backends.function import FunctionBackend
 from knnx.search.backends.mostly_zeros import MostlyZerosBackend
 from knnx.search.backends.precomputed import PrecomputedBackend
-from knnx.search.backends.protocol import Backend
+from knnx.search.backends.protocol import IN_PLACE, Backend
 from knnx.search.backends.sparse import SparseBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
 from knnx.search.metrics.registry import sparse_metric_names
 
-__all__ = ["BACKENDS", "Backend", "choose_backend"]
+__all__ = ["BACKENDS", "IN_PLACE", "Backend", "choose_backend"]
 
 # The first that accepts the rows and the metric gets them.
 BACKENDS: list[type[Backend]] = [

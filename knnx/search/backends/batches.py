@@ -62,7 +62,7 @@ class BatchedBackend(Backend):
         n_queries = queries.shape[0]
         k, max_keys, allowed, n_jobs = request
         if self._row_sharing and self._row_sharing.suits(n_queries, k):
-            return self._row_sharing.nearest(self.read(queries), request)
+            return self._row_sharing.nearest(self.searcher, self.read(queries), request)
         keys, indices = empty_neighbors(n_queries, k)
         if k > 0 and (n_queries == 1 or self._is_quick(n_queries, k)):
             self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)

@@ -24,7 +24,7 @@ BOOLEAN = np.dtype(bool)
 
 class BitsBackend(BatchedBackend):
     paths = ("bits",)
-    path = "bits"
+    path = module = "bits"
     searcher: "BitIndex"
 
     @staticmethod

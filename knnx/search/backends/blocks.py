@@ -21,7 +21,7 @@ class BlocksBackend(BatchedBackend):
     """The kernel trusts the cells, which these metrics check in `transform`."""
 
     paths = ("blocks",)
-    path = "blocks"
+    path = module = "blocks"
     searcher: "BoxedBlocks"
 
     @staticmethod

@@ -8,6 +8,7 @@ from knnx.search.backends.sparse import SparseBackend
 from knnx.search.backends.tree import TREE_TERMS
 from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type
+from knnx.search.sparse import Rows
 
 SAMPLE_ROWS = 32
 MIN_COLUMNS = 64
@@ -18,6 +19,8 @@ GOLDEN_RATIO = (5**0.5 - 1) / 2  # Sampling at its multiples misses no periodic 
 
 class MostlyZerosBackend(SparseBackend):
     """Its keys have the same bits as the tree's."""
+
+    holds_sparse_rows = False
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:
@@ -30,6 +33,10 @@ class MostlyZerosBackend(SparseBackend):
             return False  # Two rows show that most tables are too full, sooner than a sample.
         stored = _sample(rows) != 0
         return bool(stored.mean() <= MAX_DENSITY and stored.mean(axis=0).max() <= 3 / 4)
+
+    @classmethod
+    def can_hold(cls, rows: Rows, metric: Metric) -> bool:
+        return isinstance(rows, np.ndarray)
 
     def __init__(
         self, rows: np.ndarray, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool

@@ -1,15 +1,18 @@
 """What `StaticIndex` asks of a way to store and search rows."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
 
 from knnx.search.metrics import Metric
 from knnx.search.request import Queries, Request, Transformed
-from knnx.search.results import Neighborhoods, Neighbors, pairs_of
+from knnx.search.results import Neighborhoods, Neighbors, owners
 from knnx.search.sparse import Rows
+
+# In place of a path: the rows are in a file and may not fit in memory, so avoid a copy of them.
+IN_PLACE = "in place"
 
 
 class Backend:
@@ -25,7 +28,13 @@ class Backend:
 
     # What it can do
     paths: ClassVar[Sequence[str]] = ()  # its ways to search, which tests and benchmarks may force
+    holds_sparse_rows: ClassVar[bool] = False
     takes_sparse_queries = False  # If not, the index makes them dense.
+    # The compiled module that searches several of these as one. Without it, an index cannot grow
+    # by segments, and indexes all its rows again.
+    module: ClassVar[str | None] = None
+    # Its keys are the tree's sums, which a tail of new rows or a list of chosen ones can give too.
+    sums_plain_rows: ClassVar[bool] = False
 
     metric: Metric
     n_rows: int
@@ -37,11 +46,30 @@ class Backend:
     def accepts(rows: Rows, metric: Metric) -> bool:
         """Whether this backend is the one for these rows and this metric."""
 
+    @classmethod
+    def can_hold(cls, rows: Rows, metric: Metric) -> bool:
+        """Whether it gives these rows the right keys, even if another backend would be quicker."""
+        return cls.accepts(rows, metric)
+
     @abstractmethod
     def __init__(
         self, rows: Rows, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
         """With `may_keep`, nobody else holds `rows`, so they need not be copied."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that it holds besides its rows, by name, if `from_arrays` can take that over."""
+        return {}
+
+    @classmethod
+    def from_arrays(
+        cls, rows: Rows, metric: Metric, arrays: Mapping[str, np.ndarray], n_jobs: int | None
+    ) -> "Backend":
+        """It keeps the rows and the arrays, which may be views of a file, and never writes to them.
+
+        Anyone may have written that file: arrays that are not safe to search are a `ValueError`.
+        """
+        return cls(rows, metric, n_jobs, None, True)
 
     @abstractmethod
     def rows(self) -> Rows:
@@ -68,11 +96,17 @@ class Backend:
         return self.within(Transformed(self.rows()), request)
 
     def pairs_within(self, request: Request) -> np.ndarray:
-        """The (n, 2) pairs of training rows within one limit, with i < j, in any order.
+        """The (n, 2) pairs of training rows within one limit, with i < j, in any order."""
+        return self.pair_keys_within(request)[1]
 
-        The request allows every row.
-        """
-        return pairs_of(self.join_within(request))
+    def pair_keys_within(self, request: Request) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of `pairs_within`, and those pairs."""
+        keys, second, offsets = self.join_within(request)
+        first = owners(offsets)
+        is_pair = first < second
+        if request.allowed is not None:
+            is_pair &= request.allowed[first]
+        return keys[is_pair], np.column_stack([first[is_pair], second[is_pair]])
 
     @staticmethod
     @abstractmethod

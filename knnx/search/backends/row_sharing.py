@@ -24,8 +24,7 @@ MIN_SHARED_WORK = 1 << 22  # terms for one query; about as long as it takes to w
 
 
 class RowSharing:
-    def __init__(self, searcher: "Searcher", n_cells: int, path: str) -> None:
-        self.searcher = searcher
+    def __init__(self, n_cells: int, path: str) -> None:
         # Only a search can tell how many rows the boxes rule out, so each informs the next.
         self.work_per_query = n_cells
         self.max_queries = MAX_QUERIES[path]
@@ -38,7 +37,7 @@ class RowSharing:
     def suits(self, n_queries: int, k: int) -> bool:
         return 0 < n_queries <= self.max_queries and 0 < k <= MAX_K
 
-    def nearest(self, queries: np.ndarray, request: Request) -> Neighbors:
+    def nearest(self, searcher: "Searcher", queries: np.ndarray, request: Request) -> Neighbors:
         """As `Backend.nearest`, for queries in the searcher's form."""
         n_queries = len(queries)
         k, max_keys, allowed, n_jobs = request
@@ -49,7 +48,7 @@ class RowSharing:
         keys, indices, work = np.empty(shape), np.empty(shape, np.intp), [0] * n_parts
 
         def search(part: int, _: int) -> None:
-            work[part] = self.searcher.nearest(
+            work[part] = searcher.nearest(
                 queries,
                 keys[part],
                 indices[part],
@@ -66,7 +65,7 @@ class RowSharing:
             if n_parts == 1:
                 raise
             # One part's nearest rows may overflow although the whole table's do not.
-            return self.nearest(queries, request._replace(n_jobs=1))
+            return self.nearest(searcher, queries, request._replace(n_jobs=1))
         self.work_per_query = sum(work) // n_queries
         if n_parts == 1:
             return keys[0], indices[0]

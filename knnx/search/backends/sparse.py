@@ -28,7 +28,8 @@ PRODUCT_WIDTH_FACTOR = 4
 class SparseBackend(BatchedBackend):
     paths = ("inverted",)
     path = "inverted"
-    takes_sparse_queries = True
+    module = "sparse"
+    holds_sparse_rows = takes_sparse_queries = True
 
     @staticmethod
     def accepts(rows: Any, metric: Metric) -> bool:

@@ -1,6 +1,6 @@
 """The compiled tree as a backend: dense rows, for the metrics that sum one term a column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -14,7 +14,7 @@ from knnx.search.backends.long_jobs import (
     is_long,
     long_join,
 )
-from knnx.search.backends.pairwise import pairwise_distances
+from knnx.search.backends.pairwise import compiled_measure, pairwise_distances
 from knnx.search.backends.query_order import nearby_together, reordering_pays
 from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
@@ -37,6 +37,8 @@ CACHED_BYTES = 1 << 20
 class TreeBackend(BatchedBackend):
     searcher: "Tree"
     paths = ("exact", "float32", "coded", "fine")
+    module = "tree"
+    sums_plain_rows = True
     pairwise = staticmethod(pairwise_distances)
 
     @staticmethod
@@ -46,22 +48,40 @@ class TreeBackend(BatchedBackend):
     def __init__(
         self, rows: np.ndarray, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
-        self.metric, self.n_rows = metric, len(rows)
-        formula = metric.formula(rows.shape[1])
         cells = row_major(rows, cell_type(rows.dtype), n_jobs)
         may_keep = may_keep or cells is not rows
+        formula = metric.formula(rows.shape[1])
         self.searcher, self.order = build_tree(cells, formula, n_jobs, path, may_keep)
+        self._describe(cells, metric, may_keep)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return kernels().tree_to_arrays(self.searcher)
+
+    @classmethod
+    def from_arrays(
+        cls, rows: Any, metric: Metric, arrays: Mapping[str, np.ndarray], n_jobs: int | None
+    ) -> "TreeBackend":
+        backend, cells = object.__new__(cls), row_major(rows, cell_type(rows.dtype), n_jobs)
+        measure = compiled_measure(metric.formula(rows.shape[1]))
+        backend.searcher = kernels().tree_from_arrays(measure, cells, dict(arrays))
+        backend.order = arrays["order"]
+        backend._describe(cells, metric, may_keep=True)
+        return backend
+
+    def _describe(self, cells: np.ndarray, metric: Metric, may_keep: bool) -> None:
+        """Set all that follows from the tree and its rows."""
+        self.metric, self.n_rows = metric, len(cells)
         self.path, self.nbytes = self.searcher.path, self.searcher.nbytes
         # Each batch reads the leaves again, so a small tree needs no large batch to share that.
         leaf_bytes = cells.size if self.path == "coded" else self.nbytes
         self.batch_bytes = min(2 * max(leaf_bytes, CACHED_BYTES), BATCH_BYTES)
         if RowSharing.may_pay(cells.size):
-            self._row_sharing = RowSharing(self.searcher, cells.size, self.path)
+            self._row_sharing = RowSharing(cells.size, self.path)
         self.shape, self._cell_type = cells.shape, cells.dtype
-        self.formula = formula
+        self.formula = metric.formula(cells.shape[1])
         # The exact path stores unit rows, from which the rows as given cannot be had back.
         self._given_rows = None
-        if formula.unit_rows and self.path == "exact":
+        if self.formula.unit_rows and self.path == "exact":
             self._given_rows = cells if may_keep else cells.copy()
             self.nbytes += cells.nbytes
 

@@ -80,9 +80,17 @@ class Metric:
             require_width("w", len(self.weights), "weights", rows)
         return self
 
-    def fit_first(self, rows: Any) -> "Metric":
-        """As `fit`, for rows that may all be replaced: the result must suit later ones too."""
-        return self.fit(rows)
+    def for_saved(self, rows: Any) -> "Metric":
+        """The metric for rows from a file, which must open even if new ones would be refused."""
+        return self
+
+    def for_extremes(self, extremes: np.ndarray) -> "Metric":
+        """As a fit on rows with these minima and maxima leaves it: itself, if that is the same."""
+        return self
+
+    def ignores_wider(self, extremes: np.ndarray) -> bool:
+        """Whether `for_extremes` keeps this metric, for these extremes and for any wider ones."""
+        return True
 
     def transform(self, rows: Any) -> Any:
         """The rows as the kernel reads them: `rows` themselves, or a new array.

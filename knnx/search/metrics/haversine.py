@@ -1,5 +1,6 @@
 """The angle between two points on a sphere."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,15 @@ from knnx.core.dispatch import kernels
 from knnx.errors import InputError
 from knnx.search.metrics.base import Formula, Metric
 
-# Larger angles are surely not radians. A latitude of 2 pi passes, and Paris's 48.9 does not.
-MAX_ANGLES = {"latitude": 10, "longitude": 1e6}
+# Larger angles are degrees, or in the wrong order. A pole in float32 is a little past pi / 2, and a
+# track that crosses the date line may count on for a second turn.
+MAX_ANGLES = np.pi / 2 * (1 + 1e-6), 4 * np.pi
 
 
 class Haversine(Metric):
     names = ("haversine",)
     options = ()
+    _max_angles = MAX_ANGLES
 
     def fit(self, rows: Any) -> Metric:
         if rows.shape[1] != 2:
@@ -23,15 +26,22 @@ class Haversine(Metric):
             )
         return self
 
+    def for_saved(self, rows: Any) -> Metric:
+        """A file of format 2 may hold larger angles."""
+        lenient, largest = copy(self), np.abs(self.dense(rows), dtype=float).max(0, initial=0)
+        lenient._max_angles = tuple(np.fmax(largest, MAX_ANGLES))
+        return lenient
+
     def transform(self, rows: np.ndarray) -> np.ndarray:
         """The point on the unit sphere, whose chords order rows as arcs do, then the angles."""
         self.check_cells(self.dense(rows))
         points, sizes = kernels().on_sphere(np.require(rows, np.float64, ["C", "A"]))
-        for (name, limit), size in zip(MAX_ANGLES.items(), sizes, strict=True):
+        angles = zip(("latitude", "longitude"), sizes, self._max_angles, strict=True)
+        for name, size, limit in angles:
             if size > limit:
                 raise InputError(
                     f"haversine takes radians, and got a {name} of magnitude {size:.3g}. "
-                    "Convert degrees with numpy.radians."
+                    "Put the latitude first, and convert degrees with numpy.radians."
                 )
         return points
 

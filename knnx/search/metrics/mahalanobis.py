@@ -14,7 +14,6 @@ from knnx.search.metrics.seuclidean import dense_training_rows, require_variance
 ZERO_EIGENVALUE = 1e-13  # as a share of the largest; about the rounding of their computation
 NEGATIVE_EIGENVALUE = -1e-6  # A matrix that was computed in float32 may have smaller ones.
 FAR_FROM_ZERO = 100  # times a column's range
-ORIGIN_STEP_BITS = 14  # An origin for changing rows is a multiple of about 2**14 deviations.
 
 
 class Mahalanobis(Euclidean):
@@ -34,37 +33,39 @@ class Mahalanobis(Euclidean):
             self._whitening = np.ascontiguousarray(scales * axes * np.sqrt(eigenvalues.clip(0)))
         elif V is not None:
             scales, eigenvalues, axes = _decomposed(V, "V")
-            if eigenvalues[0] <= ZERO_EIGENVALUE * eigenvalues[-1]:
-                raise InputError(
-                    "The covariance has no inverse: a column is constant or follows from the "
-                    "others, or there are too few rows. Drop such columns, or give a "
-                    "pseudo-inverse as VI in ",
-                    Option("metric_params"),
-                    ".",
-                )
-            self._whitening = np.ascontiguousarray(axes / np.sqrt(eigenvalues) / scales)
+            if eigenvalues[0] > ZERO_EIGENVALUE * eigenvalues[-1]:
+                self._whitening = np.ascontiguousarray(axes / np.sqrt(eigenvalues) / scales)
+        self._width = 0 if self.needs_whole_table else len(scales)
 
     def fit(self, rows: Any) -> Metric:
+        if not self._width:
+            learned = Mahalanobis(V=_covariance(dense_training_rows(self, rows)))
+            learned.needs_whole_table = True
+            return learned.fit(rows)
+        # The width first: a matrix of the wrong shape, such as numpy.cov(X), is often singular too.
+        require_width("The matrix V or VI", self._width, "columns", rows)
         if self._whitening is None:
-            return Mahalanobis(V=_covariance(dense_training_rows(self, rows))).fit(rows)
-        require_width("The matrix V or VI", len(self._whitening), "columns", rows)
+            raise InputError(
+                "The covariance has no inverse: a column is constant or follows from the others, "
+                "or there are too few rows. Drop such columns, or give a pseudo-inverse as VI in ",
+                Option("metric_params"),
+                ".",
+            )
         if self._origin is not None or rows.shape[0] == 0:
             return self
-        # Whitening rounds each cell, which would drown the differences in a column far from zero.
         self.check_cells(self.dense(rows))
-        lows, highs = rows.min(axis=0).astype(np.float64), rows.max(axis=0).astype(np.float64)
+        return self.for_extremes(np.array([rows.min(axis=0), rows.max(axis=0)], np.float64))
+
+    def for_extremes(self, extremes: np.ndarray) -> Metric:
+        origin = _origin_for(extremes)
+        if np.array_equal(origin, self._origin):
+            return self
         fitted = copy(self)
-        fitted._origin = np.where(np.abs(lows) / FAR_FROM_ZERO / 2 > highs / 2 - lows / 2, lows, 0)
+        fitted._origin = origin
         return fitted
 
-    def fit_first(self, rows: Any) -> Metric:
-        """The range is not known yet, so the matrix's own scale says what is far from zero."""
-        require_width("The matrix V or VI", len(self._whitening), "columns", rows)
-        self.check_cells(self.dense(rows[:1]))
-        exponents = ORIGIN_STEP_BITS - np.frexp(np.abs(self._whitening).max(axis=1))[1]
-        fitted, first = copy(self), rows[0].astype(np.float64)
-        fitted._origin = first - np.fmod(first, np.ldexp(1.0, exponents))
-        return fitted
+    def ignores_wider(self, extremes: np.ndarray) -> bool:
+        return not self._origin.any() and not _origin_for(extremes).any()
 
     def transform(self, rows: Any) -> Any:
         with np.errstate(over="ignore"):
@@ -75,6 +76,12 @@ class Mahalanobis(Euclidean):
         """Each difference times its row of VI times all the differences. Some may be negative."""
         gaps = rows - query
         return gaps * (gaps @ self._whitening @ self._whitening.T)
+
+
+def _origin_for(extremes: np.ndarray) -> np.ndarray:
+    """Whitening rounds each cell, which would drown the differences in a column far from zero."""
+    lows, highs = extremes
+    return np.where(np.abs(lows) / FAR_FROM_ZERO / 2 > highs / 2 - lows / 2, lows, 0)
 
 
 def _covariance(rows: np.ndarray) -> np.ndarray:

@@ -45,12 +45,12 @@ class StandardizedEuclidean(Euclidean):
         rows = dense_training_rows(self, rows)
         # A constant column tells no rows apart, so it is left out, unless all are.
         varies = (rows != rows[0]).any(axis=0)
-        if not varies.any():
-            return StandardizedEuclidean(np.ones(rows.shape[1]))
         with np.errstate(all="ignore"):
-            variances = rows.var(axis=0, ddof=1)
+            variances = rows.var(axis=0, ddof=1) if varies.any() else np.ones(rows.shape[1])
         require_variances(variances[varies])
-        return StandardizedEuclidean(np.where(varies, variances, np.inf))
+        learned = StandardizedEuclidean(np.where(varies | ~varies.any(), variances, np.inf))
+        learned.needs_whole_table = True
+        return learned
 
     def transform(self, rows: Any) -> Any:
         if self._scales is not None:

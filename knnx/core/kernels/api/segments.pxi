@@ -20,6 +20,14 @@ cdef class Segments(Searcher):
     def __init__(self, placed_searchers):
         self.searchers, self.first_rows, self.sizes = zip(*placed_searchers)
 
+    def with_last(self, Searcher searcher, Py_ssize_t n_rows):
+        """With another searcher in place of the last."""
+        cdef Segments changed = Segments.__new__(Segments)
+        cdef Py_ssize_t last = len(self.searchers) - 1
+        changed.searchers = self.searchers[:last] + (searcher,)
+        changed.first_rows, changed.sizes = self.first_rows, self.sizes[:last] + (n_rows,)
+        return changed
+
     def scratch_bytes(self, Py_ssize_t n_queries, Py_ssize_t k):
         return max([searcher.scratch_bytes(n_queries, k) for searcher in self.searchers])
 

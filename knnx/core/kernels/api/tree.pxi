@@ -9,9 +9,9 @@
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from knnx.core.simd cimport LANES, WORD_LANES
+from knnx.core.simd cimport LANES, WORD_LANES, Doubles
 
 from numpy import empty, zeros
 
@@ -52,8 +52,8 @@ cdef class Tree(Searcher):
         tree.largest_magnitude = partition.largest_magnitude()
         tree.order = &partition.order[0]
         tree.zero_rows, tree.n_zero_rows = tree.order + n_rows, rows.n_rows - n_rows
-        cdef bint is_forced = path is not None
         cdef Path chosen = PATHS[path]
+        cdef bint is_forced = chosen not in (ANY_PATH, IN_PLACE)
         if axes is None:
             chosen = choose_path(tree, rows, n_rows, partition.bands, chosen, self.memory)
         else:
@@ -85,7 +85,7 @@ cdef class Tree(Searcher):
             tree.rows, tree.adopted = self.partition.matrix, may_adopt
             if may_adopt:
                 self.memory.keep(self.partition.array)
-            if not (tree.rows.as_unit_rows and row_bytes(&tree.rows) >= MIN_BYTES_FOR_LENGTH):
+            if not stores_lengths(&tree.rows):
                 tree.rows.lengths = NULL
             elif may_adopt:
                 self.memory.keep(self.partition.lengths.base)
@@ -97,6 +97,8 @@ cdef class Tree(Searcher):
         # gives several smaller ones back to the system.
         cdef char* block = <char*>self.memory.take(lay_out_storage(tree, by_rows, NULL))
         lay_out_storage(tree, by_rows, block)
+        if not by_rows:  # No leaf fills the end, and a saved tree must hold no stray memory.
+            memset(tree.columns + shape.n_slots * tree.n_columns, 0, TILE * sizeof(Doubles))
         self.node_extents = empty((shape.n_nodes, 2 * tree.n_columns))
         self.node_counts = <RowCounts*>self.build_memory.take(shape.n_nodes * sizeof(RowCounts))
 
@@ -187,14 +189,22 @@ cdef class Tree(Searcher):
         return 200 + 40 * (k + self.storage.n_columns) + (cells / 200 if self.storage.coded else 0)
 
 
+cdef inline bint stores_lengths(const Matrix* rows) noexcept nogil:
+    return rows.as_unit_rows and row_bytes(rows) >= MIN_BYTES_FOR_LENGTH
+
+
+cdef inline Py_ssize_t code_slot_bytes(const Storage* tree) noexcept nogil:
+    cdef Py_ssize_t n_codes = round_up(tree.n_columns, facts_of(tree.formula.term).codes_per_step)
+    return n_codes * code_bytes(&tree.codes.grid)
+
+
 cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept nogil:
     """Point the tree's arrays at `cursor` and on, and return where they end."""
     cdef Py_ssize_t n_slots = tree.shape.n_slots, n_nodes = tree.shape.n_nodes
-    cdef Py_ssize_t n_codes = round_up(tree.n_columns, facts_of(tree.formula.term).codes_per_step)
     if tree.has_coarse:
         lay_out_codes(&tree.coarse, n_slots, tree.coarse.grid.width // 2, &cursor)
     if tree.coded:
-        lay_out_codes(&tree.codes, n_slots, n_codes * code_bytes(&tree.codes.grid), &cursor)
+        lay_out_codes(&tree.codes, n_slots, code_slot_bytes(tree), &cursor)
         tree.code_boxes = <uint8_t*>carve(&cursor, n_nodes * code_box_bytes(tree))
     else:
         tree.boxes = <double*>carve(&cursor, n_nodes * box_cells(tree) * sizeof(double))

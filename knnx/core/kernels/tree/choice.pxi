@@ -13,6 +13,7 @@ from numpy import empty
 cdef enum:
     MIN_COMPACT_COLUMNS = 32  # Shorter rows take little memory even as float64.
     MIN_CODED_PRODUCT = 12  # columns; with fewer, boxes rule out most rows
+    MIN_IN_PLACE_COLUMNS = 16  # Shorter rows are searched several times faster as columns.
     MAX_PROBES = 24
     MIN_FINE_COLUMNS = 64  # On shorter rows a needless candidate costs little.
     WINDOW = 64  # consecutive rows in tree order, which are mostly near each other
@@ -27,10 +28,11 @@ cdef const double NEAR_DEVIATIONS = 1.4  # and the 5th of a window's rows this m
 
 cdef enum Path:
     ANY_PATH, EXACT_PATH, FLOAT32_PATH, CODED_PATH, FINE_PATH
+    IN_PLACE  # any path that reads the rows where they lie, as they may not fit in memory
 
 PATHS = {
     None: ANY_PATH, "exact": EXACT_PATH, "float32": FLOAT32_PATH, "coded": CODED_PATH,
-    "fine": FINE_PATH,
+    "fine": FINE_PATH, "in place": IN_PLACE,
 }
 
 
@@ -73,7 +75,8 @@ cdef Path choose_path(
             wanted = choose_finer_path(tree, rows, n_rows, bands, memory)
             if wanted != FLOAT32_PATH:
                 return wanted
-    if can_filter_by_floats(tree) and (floats_pay or keeps_own_type(rows)):
+    cdef bint stays = wanted == IN_PLACE and tree.n_columns >= MIN_IN_PLACE_COLUMNS
+    if can_filter_by_floats(tree) and (floats_pay or stays or keeps_own_type(rows)):
         return FLOAT32_PATH
     return EXACT_PATH
 

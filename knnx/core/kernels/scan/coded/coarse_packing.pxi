@@ -26,6 +26,11 @@ cdef bint wants_coarse_codes(
     return is_forced or rows.n_rows * rows.n_columns >= MIN_COARSE_CELLS
 
 
+cdef void shape_coarse_grid(Grid* grid, const Grid* fine) noexcept nogil:
+    grid[0] = fine[0]
+    grid.top, grid.stage_stops[0], grid.n_stages = COARSE_TOP, fine.width, 1
+
+
 cdef int fit_coarse_grid(Grid* grid, const Grid* fine, const Matrix* rows, Memory memory) except -1:
     """Centre each column on a sample's mean, and take the step that codes the sample best."""
     cdef Py_ssize_t width = fine.width, n_columns = rows.n_columns, sample, rank
@@ -41,9 +46,8 @@ cdef int fit_coarse_grid(Grid* grid, const Grid* fine, const Matrix* rows, Memor
             means[rank] += samples[sample, rank] / COARSE_SAMPLES
     cdef double step = best_coarse_step(&samples[0, 0], means, width, fine.top)
 
-    grid[0] = fine[0]
-    grid.top, grid.steps_per_unit = COARSE_TOP, fine.steps_per_unit / step
-    grid.stage_stops[0], grid.n_stages = width, 1
+    shape_coarse_grid(grid, fine)
+    grid.steps_per_unit = fine.steps_per_unit / step
     grid.origins = <double*>memory.take(width * (3 * sizeof(double) + 1))
     memset(grid.origins, 0, width * (3 * sizeof(double) + 1))
     grid.scales, grid.centres = grid.origins + width, grid.origins + 2 * width

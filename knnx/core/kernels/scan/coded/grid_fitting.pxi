@@ -35,12 +35,16 @@ cdef int fit_grid(
     return 0
 
 
-cdef int allocate_grid(
-    Grid* grid, TermName term, Py_ssize_t n_columns, CodeKind kind, Memory memory
-) except -1:
+cdef void shape_grid(Grid* grid, TermName term, Py_ssize_t n_columns, CodeKind kind) noexcept nogil:
     grid.width, grid.kind = round_up(n_columns, GRID_PADDING), kind
     grid.by_products = facts_of(term).by_products
     grid.top = PRODUCT_TOP if grid.by_products else BOX_TOP
+
+
+cdef int allocate_grid(
+    Grid* grid, TermName term, Py_ssize_t n_columns, CodeKind kind, Memory memory
+) except -1:
+    shape_grid(grid, term, n_columns, kind)
     grid.origins = <double*>memory.take(6 * grid.width * sizeof(double))
     memset(grid.origins, 0, 6 * grid.width * sizeof(double))
     grid.scales = grid.origins + grid.width
