@@ -18,9 +18,9 @@ from containers import file_from, write_seeds
 
 with atheris.instrument_imports(include=["knnx.dynamic", "knnx.storage", "knnx.search"]):
     from knnx.dynamic import Index, load_index
-    from knnx.errors import MagnitudeError
+    from knnx.errors import MagnitudeError, NotFiniteError
     from knnx.search import metric_names
-    from knnx.storage import ContainerError, read_container
+    from knnx.storage import ContainerError
 
 WORDS = " ".join(metric_names()) + " bool int8 uint64 float16 float32 float64 index"
 
@@ -42,15 +42,19 @@ def valid_files(path):
 
 
 def check(data):
+    PATH.unlink()  # The last index may still have it mapped.
     PATH.write_bytes(file_from(data, VALID, WORDS))
     try:
-        index = load_index(PATH)
+        index = load_index(PATH, mmap=len(data) % 2 == 1)
     except ContainerError:
         return
-    rows, ids = read_container(PATH, "index").arrays["rows"], index.ids
+    ids = index.ids
+    rows = index.get(ids)
     if not len(ids):
         return
-    with suppress(MagnitudeError):  # An edit may leave a cell too large to measure.
+    with suppress(
+        MagnitudeError, NotFiniteError
+    ):  # An edit may leave a cell that cannot be measured.
         assert sorted(index.search(rows[:1], len(ids))[1][0]) == sorted(ids)
         index.remove(ids[0])
         index.add(rows[:1], ids[0])
