@@ -8,6 +8,7 @@ import numpy as np
 from knnx.dynamic.ids import NO_IDS, IndexIds
 from knnx.errors import InputError, InputTypeError, Option, OptionName
 from knnx.inputs.checks import is_whole
+from knnx.inputs.columns import are_names, are_other_names
 from knnx.inputs.features import as_features, as_floats, column_labels, dense_values
 from knnx.inputs.interop import is_instance
 from knnx.search import Rows, is_sparse, resolve_metric
@@ -47,7 +48,7 @@ class MetricChoice(NamedTuple):
 
 def column_names(X: Any) -> list[str] | None:
     labels = column_labels(X)
-    return labels if labels and all(isinstance(label, str) for label in labels) else None
+    return labels if are_names(labels) else None
 
 
 def as_k(k: Any) -> int:
@@ -94,7 +95,7 @@ def as_rows(given: Any, name: str, n_columns: int, names: list[str] | None) -> R
     rows = as_features(given, name)
     if n_columns and rows.shape[1] != n_columns:
         raise InputError(f"The {name} have {rows.shape[1]} columns, but the index has {n_columns}.")
-    if n_columns and names and column_names(given) not in (None, names):
+    if n_columns and names and are_other_names(column_labels(given), names):
         raise InputError(f"The {name} must have the index's columns, in its order: {names}.")
     return rows if rows.dtype.itemsize <= 8 else as_floats(rows, name)
 

@@ -19,7 +19,7 @@ class Columns:
 
     @property
     def are_named(self) -> bool:
-        return self.labels is not None and _are_names(self.labels)
+        return are_names(self.labels)
 
     def check(self, X: Any, rows: Any, estimator: object) -> None:
         """Check that `X` has these columns, in the same order."""
@@ -41,8 +41,13 @@ def are_reordered(labels: list | None, others: list | None) -> bool:
     return labels != others and set(labels or ()) == set(others or ())
 
 
-def _are_names(labels: list) -> bool:
-    return bool(labels) and all(isinstance(label, str) for label in labels)
+def are_other_names(labels: list | None, others: list | None) -> bool:
+    """Whether two frames both name their columns, with other names or in another order."""
+    return labels != others and are_names(labels) and are_names(others)
+
+
+def are_names(labels: list | None) -> bool:
+    return bool(labels) and all(isinstance(label, str) for label in labels or ())
 
 
 def _compare_labels(given: list, fitted: list, estimator: str) -> None:
@@ -52,7 +57,7 @@ def _compare_labels(given: list, fitted: list, estimator: str) -> None:
             f"The feature names are those of fit, but not in the same order. {estimator} needs "
             f"the columns {_abridged(fitted)}; knnx.Model aligns columns by name for you."
         )
-    if _are_names(given) and _are_names(fitted):
+    if are_other_names(given, fitted):
         given_set, fitted_set = set(given), set(fitted)
         missing = [label for label in fitted if label not in given_set]
         unseen = [label for label in given if label not in fitted_set]
@@ -60,9 +65,9 @@ def _compare_labels(given: list, fitted: list, estimator: str) -> None:
             f"The feature names differ from those that {estimator} was fitted on. "
             f"Missing: {_abridged(missing)}. Not seen in fit: {_abridged(unseen)}."
         )
-    if _are_names(given) or _are_names(fitted):
+    if are_names(given) or are_names(fitted):
         # Programs filter these warnings by their first words, so those are scikit-learn's.
-        found = "has" if _are_names(given) else "does not have valid"
+        found = "has" if are_names(given) else "does not have valid"
         warn(
             f"X {found} feature names, unlike the table that {estimator} was fitted on. "
             "Its columns are matched by position."
