@@ -5,6 +5,8 @@ from typing import Any, Protocol, type_check_only
 
 import numpy as np
 
+_Limits = float | np.ndarray | None
+
 class Searcher:
     def scratch_bytes(self, n_queries: int, k: int) -> int: ...
     def nanoseconds_per_query(self, k: int) -> float: ...
@@ -15,7 +17,7 @@ class Searcher:
         indices: np.ndarray,
         checkpoint: Callable[[], None],
         allowed: np.ndarray | None = None,
-        max_keys: np.ndarray | None = None,
+        max_keys: _Limits = None,
         places: np.ndarray | None = None,
         without_self: bool = False,
         part: int = 0,
@@ -24,7 +26,7 @@ class Searcher:
     def within(
         self,
         queries: Any,
-        max_keys: float | np.ndarray,
+        max_keys: _Limits,
         max_found: int,
         checkpoint: Callable[[], None],
         allowed: np.ndarray | None = None,
@@ -32,7 +34,7 @@ class Searcher:
     def count_within(
         self,
         queries: Any,
-        max_keys: float | np.ndarray,
+        max_keys: _Limits,
         counts: np.ndarray,
         checkpoint: Callable[[], None],
         allowed: np.ndarray | None = None,

@@ -6,7 +6,6 @@ takes the index and the flags, which neither of them alters. Any other change ma
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import takewhile
 from operator import is_
 from typing import TYPE_CHECKING, TypeAlias
@@ -33,7 +32,12 @@ def with_ids(index: StaticIndex, ids: np.ndarray, next_id: int) -> IndexIds:
 def added(row_ids: IndexIds, index: StaticIndex, ids: np.ndarray, replaced: np.ndarray) -> IndexIds:
     """The IDs for `index`, which has new rows with these `ids`. The `replaced` IDs' old rows go."""
     old, new = row_ids.index.layout, index.layout
-    if old.tail and new.tail and old.segments is new.segments and not _may_refit(row_ids):
+    if (
+        old.tail
+        and new.tail
+        and old.segments is new.segments
+        and not row_ids.index.metric.learns_from_extremes
+    ):
         row_ids.append(index, ids, replaced)
         return row_ids
     row_ids = following(row_ids, new, ids)
@@ -43,16 +47,22 @@ def added(row_ids: IndexIds, index: StaticIndex, ids: np.ndarray, replaced: np.n
 
 def ready_to_remove(row_ids: IndexIds) -> IndexIds:
     """A copy, if searches must not see a removal before the metric has followed it."""
-    return following(row_ids, row_ids.index.layout) if _may_refit(row_ids) else row_ids
+    return (
+        following(row_ids, row_ids.index.layout)
+        if row_ids.index.metric.learns_from_extremes
+        else row_ids
+    )
 
 
 def tidied(row_ids: IndexIds, n_jobs: int | None) -> IndexIds:
     """After a removal: with a metric that suits the other rows, and no segment mostly removed."""
-    if _may_refit(row_ids):
+    if row_ids.index.metric.learns_from_extremes:
         row_ids = following(row_ids, refitted_to(row_ids.index.layout, row_ids.remaining(), n_jobs))
-    with suppress(MemoryError):  # The rows are gone. A later call frees their memory.
-        while (place := row_ids.first_mostly_removed(row_ids.index.layout.n_mapped)) >= 0:
+    while (place := row_ids.first_mostly_removed(row_ids.index.layout.n_mapped)) >= 0:
+        try:
             row_ids = merged(row_ids, place, place + 1, n_jobs)
+        except MemoryError:
+            break  # The rows are gone. A later call frees their memory.
     return row_ids
 
 
@@ -91,7 +101,3 @@ def rows_among(row_ids: IndexIds, ids: np.ndarray) -> np.ndarray:
 
 def _n_shared(old: Iterable[object], new: Iterable[object]) -> int:
     return len(list(takewhile(bool, map(is_, old, new))))
-
-
-def _may_refit(row_ids: IndexIds) -> bool:
-    return row_ids.index.metric.learns_from_extremes

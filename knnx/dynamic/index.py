@@ -107,7 +107,7 @@ class Index:
         """
         if replace is not False:
             require_flag("replace", replace)
-        with self._changing():
+        with self._changing.lock:
             row_ids = self._row_ids
             index, n_jobs = row_ids.index, self._n_jobs
             cells = as_rows(rows, "rows", index.n_columns, self._names)
@@ -125,7 +125,7 @@ class Index:
     def remove(self, ids: Any) -> None:
         """Remove the rows with these IDs, or with this one."""
         ids = as_ids(ids, "ids")
-        with self._changing():
+        with self._changing.lock:
             row_ids = ready_to_remove(self._row_ids)
             if (place := row_ids.remove(ids)) >= 0:
                 require_distinct(ids[: place + 1])
@@ -245,9 +245,9 @@ class Index:
 
     def _merged_if_due(self) -> IndexIds:
         """Merge segments where that is due, unless another thread is making a change."""
-        if self._changing().locked():
+        if self._changing.lock.locked():
             return self._row_ids
-        with self._changing(), suppress(MemoryError):
+        with self._changing.lock, suppress(MemoryError):
             row_ids, n_queries = self._row_ids, self._n_queries_since_check
             self._n_queries_since_check = 0
             start = row_ids.index.layout.first_overdue(row_ids.remaining_by_table(), n_queries)

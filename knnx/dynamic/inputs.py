@@ -102,6 +102,8 @@ def as_rows(given: Any, name: str, n_columns: int, names: list[str] | None) -> R
 
 def as_queries(given: Any, n_columns: int, names: list[str] | None) -> tuple[Rows, bool]:
     """As `as_rows`, and whether they are one query, given as a vector."""
+    if type(given) is np.ndarray and given.ndim == 2:
+        return as_rows(given, "queries", n_columns, names), False
     if is_instance(given, "pandas", "Series") and names and set(given.index) == set(names):
         return as_rows(given.to_frame().T, "queries", n_columns, names), True
     if type(given) is not np.ndarray and not is_sparse(given) and column_labels(given) is None:

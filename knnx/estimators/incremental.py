@@ -29,7 +29,7 @@ class IncrementalPredictor(KPredictor):
                 after = self._with_classes(self._learn(X, y), classes)
             else:
                 after = self._extended(before, X, y, classes)
-            with _SWAP():
+            with _SWAP.lock:
                 # If another thread has changed the model meanwhile, add the rows to that model.
                 if vars(self).get("_state") is before:
                     return self._set_state(after)

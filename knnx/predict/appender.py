@@ -11,7 +11,7 @@ class Appender:
     """Owns the spare room behind the array that it returned last."""
 
     def __init__(self) -> None:
-        self._lock = ProcessLock()
+        self._appending = ProcessLock()
         self._buffer = self._last = np.empty(0)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -20,7 +20,7 @@ class Appender:
     def appended(self, array: np.ndarray, more: np.ndarray) -> np.ndarray:
         """`np.concatenate([array, more])`, in the dtype of `array`."""
         length = len(array) + len(more)
-        with self._lock():
+        with self._appending.lock:
             if array is not self._last or length > len(self._buffer):
                 self._buffer = np.empty((length + length // 2, *array.shape[1:]), array.dtype)
                 self._buffer[: len(array)] = array

@@ -6,6 +6,7 @@ import numpy as np
 
 from knnx.core.errors import CellNotFinite, KeyOverflow
 from knnx.errors import MagnitudeError, NotFiniteError
+from knnx.search.sparse import Rows
 
 if TYPE_CHECKING:
     from knnx.search.metrics import Metric
@@ -46,7 +47,7 @@ def _require_finite_sparse(rows: Any, first_row: int) -> None:
         raise NotFiniteError(row, int(rows.indices[at]), float(rows.data[at])) from None
 
 
-def require_magnitude(rows: Any, largest: float, allow_nan: bool = False) -> None:
+def require_magnitude(rows: Rows, largest: float, allow_nan: bool = False) -> None:
     """Raise if a cell is not finite, or is further from zero than `largest`."""
     cells = rows if isinstance(rows, np.ndarray) else rows.data
     if cells.dtype.kind != "f":
@@ -75,14 +76,14 @@ def require_span(rows: np.ndarray, metric: "Metric") -> None:
         )
 
 
-def cell_error(error: Exception, metric: "Metric", rows: Any) -> Exception:
+def cell_error(error: Exception, metric: "Metric", rows: Rows) -> Exception:
     """What to raise for one of `NOT_FINITE`, which came while these rows were being indexed."""
     metric.check_cells(rows)
     is_explained = isinstance(error, MagnitudeError) and error.args
     return error if is_explained else overflow_error(metric, rows)
 
 
-def overflow_error(metric: "Metric", *tables: Any) -> MagnitudeError:
+def overflow_error(metric: "Metric", *tables: Rows) -> MagnitudeError:
     cells = (table if isinstance(table, np.ndarray) else table.data for table in tables)
     magnitude = max(
         abs(float(extreme.reduce(each, axis=None, initial=0)))

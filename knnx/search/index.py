@@ -5,9 +5,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from knnx.errors import InputError, MagnitudeError, Option
-from knnx.search.backends import Backend
+from knnx.search.backends import Searchable
 from knnx.search.backends.dense_queries import DenseQueries
-from knnx.search.filters import as_flags, indexed_apart, narrowed
+from knnx.search.filters import ROW_NUMBERS, as_flags, indexed_apart, narrowed
 from knnx.search.finite import NOT_FINITE, cell_error, overflow_error
 from knnx.search.fitting import first_layout
 from knnx.search.layout import Layout
@@ -85,14 +85,13 @@ class StaticIndex:
         return cls.of(Layout.of(settings, rows, n_jobs))
 
     def _set_layout(self, layout: Layout) -> None:
-        self.layout, self.metric = layout, layout.settings.metric
-        self.backend: Backend = layout.backend
-        self.n_rows = self.backend.n_rows
-        self._file = layout.segments[0].file if layout.segments else None
-
-    @property
-    def n_columns(self) -> int:
-        return self.layout.settings.n_columns
+        settings, backend = layout.settings, layout.backend
+        self.layout, self.backend = layout, backend
+        self.metric, self.n_rows, self.n_columns = (
+            settings.metric,
+            backend.n_rows,
+            settings.n_columns,
+        )
 
     @property
     def path(self) -> str:
@@ -230,10 +229,12 @@ class StaticIndex:
     def _search(self, operation: Search, queries: Queries, request: Request) -> Any:
         """The answer of a backend's method of this name."""
         backend, allowed = self.backend, request.allowed
-        if self._file:
-            self._file.require_unchanged()
-        if allowed is not None:
-            backend, request = self._filtered(allowed, queries.shape[0], request)
+        if self.layout.n_mapped:
+            self.layout.segments[0].require_unchanged()
+        if allowed is not None and allowed.dtype == ROW_NUMBERS:
+            backend, request = narrowed(self.layout, allowed, queries.shape[0], request)
+        elif allowed is not None and (flags := as_flags(allowed, self.n_rows)) is not allowed:
+            request = request._replace(allowed=flags)
         try:
             return _ask(backend, operation, queries, request)
         except NOT_FINITE:
@@ -251,8 +252,8 @@ class StaticIndex:
     def _join(self, operation: Join, request: Request, *options: bool) -> Any:
         """As `_search`. Indexing several segments as one costs little beside a self-join."""
         layout, allowed = self.layout, request.allowed
-        if self._file:
-            self._file.require_unchanged()
+        if self.layout.n_mapped:
+            self.layout.segments[0].require_unchanged()
         if allowed is not None:
             request = request._replace(allowed=as_flags(allowed, self.n_rows))
         if len(layout.parts) > 1:
@@ -261,14 +262,6 @@ class StaticIndex:
             return getattr(layout.backend, operation)(request, *options)
         except NOT_FINITE:
             raise self._overflow_error() from None
-
-    def _filtered(
-        self, allowed: np.ndarray, n_queries: int, request: Request
-    ) -> tuple[Backend, Request]:
-        if allowed.dtype == np.int32:
-            return narrowed(self.layout, allowed, n_queries, request._replace(allowed=None))
-        flags = as_flags(allowed, self.n_rows)
-        return self.backend, request if flags is allowed else request._replace(allowed=flags)
 
     def _max_keys(self, radius: Limits) -> Limits:
         is_single = isinstance(radius, float) or np.ndim(radius) == 0
@@ -296,7 +289,7 @@ class StaticIndex:
         self._set_layout(Layout.of(settings, state["rows"], None))
 
 
-def _ask(backend: Backend, operation: Search, queries: Queries, request: Request) -> Any:
+def _ask(backend: Searchable, operation: Search, queries: Queries, request: Request) -> Any:
     if type(queries) is np.ndarray or not is_sparse(queries) or backend.metric.is_precomputed:
         return getattr(backend, operation)(queries, request)
     reader = backend if backend.takes_sparse_queries else DenseQueries(backend)

@@ -4,12 +4,16 @@ A layout never changes. Each change makes a new one, which shares all that it ca
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
+from knnx.search.backends import Searchable
+from knnx.search.backends.batches import BatchedSearch
+from knnx.search.backends.chosen import PlainRows
 from knnx.search.backends.empty import EmptyBackend
 from knnx.search.backends.pairwise import compiled_measure
 from knnx.search.backends.segments import SegmentedBackend
@@ -17,7 +21,8 @@ from knnx.search.backends.sparse import fastest_form
 from knnx.search.finite import NOT_FINITE
 from knnx.search.growth import MAX_TAIL_ROWS, first_overdue, first_to_merge, tail_capacity
 from knnx.search.limits import MAX_ROWS, require_size
-from knnx.search.segments import RowSettings, Segment, gathered
+from knnx.search.prepare import cell_type
+from knnx.search.segments import RowSettings, Segment, Table, gathered
 from knnx.search.sparse import Rows, is_sparse, to_sparse
 from knnx.storage import ContainerError, MappedFile
 
@@ -30,22 +35,25 @@ Part: TypeAlias = "Segment | Tail"
 class Layout:
     """Rows are numbered through the segments and then the tail, which holds the newest few.
 
-    There is a tail only after a segment, and only the first segment may be in a file. Methods
-    that take `remaining`, a flag for each row, drop the other rows from the parts that they merge.
+    There is a tail only after a segment. The first segment may be in a file, and `n_mapped` is then
+    1. It may not fit in memory, so merges leave it out. Methods that take `remaining`, a flag for
+    each row, drop the other rows from the parts that they merge.
     """
 
-    __slots__ = "backend", "segments", "settings", "tail"
+    backend: Searchable
 
     def __init__(
         self, settings: RowSettings, segments: Sequence[Segment] = (), tail: "Tail | None" = None
     ) -> None:
         self.settings, self.segments, self.tail = settings, segments, tail
+        self.n_mapped = int(bool(segments and segments[0].file))
         backends: list[Any] = [segment.backend for segment in segments]
-        self.backend = (
-            backends[0] if backends else EmptyBackend(settings.metric, settings.n_columns)
-        )
-        if len(segments) > 1 or tail:
+        if len(backends) > 1 or tail:
             self.backend = SegmentedBackend(backends, settings.n_columns, tail)
+        elif backends:
+            self.backend = backends[0]
+        else:
+            self.backend = EmptyBackend(np.empty((0, settings.n_columns)), settings.metric)
 
     @classmethod
     def of(
@@ -62,31 +70,42 @@ class Layout:
     def parts(self) -> Sequence[Part]:
         return [*self.segments, self.tail] if self.tail else self.segments
 
-    @property
+    @cached_property
     def starts(self) -> list[int]:
         """The number of each part's first row, and then the number of rows."""
         return list(accumulate((part.n_rows for part in self.parts), initial=0))
 
-    @property
-    def n_mapped(self) -> int:
-        """The segments that are in a file. They may not fit in memory, so merges leave them out."""
-        return int(bool(self.segments and self.segments[0].file))
+    @cached_property
+    def plain_rows(self) -> PlainRows | None:
+        """None unless the stored rows are what the tree's kernels read."""
+        metric, whole = self.settings.metric, self.backend
+        if not (self.settings.keeps_given and isinstance(whole, BatchedSearch)):
+            return None
+        stored = (part.rows() for part in self.parts)
+        tables = [x for x in stored if isinstance(x, np.ndarray) and x.dtype == cell_type(x.dtype)]
+        if len(tables) < len(self.parts) or not self.segments[0].backend.sums_plain_rows:
+            return None
+        first_row = tables[0][:1]
+        if metric.transform(first_row) is not first_row:
+            return None
+        return PlainRows(whole, compiled_measure(metric.formula(first_row.size)), tables)
 
-    def split(self, numbers: np.ndarray) -> list[tuple[Part, int, np.ndarray]]:
-        """Each part that has some of these rising numbers, its start, and their places in it."""
+    def split(self, numbers: np.ndarray) -> list[np.ndarray]:
+        """For each part, the places in it of those of these rising numbers that it has."""
         starts = self.starts
-        bounds = numbers.searchsorted(np.array(starts, numbers.dtype)).tolist()
-        return [
-            (part, start, numbers[first:last] - start)
-            for part, start, first, last in zip(
-                self.parts, starts, bounds, bounds[1:], strict=False
-            )
-            if first < last
-        ]
+        if len(starts) == 2:
+            return [numbers]
+        bounds = pairwise(numbers.searchsorted(np.array(starts, numbers.dtype)).tolist())
+        return [numbers[first:last] - starts[at] for at, (first, last) in enumerate(bounds)]
+
+    def pieces(self, numbers: np.ndarray) -> list[tuple[Table, np.ndarray]]:
+        """The stored rows of each part that has some of these rising numbers, and their places."""
+        by_part = zip(self.parts, self.split(numbers), strict=True)
+        return [(part.rows(), places) for part, places in by_part if len(places)]
 
     def read(self, numbers: np.ndarray, n_jobs: int | None, more: Rows | None = None) -> Rows:
         """A copy of the stored rows with these rising numbers, followed by `more`."""
-        pieces = [(part.rows(), places) for part, _, places in self.split(numbers)]
+        pieces = self.pieces(numbers)
         if more is not None:
             pieces.append((more, np.arange(more.shape[0])))
         return gathered(pieces, n_jobs) if pieces else np.empty((0, self.settings.n_columns))
@@ -110,9 +129,9 @@ class Layout:
 
     def with_rows(self, given: Rows, n_jobs: int | None, remaining: np.ndarray | None) -> "Layout":
         """With these rows last. Each costs amortised logarithmic time."""
-        settings, n_new = self.settings, given.shape[0]
-        if self.tail and n_new <= self.tail.capacity and (longer := self._with_longer_tail(given)):
+        if longer := self._with_longer_tail(given):
             return longer
+        settings, n_new = self.settings, given.shape[0]
         counts = self._counts(remaining)
         require_size(sum(counts) + n_new, settings.n_columns)
         stored = settings.stored(given, n_jobs)
@@ -194,16 +213,18 @@ class Layout:
 
     def _with_longer_tail(self, given: Rows) -> "Layout | None":
         """None if the rows do not fit. A call for one row takes microseconds, so each counts."""
-        settings, backend = self.settings, self.backend
-        if type(given) is not np.ndarray:
+        settings, tail, backend = self.settings, self.tail, cast(SegmentedBackend, self.backend)
+        if tail is None or given.shape[0] > tail.capacity:
+            return None
+        if not isinstance(given, np.ndarray):
             if not settings.is_sparse:
                 return None
             given = given.toarray()
         transformed = settings.metric.transform(given)
         stored = given if settings.keeps_given else transformed
-        if (tail := self.tail.extended(stored, backend.convert(transformed))) is None:
+        if (tail := tail.extended(stored, backend.convert(transformed))) is None:
             return None
         longer = object.__new__(Layout)
-        longer.settings, longer.segments = settings, self.segments
+        longer.settings, longer.segments, longer.n_mapped = settings, self.segments, self.n_mapped
         longer.tail, longer.backend = tail, backend.with_tail(tail)
         return longer

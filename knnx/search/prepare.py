@@ -1,18 +1,17 @@
 """Bring a caller's array into the form that the kernels read."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from knnx.search.metrics import Metric
-from knnx.search.sparse import DOUBLE
+from knnx.search.sparse import DOUBLE, Rows
 from knnx.search.threads import for_each_range
 
 CHUNK_CELLS = 1 << 17  # Worth a thread, and small enough for the second-level cache.
 
 
-def prepare(rows: Any, metric: Metric, n_jobs: int | None) -> Any:
+def prepare(rows: Rows, metric: Metric, n_jobs: int | None) -> Rows:
     """`metric.transform(rows)`, a chunk at a time on several threads."""
     height = chunk_height(rows)
     if not isinstance(rows, np.ndarray) or len(rows) <= height:
@@ -58,5 +57,5 @@ def copied(rows: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
     return copy
 
 
-def chunk_height(rows: np.ndarray) -> int:
+def chunk_height(rows: Rows) -> int:
     return CHUNK_CELLS // max(rows.shape[1], 1) + 1

@@ -55,3 +55,10 @@ def neighborhoods_without_self(found: Neighborhoods) -> Neighborhoods:
     return Neighborhoods(
         found.distances[others], found.indices[others], found.offsets - dropped_before
     )
+
+
+def pairs_of(found: Neighborhoods) -> np.ndarray:
+    """From each training row's neighbourhood, the (n, 2) pairs of row numbers with i < j."""
+    first = owners(found.offsets)
+    rising = first < found.indices
+    return np.column_stack([first[rising], found.indices[rising]])

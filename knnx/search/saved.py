@@ -38,7 +38,7 @@ def layout_to_arrays(
         rows = layout.read(numbers, n_jobs)
     if not can_arrange or not first[0].backend.arrays():
         return rows, {}
-    return rows, layout.of_own(rows, n_jobs, first[0].file).backend.arrays()
+    return rows, layout.of_own(rows, n_jobs, first[0].file).segments[0].backend.arrays()
 
 
 def layout_from_arrays(
@@ -68,7 +68,7 @@ def layout_from_arrays(
 
 def _gathered_on_disk(layout: Layout, numbers: np.ndarray, folder: Path) -> np.ndarray:
     n_columns = layout.settings.n_columns
-    dtype = np.result_type(*(part.rows().dtype for part, _, _ in layout.split(numbers)))
+    dtype = np.result_type(*(table.dtype for table, _ in layout.pieces(numbers)))
     height = CHUNK_CELLS // n_columns + 1
     with TemporaryFile(dir=folder) as stream:
         for start in range(0, len(numbers), height):

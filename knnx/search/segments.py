@@ -74,10 +74,13 @@ class Segment:
         backend = kind(transformed, settings.metric, n_jobs, IN_PLACE if file else None, True)
         return cls(backend, stored if settings.keeps_given else None, file)
 
-    def rows(self) -> Table:
-        """The stored rows. The caller must not write to them."""
+    def require_unchanged(self) -> None:
         if self.file:
             self.file.require_unchanged()
+
+    def rows(self) -> Table:
+        """The stored rows. The caller must not write to them."""
+        self.require_unchanged()
         return self.backend.rows() if self._given is None else self._given
 
 

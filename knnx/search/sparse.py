@@ -35,12 +35,13 @@ Rows: TypeAlias = np.ndarray | SparseRows
 
 
 def is_sparse(rows: object) -> bool:
-    scipy_sparse = None if type(rows) is np.ndarray else sys.modules.get("scipy.sparse")
-    # The module lacks `issparse` while another thread is still importing it.
-    return hasattr(scipy_sparse, "issparse") and scipy_sparse.issparse(rows)
+    if type(rows) is np.ndarray:
+        return False
+    issparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+    return issparse is not None and issparse(rows)
 
 
-def as_csr(matrix: Any) -> Any:
+def as_csr(matrix: Any) -> SparseRows:
     """A CSR matrix with the cells of `matrix.toarray()`, each stored once, in order and not 0.
 
     It is `matrix` itself if that qualifies, and otherwise shares nothing with it.

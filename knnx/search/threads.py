@@ -8,6 +8,7 @@ from contextlib import suppress
 from numbers import Integral
 from queue import Empty, SimpleQueue
 from typing import Any
+from weakref import WeakSet
 
 from knnx.cores import default_threads, usable_cores
 from knnx.errors import InputError, OptionName
@@ -70,14 +71,11 @@ def checkpoint() -> None:
 
 
 class ProcessLock:
-    """Call it for a lock. A forked child gets a new one, since it lacks the parent's threads."""
+    """Holds a `lock`, and a new one in a forked child, which lacks any thread that had it."""
 
     def __init__(self) -> None:
-        self._locks: dict[int, threading.Lock] = {}
-
-    def __call__(self) -> "threading.Lock":
-        process = os.getpid()
-        return self._locks.get(process) or self._locks.setdefault(process, threading.Lock())
+        self.lock = threading.Lock()
+        _process_locks.add(self)
 
 
 class _Job:
@@ -164,9 +162,12 @@ class _Pool:
 def _forget_threads() -> None:
     global _pool
     _pool = _Pool()
+    for each in _process_locks:
+        each.lock = threading.Lock()
 
 
 _pool = _Pool()
+_process_locks: WeakSet[ProcessLock] = WeakSet()
 if hasattr(os, "register_at_fork"):
     # A forked child has the pool but not its threads.
     os.register_at_fork(after_in_child=_forget_threads)

@@ -239,7 +239,7 @@ def test_sparse_rows_are_added_without_indexing_the_others_again(metric, density
 
 def test_a_child_forked_during_a_change_can_make_its_own():
     index = in_pieces()
-    with index._changing():
+    with index._changing.lock:
         run_in_child(lambda: index.remove(5))
 
 

@@ -1,20 +1,19 @@
 """The ways to store and search rows. protocol.py has the interface."""
 
-from typing import Any
-
 from knnx.errors import InputError, Option
 from knnx.search.backends.bits import BitsBackend
 from knnx.search.backends.blocks import BlocksBackend
 from knnx.search.backends.function import FunctionBackend
 from knnx.search.backends.mostly_zeros import MostlyZerosBackend
 from knnx.search.backends.precomputed import PrecomputedBackend
-from knnx.search.backends.protocol import IN_PLACE, Backend
+from knnx.search.backends.protocol import IN_PLACE, Backend, Searchable
 from knnx.search.backends.sparse import SparseBackend
 from knnx.search.backends.tree import TreeBackend
 from knnx.search.metrics import Metric
 from knnx.search.metrics.registry import sparse_metric_names
+from knnx.search.sparse import Rows
 
-__all__ = ["BACKENDS", "IN_PLACE", "Backend", "choose_backend"]
+__all__ = ["BACKENDS", "IN_PLACE", "Backend", "Searchable", "choose_backend"]
 
 # The first that accepts the rows and the metric gets them.
 BACKENDS: list[type[Backend]] = [
@@ -28,7 +27,7 @@ BACKENDS: list[type[Backend]] = [
 ]
 
 
-def choose_backend(rows: Any, metric: Metric, path: str | None = None) -> type[Backend]:
+def choose_backend(rows: Rows, metric: Metric, path: str | None = None) -> type[Backend]:
     for backend in BACKENDS:
         if (path is None or path in backend.paths) and backend.accepts(rows, metric):
             return backend

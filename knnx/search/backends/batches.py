@@ -7,7 +7,7 @@ import numpy as np
 
 from knnx.core.errors import TooManyNeighbors
 from knnx.search import limits
-from knnx.search.backends.protocol import Backend
+from knnx.search.backends.protocol import Backend, HeldRows, Searchable
 from knnx.search.backends.radius import search_in_growing_batches
 from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.prepare import row_major
@@ -38,7 +38,7 @@ class Batches(NamedTuple):
     batch_bytes: int | None = None  # if not the usual
 
 
-class BatchedBackend(Backend):
+class BatchedSearch(Searchable):
     """A subclass builds `searcher`, and says in `convert` what form of queries it reads."""
 
     searcher: "Searcher"
@@ -48,11 +48,6 @@ class BatchedBackend(Backend):
     def convert(self, batch: Any) -> Any:
         """Transformed queries, as the searcher reads them."""
         return row_major(batch)
-
-    def own_batches(self) -> Batches:
-        """The training rows, in any order that suits the searcher."""
-        in_order = self.in_batches(Transformed(self.rows()))
-        return in_order._replace(places=np.arange(self.n_rows, dtype=np.int32))
 
     def given_batches(self, queries: Queries, n_jobs: int | None) -> Batches:
         """Other rows, in any order that suits the searcher."""
@@ -68,12 +63,6 @@ class BatchedBackend(Backend):
             self.searcher.nearest(self.read(queries), keys, indices, checkpoint, allowed, max_keys)
         elif keys.size:
             self._fill_in_batches(keys, indices, self.given_batches(queries, n_jobs), request)
-        return keys, indices
-
-    def join_nearest(self, request: Request, without_self: bool) -> Neighbors:
-        keys, indices = empty_neighbors(self.n_rows, request.k)
-        if keys.size:
-            self._fill_in_batches(keys, indices, self.own_batches(), request, without_self)
         return keys, indices
 
     def _fill_in_batches(
@@ -183,6 +172,21 @@ class BatchedBackend(Backend):
         round_bytes = (batch_bytes or self.batch_bytes) * n_threads
         n_rounds = self.searcher.scratch_bytes(n_queries, k) // round_bytes + 1
         return -(-n_queries // (n_rounds * n_threads)), n_threads
+
+
+class BatchedBackend(BatchedSearch, Backend[HeldRows]):
+    """Its self-join passes the training rows as queries."""
+
+    def own_batches(self) -> Batches:
+        """The training rows, in any order that suits the searcher."""
+        in_order = self.in_batches(Transformed(self.rows()))
+        return in_order._replace(places=np.arange(self.n_rows, dtype=np.int32))
+
+    def join_nearest(self, request: Request, without_self: bool) -> Neighbors:
+        keys, indices = empty_neighbors(self.n_rows, request.k)
+        if keys.size:
+            self._fill_in_batches(keys, indices, self.own_batches(), request, without_self)
+        return keys, indices
 
 
 def empty_neighbors(n_queries: int, k: int) -> Neighbors:

@@ -1,7 +1,7 @@
 """Binary rows at one bit a cell: the boolean metrics, and Hamming on rows of 0 and 1."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from knnx.search.backends.pairwise import for_each_block, pairwise_distances
 from knnx.search.finite import require_finite
 from knnx.search.metrics import Metric
 from knnx.search.prepare import chunk_height, row_major
+from knnx.search.sparse import Rows
 from knnx.search.threads import for_each_range
 
 if TYPE_CHECKING:
@@ -22,13 +23,13 @@ WORD_BITS = 64
 BOOLEAN = np.dtype(bool)
 
 
-class BitsBackend(BatchedBackend):
+class BitsBackend(BatchedBackend[np.ndarray]):
     paths = ("bits",)
     path = module = "bits"
     searcher: "BitIndex"
 
     @staticmethod
-    def accepts(rows: Any, metric: Metric) -> bool:
+    def accepts(rows: Rows, metric: Metric) -> bool:
         if not isinstance(rows, np.ndarray):
             return False
         return metric.term in TERMS or (
@@ -68,7 +69,9 @@ class BitsBackend(BatchedBackend):
         return cells.view(bool)
 
     @staticmethod
-    def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None) -> np.ndarray:
+    def pairwise(
+        queries: np.ndarray, rows: np.ndarray, metric: Metric, n_jobs: int | None
+    ) -> np.ndarray:
         if not is_binary(queries):
             return pairwise_distances(queries, rows, metric, n_jobs)
         left = pack(queries, n_jobs)

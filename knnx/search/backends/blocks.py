@@ -1,6 +1,6 @@
 """Boxed blocks as a backend: dense rows, for the metrics that the tree cannot sum."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from knnx.core.dispatch import kernels
 from knnx.search.backends.batches import BatchedBackend
 from knnx.search.backends.pairwise import for_each_block
 from knnx.search.metrics import Metric
-from knnx.search.prepare import DOUBLE, cell_type, row_major
+from knnx.search.prepare import cell_type, row_major
+from knnx.search.sparse import DOUBLE, Rows
 from knnx.search.threads import checkpoint
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 TERMS = "canberra", "braycurtis", "nan_euclidean"
 
 
-class BlocksBackend(BatchedBackend):
+class BlocksBackend(BatchedBackend[np.ndarray]):
     """The kernel trusts the cells, which these metrics check in `transform`."""
 
     paths = ("blocks",)
@@ -25,7 +26,7 @@ class BlocksBackend(BatchedBackend):
     searcher: "BoxedBlocks"
 
     @staticmethod
-    def accepts(rows: Any, metric: Metric) -> bool:
+    def accepts(rows: Rows, metric: Metric) -> bool:
         return isinstance(rows, np.ndarray) and metric.term in TERMS
 
     def __init__(

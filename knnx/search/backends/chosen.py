@@ -1,42 +1,56 @@
 """Only some of an index's rows, searched without reading the others."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from knnx.core.dispatch import kernels
-from knnx.search.backends.batches import BatchedBackend
-from knnx.search.backends.pairwise import compiled_measure
-from knnx.search.backends.protocol import Backend
+from knnx.search.backends.batches import BatchedSearch
+from knnx.search.backends.protocol import Searchable
 from knnx.search.backends.row_sharing import RowSharing
 from knnx.search.request import Queries, Request
 from knnx.search.results import Neighborhoods, Neighbors
+from knnx.search.sparse import Rows
+
+if TYPE_CHECKING:
+    from knnx.core.tree_search import Measure
 
 
-class ChosenBackend(BatchedBackend):
+class PlainRows(NamedTuple):
+    """An index's rows, in tables that the tree's kernels can read as they are."""
+
+    whole: BatchedSearch
+    measure: "Measure"
+    tables: Sequence[np.ndarray]
+
+
+class ChosenBackend(BatchedSearch):
     """Compares each query with every chosen row, where that row lies."""
 
-    def __init__(
-        self, whole: BatchedBackend, pieces: Sequence[tuple[np.ndarray, int, np.ndarray]]
-    ) -> None:
-        """Each piece is a table, the number of its first row, and the chosen ones within it."""
-        core, n_columns = kernels(), pieces[0][0].shape[1]
-        self.metric, self.convert = whole.metric, whole.convert
-        measure = compiled_measure(self.metric.formula(n_columns))
-        placed = [
-            (core.ChosenRows(measure, table, numbers), first, len(table))
-            for table, first, numbers in pieces
-        ]
+    def __init__(self, rows: PlainRows, chosen: Sequence[np.ndarray]) -> None:
+        """`chosen` has the int32 numbers of some rows within each table."""
+        core, placed, first_row = kernels(), [], 0
+        self._whole, self.metric, self.nbytes = rows.whole, rows.whole.metric, 0
+        for table, numbers in zip(rows.tables, chosen, strict=True):
+            if len(numbers):
+                placed.append(
+                    (core.ChosenRows(rows.measure, table, numbers), first_row, len(table))
+                )
+                self.nbytes += len(numbers) * table.strides[0]
+            first_row += len(table)
         self.searcher = core.Segments(placed)
-        self.nbytes = n_bytes = sum(len(numbers) * table.strides[0] for table, _, numbers in pieces)
-        if RowSharing.may_pay(n_bytes):  # A byte takes as long to fetch as a code does.
-            self._row_sharing = RowSharing(n_bytes, "coded")
+        if RowSharing.may_pay(self.nbytes):  # A byte takes as long to fetch as a code does.
+            self._row_sharing = RowSharing(self.nbytes, "coded")
+
+    def convert(self, batch: Rows) -> Any:
+        return self._whole.convert(batch)
 
 
-class Renumbered(Backend):
+class Renumbered(Searchable):
     """A backend of copies of some rows, which answers with their `numbers` in the whole."""
 
-    def __init__(self, backend: Backend, numbers: np.ndarray) -> None:
+    def __init__(self, backend: Searchable, numbers: np.ndarray) -> None:
         self._backend, self._numbers = backend, np.append(numbers, -1).astype(np.intp)
         self.metric, self.takes_sparse_queries = backend.metric, backend.takes_sparse_queries
 

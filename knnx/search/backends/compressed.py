@@ -6,6 +6,7 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.search.prepare import CHUNK_CELLS, chunk_height
+from knnx.search.sparse import Rows
 from knnx.search.threads import for_each_range
 
 
@@ -22,7 +23,7 @@ class Compressed(NamedTuple):
         return kernels("sparse").SparseRows(*self)
 
 
-def compress(rows: Any, n_jobs: int | None = 1) -> Compressed:
+def compress(rows: Rows, n_jobs: int | None = 1) -> Compressed:
     """A copy of a clean CSR matrix, or of an array's cells that are not 0."""
     dtype = np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64
     if isinstance(rows, np.ndarray):

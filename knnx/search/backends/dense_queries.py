@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from knnx.search import limits
-from knnx.search.backends.protocol import Backend
+from knnx.search.backends.protocol import Searchable
 from knnx.search.request import Request
 from knnx.search.results import Neighborhoods, Neighbors, joined
 from knnx.search.sparse import SparseRows
@@ -16,7 +16,7 @@ CHUNK_CELLS = 1 << 23
 class DenseQueries:
     """The backend's searches, for a CSR matrix of queries that is made dense a chunk at a time."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Searchable) -> None:
         self.backend = backend
 
     def nearest(self, queries: SparseRows, request: Request) -> Neighbors:

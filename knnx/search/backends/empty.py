@@ -10,15 +10,19 @@ from knnx.search.results import Neighborhoods, Neighbors
 from knnx.search.sparse import Rows
 
 
-class EmptyBackend(Backend):
+class EmptyBackend(Backend[Rows]):
     path, n_rows, nbytes = "empty", 0, 0
     takes_sparse_queries = True
 
-    def __init__(self, metric: Metric, n_columns: int) -> None:
-        self.metric, self._n_columns = metric, n_columns
+    @staticmethod
+    def accepts(rows: Rows, metric: Metric) -> bool:
+        return not rows.shape[0]
+
+    def __init__(self, rows: Rows, metric: Metric) -> None:
+        self.metric, self._rows = metric, rows
 
     def rows(self) -> Rows:
-        return np.empty((0, self._n_columns))
+        return self._rows
 
     def nearest(self, queries: Queries, request: Request) -> Neighbors:
         keys, indices = empty_neighbors(self._count(queries), request.k)
@@ -31,6 +35,10 @@ class EmptyBackend(Backend):
     def within(self, queries: Queries, request: Request) -> Neighborhoods:
         offsets = np.zeros(self._count(queries) + 1, np.intp)
         return Neighborhoods(np.empty(0), np.empty(0, np.intp), offsets)
+
+    @staticmethod
+    def pairwise(queries: Rows, rows: Rows, metric: Metric, n_jobs: int | None) -> np.ndarray:
+        return np.empty((queries.shape[0], 0))
 
     def _count(self, queries: Queries) -> int:
         if not isinstance(queries, Transformed):

@@ -13,7 +13,7 @@ from knnx.search.metrics.function import Function
 from knnx.search.metrics.precomputed import Precomputed
 from knnx.search.request import Queries, Request, Transformed
 from knnx.search.results import Neighborhoods, Neighbors
-from knnx.search.sparse import is_sparse
+from knnx.search.sparse import Rows, is_sparse
 
 
 class FunctionBackend(Backend):
@@ -26,7 +26,7 @@ class FunctionBackend(Backend):
     path = "function"
 
     @staticmethod
-    def accepts(rows: Any, metric: Metric) -> bool:
+    def accepts(rows: Rows, metric: Metric) -> bool:
         return isinstance(metric, Function)
 
     def __init__(

@@ -69,7 +69,9 @@ def are_own_rows(backend: "TreeBackend", queries: Queries, n_jobs: int | None) -
     def compare(start: int, stop: int) -> None:
         if all(are_same):
             given = backend.transformed(queries[backend.order[start:stop]])
-            are_same.append(np.array_equal(given, backend.rows_in_tree_order(start, stop)))
+            are_same.append(
+                np.array_equal(np.asarray(given), backend.rows_in_tree_order(start, stop))
+            )
 
     for_each_range(compare, backend.n_rows, CHUNK_CELLS // backend.shape[1] + 1, n_jobs)
     return all(are_same)

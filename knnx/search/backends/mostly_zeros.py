@@ -1,7 +1,5 @@
 """Arrays that are nearly all zeros, such as one-hot rows, searched as sparse rows."""
 
-from typing import Any
-
 import numpy as np
 
 from knnx.search.backends.sparse import SparseBackend
@@ -23,7 +21,7 @@ class MostlyZerosBackend(SparseBackend):
     holds_sparse_rows = False
 
     @staticmethod
-    def accepts(rows: Any, metric: Metric) -> bool:
+    def accepts(rows: Rows, metric: Metric) -> bool:
         """It takes one-hot rows, but not beside a column of ages, on which the tree can split."""
         if not isinstance(rows, np.ndarray) or rows.shape[1] < MIN_COLUMNS or rows.size < MIN_CELLS:
             return False

@@ -9,7 +9,8 @@ from knnx.core.dispatch import kernels
 from knnx.errors import MagnitudeError
 from knnx.search.backends.unit_rows import unit_rows
 from knnx.search.metrics import Formula, Metric
-from knnx.search.prepare import DOUBLE, cell_type, row_major
+from knnx.search.prepare import cell_type, row_major
+from knnx.search.sparse import DOUBLE
 from knnx.search.threads import for_each_range, thread_count
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type, copied, row_major
 from knnx.search.request import Queries, Request, Transformed
 from knnx.search.results import Neighbors
-from knnx.search.sparse import is_sparse
+from knnx.search.sparse import Rows, is_sparse
 
 GRAPH_BATCH_BYTES = 2 << 20  # Queries share nothing, so a batch may as well stay in the cache.
 
@@ -27,7 +27,7 @@ class PrecomputedBackend(BatchedBackend):
     takes_sparse_queries = True
 
     @staticmethod
-    def accepts(rows: Any, metric: Metric) -> bool:
+    def accepts(rows: Rows, metric: Metric) -> bool:
         return metric.is_precomputed
 
     def __init__(

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from knnx.core.dispatch import kernels
-from knnx.search.backends.batches import BatchedBackend
+from knnx.search.backends.batches import BatchedBackend, BatchedSearch
 from knnx.search.backends.row_sharing import RowSharing
+from knnx.search.sparse import Rows
 
 if TYPE_CHECKING:
     from knnx.core.tree_search import Segments, Tail
 
 
-class SegmentedBackend(BatchedBackend):
+class SegmentedBackend(BatchedSearch):
     """Rows are numbered through the `parts`, and then through the tail.
 
     It answers queries only. A self-join goes to one backend of all the rows, which is quicker.
@@ -32,13 +33,16 @@ class SegmentedBackend(BatchedBackend):
             placed.append((tail, self.n_rows, tail.n_rows))
             self.n_rows += tail.n_rows
         largest = parts[order[0]]
-        self.parts, self.searcher = parts, kernels(str(largest.module)).Segments(placed)
+        self._largest, self.searcher = largest, kernels(str(largest.module)).Segments(placed)
         self.metric, self.path = largest.metric, largest.path
-        self.convert, self.takes_sparse_queries = largest.convert, largest.takes_sparse_queries
+        self.takes_sparse_queries = largest.takes_sparse_queries
         self.nbytes = sum(part.nbytes for part in parts)
         n_cells = self.n_rows * n_columns
         if largest.sums_plain_rows and RowSharing.may_pay(n_cells):
             self._row_sharing = RowSharing(n_cells, self.path)
+
+    def convert(self, batch: Rows) -> Any:
+        return self._largest.convert(batch)
 
     def with_tail(self, tail: "Tail") -> "SegmentedBackend":
         """With a longer tail in place of its own. This is quick enough to do for each row."""

@@ -24,6 +24,7 @@ from knnx.search.metrics import Metric
 from knnx.search.prepare import cell_type, chunk_height, row_major
 from knnx.search.request import Queries, Request
 from knnx.search.results import Neighborhoods, Neighbors
+from knnx.search.sparse import Rows
 from knnx.search.threads import checkpoint
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ TREE_TERMS = "square", "absolute", "largest", "different", "product"
 CACHED_BYTES = 1 << 20
 
 
-class TreeBackend(BatchedBackend):
+class TreeBackend(BatchedBackend[np.ndarray]):
     searcher: "Tree"
     paths = ("exact", "float32", "coded", "fine")
     module = "tree"
@@ -42,7 +43,7 @@ class TreeBackend(BatchedBackend):
     pairwise = staticmethod(pairwise_distances)
 
     @staticmethod
-    def accepts(rows: Any, metric: Metric) -> bool:
+    def accepts(rows: Rows, metric: Metric) -> bool:
         return isinstance(rows, np.ndarray) and metric.term in TREE_TERMS
 
     def __init__(
@@ -59,7 +60,7 @@ class TreeBackend(BatchedBackend):
 
     @classmethod
     def from_arrays(
-        cls, rows: Any, metric: Metric, arrays: Mapping[str, np.ndarray], n_jobs: int | None
+        cls, rows: np.ndarray, metric: Metric, arrays: Mapping[str, np.ndarray], n_jobs: int | None
     ) -> "TreeBackend":
         backend, cells = object.__new__(cls), row_major(rows, cell_type(rows.dtype), n_jobs)
         measure = compiled_measure(metric.formula(rows.shape[1]))
