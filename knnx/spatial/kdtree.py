@@ -14,7 +14,6 @@ from knnx.inputs.checks import as_radius, require_choice
 from knnx.inputs.interop import is_instance
 from knnx.search import StaticIndex, resolve_metric
 from knnx.search.pair_counts import count_pairs, weigh_pairs
-from knnx.spatial.empty import EmptyIndex
 from knnx.spatial.inputs import (
     as_distance,
     as_queries,
@@ -219,11 +218,9 @@ class cKDTree:
         return self._indexes[p]
 
     def _build_index(self, rows: np.ndarray, p: float) -> StaticIndex:
-        """Or what stands in for one."""
+        """In a periodic box, an index that answers as one."""
         metric = resolve_metric("minkowski", p)
-        if len(rows) == 0:
-            return cast(StaticIndex, EmptyIndex(rows.shape[1], metric))
-        if self._box.axes:
+        if self._box.axes and len(rows):
             return cast(StaticIndex, periodic_index(rows, metric, self._box))
         return StaticIndex(rows, metric)
 

@@ -6,7 +6,7 @@ A chord is no longer than its arc, so an ordinary search among the bent points m
 import numpy as np
 
 from knnx.search import Metric, Neighborhoods, StaticIndex
-from knnx.search.results import owners, pairs_of
+from knnx.search.results import owners
 from knnx.spatial.periodic.base import PeriodicIndex, selected
 from knnx.spatial.periodic.box import Box
 
@@ -17,7 +17,9 @@ class RingIndex(PeriodicIndex):
         self._bent = StaticIndex(self._bend(points), metric)
 
     def pairs_within(self, radius: float) -> np.ndarray:
-        return pairs_of(self.within_keys(self.points, self.metric.max_keys(radius)))
+        found = self.within_keys(self.points, self.metric.max_keys(radius))
+        pairs = np.column_stack([owners(found.offsets), found.indices])
+        return pairs[pairs[:, 0] < pairs[:, 1]]
 
     def _nearest_keys(
         self, queries: np.ndarray, k: int, max_key: float | None, n_jobs: int | None
