@@ -34,7 +34,7 @@ NEEDS = {
     "openpyxl": r"\.xlsx",
     "polars": "polars",
     "pyarrow": "pyarrow|parquet",
-    "scipy": r"scipy|_graph\(|Transformer",
+    "skops": r"skops",
     "sklearn": r"(?m)^(?:from|import) sklearn",
 }
 PAGES = [

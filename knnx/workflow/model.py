@@ -2,7 +2,9 @@
 
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
@@ -179,6 +181,26 @@ class Model(Estimator, ColumnRoles, Settings):
         self.notes_ = [note.message for note in pipeline.table.notes]
         self.n_features_in_ = len(self.features_)
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For skops, which cannot store pandas' objects: the fit as the bytes of its file."""
+        state = {name: it for name, it in vars(self).items() if not name.endswith("_")}
+        if state.pop("_pipeline", None) is not None:
+            with TemporaryDirectory() as folder:
+                self.save(path := Path(folder, "model.knnx"))
+                state["_file"] = path.read_bytes()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if (data := vars(self).pop("_file", None)) is not None:
+            with TemporaryDirectory() as folder:
+                (path := Path(folder, "model.knnx")).write_bytes(data)
+                self._adopt(read_pipeline(path, self.n_jobs)[0])
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        """pickle and copy take the objects themselves, even labels that no file can hold."""
+        return object.__new__, (type(self),), vars(self)
 
     def __sklearn_clone__(self) -> "Model":
         """Unfitted, but with what `fit` was told of the columns and the task."""
