@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from knnx.core.ids import IdTable, RowIds
-from knnx.search import Layout, StaticIndex, refitted_to
+from knnx.search import Layout, Rows, StaticIndex, refitted_to
 
 if TYPE_CHECKING:
     IndexIds: TypeAlias = RowIds[StaticIndex]
@@ -29,19 +29,16 @@ def with_ids(index: StaticIndex, ids: np.ndarray, next_id: int) -> IndexIds:
     return RowIds(index, tables, np.ones(len(ids), bool), next_id)
 
 
-def added(row_ids: IndexIds, index: StaticIndex, ids: np.ndarray, replaced: np.ndarray) -> IndexIds:
-    """The IDs for `index`, which has new rows with these `ids`. The `replaced` IDs' old rows go."""
-    old, new = row_ids.index.layout, index.layout
-    if (
-        old.tail
-        and new.tail
-        and old.segments is new.segments
-        and not row_ids.index.metric.learns_from_extremes
-    ):
+def added(
+    row_ids: IndexIds, rows: Rows, ids: np.ndarray, replaced: np.ndarray, n_jobs: int | None
+) -> IndexIds:
+    """With these rows under these IDs, and without the old rows of the `replaced` ones."""
+    if index := row_ids.index.with_longer_tail(rows):
         row_ids.append(index, ids, replaced)
-        return row_ids
-    row_ids = following(row_ids, new, ids)
-    row_ids.remove(replaced)  # Of two rows with one ID, it finds the earlier.
+    else:
+        index = row_ids.index.extended(rows, n_jobs, row_ids.remaining())
+        row_ids = following(row_ids, index.layout, ids)
+        row_ids.remove(replaced)  # Of two rows with one ID, it finds the earlier.
     return row_ids
 
 
@@ -58,7 +55,7 @@ def tidied(row_ids: IndexIds, n_jobs: int | None) -> IndexIds:
     """After a removal: with a metric that suits the other rows, and no segment mostly removed."""
     if row_ids.index.metric.learns_from_extremes:
         row_ids = following(row_ids, refitted_to(row_ids.index.layout, row_ids.remaining(), n_jobs))
-    while (place := row_ids.first_mostly_removed(row_ids.index.layout.n_mapped)) >= 0:
+    while (place := row_ids.first_mostly_removed(row_ids.index.n_mapped)) >= 0:
         try:
             row_ids = merged(row_ids, place, place + 1, n_jobs)
         except MemoryError:

@@ -41,7 +41,6 @@ from knnx.search import (
     is_sparse,
     layout_from_arrays,
     layout_to_arrays,
-    require_size,
     resolve_metric,
     thread_count,
     to_sparse,
@@ -111,14 +110,12 @@ class Index:
             row_ids = self._row_ids
             index, n_jobs = row_ids.index, self._n_jobs
             cells = as_rows(rows, "rows", index.n_columns, self._names)
-            require_size(*cells.shape)
             ids, replaced = new_ids(row_ids, ids, cells.shape[0], replace)
             if not len(ids):
                 return ids
             if not index.n_columns:
                 self._names = column_names(rows)
-            index = index.extended(cells, n_jobs, row_ids.remaining())
-            row_ids = added(row_ids, index, ids, replaced)
+            row_ids = added(row_ids, cells, ids, replaced, n_jobs)
             self._row_ids = tidied(row_ids, n_jobs) if len(replaced) else row_ids
         return ids
 

@@ -11,7 +11,7 @@ from knnx.inputs.checks import is_whole
 from knnx.inputs.columns import are_names, are_other_names
 from knnx.inputs.features import as_features, as_floats, column_labels, dense_values
 from knnx.inputs.interop import is_instance
-from knnx.search import Rows, is_sparse, resolve_metric
+from knnx.search import Rows, is_sparse, require_size, resolve_metric
 
 FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 INT64 = np.dtype(np.int64)
@@ -118,6 +118,8 @@ def new_ids(
     row_ids: IndexIds, given: Any, n_rows: int, may_replace: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The IDs of rows to be added, as given or else the next in the count, and those in use."""
+    if n_rows > 1:
+        require_size(n_rows, 1)
     if given is None:
         first = row_ids.next_id
         if first + n_rows > MAX_ID:

@@ -1,6 +1,7 @@
 """The index that every interface queries."""
 
-from typing import Any, Literal, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from knnx.search.refitting import refitted_for
 from knnx.search.request import Queries, Request, SelfJoin, Transformed
 from knnx.search.results import Neighborhoods, Neighbors, neighborhoods_without_self, to_distances
 from knnx.search.segments import RowSettings
+from knnx.search.shortcut import Shortcut
 from knnx.search.sparse import Rows, as_csr, is_sparse
 
 Asked: TypeAlias = Queries | SelfJoin | None
@@ -85,13 +87,22 @@ class StaticIndex:
         return cls.of(Layout.of(settings, rows, n_jobs))
 
     def _set_layout(self, layout: Layout) -> None:
-        settings, backend = layout.settings, layout.backend
-        self.layout, self.backend = layout, backend
-        self.metric, self.n_rows, self.n_columns = (
-            settings.metric,
-            backend.n_rows,
-            settings.n_columns,
-        )
+        self.layout = layout
+        self.metric, self.n_columns = layout.settings.metric, layout.settings.n_columns
+        self.n_rows, self.n_mapped = layout.backend.n_rows, layout.n_mapped
+
+    @cached_property
+    def layout(self) -> Layout:
+        """An index that came by the shortcut makes its layout only once that is needed."""
+        return cast(Shortcut, self._shortcut).layout()
+
+    @cached_property
+    def _shortcut(self) -> Shortcut | None:
+        return Shortcut.of(self.layout)
+
+    @property
+    def backend(self) -> Searchable:
+        return self.layout.backend
 
     @property
     def path(self) -> str:
@@ -108,7 +119,7 @@ class StaticIndex:
 
         Segments that are merged on the way lose their rows that are not flagged as `remaining`.
         """
-        metric, layout = self.metric, self.layout
+        metric = self.metric
         if metric.needs_whole_table or metric.is_precomputed:
             raise InputError(
                 Option("metric", metric.name),
@@ -119,6 +130,9 @@ class StaticIndex:
             )
         if not rows.shape[0]:
             return self
+        if longer := self.with_longer_tail(rows):
+            return longer
+        layout = self.layout
         if type(rows) is not np.ndarray and is_sparse(rows):
             rows = as_csr(rows)
         try:
@@ -130,6 +144,21 @@ class StaticIndex:
             return self.of(layout.with_rows(rows, n_jobs, remaining))
         except NOT_FINITE as error:
             raise cell_error(error, metric, rows) from None
+
+    def with_longer_tail(self, rows: Rows) -> "StaticIndex | None":
+        """As `extended`, if the rows simply join the tail. Otherwise None."""
+        if self._shortcut is None or type(rows) is not np.ndarray:
+            return None
+        if (shortcut := self._shortcut.extended(rows)) is None:
+            return None
+        longer = object.__new__(StaticIndex)
+        longer._shortcut, longer.n_rows = shortcut, shortcut.n_rows
+        longer.metric, longer.n_columns, longer.n_mapped = (
+            self.metric,
+            self.n_columns,
+            self.n_mapped,
+        )
+        return longer
 
     def nearest(
         self,
@@ -158,6 +187,10 @@ class StaticIndex:
 
         A place without a neighbour holds row -1 at infinity.
         """
+        if type(queries) is np.ndarray and len(queries) == 1 and max_keys is None:
+            found = self._shortcut and self._shortcut.nearest(queries, k, allowed)
+            if found:
+                return found
         queries = SelfJoin() if queries is None else queries
         if max_keys is not None:
             max_keys = self._for_each_query(max_keys, queries)
@@ -229,7 +262,7 @@ class StaticIndex:
     def _search(self, operation: Search, queries: Queries, request: Request) -> Any:
         """The answer of a backend's method of this name."""
         backend, allowed = self.backend, request.allowed
-        if self.layout.n_mapped:
+        if self.n_mapped:
             self.layout.segments[0].require_unchanged()
         if allowed is not None and allowed.dtype == ROW_NUMBERS:
             backend, request = narrowed(self.layout, allowed, queries.shape[0], request)
@@ -252,7 +285,7 @@ class StaticIndex:
     def _join(self, operation: Join, request: Request, *options: bool) -> Any:
         """As `_search`. Indexing several segments as one costs little beside a self-join."""
         layout, allowed = self.layout, request.allowed
-        if self.layout.n_mapped:
+        if self.n_mapped:
             self.layout.segments[0].require_unchanged()
         if allowed is not None:
             request = request._replace(allowed=as_flags(allowed, self.n_rows))

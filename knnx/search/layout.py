@@ -40,20 +40,24 @@ class Layout:
     each row, drop the other rows from the parts that they merge.
     """
 
-    backend: Searchable
-
     def __init__(
-        self, settings: RowSettings, segments: Sequence[Segment] = (), tail: "Tail | None" = None
+        self,
+        settings: RowSettings,
+        segments: Sequence[Segment] = (),
+        tail: "Tail | None" = None,
+        backend: Searchable | None = None,
     ) -> None:
         self.settings, self.segments, self.tail = settings, segments, tail
         self.n_mapped = int(bool(segments and segments[0].file))
-        backends: list[Any] = [segment.backend for segment in segments]
-        if len(backends) > 1 or tail:
-            self.backend = SegmentedBackend(backends, settings.n_columns, tail)
-        elif backends:
-            self.backend = backends[0]
-        else:
-            self.backend = EmptyBackend(np.empty((0, settings.n_columns)), settings.metric)
+        self.backend = backend or self._joined_backend()
+
+    def _joined_backend(self) -> Searchable:
+        backends: list[Any] = [segment.backend for segment in self.segments]
+        if not backends:
+            return EmptyBackend(np.empty((0, self.settings.n_columns)), self.settings.metric)
+        if len(backends) == 1 and self.tail is None:
+            return backends[0]
+        return SegmentedBackend(backends, self.settings.n_columns, self.tail)
 
     @classmethod
     def of(
@@ -147,6 +151,11 @@ class Layout:
         start = first_to_merge(counts[:n_segments], n_merged, settings.n_columns)
         return self.merged(max(start, self.n_mapped), None, remaining, n_jobs, stored)
 
+    def with_tail(self, tail: "Tail") -> "Layout":
+        """With a longer tail in place of its own."""
+        backend = cast(SegmentedBackend, self.backend).with_tail(tail)
+        return Layout(self.settings, self.segments, tail, backend)
+
     def merged(
         self,
         start: int,
@@ -212,19 +221,14 @@ class Layout:
         return Layout(self.settings, self.segments, tail)._with_longer_tail(given)
 
     def _with_longer_tail(self, given: Rows) -> "Layout | None":
-        """None if the rows do not fit. A call for one row takes microseconds, so each counts."""
-        settings, tail, backend = self.settings, self.tail, cast(SegmentedBackend, self.backend)
-        if tail is None or given.shape[0] > tail.capacity:
+        """None if the rows do not fit."""
+        settings = self.settings
+        if self.tail is None or given.shape[0] > self.tail.capacity:
             return None
-        if not isinstance(given, np.ndarray):
-            if not settings.is_sparse:
-                return None
-            given = given.toarray()
-        transformed = settings.metric.transform(given)
-        stored = given if settings.keeps_given else transformed
-        if (tail := tail.extended(stored, backend.convert(transformed))) is None:
+        if is_sparse(given) and not settings.is_sparse:
             return None
-        longer = object.__new__(Layout)
-        longer.settings, longer.segments, longer.n_mapped = settings, self.segments, self.n_mapped
-        longer.tail, longer.backend = tail, backend.with_tail(tail)
-        return longer
+        rows = given if isinstance(given, np.ndarray) else given.toarray()
+        transformed = settings.metric.transform(rows)
+        queries = cast(SegmentedBackend, self.backend).convert(transformed)
+        tail = self.tail.extended(rows if settings.keeps_given else transformed, queries)
+        return None if tail is None else self.with_tail(tail)

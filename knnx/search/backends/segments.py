@@ -1,6 +1,7 @@
 """Several backends of one class, and perhaps a tail, searched as one."""
 
 from collections.abc import Sequence
+from copy import copy
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
@@ -45,9 +46,8 @@ class SegmentedBackend(BatchedSearch):
         return self._largest.convert(batch)
 
     def with_tail(self, tail: "Tail") -> "SegmentedBackend":
-        """With a longer tail in place of its own. This is quick enough to do for each row."""
-        longer = object.__new__(SegmentedBackend)
-        longer.__dict__ = self.__dict__.copy()
+        """With a longer tail in place of its own. It keeps what searches have shown so far."""
+        longer = copy(self)
         longer.n_rows = self._n_indexed + tail.n_rows
         longer.searcher = self.searcher.with_last(tail, tail.n_rows)
         return longer
