@@ -12,7 +12,12 @@ import numpy as np
 
 from knnx.core.dispatch import kernels
 from knnx.search.backends.pairwise import compiled_measure
-from knnx.search.backends.stage_plan import BLOCK, cheapest_stages, shares_going_on
+from knnx.search.backends.stage_plan import (
+    BLOCK,
+    cheapest_stages,
+    even_stage_width,
+    shares_going_on,
+)
 from knnx.search.backends.tree_building import build_on_axes
 from knnx.search.backends.trial import Trial, spread_over
 from knnx.search.threads import for_each_range
@@ -31,10 +36,10 @@ TASK_PRODUCTS = 1 << 28  # of a rotation: some milliseconds
 PRODUCT_COST = 2.5  # of one multiplication in a rotation
 BUILD_COST = 500  # of a cell, to read, split and encode it
 AXES_COST = 30  # times the cube of the columns, to find the axes and measure them
-MIN_GAIN = 1.1  # Estimates are rough, so the rotated job must promise to be this much quicker.
 
 # A pair of scaled bytes is off by about 3% of a row's length. For rows longer than this many times
-# the distance to a neighbour, that leaves too many candidates, and codes are fine.
+# the distance to a neighbour, that leaves too many candidates, and codes are fine. A radius
+# brings each candidate once, where a falling limit brings many more, so it allows twice the length.
 MAX_LENGTH_FOR_BYTES = 1.6
 LONGEST_COORDINATE = 16_000  # for the sample's longest row; int16 has room for twice that
 MAX_ROTATION_ERROR = 0.02  # as a share of the distance to a neighbour
@@ -116,11 +121,12 @@ def _plan(backend: "TreeBackend", job: Job, trial: Trial) -> Plan | None:
 
     ranked = covariance.diagonal().argsort()[::-1]
     given_shares = shares_going_on(queries[:, ranked], blocks[:, ranked], limits)
-    given_cost = cheapest_stages(given_shares, 2 if backend.path == "fine" else 1)[0]
-    is_fine = np.sqrt(covariance.trace()) > MAX_LENGTH_FOR_BYTES * near
+    given_bytes = 2 if backend.path == "fine" else 1
+    given_cost = cheapest_stages(given_shares, given_bytes, even_stage_width(n_columns))[0]
+    is_fine = np.sqrt(covariance.trace()) > MAX_LENGTH_FOR_BYTES * near * (1 + trial.has_radius)
     shares = shares_going_on(queries @ axes, blocks @ axes, limits)
     cost, stage_stops = cheapest_stages(shares, 2 if is_fine else 1)
-    if given_cost < MIN_GAIN * (cost + _rotation_cost(job, n_columns) / job.n_pairs):
+    if given_cost <= cost + _rotation_cost(job, n_columns) / job.n_pairs:
         return None
     max_error = MAX_ROTATION_ERROR * near
     return Plan(mean, axes, scale, "fine" if is_fine else "coded", stage_stops, max_error)

@@ -7,6 +7,7 @@ import numpy as np
 
 BLOCK = 32  # rows; a query leaves a block once it is too far from them all
 UNIT = 16  # columns; stages are multiples of this
+EVEN_UNIT = 32  # and in a tree that is not rotated, of this
 MAX_STAGES = 8  # as in the kernels
 CHECK_COST = 48  # after each stage
 LOOSENESS = 1.2  # A limit is, on average over its search, this much above its last value.
@@ -27,12 +28,20 @@ def shares_going_on(queries: np.ndarray, blocks: np.ndarray, limits: np.ndarray)
     return np.append(1, go_on.mean((1, 2))[:-1])
 
 
-def cheapest_stages(shares: np.ndarray, code_bytes: int) -> tuple[float, list[int]]:
-    """The cost of a pair, and the columns at which all but the last stage end."""
+def even_stage_width(n_columns: int) -> int:
+    """That of a tree that is not rotated."""
+    return -(-n_columns // (MAX_STAGES * EVEN_UNIT)) * EVEN_UNIT
+
+
+def cheapest_stages(
+    shares: np.ndarray, code_bytes: int, unit: int = UNIT
+) -> tuple[float, list[int]]:
+    """The cost of a pair, and the columns at which all but the last stage end: multiples of `unit`."""
     n_units = len(shares)
     widths = np.arange(n_units + 1)[None] - np.arange(n_units)[:, None]  # [start, stop]
     stage_costs = shares[:, None] * (widths * UNIT * code_bytes + CHECK_COST)
     stage_costs[widths <= 0] = np.inf
+    stage_costs[:, np.flatnonzero(np.arange(n_units) * UNIT % unit)] = np.inf
     # The least cost from each start to the end, in one stage more each time, and its first stop
     costs, first_stops = np.append(np.full(n_units, np.inf), 0), []
     for _ in range(MAX_STAGES):

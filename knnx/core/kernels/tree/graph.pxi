@@ -9,7 +9,7 @@
 # Uses: base/numbers, metric/keys, collect/collector, tree/nodes, tree/storage
 
 from cpython.pythread cimport (
-    WAIT_LOCK, PyThread_acquire_lock, PyThread_release_lock, PyThread_type_lock,
+    NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock, PyThread_release_lock, PyThread_type_lock,
 )
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memmove
@@ -29,6 +29,16 @@ cdef struct Graph:
     PyThread_type_lock locks[N_LOCKS]
 
 
+cdef inline void lock_row(Graph* graph, Py_ssize_t number) noexcept nogil:
+    # To prepare for a wait, Python reads the clock, which takes longer than the lock itself.
+    if not PyThread_acquire_lock(graph.locks[number % N_LOCKS], NOWAIT_LOCK):
+        PyThread_acquire_lock(graph.locks[number % N_LOCKS], WAIT_LOCK)
+
+
+cdef inline void unlock_row(Graph* graph, Py_ssize_t number) noexcept nogil:
+    PyThread_release_lock(graph.locks[number % N_LOCKS])
+
+
 cdef void add_edge(
     Graph* graph, Py_ssize_t position, double key, Py_ssize_t neighbor
 ) noexcept nogil:
@@ -36,7 +46,7 @@ cdef void add_edge(
     cdef Py_ssize_t number = graph.tree.order[position], k = graph.k, place = k
     cdef double* keys = graph.keys + number * k
     cdef Py_ssize_t* indices = graph.indices + number * k
-    PyThread_acquire_lock(graph.locks[number % N_LOCKS], WAIT_LOCK)
+    lock_row(graph, number)
     while place > 0 and not is_nearer(keys[place - 1], indices[place - 1], key, neighbor):
         place -= 1
     if place < k and indices[place] != neighbor:
@@ -44,7 +54,7 @@ cdef void add_edge(
         memmove(indices + place + 1, indices + place, (k - 1 - place) * sizeof(Py_ssize_t))
         keys[place], indices[place] = key, neighbor
         graph.limits[position] = sum_limit(&graph.tree.formula, keys[k - 1])
-    PyThread_release_lock(graph.locks[number % N_LOCKS])
+    unlock_row(graph, number)
 
 
 cdef inline bint is_nearer(
@@ -59,12 +69,12 @@ cdef int resume_query(
 ) except -1 nogil:
     """Give the collector the neighbours that this row has so far, and copy out their keys."""
     cdef Py_ssize_t number = graph.tree.order[position], first = number * graph.k, at
-    PyThread_acquire_lock(graph.locks[number % N_LOCKS], WAIT_LOCK)
+    lock_row(graph, number)
     for at in range(graph.k):
         keys[at] = graph.keys[first + at]
         if graph.indices[first + at] >= 0:
             offer(collector, query, keys[at], graph.indices[first + at])
-    PyThread_release_lock(graph.locks[number % N_LOCKS])
+    unlock_row(graph, number)
     return 0
 
 
