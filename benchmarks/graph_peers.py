@@ -86,7 +86,7 @@ def descent_heat(cell: Cell, truth: Truth, to_beat: float) -> Finish:
     """Fewer rows are easier, so a trial on a part of them shows the least setting worth timing."""
     rows, k = cell.load(PYNNDESCENT)[0], truth.neighbors.shape[1]
     part = rows[:: -(-len(rows) // TRIAL_ROWS)].copy()
-    _descend(part[:1000], cell.metric, k + 1)  # This compiles it.
+    _descend(part, cell.metric, k + 1)  # This compiles it. Fewer rows would miss some functions.
     seconds, n_neighbors = _least_setting(part, cell.metric, truth_of(part, cell.metric, k), k + 1)
     if seconds * len(rows) / len(part) > 2 * to_beat:
         return Finish(np.inf, "")
