@@ -182,10 +182,10 @@ def test_long_rows_never_fall_back_on_the_exact_path(spoil, path):
 
 @pytest.mark.parametrize(
     ("draw", "n_columns", "path"),
-    [("random", 200, "coded"), ("random", 8000, "fine"), ("standard_cauchy", 200, "fine")],
+    [("random", 200, "coded"), ("random", 33_000, "fine"), ("standard_cauchy", 200, "fine")],
 )
 def test_codes_are_fine_where_bytes_cannot_tell_the_distances_apart(draw, n_columns, path):
-    rows = getattr(np.random.default_rng(0), draw)((600, n_columns))
+    rows = getattr(np.random.default_rng(0), draw)((300, n_columns))
     index = StaticIndex(rows, resolve_metric("euclidean"))
     assert index.path == path
     assert_same(index.nearest(rows[:3] / 2, 4), oracle.nearest(rows[:3] / 2, rows, 4))

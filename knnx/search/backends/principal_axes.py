@@ -41,6 +41,7 @@ AXES_COST = 30  # times the cube of the columns, to find the axes and measure th
 # the distance to a neighbour, that leaves too many candidates, and codes are fine. A radius
 # brings each candidate once, where a falling limit brings many more, so it allows twice the length.
 MAX_LENGTH_FOR_BYTES = 1.6
+COORDINATE_BYTES = 2
 LONGEST_COORDINATE = 16_000  # for the sample's longest row; int16 has room for twice that
 MAX_ROTATION_ERROR = 0.02  # as a share of the distance to a neighbour
 
@@ -127,6 +128,9 @@ def _plan(backend: "TreeBackend", job: Job, trial: Trial) -> Plan | None:
     shares = shares_going_on(queries @ axes, blocks @ axes, limits)
     cost, stage_stops = cheapest_stages(shares, 2 if is_fine else 1)
     if given_cost <= cost + _rotation_cost(job, n_columns) / job.n_pairs:
+        return None
+    # The second tree may at most double the index's memory.
+    if (COORDINATE_BYTES + 1 + is_fine) * backend.n_rows * n_columns > backend.nbytes:
         return None
     max_error = MAX_ROTATION_ERROR * near
     return Plan(mean, axes, scale, "fine" if is_fine else "coded", stage_stops, max_error)

@@ -11,6 +11,7 @@ EVEN_UNIT = 32  # and in a tree that is not rotated, of this
 MAX_STAGES = 8  # as in the kernels
 CHECK_COST = 48  # after each stage
 LOOSENESS = 1.2  # A limit is, on average over its search, this much above its last value.
+LEAST_SHARE = 0.001  # A sample this small may show none, yet some visits always go on.
 
 
 def shares_going_on(queries: np.ndarray, blocks: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -25,7 +26,7 @@ def shares_going_on(queries: np.ndarray, blocks: np.ndarray, limits: np.ndarray)
     )
     nearest = terms.cumsum(0).reshape(len(terms), len(queries), -1, BLOCK).min(3)
     go_on = nearest <= LOOSENESS * limits[:, None]
-    return np.append(1, go_on.mean((1, 2))[:-1])
+    return np.append(1, go_on.mean((1, 2))[:-1].clip(LEAST_SHARE))
 
 
 def even_stage_width(n_columns: int) -> int:

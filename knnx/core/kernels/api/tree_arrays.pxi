@@ -211,7 +211,7 @@ cdef bint is_possible(
     if path == FLOAT32_PATH:
         return can_filter_by_floats(tree)
     if path == FINE_PATH:
-        return can_code(tree) and tree.formula.term == SQUARE
+        return can_code_finely(tree) or can_code(tree) and tree.formula.term == SQUARE
     return path == EXACT_PATH or (path == CODED_PATH and can_code(tree))
 
 

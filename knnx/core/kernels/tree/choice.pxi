@@ -20,10 +20,10 @@ cdef enum:
 
 # Where codes without error would gain this much, boxes rule out so little that float32 gains too.
 cdef const double MIN_FLOAT32_GAIN = 0.7
-# A row is verified in the time of about a hundred rows' codes, so only about 1% may be candidates.
-# In a normal distribution of distances, those lie this many deviations below the mean.
-cdef const double AFFORDABLE_DEVIATIONS = 2.3
-cdef const double NEAR_DEVIATIONS = 1.4  # and the 5th of a window's rows this many
+# In a normal distribution of distances, some rows lie this many deviations below the mean:
+cdef const double NEAR_DEVIATIONS = 1.4  # the 5th of a window's rows
+cdef const double FINE_DEVIATIONS = 2.3  # 1% of them. Verifying more takes longer than fine codes,
+cdef const double FLOAT32_DEVIATIONS = 1.3  # and verifying more than 10% longer than float32.
 
 
 cdef enum Path:
@@ -53,12 +53,13 @@ cdef Path choose_path(
     cdef Grid* grid = &tree.codes.grid
     cdef bint is_product = not facts_of(tree.formula.term).only_grows
     cdef bint is_long = tree.n_columns >= MIN_COMPACT_COLUMNS, floats_pay = False
+    cdef bint codes_suit_product = is_product and tree.n_columns >= MIN_CODED_PRODUCT
     cdef Probe probe
     if n_rows == 0 or wanted == EXACT_PATH:
         return EXACT_PATH
-    if wanted == FLOAT32_PATH or not can_code(tree):
+    if wanted == FLOAT32_PATH or not (can_code(tree) or can_code_finely(tree)):
         floats_pay = wanted == FLOAT32_PATH or is_long
-    elif wanted == CODED_PATH or is_product and tree.n_columns >= MIN_CODED_PRODUCT:
+    elif wanted == CODED_PATH and can_code(tree) or codes_suit_product:
         fit_grid(grid, &tree.formula, rows, bands, bands, GRID_BYTES, memory)
         return CODED_PATH
     elif wanted == FINE_PATH and tree.formula.term == SQUARE:
@@ -67,14 +68,15 @@ cdef Path choose_path(
     elif not is_product and n_rows >= 4 * WINDOW:
         fit_grid(grid, &tree.formula, rows, bands, bands, GRID_BYTES, memory)
         probe = mean_probe(tree, rows, n_rows)
-        if gain_by_codes(tree, probe) > 0 and bytes_suffice(tree, probe, n_rows):
-            return CODED_PATH
+        if gain_by_codes(tree, probe) > 0:
+            if bytes_suffice(tree, probe, n_rows):
+                return CODED_PATH
+            if fine_codes_suffice(tree, probe, n_rows):
+                return refine_grid(grid, rows)
         probe.relative_error = 0
         floats_pay = is_long and gain_by_codes(tree, probe) > MIN_FLOAT32_GAIN
         if floats_pay:
-            wanted = choose_finer_path(tree, rows, n_rows, bands, memory)
-            if wanted != FLOAT32_PATH:
-                return wanted
+            return choose_finer_path(tree, rows, n_rows, bands, memory)
     cdef bint stays = wanted == IN_PLACE and tree.n_columns >= MIN_IN_PLACE_COLUMNS
     if can_filter_by_floats(tree) and (floats_pay or stays or keeps_own_type(rows)):
         return FLOAT32_PATH
@@ -87,37 +89,45 @@ cdef Path choose_finer_path(
 ) except *:
     """For rows that codes with less error would suit."""
     cdef Grid* grid = &tree.codes.grid
-    cdef const double[:, :, ::1] usual = sample_extents(rows)
     # Perhaps outliers in many bands have stretched the grid.
-    fit_grid(grid, &tree.formula, rows, bands, usual, GRID_BYTES, memory)
+    fit_grid(grid, &tree.formula, rows, bands, sample_extents(rows), GRID_BYTES, memory)
     cdef Probe probe = mean_probe(tree, rows, n_rows)
     if gain_by_codes(tree, probe) > MIN_FLOAT32_GAIN and bytes_suffice(tree, probe, n_rows):
         return CODED_PATH
-    if not can_code_finely(tree) or not tells_rows_apart(probe.fine_error, probe, n_rows):
-        return FLOAT32_PATH
-    fit_grid(grid, &tree.formula, rows, bands, usual, FINE_CODES, memory)
+    return refine_grid(grid, rows) if fine_codes_suffice(tree, probe, n_rows) else FLOAT32_PATH
+
+
+cdef Path refine_grid(Grid* grid, const Matrix* rows) except *:
+    grid.kind = FINE_CODES
+    centre_columns(grid, rows, False)
     return FINE_PATH
 
 
 cdef bint can_code_finely(const Storage* tree) noexcept nogil:
-    return tree.formula.term == SQUARE and tree.n_columns >= MIN_FINE_COLUMNS
+    return tree.formula.term == SQUARE and MIN_FINE_COLUMNS <= tree.n_columns <= MAX_FINE_COLUMNS
 
 
 cdef bint bytes_suffice(const Storage* tree, Probe mean, Py_ssize_t n_rows) noexcept nogil:
     if tree.n_columns < MIN_FINE_COLUMNS:
         return True
-    return tells_rows_apart(mean.relative_error, mean, n_rows)
+    cdef double affordable = FINE_DEVIATIONS if can_code_finely(tree) else FLOAT32_DEVIATIONS
+    return can_code(tree) and mean.relative_error <= largest_error(mean, n_rows, affordable)
 
 
-cdef bint tells_rows_apart(double error, Probe mean, Py_ssize_t n_rows) noexcept nogil:
-    """Whether codes with this error leave few candidates.
+cdef bint fine_codes_suffice(const Storage* tree, Probe mean, Py_ssize_t n_rows) noexcept nogil:
+    cdef double largest = largest_error(mean, n_rows, FLOAT32_DEVIATIONS)
+    return can_code_finely(tree) and mean.fine_error <= largest
+
+
+cdef double largest_error(Probe mean, Py_ssize_t n_rows, double affordable) noexcept nogil:
+    """At which the candidates are still the rows that lie this many deviations below the mean.
 
     The wider the rows, the more alike their distances, so even a small error may be too much.
     """
     cdef double deviation = (1 - mean.near_ratio) / NEAR_DEVIATIONS
     # About how far below the mean the 10th nearest of these rows lies
     cdef double neighbor_deviations = sqrt(2 * log(n_rows / 10.0)) - 0.75
-    return error <= deviation * max(neighbor_deviations - AFFORDABLE_DEVIATIONS, 0.5)
+    return deviation * max(neighbor_deviations - affordable, 0.5)
 
 
 cdef bint keeps_own_type(const Matrix* rows) noexcept nogil:

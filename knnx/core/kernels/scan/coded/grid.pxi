@@ -23,6 +23,7 @@ cdef extern from *:
 cdef enum:
     BOX_TOP = 255  # Boxes use the whole byte, even where rows must make do with fewer bits.
     MAX_CODED_COLUMNS = 32768  # 255 * 255 * columns must fit an int32.
+    MAX_FINE_COLUMNS = 1 << 18  # A box's sum may then wrap, which only lowers its bound.
     GRID_PADDING = 8  # columns: whole vectors and whole words on every target
     MAX_STAGES = 8
     CACHED_CODES = 1 << 14  # bytes of a block that stay in the first-level cache for all queries

@@ -18,7 +18,7 @@ from libc.string cimport memset
 from knnx.core.simd cimport *
 
 cdef enum:
-    # Before rounding, which adds at most 91 at the most columns. The root of INT32_MAX is 46,340.
+    # Before rounding, which adds at most 91 to the widest stage. The root of INT32_MAX is 46,340.
     FINE_LENGTH = 46000
     QUERY_BYTE_TOP = 127
 

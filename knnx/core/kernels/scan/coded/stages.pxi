@@ -47,20 +47,20 @@ cdef inline uint64_t check_stage(
 ) noexcept nogil:
     """A check is a long chain of dependent steps. Between the sums, it would hold them up."""
     cdef RowTerms rows = row_terms(&scan.tree.codes, stage, slot)
-    cdef const CodedQuery* coded
-    cdef const Sums* sums
-    cdef Py_ssize_t place
     cdef uint64_t kept = 0
-    cdef bint is_wanted
+    cdef Py_ssize_t place
+    if Term is not Product and scan.exact.scope.graph != NULL:
+        while waiting:
+            waiting = take_lowest_bits(waiting, 1, &place)
+            kept |= <uint64_t>any_pair_wanted(
+                term, scan.queries + active[place], stage, rows, scan.row_radii, n_vectors,
+                active_sums + place * TILE,
+            ) << place
     while waiting:
-        place = lowest_bit(waiting)
-        waiting &= waiting - 1
-        coded, sums = scan.queries + active[place], active_sums + place * TILE
-        if Term is not Product and scan.exact.scope.graph != NULL:
-            is_wanted = any_pair_wanted(term, coded, stage, rows, scan.row_radii, n_vectors, sums)
-        else:
-            is_wanted = any_row_wanted(term, coded, stage, rows, n_vectors, sums)
-        kept |= <uint64_t>is_wanted << place
+        waiting = take_lowest_bits(waiting, 1, &place)
+        kept |= <uint64_t>any_row_wanted(
+            term, scan.queries + active[place], stage, rows, n_vectors, active_sums + place * TILE
+        ) << place
     return kept
 
 
