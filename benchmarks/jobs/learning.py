@@ -44,7 +44,6 @@ def on_wine() -> Iterator[Job]:
 def on_a_million_rows() -> Iterator[Job]:
     for form in ("float64", "float32", "DataFrame"):
         yield Job(f"scaler fit_transform, a million rows, {form}", 2, partial(scale, form))
-        yield Job(f"scaler transform, a million rows, {form}", 2, partial(scale, form, True))
     for form in ("integers", "text", "text Series"):
         yield Job(f"accuracy, a million rows, {form}", 2, partial(accuracy, form))
 
@@ -112,13 +111,10 @@ def _as_text(labels: np.ndarray) -> np.ndarray:
     return np.array([f"class {label}" for label in range(labels.max() + 1)])[labels]
 
 
-def scale(form: str, fitted: bool = False) -> Outcome:
+def scale(form: str) -> Outcome:
     X, _ = _million(form)
-    ours, theirs = (
-        partial(scaler.fit(X).transform if fitted else scaler.fit_transform, X)
-        for scaler in (knnx.MinMaxScaler(), preprocessing.MinMaxScaler())
-    )
-    return duel(ours, PEER, theirs)
+    ours, theirs = knnx.MinMaxScaler().fit_transform, preprocessing.MinMaxScaler().fit_transform
+    return duel(partial(ours, X), PEER, partial(theirs, X))
 
 
 def accuracy(form: str) -> Outcome:

@@ -3,6 +3,9 @@
 Intervals are (2, columns) float64 arrays: the low ends, then the high ends.
 """
 
+from collections.abc import Callable
+from itertools import product
+
 import numpy as np
 
 from knnx.errors import MagnitudeError, NotFiniteError, Place
@@ -10,21 +13,24 @@ from knnx.search.threads import for_each_range
 
 CHUNK_CELLS = 1 << 16  # Worth a thread, and small enough for the second-level cache.
 MIN_CHUNK_ROWS = 64
-SHORT_ROW = 32  # columns
+SHORT_ROW = 32  # Fewer columns are taken one by one, or NumPy would start a loop for each row.
 
 
 def column_extremes(rows: np.ndarray) -> np.ndarray:
     """Each column's minimum and maximum. NaN is skipped; a column of only NaN gets NaN."""
-    candidates: list[np.ndarray] = []
+    found = []
 
-    def measure(start: int, stop: int) -> None:
-        cells = _chunk(rows, start, stop)
-        candidates.extend(end.reduce(cells, initial=np.nan) for end in (np.fmin, np.fmax))
+    def measure(down: slice, across: slice) -> None:
+        cells = rows[down, across]
+        cells = cells if cells.shape[1] >= SHORT_ROW else np.asfortranarray(cells)
+        found.append((across, np.fmin.reduce(cells), np.fmax.reduce(cells)))
 
-    for_each_range(measure, len(rows), _chunk_rows(rows), None)
-    few = np.vstack(candidates)
+    _for_each_chunk(measure, rows)
+    lows, highs = np.full((2, rows.shape[1]), np.nan)
+    for across, low, high in found:
+        lows[across], highs[across] = np.fmin(lows[across], low), np.fmax(highs[across], high)
     # Adding 0 turns -0.0 into 0.0, so the result does not depend on which chunk ends first.
-    extremes = np.array([np.fmin.reduce(few), np.fmax.reduce(few)]) + 0
+    extremes = np.array([lows, highs]) + 0
     if np.isinf(extremes).any():
         _refuse(rows, np.isinf(rows.astype(np.float64)))
     return extremes
@@ -41,37 +47,47 @@ def map_columns(
     # Any finite x - 0, divided by infinity, is 0.
     lows, spans = np.where(spans == 0, 0, lows), np.where(spans == 0, np.inf, spans)
     dtype = np.float32 if rows.dtype.type is np.float32 else np.float64
-    by_column = rows.flags.f_contiguous and not rows.flags.c_contiguous
-    result = np.empty(rows.shape, dtype, order="F" if by_column else "C")
+    result = np.empty(rows.shape, dtype, order="F" if _is_by_column(rows) else "C")
     infinite = []
 
-    def convert(start: int, stop: int) -> None:
-        cells, out = _chunk(rows, start, stop), result[start:stop]
-        had_infinity = np.isinf(cells).any()
+    def convert(down: slice, across: slice) -> None:
+        given, out = rows[down, across], result[down, across]
         with np.errstate(over="ignore", invalid="ignore"):
-            cells -= lows
-            cells /= spans
-            cells *= widths
-            cells += target[0]
+            cells = given.astype(np.float64, order="F" if given.shape[1] < SHORT_ROW else "K")
+            # An infinity comes out as one, unless its column has no range.
+            had_infinity = np.isinf(spans[across]).any() and np.isinf(cells).any()
+            cells -= lows[across]
+            cells /= spans[across]
+            cells *= widths[across]
+            cells += target[0, across]
             out[:] = cells
         if had_infinity or np.isinf(out).any():
             infinite.append(True)
         elif clip:
-            np.clip(out, target[0], target[1], out=out)
+            np.clip(out, *target[:, across], out=out)
 
-    for_each_range(convert, len(rows), _chunk_rows(rows), None)
+    _for_each_chunk(convert, rows)
     if infinite:
         _refuse(rows, np.isinf(rows) | np.isinf(result))
     return result
 
 
-def _chunk(rows: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """A float64 copy. Short rows go column by column, or NumPy would start a loop for each."""
-    return rows[start:stop].astype(np.float64, order="F" if rows.shape[1] < SHORT_ROW else "K")
+def _for_each_chunk(work: Callable[[slice, slice], None], rows: np.ndarray) -> None:
+    """Call `work(down, across)` on blocks that lie together in memory."""
+    n_rows, n_columns = rows.shape
+    width = min(n_columns, CHUNK_CELLS // n_rows + 1) if _is_by_column(rows) else n_columns
+    height = max(MIN_CHUNK_ROWS, CHUNK_CELLS // width)
+    blocks = list(product(range(0, n_rows, height), range(0, n_columns, width)))
+
+    def work_on(first: int, last: int) -> None:
+        for top, left in blocks[first:last]:
+            work(slice(top, top + height), slice(left, left + width))
+
+    for_each_range(work_on, len(blocks), 1, None)
 
 
-def _chunk_rows(rows: np.ndarray) -> int:
-    return max(MIN_CHUNK_ROWS, CHUNK_CELLS // rows.shape[1])
+def _is_by_column(rows: np.ndarray) -> bool:
+    return rows.flags.f_contiguous and not rows.flags.c_contiguous
 
 
 def _refuse(rows: np.ndarray, infinite: np.ndarray) -> None:
