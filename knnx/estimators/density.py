@@ -13,6 +13,7 @@ from knnx.estimators.trees import BallTree, KDTree, require_density_options
 from knnx.inputs.checks import is_whole, require_choice, require_flag
 from knnx.inputs.columns import Columns
 from knnx.inputs.features import as_matrix, require_rows
+from knnx.search import require_size
 
 BANDWIDTH_RULES = "scott", "silverman"
 
@@ -53,6 +54,7 @@ class KernelDensity(Estimator):
         require_flag("breadth_first", self.breadth_first)
         rows = as_matrix(X)
         require_rows(len(rows))
+        require_size(*rows.shape)
         bandwidth = self._chosen_bandwidth(*rows.shape)
         require_density_options("bandwidth", bandwidth, self.kernel, self.atol, self.rtol)
         kind = BallTree if self.algorithm == "ball_tree" else KDTree

@@ -15,7 +15,7 @@ from knnx.inputs.features import as_matrix, require_rows
 from knnx.inputs.interop import is_missing
 from knnx.predict import Weighting, require_weighting
 from knnx.predict.donors import Donors
-from knnx.search import Metric, require_finite, resolve_metric, thread_count
+from knnx.search import Metric, require_finite, require_size, resolve_metric, thread_count
 from knnx.search.metrics.base import FAMILIES
 from knnx.search.metrics.function import Function
 
@@ -140,6 +140,7 @@ class KNNImputer(Transformer):
 def _read(X: Any, marker: float) -> tuple[np.ndarray, np.ndarray]:
     """`X` as float32 or float64, and the mask of its gaps."""
     given = as_matrix(X)
+    require_size(*given.shape)
     rows = given if given.dtype == np.float32 else given.astype(np.float64, copy=False)
     require_finite(rows, allow_nan=math.isnan(marker))
     if math.isnan(marker):

@@ -16,7 +16,7 @@ from knnx.inputs.columns import are_reordered
 from knnx.inputs.features import as_matrix, column_labels, require_rows
 from knnx.inputs.targets import as_row_weights
 from knnx.predict.density import KERNELS, KernelSums
-from knnx.search import StaticIndex, resolve_metric, thread_count
+from knnx.search import StaticIndex, require_size, resolve_metric, thread_count
 from knnx.search.metrics.base import FAMILIES
 from knnx.search.pair_counts import count_pairs
 
@@ -50,7 +50,9 @@ class BinaryTree:
         n_jobs: int | None = None,
         **options: Any,
     ) -> None:
-        self._rows = as_matrix(data).copy()
+        rows = as_matrix(data)
+        require_size(*rows.shape)
+        self._rows = rows.copy()
         self._labels = column_labels(data)
         require_rows(len(self._rows))
         require_leaf_size("leaf_size", leaf_size)

@@ -114,11 +114,3 @@ def test_rows_larger_than_the_process_may_allocate(tmp_path):
         np.testing.assert_equal(index.search(queries, 3), wanted)
 
     run_in_child(search, spare)
-
-
-def test_too_many_rows_are_refused_before_any_memory_is_taken():
-    def add():
-        with pytest.raises(ValueError, match="at most 2,147,483,646 rows"):
-            Index().add(np.broadcast_to(0.0, (2**31, 1)))
-
-    run_in_child(add, 50)

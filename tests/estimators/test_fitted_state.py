@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import knnx
+from children import run_in_child
 from learning_cases import assert_same_bits
 
 ROWS = np.random.default_rng(0).random((60, 2))
@@ -72,6 +73,19 @@ def test_too_many_rows_are_refused_before_anything_is_allocated(estimator):
         assert tracemalloc.get_traced_memory()[1] < 1e7
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [knnx.KDTree, knnx.KNNImputer().fit, knnx.KernelDensity().fit, knnx.Index().add],
+    ids=["KDTree", "KNNImputer", "KernelDensity", "Index"],
+)
+def test_too_many_rows_are_refused_under_a_cap_on_memory(fit):
+    def check():
+        with pytest.raises(ValueError, match="at most 2,147,483,646 rows"):
+            fit(np.broadcast_to(0.0, (2**31, 1)))
+
+    run_in_child(check, spare_megabytes=50)
 
 
 def test_fit_on_a_fitted_estimator_shares_its_rows_and_metric():

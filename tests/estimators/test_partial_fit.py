@@ -96,3 +96,12 @@ def test_labels_of_another_dtype_do_not_merge_large_integers(later):
     model = knnx.KNeighborsClassifier(1).fit([[0], [1]], [2**62 + 1, 2**62 + 2])
     model.partial_fit([[2]], later)
     assert model.predict([[0], [1], [2]]).tolist() == [2**62 + 1, 2**62 + 2, 7]
+
+
+def test_the_first_calls_metric_says_whether_rows_can_be_added():
+    rows, targets = np.c_[:9], range(9)
+    plain = knnx.KNeighborsRegressor(1).fit(rows, targets).set_params(metric="seuclidean")
+    assert plain.partial_fit([[20]], [5]).predict([[19]]) == 5
+    learned = knnx.KNeighborsRegressor(1, metric="seuclidean").fit(rows, targets)
+    with pytest.raises(ValueError, match="depends on all the training rows"):
+        learned.set_params(metric="euclidean").partial_fit([[20]], [5])

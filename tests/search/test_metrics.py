@@ -156,6 +156,7 @@ def test_an_extreme_magnitude_is_refused(metric, scale):
         ("seuclidean", {"V": [1, 2]}, "2 variances, but X has 5"),
         ("seuclidean", {"w": WEIGHTS}, "no option w"),
         ("mahalanobis", {"VI": np.eye(4)}, "4 columns, but X has 5"),
+        ("mahalanobis", {"V": np.ones((9, 9))}, "9 columns, but X has 5"),
         ("mahalanobis", {"VI": -np.eye(5)}, "negative eigenvalue"),
         ("mahalanobis", {"VI": np.where(np.eye(5), 1, 1e308)}, "negative eigenvalue"),
         ("mahalanobis", {"V": np.where(np.eye(5), 1e-300, 1e300)}, "negative eigenvalue"),
