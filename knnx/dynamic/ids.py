@@ -44,11 +44,9 @@ def added(
 
 def ready_to_remove(row_ids: IndexIds) -> IndexIds:
     """A copy, if searches must not see a removal before the metric has followed it."""
-    return (
-        following(row_ids, row_ids.index.layout)
-        if row_ids.index.metric.learns_from_extremes
-        else row_ids
-    )
+    if row_ids.index.metric.learns_from_extremes:
+        return following(row_ids, row_ids.index.layout)
+    return row_ids
 
 
 def tidied(row_ids: IndexIds, n_jobs: int | None) -> IndexIds:

@@ -1,6 +1,5 @@
 """The index that every interface queries."""
 
-from functools import cached_property
 from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from knnx.errors import InputError, MagnitudeError, Option
 from knnx.search.backends import Searchable
 from knnx.search.backends.dense_queries import DenseQueries
+from knnx.search.caching import cached_property
 from knnx.search.filters import ROW_NUMBERS, as_flags, indexed_apart, narrowed
 from knnx.search.finite import NOT_FINITE, cell_error, overflow_error
 from knnx.search.fitting import first_layout
@@ -152,12 +152,8 @@ class StaticIndex:
         if (shortcut := self._shortcut.extended(rows)) is None:
             return None
         longer = object.__new__(StaticIndex)
-        longer._shortcut, longer.n_rows = shortcut, shortcut.n_rows
-        longer.metric, longer.n_columns, longer.n_mapped = (
-            self.metric,
-            self.n_columns,
-            self.n_mapped,
-        )
+        longer._shortcut, longer.n_rows, longer.n_mapped = shortcut, shortcut.n_rows, self.n_mapped
+        longer.metric, longer.n_columns = self.metric, self.n_columns
         return longer
 
     def nearest(

@@ -4,7 +4,6 @@ A layout never changes. Each change makes a new one, which shares all that it ca
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -18,6 +17,7 @@ from knnx.search.backends.empty import EmptyBackend
 from knnx.search.backends.pairwise import compiled_measure
 from knnx.search.backends.segments import SegmentedBackend
 from knnx.search.backends.sparse import fastest_form
+from knnx.search.caching import cached_property
 from knnx.search.finite import NOT_FINITE
 from knnx.search.growth import MAX_TAIL_ROWS, first_overdue, first_to_merge, tail_capacity
 from knnx.search.limits import MAX_ROWS, require_size
@@ -35,9 +35,9 @@ Part: TypeAlias = "Segment | Tail"
 class Layout:
     """Rows are numbered through the segments and then the tail, which holds the newest few.
 
-    There is a tail only after a segment. The first segment may be in a file, and `n_mapped` is then
-    1. It may not fit in memory, so merges leave it out. Methods that take `remaining`, a flag for
-    each row, drop the other rows from the parts that they merge.
+    There is a tail only after a segment. The first segment may be in a file, which `n_mapped`
+    counts. It may not fit in memory, so merges leave it out. Methods that take `remaining`, a flag
+    for each row, drop the other rows from the parts that they merge.
     """
 
     def __init__(
@@ -169,14 +169,12 @@ class Layout:
         stop = len(starts) - 1 if stop is None else stop
         before, after = self.segments[:start], self.segments[stop:]
         if not before and not after:  # The tail joins in too, since it may not stand alone.
-            return Layout.of(
-                self.settings, self.read(self.numbers(remaining), n_jobs, more), n_jobs
-            )
+            rows = self.read(self.numbers(remaining), n_jobs, more)
+            return Layout.of(self.settings, rows, n_jobs)
         rows = self.read(self.numbers(remaining, starts[start], starts[stop]), n_jobs, more)
-        kind = type(self.segments[0].backend)
-        made = (
-            [Segment.of(self._as_held(rows), self.settings, n_jobs, kind)] if rows.shape[0] else []
-        )
+        made, kind = [], type(self.segments[0].backend)
+        if rows.shape[0]:
+            made.append(Segment.of(self._as_held(rows), self.settings, n_jobs, kind))
         tail = self.tail if stop < len(starts) - 1 else None
         return Layout(self.settings, [*before, *made, *after], tail)
 

@@ -12,7 +12,7 @@ from knnx.estimators.left_out import LeftOut
 from knnx.estimators.trees import require_leaf_size
 from knnx.inputs.checks import as_radius, require_choice
 from knnx.inputs.interop import is_instance
-from knnx.search import StaticIndex, resolve_metric
+from knnx.search import StaticIndex, require_size, resolve_metric
 from knnx.search.pair_counts import count_pairs, weigh_pairs
 from knnx.spatial.inputs import (
     as_distance,
@@ -51,6 +51,7 @@ class cKDTree:
     ) -> None:
         require_leaf_size("leafsize", leafsize)
         rows = as_rows(data, "data")
+        require_size(*rows.shape)
         self.n, self.m = rows.shape
         self.leafsize = int(leafsize)
         self._box = Box(0 if boxsize is None else boxsize, self.m)

@@ -3,12 +3,14 @@
 import sys
 import threading
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
 
 import knnx
 from children import run_in_child
+from knnx.spatial import cKDTree
 from learning_cases import assert_same_bits
 
 ROWS = np.random.default_rng(0).random((60, 2))
@@ -77,8 +79,14 @@ def test_too_many_rows_are_refused_before_anything_is_allocated(estimator):
 
 @pytest.mark.parametrize(
     "fit",
-    [knnx.KDTree, knnx.KNNImputer().fit, knnx.KernelDensity().fit, knnx.Index().add],
-    ids=["KDTree", "KNNImputer", "KernelDensity", "Index"],
+    [
+        knnx.KDTree,
+        knnx.KNNImputer().fit,
+        knnx.KernelDensity().fit,
+        knnx.Index().add,
+        partial(cKDTree, boxsize=1),
+    ],
+    ids=["KDTree", "KNNImputer", "KernelDensity", "Index", "cKDTree"],
 )
 def test_too_many_rows_are_refused_under_a_cap_on_memory(fit):
     def check():
