@@ -21,6 +21,7 @@ KNOWN_FAILURES = {
     ),
     "differs: VI may have no negative eigenvalue": r"_brute_backend.*mahalanobis.*eigenvalue",
     "differs: fit checks haversine's columns": r"_validate_parameters.*haversine needs 2 columns",
+    "differs: impossible latitudes are an error": r"haversine takes radians",
     # SciPy
     "private: the tree's nodes": r"Its nodes are private|no attribute '_build_weights'",
     "differs: eps changes no answer": r"^test_query_pairs_eps.*Items are not equal",

@@ -1,4 +1,4 @@
-"""Neighbour graphs, as transformers and as functions. They need SciPy."""
+"""Neighbour graphs, as transformers and as functions."""
 
 from dataclasses import dataclass
 from typing import Any

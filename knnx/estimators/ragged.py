@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from knnx.inputs.interop import sklearn_setting
-from knnx.optional import require
 from knnx.search import Neighborhoods
 
 
@@ -18,8 +17,7 @@ def split_by_query(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def as_graph(found: Neighborhoods, n_rows: int, mode: str) -> Any:
     """A (queries, rows) CSR matrix of distances or of ones, each row nearest first."""
-    require("scipy", "1.11", "Neighbour graphs")
-    from scipy import sparse
+    from scipy import sparse  # Only now, since it is slow to load.
 
     wants_array = sklearn_setting("sparse_interface", "spmatrix") == "sparray"
     values = found.distances if mode == "distance" else np.ones(len(found.indices))
