@@ -2,12 +2,14 @@
 
 import pickle
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.spatial
 
+import knnx
 import oracle
 from knnx import spatial
 from knnx.search import pair_counts
@@ -225,3 +227,9 @@ def test_lists_own_their_integers_whether_or_not_they_share_them(radius):
     n_references = sys.getrefcount(number)
     del lists
     assert n_references - sys.getrefcount(number) == 2 * reach + 1
+
+
+@pytest.mark.parametrize("build", [partial(cKDTree, boxsize=1), knnx.BallTree])
+def test_too_many_points_are_refused_before_they_are_copied(build):
+    with pytest.raises(ValueError, match="at most 2,147,483,646 rows"):
+        build(np.broadcast_to(0.0, (2**31, 1000)))
