@@ -22,7 +22,10 @@ LOGISTIC_VARIANCE = 4.0  # stands for the labels' variance, on the scale of log-
 LONGEST_STEP, LEAST_CURVATURE = 4.0, 1e-3  # so that Newton's method cannot overshoot
 LEAST_NOISE, LEAST_VARIANCE = 1e-4, 1e-8  # as shares of the labels' variance
 INTERCEPT_PENALTY = 1e-3
-FAMILY_FREEDOM = 0.1  # the degrees of freedom for which its family's variance counts in a block's
+# The trend takes this share of the variance between many levels. What it leaves of a rare level,
+# the neighbours pass on to similar ones, such as the next town.
+LEVELS_SHARE = 0.2
+FAMILY_FREEDOM = 1.0  # the degrees of freedom for which its family's variance counts in a block's
 
 
 class Family(IntEnum):
@@ -206,7 +209,8 @@ def _choose_penalties(
             left = max(weights.sum() - freedoms.sum(), weights.sum() / 10)
             unexplained = (counts * np.square(responses - fitted[:, :-1])).mean(axis=1).sum()
             noise = max(unexplained / left, LEAST_NOISE * size)
-    return equations, slopes[:, :-1]
+    variances[design.families == Family.MANY_LEVELS] *= LEVELS_SHARE
+    return Equations(design, curvature, noise / variances[design.owners]), slopes[:, :-1]
 
 
 def _slope_variances(

@@ -17,7 +17,7 @@ def blocks_of(random):
     terms = random.normal(size=(3, N_ROWS, 20)).astype(np.float32)
     terms[0] *= random.random((N_ROWS, 20)) < 0.3
     blocks = [Block(csr_array(terms[0]), Family.CONTENTS)]
-    return terms, [*blocks, *(Block(each, Family.LINES) for each in terms[1:])]
+    return terms, [*blocks, Block(terms[1], Family.LINES), Block(terms[2], Family.BENDS)]
 
 
 def slopes_of(blocks, outcomes, is_logistic):
