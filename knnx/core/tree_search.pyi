@@ -85,6 +85,7 @@ class Axes:
         axes: np.ndarray,
         scale: float,
         stage_stops: list[int],
+        n_fine: int,
     ) -> None: ...
 
 class Tree(Searcher):

@@ -14,6 +14,7 @@ from knnx.core.dispatch import kernels
 from knnx.search.backends.pairwise import compiled_measure
 from knnx.search.backends.stage_plan import (
     BLOCK,
+    UNIT,
     cheapest_stages,
     even_stage_width,
     shares_going_on,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from knnx.core.tree_search import Axes, Tree
     from knnx.search.backends.tree import TreeBackend
 
-MIN_COLUMNS = 64  # Shorter rows have one or two stages.
+MIN_COLUMNS = 40  # Shorter rows are compared whole in the time of two stages.
 MAX_COLUMNS = 2048  # Finding more axes takes seconds, during which Ctrl-C would wait.
 SAMPLES_PER_COLUMN = 5
 SAMPLED_BLOCKS = 16
@@ -36,11 +37,12 @@ TASK_PRODUCTS = 1 << 28  # of a rotation: some milliseconds
 PRODUCT_COST = 2.5  # of one multiplication in a rotation
 BUILD_COST = 500  # of a cell, to read, split and encode it
 AXES_COST = 30  # times the cube of the columns, to find the axes and measure them
+CANDIDATES_COST = 200_000  # for each query, of those that bytes leave where fine codes are needed
 
-# A pair of scaled bytes is off by about 3% of a row's length. For rows longer than this many times
+# A pair of scaled bytes is off by about 3% of a row's length. For a length over this many times
 # the distance to a neighbour, that leaves too many candidates, and codes are fine. A radius
 # brings each candidate once, where a falling limit brings many more, so it allows twice the length.
-MAX_LENGTH_FOR_BYTES = 1.6
+MAX_LENGTH_FOR_BYTES = 1.3
 COORDINATE_BYTES = 2
 LONGEST_COORDINATE = 16_000  # for the sample's longest row; int16 has room for twice that
 MAX_ROTATION_ERROR = 0.02  # as a share of the distance to a neighbour
@@ -55,8 +57,8 @@ class Plan(NamedTuple):
     mean: np.ndarray
     axes: np.ndarray  # a column for each
     scale: float
-    path: str
     stage_stops: list[int]
+    n_fine: int  # columns
     max_error: float
 
 
@@ -85,13 +87,15 @@ def rotated_if_quicker(
     if plan is None:
         return backend
     core, tree, measure = kernels(), backend.searcher, compiled_measure(backend.formula)
-    axes = core.Axes(measure, backend.n_rows, plan.mean, plan.axes, plan.scale, plan.stage_stops)
+    axes = core.Axes(
+        measure, backend.n_rows, plan.mean, plan.axes, plan.scale, plan.stage_stops, plan.n_fine
+    )
     _turn_rows(axes, tree, n_jobs)
     if not axes.row_error <= plan.max_error:
         return backend  # Some rows lie far beyond the sample.
     rotated = copy(backend)
     rotated.order = backend.order.copy()
-    rotated.searcher = build_on_axes(axes, rotated.order, tree.n_in_tree, plan.path, n_jobs)
+    rotated.searcher = build_on_axes(axes, rotated.order, tree.n_in_tree, n_jobs)
     return rotated if core.borrow_rows(rotated.searcher, tree) else backend
 
 
@@ -118,22 +122,33 @@ def _plan(backend: "TreeBackend", job: Job, trial: Trial) -> Plan | None:
     sample = (sample * scale).astype(np.float32)
     queries, blocks = ((rows - mean) * (factors * scale) for rows in (trial.queries, blocks))
     covariance = sample.T @ sample / len(sample)
-    axes = np.linalg.eigh(covariance.astype(np.float64))[1][:, ::-1]
-
-    ranked = covariance.diagonal().argsort()[::-1]
-    given_shares = shares_going_on(queries[:, ranked], blocks[:, ranked], limits)
-    given_bytes = 2 if backend.path == "fine" else 1
-    given_cost = cheapest_stages(given_shares, given_bytes, even_stage_width(n_columns))[0]
-    is_fine = np.sqrt(covariance.trace()) > MAX_LENGTH_FOR_BYTES * near * (1 + trial.has_radius)
+    variances, axes = np.linalg.eigh(covariance.astype(np.float64))
+    # Bytes serve for as many of the last axes as are short enough together.
+    longest = MAX_LENGTH_FOR_BYTES * near * (2 if trial.has_radius else 1)
+    n_fine = -(-int((variances.cumsum() > longest**2).sum()) // UNIT) * UNIT
+    axes = axes[:, ::-1]
     shares = shares_going_on(queries @ axes, blocks @ axes, limits)
-    cost, stage_stops = cheapest_stages(shares, 2 if is_fine else 1)
-    if given_cost <= cost + _rotation_cost(job, n_columns) / job.n_pairs:
-        return None
+    cost, stage_stops = cheapest_stages(shares, n_fine)
+    cost += _rotation_cost(job, n_columns) / job.n_pairs
     # The second tree may at most double the index's memory.
-    if (COORDINATE_BYTES + 1 + is_fine) * backend.n_rows * n_columns > backend.nbytes:
+    n_bytes = backend.n_rows * (n_columns * (COORDINATE_BYTES + 1) + min(n_fine, n_columns))
+    ranked = covariance.diagonal().argsort()[::-1]
+    given_cost = _given_cost(backend, queries[:, ranked], blocks[:, ranked], limits)
+    if n_fine and backend.path == "coded":
+        given_cost += CANDIDATES_COST * job.n_turned / job.n_pairs
+    if given_cost <= cost or n_bytes > backend.nbytes:
         return None
-    max_error = MAX_ROTATION_ERROR * near
-    return Plan(mean, axes, scale, "fine" if is_fine else "coded", stage_stops, max_error)
+    return Plan(mean, axes, scale, stage_stops, n_fine, MAX_ROTATION_ERROR * near)
+
+
+def _given_cost(
+    backend: "TreeBackend", queries: np.ndarray, blocks: np.ndarray, limits: np.ndarray
+) -> float:
+    """Of a pair, on the tree as it is."""
+    n_columns = backend.shape[1]
+    n_fine = n_columns if backend.path == "fine" else 0
+    shares = shares_going_on(queries, blocks, limits)
+    return cheapest_stages(shares, n_fine, even_stage_width(n_columns))[0]
 
 
 def _turn_rows(axes: "Axes", tree: "Tree", n_jobs: int | None) -> None:

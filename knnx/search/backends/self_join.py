@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 # A pair must be within the larger of two limits, so boxes rule out less. Where they rule out most
 # rows, comparing the rest twice is quicker.
-MIN_VISITED_SHARE = 0.3
+MIN_VISITED_SHARE = 0.25
+LONG_ROW = 128  # columns. Both rounds read and verify, so such rows need twice that share.
 MAX_K = 128  # An offer moves up to k neighbours.
 MIN_GROUP = 512  # rows; fewer queries would share too little of the walk
 MAX_GROUP = 2048
@@ -48,7 +49,8 @@ def can_join_once(formula: Formula, request: Request) -> bool:
 
 
 def joining_once_pays(trial: Trial) -> bool:
-    return trial.visited_share >= MIN_VISITED_SHARE
+    is_long = trial.queries.shape[1] >= LONG_ROW
+    return trial.visited_share >= MIN_VISITED_SHARE * (2 if is_long else 1)
 
 
 def join_once(

@@ -34,14 +34,17 @@ def even_stage_width(n_columns: int) -> int:
     return -(-n_columns // (MAX_STAGES * EVEN_UNIT)) * EVEN_UNIT
 
 
-def cheapest_stages(
-    shares: np.ndarray, code_bytes: int, unit: int = UNIT
-) -> tuple[float, list[int]]:
-    """The cost of a pair, and the columns at which all but the last stage end: multiples of `unit`."""
+def cheapest_stages(shares: np.ndarray, n_fine: int, unit: int = UNIT) -> tuple[float, list[int]]:
+    """The cost of a pair, and the columns at which all but the last stage end: multiples of `unit`.
+
+    The first `n_fine` columns have codes of two bytes, and share no stage with the others.
+    """
     n_units = len(shares)
-    widths = np.arange(n_units + 1)[None] - np.arange(n_units)[:, None]  # [start, stop]
-    stage_costs = shares[:, None] * (widths * UNIT * code_bytes + CHECK_COST)
-    stage_costs[widths <= 0] = np.inf
+    starts, stops = np.ogrid[: n_units * UNIT : UNIT, : (n_units + 1) * UNIT : UNIT]
+    n_fine = -(-n_fine // UNIT) * UNIT
+    n_bytes = (stops - starts) * np.where(starts < n_fine, 2, 1)
+    stage_costs = shares[:, None] * (n_bytes + CHECK_COST)
+    stage_costs[(stops <= starts) | (starts < n_fine) & (stops > n_fine)] = np.inf
     stage_costs[:, np.flatnonzero(np.arange(n_units) * UNIT % unit)] = np.inf
     # The least cost from each start to the end, in one stage more each time, and its first stop
     costs, first_stops = np.append(np.full(n_units, np.inf), 0), []
@@ -49,7 +52,7 @@ def cheapest_stages(
         totals = stage_costs + costs
         costs = np.append(totals.min(axis=1), 0)
         first_stops.append(totals.argmin(axis=1))
-    stops = [0]
-    while stops[-1] < n_units:
-        stops.append(int(first_stops.pop()[stops[-1]]))
-    return float(costs[0]), [stop * UNIT for stop in stops[1:-1]]
+    chosen = [0]
+    while chosen[-1] < n_units:
+        chosen.append(int(first_stops.pop()[chosen[-1]]))
+    return float(costs[0]), [stop * UNIT for stop in chosen[1:-1]]

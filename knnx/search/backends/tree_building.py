@@ -42,16 +42,14 @@ def build_tree(
     return _filled(core.Tree(partition, path, may_keep), n_tasks, n_threads), order
 
 
-def build_on_axes(
-    axes: "Axes", order: np.ndarray, n_in_tree: int, path: str, n_jobs: int | None
-) -> "Tree":
+def build_on_axes(axes: "Axes", order: np.ndarray, n_in_tree: int, n_jobs: int | None) -> "Tree":
     """The tree of these coordinates, which has no rows to verify yet. It rearranges `order`."""
     core, coordinates = kernels(), axes.coordinates
     n_tasks, n_threads = _tasks_and_threads(coordinates.size, n_jobs)
     n_bands = min(n_tasks, len(order))
     partition = core.Partition(coordinates, core.Measure("square"), n_bands, order, n_in_tree, None)
     _survey_and_divide(partition, n_in_tree, n_tasks, n_threads)
-    return _filled(core.Tree(partition, path, True, axes), n_tasks, n_threads)
+    return _filled(core.Tree(partition, "coded", True, axes), n_tasks, n_threads)
 
 
 def _tasks_and_threads(n_cells: int, n_jobs: int | None) -> tuple[int, int]:

@@ -18,15 +18,17 @@ cdef class Axes:
     """`axes` has a column for each, and is nearly orthonormal: the further off, the looser the
     bounds. Coordinates are `scale` times distances, and should fit int16.
 
-    `stage_stops` lists the columns at which all but the last stage end.
+    `stage_stops` lists the columns at which all but the last stage end. The stages within
+    the first `n_fine` columns get fine codes, and the others bytes.
     """
     cdef Rotation rotation
     cdef object owners, stage_stops
+    cdef Py_ssize_t n_fine
     cdef readonly object coordinates
 
     def __init__(
         self, Measure measure, Py_ssize_t n_rows, const double[::1] origins, axes, double scale,
-        stage_stops,
+        stage_stops, Py_ssize_t n_fine,
     ):
         cdef Py_ssize_t n_columns = len(axes), width = round_up(n_columns, AXIS_PANEL), column
         rounded = axes.astype(float32).astype(float)
@@ -39,6 +41,7 @@ cdef class Axes:
         self.coordinates = zeros((n_rows, n_columns), int16)
         cdef int16_t[:, ::1] coordinates = self.coordinates
         self.owners, self.stage_stops = (origins, scales, panels), stage_stops
+        self.n_fine = n_fine
         self.rotation = Rotation(
             n_columns, width, &origins[0], &scales[0], scale, &panels[0, 0, 0],
             rotation_error(n_columns, defect), &coordinates[0, 0], 0,

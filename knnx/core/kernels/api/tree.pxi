@@ -39,7 +39,7 @@ cdef class Tree(Searcher):
         """`path` forces one of `PATHS`, where the rows allow it; None chooses.
 
         With `may_adopt`, nobody else holds the rows, so they need not be copied. With `axes`, the
-        rows are its coordinates, the path is "coded" or "fine", and `borrow_rows` must follow.
+        rows are its coordinates, the path is "coded", and `borrow_rows` must follow.
         """
         cdef Storage* tree = &self.storage
         cdef const Matrix* rows = &partition.matrix
@@ -59,8 +59,7 @@ cdef class Tree(Searcher):
         else:
             self.axes, tree.rotation = axes, &axes.rotation
             fit_rotated_grid(
-                &tree.codes.grid, partition.bands, axes.stage_stops,
-                FINE_CODES if chosen == FINE_PATH else SCALED_BYTES, self.memory,
+                &tree.codes.grid, partition.bands, axes.stage_stops, axes.n_fine, self.memory
             )
         cdef bint by_rows = chosen != EXACT_PATH
         tree.coded = chosen in (CODED_PATH, FINE_PATH)
@@ -195,7 +194,7 @@ cdef inline bint stores_lengths(const Matrix* rows) noexcept nogil:
 
 cdef inline Py_ssize_t code_slot_bytes(const Storage* tree) noexcept nogil:
     cdef Py_ssize_t n_codes = round_up(tree.n_columns, facts_of(tree.formula.term).codes_per_step)
-    return n_codes * code_bytes(&tree.codes.grid)
+    return code_bytes(&tree.codes.grid, n_codes)
 
 
 cdef size_t lay_out_storage(Storage* tree, bint by_rows, char* cursor) noexcept nogil:

@@ -98,7 +98,7 @@ cdef Path choose_finer_path(
 
 
 cdef Path refine_grid(Grid* grid, const Matrix* rows) except *:
-    grid.kind = FINE_CODES
+    shape_grid(grid, SQUARE, rows.n_columns, FINE_CODES)
     centre_columns(grid, rows, False)
     return FINE_PATH
 

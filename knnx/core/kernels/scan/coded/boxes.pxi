@@ -43,7 +43,7 @@ cdef inline void bound_coded_boxes(
     for vector in range(FANOUT // WORD_LANES):
         box = tree.code_boxes + node * code_box_bytes(tree) + vector * sizeof(Words)
         total = no_words()
-        for word in range(ceil_divide(tree.n_columns, 4)):
+        for word in range(ceil_divide(tree.codes.grid.n_boxed, 4)):
             gaps = code_gaps(
                 load_codes(box), load_codes(box + 4 * FANOUT), repeat_word(codes, word)
             )

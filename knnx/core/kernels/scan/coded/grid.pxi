@@ -41,7 +41,7 @@ cdef const double ROUNDER = 6755399441055744.0
 cdef enum CodeKind:
     GRID_BYTES
     # In a step of their own for each row and stage, as scan/coded/scaled describes
-    SCALED_BYTES, FINE_CODES
+    FINE_CODES, MIXED_CODES  # Mixed codes are fine in some first stages, and then bytes.
 
 
 cdef struct Grid:
@@ -60,6 +60,8 @@ cdef struct Grid:
     Py_ssize_t n_stages
     int32_t stage_stops[MAX_STAGES]
     CodeKind kind
+    Py_ssize_t n_fine  # the first columns, whose codes have two bytes
+    Py_ssize_t n_boxed  # the first columns, on which boxes are compared
     bint by_products  # Codes are compared by dot product, not by differences.
     double top
     double steps_per_unit  # grid steps in one unit of distance
@@ -78,8 +80,13 @@ cdef inline bint is_scaled(const Grid* grid) noexcept nogil:
     return grid.kind != GRID_BYTES
 
 
-cdef inline Py_ssize_t code_bytes(const Grid* grid) noexcept nogil:
-    return 2 if grid.kind == FINE_CODES else 1
+cdef inline bint is_fine_stage(const Grid* grid, Py_ssize_t stage) noexcept nogil:
+    return grid.stage_stops[stage] <= grid.n_fine
+
+
+cdef inline Py_ssize_t code_bytes(const Grid* grid, Py_ssize_t n_columns) noexcept nogil:
+    """Of a row's first columns."""
+    return n_columns + min(n_columns, grid.n_fine)
 
 
 cdef inline Py_ssize_t stage_start(const Grid* grid, Py_ssize_t stage) noexcept nogil:
@@ -88,7 +95,7 @@ cdef inline Py_ssize_t stage_start(const Grid* grid, Py_ssize_t stage) noexcept 
 
 cdef inline Py_ssize_t bytes_through(const Codes* codes, Py_ssize_t stage) noexcept nogil:
     """Of a row's codes, in this stage and those before it."""
-    return min(codes.grid.stage_stops[stage] * code_bytes(&codes.grid), codes.slot_bytes)
+    return min(code_bytes(&codes.grid, codes.grid.stage_stops[stage]), codes.slot_bytes)
 
 
 cdef inline bint has_int16_sums() noexcept nogil:

@@ -37,6 +37,7 @@ cdef int fit_grid(
 
 cdef void shape_grid(Grid* grid, TermName term, Py_ssize_t n_columns, CodeKind kind) noexcept nogil:
     grid.width, grid.kind = round_up(n_columns, GRID_PADDING), kind
+    grid.n_fine, grid.n_boxed = grid.width if kind == FINE_CODES else 0, n_columns
     grid.by_products = facts_of(term).by_products
     grid.top = PRODUCT_TOP if grid.by_products else BOX_TOP
 

@@ -1,21 +1,28 @@
 # The coded path on a rotated tree: its grid, and its queries' codes.
 #
-# Uses: base/memory, base/cells, metric/terms, metric/rotation, tree/extents, scan/coded/grid,
-# tree/storage, scan/exact/state, scan/coded/state, scan/coded/queries, scan/coded/grid_fitting
+# Uses: base/numbers, base/memory, base/cells, metric/terms, metric/rotation, tree/extents,
+# scan/coded/grid, tree/storage, scan/exact/state, scan/coded/state, scan/coded/queries,
+# scan/coded/grid_fitting
 
 from libc.stdint cimport int16_t, int32_t
 
+cdef enum:
+    BOXED_AXES = 48  # On later axes, nearly every box holds the query.
+
 
 cdef int fit_rotated_grid(
-    Grid* grid, const double[:, :, ::1] bands, stage_stops, CodeKind kind, Memory memory
+    Grid* grid, const double[:, :, ::1] bands, stage_stops, Py_ssize_t n_fine, Memory memory
 ) except -1:
     """The axes are in order, and centred on 0."""
     cdef Py_ssize_t n_columns = bands.shape[2], rank, stage
     cdef double reach = 1
-    allocate_grid(grid, SQUARE, n_columns, kind, memory)
+    allocate_grid(grid, SQUARE, n_columns, MIXED_CODES, memory)
+    grid.n_boxed = min(n_columns, BOXED_AXES)
     grid.n_stages = len(stage_stops) + 1
     for stage, stop in enumerate([*stage_stops, grid.width]):
         grid.stage_stops[stage] = stop
+        if stop <= round_up(n_fine, GRID_PADDING):
+            grid.n_fine = stop
     for rank in range(n_columns):
         grid.lows[rank], grid.highs[rank] = extreme(bands, 0, rank), extreme(bands, 1, rank)
         reach = max(reach, -grid.lows[rank], grid.highs[rank])

@@ -1,7 +1,7 @@
 # Scaled codes, for Euclidean sums on rows that one step for all columns would code too roughly.
 #
 # In each stage, a row or a query counts from the grid's centres in a step of its own: x' = step c.
-# On principal axes, later stages are far smaller than the first, and then bytes still serve. On
+# On principal axes, later stages are far smaller than the first, and bytes serve for them. On
 # wide rows all distances are nearly equal, and it takes fine codes, of two bytes, to rank them.
 #
 # The bound is that of the grid's codes, with |q' - x'|^2 = |q'|^2 + |x'|^2 - 2 q'.x'. Its float32
@@ -50,7 +50,8 @@ cdef void encode_scaled_query(CodedScan* scan, Py_ssize_t query) noexcept nogil:
     cdef CodedQuery* coded = scan.queries + query
     cdef double* point = scan.point
     cdef double* codes = scan.point_codes
-    cdef double top = INT16_MAX if grid.kind == FINE_CODES else QUERY_BYTE_TOP, step
+    cdef double top, step
+    cdef bint is_fine
     cdef Doubles squares = splat(0), errors = splat(0), code_sums, per_step, offset, code
     cdef Py_ssize_t stage, start, stop, vector, at
     cdef int32_t bias
@@ -58,7 +59,9 @@ cdef void encode_scaled_query(CodedScan* scan, Py_ssize_t query) noexcept nogil:
         point[at] -= grid.centres[at]
     for stage in range(grid.n_stages):
         start, stop = stage_start(grid, stage), grid.stage_stops[stage]
-        step = scaled_query_step(grid, point + start, stop - start, top)
+        is_fine = is_fine_stage(grid, stage)
+        top = INT16_MAX if is_fine else QUERY_BYTE_TOP
+        step = scaled_query_step(point + start, stop - start, top, is_fine)
         per_step, code_sums = splat(1 / step if step > 0 else 0), splat(0)
         for vector in range(start // LANES, stop // LANES):
             offset = load(point + vector * LANES)
@@ -67,19 +70,18 @@ cdef void encode_scaled_query(CodedScan* scan, Py_ssize_t query) noexcept nogil:
             code_sums, code = add(code_sums, code), multiply(code, splat(step))
             squares = add_term(term, squares, code, NULL, 0)
             errors = add_term(term, errors, subtract(offset, code), NULL, 0)
-        bias = -middle_byte() * <int32_t>join_lanes(term, code_sums) if code_bytes(grid) == 1 else 0
+        bias = 0 if is_fine else -middle_byte() * <int32_t>join_lanes(term, code_sums)
         scan.stage_terms[query * MAX_STAGES + stage] = StageTerms(-2 * step, bias)
         coded.constants[stage] = join_lanes(term, squares)
     coded.error = error_bound(term, grid, join_lanes(term, errors))
     coded.slack = scaled_slack(grid) * join_lanes(term, squares)
-    if grid.kind == SCALED_BYTES:
-        write_codes(codes, grid.width, row_codes_of(scan, query))
-    else:
-        write_fine_codes(codes, grid.width, <int16_t*>row_codes_of(scan, query))
+    cdef uint8_t* target = row_codes_of(scan, query)
+    write_fine_codes(codes, grid.n_fine, <int16_t*>target)
+    write_codes(codes + grid.n_fine, grid.width - grid.n_fine, target + 2 * grid.n_fine)
 
 
 cdef inline float scaled_query_step(
-    const Grid* grid, const double* offsets, Py_ssize_t width, double top
+    const double* offsets, Py_ssize_t width, double top, bint is_fine
 ) noexcept nogil:
     cdef Doubles squares = splat(0), sizes = splat(0), offset
     cdef Py_ssize_t vector
@@ -88,7 +90,7 @@ cdef inline float scaled_query_step(
         squares = add(squares, multiply(offset, offset))
         sizes = maximum(absolute(offset), sizes)
     cdef double largest = join_lanes(<Largest*>NULL, sizes)
-    if grid.kind == SCALED_BYTES:
+    if not is_fine:
         largest = max(largest, top * step_for_partial_sums(offsets, width))
     return scaled_step(join_lanes(<Square*>NULL, squares), largest, top)
 
@@ -133,8 +135,8 @@ cdef void encode_scaled_block(
             codes.offsets[at] = squares[stage][row] * kept_share - error * fabs(error)
 
 
-cdef inline double top_row_code(const Grid* grid) noexcept nogil:
-    return INT16_MAX if grid.kind == FINE_CODES else middle_byte() - 1
+cdef inline double top_row_code(const Grid* grid, Py_ssize_t stage) noexcept nogil:
+    return INT16_MAX if is_fine_stage(grid, stage) else middle_byte() - 1
 
 
 cdef inline Doubles from_centre(
@@ -161,8 +163,9 @@ cdef void find_row_steps(
             offset = from_centre(grid, values + row, rank)
             store(squares + row, add(load(squares + row), multiply(offset, offset)))
             store(sizes + row, maximum(absolute(offset), load(sizes + row)))
+    cdef double top = top_row_code(grid, stage)
     for row in range(CODE_BLOCK):
-        steps[row] = scaled_step(squares[row], sizes[row], top_row_code(grid)) if row < count else 0
+        steps[row] = scaled_step(squares[row], sizes[row], top) if row < count else 0
 
 
 cdef void encode_stage(
@@ -170,14 +173,16 @@ cdef void encode_stage(
     BlockTotals* totals,
 ) noexcept nogil:
     cdef const Grid* grid = &codes.grid
-    cdef double top = top_row_code(grid)
+    cdef double top = top_row_code(grid, stage)
     cdef double per_step[CODE_BLOCK]
     cdef double column[CODE_BLOCK]
     cdef Doubles offset, code, error
     cdef Py_ssize_t rank, vector, row
     for row in range(CODE_BLOCK):
         per_step[row], column[row] = 1 / totals.steps[row] if totals.steps[row] > 0 else 0, 0
-    for rank in range(stage_start(grid, stage), bytes_through(codes, stage) // code_bytes(grid)):
+    for rank in range(stage_start(grid, stage), grid.stage_stops[stage]):
+        if code_bytes(grid, rank) == codes.slot_bytes:  # The rest is the grid's padding.
+            break
         for vector in range(ceil_divide(count, LANES)):
             row = vector * LANES
             offset = from_centre(grid, values + row, rank)
@@ -193,9 +198,9 @@ cdef void encode_stage(
 cdef inline void write_column(
     Codes* codes, Py_ssize_t slot, Py_ssize_t height, Py_ssize_t rank, const double* column
 ) noexcept nogil:
-    cdef Py_ssize_t byte = rank * code_bytes(&codes.grid), row
+    cdef Py_ssize_t byte = code_bytes(&codes.grid, rank), row
     cdef uint8_t* word = codes.blocks + slot * codes.slot_bytes + byte // 4 * 4 * height + byte % 4
-    if codes.grid.kind == FINE_CODES:
+    if rank < codes.grid.n_fine:
         for row in range(height):
             (<int16_t*>word)[2 * row] = <int16_t>column[row]
     else:

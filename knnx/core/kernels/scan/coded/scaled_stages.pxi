@@ -36,7 +36,7 @@ cdef inline uint64_t run_scaled_stages(
     for stage in range(codes.grid.n_stages):
         while start < bytes_through(codes, stage):
             stop = bytes_through(codes, stage)
-            if codes.grid.kind == FINE_CODES:  # Bytes are summed whole, as their bias is.
+            if is_fine_stage(&codes.grid, stage):  # Bytes are summed whole, as their bias is.
                 stop = min(stop, start + CACHED_CODES // CODE_BLOCK)
             add_scaled_products(scan, slot, n_vectors, stage, start, stop, active, waiting, scores)
             start = stop
@@ -72,7 +72,7 @@ cdef inline void add_scaled_products(
             earlier[member] = scores + places[member] * TILE if start > 0 else NO_SCORES
         if waiting:
             prefetch_next_group(scan, active, waiting, start)
-        if codes.grid.kind == FINE_CODES:
+        if is_fine_stage(&codes.grid, stage):
             sum_fine_codes(block, n_vectors, n_steps, group_codes, sums)
         else:
             sum_biased_bytes(block, n_vectors, n_steps, group_codes, terms, sums)

@@ -83,7 +83,7 @@ ctypedef struct CodedScan:
 
 
 cdef inline Py_ssize_t query_bytes(const CodedScan* scan) noexcept nogil:
-    return scan.tree.codes.grid.width * code_bytes(&scan.tree.codes.grid)
+    return code_bytes(&scan.tree.codes.grid, scan.tree.codes.grid.width)
 
 
 cdef inline uint8_t* row_codes_of(const CodedScan* scan, Py_ssize_t query) noexcept nogil:
