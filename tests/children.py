@@ -1,6 +1,7 @@
 """Run part of a test in a forked child, where it may hang or run out of memory."""
 
 import multiprocessing
+import os
 import re
 import sys
 import warnings
@@ -16,6 +17,8 @@ def run_in_child(check, spare_megabytes=None):
     """Fail unless `check()` returns. The child may allocate only `spare_megabytes`, if given."""
     if sys.platform != "linux":
         pytest.skip("needs Linux's fork and memory caps")
+    if spare_megabytes is not None and "libasan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("AddressSanitizer ends a process that meets its cap")
 
     def capped_check():
         if spare_megabytes is not None:
