@@ -56,5 +56,6 @@ def _loaded(module: str, table: str) -> dict:
 
 def _family(kind: type) -> Iterator[type]:
     yield kind
-    for subclass in kind.__subclasses__():
+    subclasses: list[type] = kind.__subclasses__()
+    for subclass in subclasses:
         yield from _family(subclass)
