@@ -7,28 +7,28 @@ import numpy as np
 from knnx.learning.moments import standardized
 
 MIN_SKEW = 0.5  # Labels that lean less than this gain nothing from logs.
+SHIFT_SHARE = 0.5  # of the mean label
 LARGEST_LOG = 700.0  # Its exponential still fits in float64.
 SMALLEST = np.finfo(np.float64).tiny
 
 
 @dataclass(frozen=True)
 class LabelScale:
-    """The label's own units, or their logs. No estimate is below `lowest`."""
+    """The label's own units, or the log of the label plus `shift`.
+
+    A shift admits labels of 0, and keeps tiny ones from outweighing the rest.
+    """
 
     is_log: bool = False
-    lowest: float = -np.inf
-
-    @classmethod
-    def of(cls, labels: np.ndarray, is_log: bool = False) -> "LabelScale":
-        return cls(is_log, 0.0 if labels.min() >= 0 else -np.inf)
+    shift: float = 0.0
+    lowest: float = -np.inf  # No estimate is below it.
 
     def forward(self, labels: np.ndarray) -> np.ndarray:
-        return np.log(np.maximum(labels, SMALLEST)) if self.is_log else labels
+        return np.log(np.maximum(labels + self.shift, SMALLEST)) if self.is_log else labels
 
     def inverse(self, scaled: np.ndarray) -> np.ndarray:
-        if self.is_log:
-            return np.exp(np.minimum(scaled, LARGEST_LOG))
-        return np.maximum(scaled, self.lowest)
+        labels = np.exp(np.minimum(scaled, LARGEST_LOG)) - self.shift if self.is_log else scaled
+        return np.maximum(labels, self.lowest)
 
     def offset_to_mean(self, scaled: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
         """What to add to these estimates so that they are right on average, in the label's units.
@@ -38,12 +38,17 @@ class LabelScale:
         if not self.is_log or not len(labels):
             return 0.0
         total, estimated = (
-            np.logaddexp.reduce(logs + np.log(weights)) for logs in (np.log(labels), scaled)
+            np.logaddexp.reduce(logs + np.log(weights)) for logs in (self.forward(labels), scaled)
         )
         return float(total - estimated)
 
 
-def may_suit_logs(labels: np.ndarray) -> bool:
-    if labels.min() <= 0:
-        return False
-    return bool(np.mean(standardized(labels / labels.max()) ** 3) > MIN_SKEW)
+def scales_to_try(labels: np.ndarray) -> list[LabelScale]:
+    """The label's own units first."""
+    scales, largest = [LabelScale()], labels.max()
+    if labels.min() < 0 or not 0 < largest < np.exp(LARGEST_LOG):
+        return scales
+    if np.mean(standardized(labels / largest) ** 3) > MIN_SKEW:
+        scales.append(LabelScale(True, float(SHIFT_SHARE * largest * np.mean(labels / largest))))
+        scales += [LabelScale(True)] if labels.min() > 0 else []
+    return scales

@@ -17,7 +17,8 @@ from knnx.learning.preparation import Preparation
 from knnx.learning.rules import RULES, VOTE, Rule
 from knnx.search import for_each_range, thread_count
 
-N_SEARCHES, QUICK_SEARCHES = 20, 8
+# A longer descent would only learn a short table by heart.
+MIN_SEARCHES, MAX_SEARCHES, ROWS_PER_SEARCH, QUICK_SEARCHES = 15, 30, 80, 8
 BLENDED_ROWS, QUICK_BLENDED_ROWS = 2000, 600
 MIN_ROWS_FOR_THREADS = 1000  # On fewer, the members would mostly wait for the GIL.
 N_PAIRS_WEIGHED = 500  # pairs of rows, over which each column's share of the distance is measured
@@ -55,7 +56,8 @@ def learn(
     `progress` is called with the steps done and the steps in all.
     """
     n_threads = thread_count(n_jobs) if len(examples) >= MIN_ROWS_FOR_THREADS else 1
-    n_searches = QUICK_SEARCHES if quick else N_SEARCHES
+    n_searches = min(max(len(examples) // ROWS_PER_SEARCH, MIN_SEARCHES), MAX_SEARCHES)
+    n_searches = QUICK_SEARCHES if quick else n_searches
     with one_blas_thread():
         prepared = Preparation(examples.sample())
         descents = [
@@ -102,7 +104,7 @@ def _finish(prepared: Preparation, descents: list[Descent], n_rows: int, n_threa
         features=prepared.feature_map,
         members=members,
         outcome=replace(outcome, base=center + unit * outcome.base),
-        is_log=prepared.scale.is_log,
+        scale=prepared.scale,
         tails=prepared.tails,
         offset=prepared.scale.offset_to_mean(scaled, labels, weights),
         match_factor=match_factor(examples, outcome, tested, scores),

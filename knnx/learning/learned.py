@@ -8,6 +8,7 @@ import numpy as np
 
 from knnx.learning.examples import Contents
 from knnx.learning.features import FeatureMap
+from knnx.learning.label_scale import LabelScale
 from knnx.learning.members import Member
 from knnx.learning.outcomes import Outcome
 from knnx.learning.tails import Tails
@@ -23,7 +24,7 @@ class Learned:
     Attributes
     ----------
     members : the first is a vote. Its distance is the one by which rows are said to be near.
-    is_log : whether measurements are averaged in logs.
+    scale : on which measurements are averaged.
     tails : of a measurement's trend. Classes have none.
     offset : is added to a measurement's score, so that one in logs estimates the mean.
     match_factor : for how many rows an exact match counts.
@@ -33,7 +34,7 @@ class Learned:
     features: FeatureMap
     members: Sequence[Member]
     outcome: Outcome
-    is_log: bool
+    scale: LabelScale
     tails: Tails
     offset: float
     match_factor: float

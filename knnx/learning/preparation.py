@@ -10,7 +10,7 @@ from knnx.learning.comparables import DistinctExamples
 from knnx.learning.curves import Curves, choose_knots
 from knnx.learning.descent import Trial
 from knnx.learning.examples import Examples, Fold
-from knnx.learning.label_scale import LabelScale, may_suit_logs
+from knnx.learning.label_scale import LabelScale, scales_to_try
 from knnx.learning.moments import relevance, spread, standardized
 from knnx.learning.outcomes import MAX_TRENDS, Outcome, outcome_of
 from knnx.learning.ridge import Slopes
@@ -48,12 +48,10 @@ class Preparation:
         n_classes = examples.n_classes
         n_trends = 1 if n_classes in (None, 2) else min(n_classes or 1, MAX_TRENDS)
         coding = Coding(examples, n_trends)
-        fits = [_fit(coding, examples, each, folds) for each in _scales_to_try(examples)]
-        fit = (
-            min(fits, key=lambda each: _held_out_error(each, examples, folds))
-            if fits[1:]
-            else fits[0]
-        )
+        scales = scales_to_try(examples.targets) if n_classes is None else [LabelScale()]
+        fit, *others = (_fit(coding, examples, scale, folds) for scale in scales)
+        if others and folds:
+            fit = min(fit, *others, key=lambda each: _held_out_error(each, examples, folds))
         self.scale, self.center, self.unit, targets, self.outcome, slopes = fit
         self.examples = examples = replace(examples, targets=targets)
 
@@ -111,11 +109,6 @@ class Preparation:
         )
 
 
-def _scales_to_try(examples: Examples) -> list[LabelScale]:
-    has_choice = examples.n_classes is None and may_suit_logs(examples.targets)
-    return [LabelScale(), LabelScale(is_log=True)] if has_choice else [LabelScale()]
-
-
 def _fit(coding: Coding, examples: Examples, scale: LabelScale, folds: list[Fold]) -> Fit:
     targets, center, unit = scale.forward(examples.targets), 0.0, 1.0
     if examples.n_classes is None:
@@ -128,15 +121,15 @@ def _fit(coding: Coding, examples: Examples, scale: LabelScale, folds: list[Fold
 
 
 def _held_out_error(fit: Fit, examples: Examples, folds: list[Fold]) -> float:
-    """The trend's mean absolute error, in the label's own units."""
-    if not folds:
-        return 0.0
+    """The trend's mean absolute error times its root mean squared one, in the label's units."""
     rows = np.concatenate([fold.held_out for fold in folds])
     trends = [each.fitted[fold.held_out, 0] for each, fold in zip(fit.slopes, folds, strict=False)]
     scaled = fit.center + fit.unit * (fit.outcome.base + np.concatenate(trends))
     labels, weights = examples.targets[rows], examples.weights[rows]
     estimates = fit.scale.inverse(scaled + fit.scale.offset_to_mean(scaled, labels, weights))
-    return float(np.abs(estimates - labels) @ (weights / weights.sum()))
+    errors = np.abs(estimates - labels) / examples.targets.max()
+    with np.errstate(over="ignore"):
+        return float(errors @ weights * np.sqrt(errors**2 @ weights))
 
 
 def _first_weights(

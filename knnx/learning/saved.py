@@ -13,6 +13,7 @@ from knnx.learning.curves import Curves
 from knnx.learning.derived import FORMULAS, Derived
 from knnx.learning.examples import Contents
 from knnx.learning.features import FeatureMap
+from knnx.learning.label_scale import LabelScale
 from knnx.learning.learned import Learned
 from knnx.learning.members import Member
 from knnx.learning.outcomes import LINK_SIZE, outcome_type
@@ -49,7 +50,8 @@ def to_arrays(learned: Learned) -> dict[str, np.ndarray]:
         }
     arrays = {f"{part}_{name}": it for part, named in parts.items() for name, it in named.items()}
     arrays |= {
-        "is_log": learned.is_log,
+        "is_log": learned.scale.is_log,
+        "shift": learned.scale.shift,
         "offset": learned.offset,
         "match_factor": learned.match_factor,
         "column_weights": learned.column_weights,
@@ -81,6 +83,7 @@ def _from_format_2(arrays: Arrays, n_classes: int | None) -> Arrays:
         "member0_slope": arrays["trend_slope"],
         "member0_share": np.ones(1),
         "is_log": np.zeros(1, bool),
+        "shift": np.zeros(1),
         "offset": np.zeros(1),
         "match_factor": np.ones(1),
     }
@@ -150,7 +153,7 @@ def _learned(saved: _Part, n_columns: int, contents: Contents, n_classes: int | 
         features=FeatureMap(derived, curves, projections),
         members=members,
         outcome=outcome_type(n_classes)(base, trended, link),
-        is_log=is_log,
+        scale=LabelScale(is_log, saved.number("shift")),
         tails=_tails(saved.part("tails"), n_columns),
         offset=saved.number("offset"),
         match_factor=match_factor,

@@ -68,7 +68,7 @@ def test_every_explanation_sums_to_its_prediction(kind, label, row):
     assert explanation.prediction == model.predict_one(row)
     assert explanation.total == pytest.approx(total)
     if explanation.votes.empty:
-        converted = np.exp(total) if explanation.scale == "log" else total
+        converted = np.exp(total) - explanation.shift if explanation.scale == "log" else total
         floor = 0 if label == "logs" or listings()[1].min() >= 0 else -np.inf
         assert max(converted, floor) == pytest.approx(explanation.prediction)
     elif explanation.scale == "score":
@@ -96,10 +96,9 @@ def test_labels_and_adjustments_are_those_of_the_table():
     explanation = model.explain(X.iloc[40].to_dict() | {"area": 100})
     rows = explanation.grid.index
     assert explanation.scale == "log"
-    np.testing.assert_allclose(explanation.grid["label"], 2 * worth[rows])
-    np.testing.assert_allclose(
-        np.log(explanation.neighbors["adjusted"]), explanation.grid["adjusted"]
-    )
+    in_units = np.exp(explanation.grid) - explanation.shift
+    np.testing.assert_allclose(in_units["label"], np.exp(2 * worth[rows]))
+    np.testing.assert_allclose(explanation.neighbors["adjusted"], in_units["adjusted"].clip(0))
     assert (explanation.adjustments["town"][X["town"][rows] == X["town"][40]] == 0).all()
     heaviest = explanation.grid["weight"].nlargest(10).index
     by_area = explanation.adjustments["area"][heaviest]

@@ -87,6 +87,15 @@ def test_a_skewed_label_is_learned_in_logs_and_answered_in_its_own_units(random)
     assert 0.85 < np.mean((low <= y[600:]) & (y[600:] <= high)) < 0.96
 
 
+def test_counts_with_zeros_may_be_learned_in_logs(random):
+    X = random.normal(size=(500, 3))
+    model = learned(X, random.poisson(np.exp(1 + 0.7 * X.sum(axis=1))), task="regression")
+    explanation = model.explain([1, 1, 1])
+    assert explanation.scale == "log" and explanation.shift > 0
+    assert explanation.prediction == pytest.approx(np.exp(3.1), rel=0.15)
+    assert 0 <= model.predict_one([-2, -2, -2]) < 0.5
+
+
 @pytest.mark.parametrize("weights", ["kriging", "kernel"])
 def test_the_trend_goes_on_beyond_the_training_range(random, weights):
     X = pd.DataFrame({"area": random.uniform(50, 150, 300)})

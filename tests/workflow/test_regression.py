@@ -64,5 +64,5 @@ def test_tune_learns_and_explains_its_estimate(tuned):
     assert refitted.predict(new).tobytes() == model.predict(new).tobytes()
     explanation = model.explain(new[:1])
     assert explanation.prediction == model.predict(new)[0] == model.predict_one(new.iloc[0])
-    total = np.exp(explanation.total) if explanation.scale == "log" else explanation.total
+    total = model.pipeline.scale.inverse(explanation.total)
     assert total == pytest.approx(explanation.prediction)

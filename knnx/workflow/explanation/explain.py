@@ -50,6 +50,7 @@ def explain_row(pipeline: Pipeline, rows: Rows, row: int) -> Explanation:
         features=table.schema.frame(others.values, numbers, others.contents),
         shares=pd.DataFrame(pipeline.encoder.column_shares(features, others), numbers, names),
         scale=voting.scale,
+        shift=pipeline.scale.shift,
         grid=_grid(voting).iloc[listed].set_axis(numbers),
         adjustments=pd.DataFrame(adjustments, numbers, names),
         rest=float(voting.rest + voting.weights[unlisted] @ voting.adjusted[unlisted]),

@@ -1,7 +1,7 @@
 """An explanation as lines and tables."""
 
 from collections.abc import Callable
-from math import exp, expm1, floor, log10
+from math import floor, log10
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -65,8 +65,12 @@ def _verdict(explanation: "Explanation") -> list[str]:
 
 
 def _scale_phrase(explanation: "Explanation") -> str:
-    if explanation.scale in ("label", "log"):
-        return "" if explanation.scale == "label" else ", in logs"
+    if explanation.scale == "label":
+        return ""
+    if explanation.scale == "log":
+        return (
+            f", as log(label + {amount(explanation.shift)})" if explanation.shift else ", in logs"
+        )
     return f", as the {explanation.scale} of {quoted(explanation.prediction)}"
 
 
@@ -81,8 +85,10 @@ def _effects(explanation: "Explanation", figure: Format) -> list[Block]:
     columns = {"this row": cells, "effect": [_signed(figure(each)) for each in amounts]}
     usual = figure(average)
     if explanation.scale == "log":
-        columns["change"] = [f"{expm1(min(each, LARGEST_EXPONENT)):+.1%}" for each in amounts]
-        usual += f" (that is {amount(exp(min(average, LARGEST_EXPONENT)))})"
+        steps = np.minimum(average + np.cumsum([0, *amounts]), LARGEST_EXPONENT)
+        start, *estimates = np.exp(steps) - explanation.shift
+        columns["making"] = list(map(amount, estimates))
+        usual += f" (that is {amount(start)})"
     heading = f"What moves it from the average of {usual}{_scale_phrase(explanation)}:"
     return [[heading], pd.DataFrame(columns, pd.Index(names, name="column"))]
 
@@ -128,7 +134,8 @@ def _conversion(explanation: "Explanation", figure: Format) -> list[Block]:
     """From the total to the answer, where they differ."""
     total, prediction = figure(explanation.total), explanation.prediction
     if explanation.scale == "log":
-        return [[f"exp({total}) is {amount(prediction)}."]]
+        less = f" - {amount(explanation.shift)}" if explanation.shift else ""
+        return [[f"exp({total}){less} gives {amount(prediction)}."]]
     if explanation.scale == "label" and explanation.total < 0 == prediction:
         return [["No training label is negative, so the estimate is 0."]]
     if explanation.scale in ("label", "share"):

@@ -38,6 +38,7 @@ class Explanation(Displayed):
     n_voters : how many rows voted. At most k + 1,000 are listed.
     scale : the model's own, on which the figures below add up: "label" for the label's units,
         "log", or for the predicted class its "share", "log-odds" or "score".
+    shift : is added to a label before its log is taken.
     grid : each neighbour's `label`, its `adjustment`, their sum `adjusted`, its `weight`, which
         may be negative, and the product of the last two, its `amount`.
     adjustments : each neighbour's adjustment, column by column.
@@ -54,6 +55,7 @@ class Explanation(Displayed):
     shares: pd.DataFrame
     n_voters: int
     scale: str
+    shift: float
     grid: pd.DataFrame
     adjustments: pd.DataFrame
     rest: float
@@ -103,7 +105,9 @@ class Explanation(Displayed):
             "row": _json_record(self.row),
             "n_voters": self.n_voters,
             "neighbors": neighbors,
-            **{name: getattr(self, name) for name in ("scale", "rest", "total", "average")},
+            **{
+                name: getattr(self, name) for name in ("scale", "shift", "rest", "total", "average")
+            },
             "effects": _json_record(self.effects),
             "words": {str(name): words.to_dict() for name, words in self.words.items()},
             "notes": messages(self.notes, spell),

@@ -12,7 +12,7 @@ import numpy as np
 
 from knnx import learning
 from knnx.errors import InputError, Option
-from knnx.learning import Ensemble, Examples, LabelScale, Learned
+from knnx.learning import Ensemble, Examples, Learned
 from knnx.predict import Task
 from knnx.settings import KRIGING, LEARNED, Settings
 from knnx.tables import Features, Name, Table, require
@@ -57,8 +57,8 @@ class LearnedPipeline(PlainPipeline):
     def _adopt(self, learned: Learned) -> None:
         self._learned, self.encoder = learned, LearnedEncoder(self.table, learned)
         self._is_regression = self.targets.n_classes is None
-        if self._is_regression:
-            self.scale = LabelScale.of(self.targets.values, learned.is_log)
+        lowest = 0 if self.targets.values.min() >= 0 else -np.inf
+        self.scale = replace(learned.scale, lowest=lowest)
 
     def saved_arrays(self) -> dict[str, np.ndarray]:
         return learning.to_arrays(self._learned)
@@ -146,7 +146,7 @@ class LearnedPipeline(PlainPipeline):
             distances[order],
             weights[order],
             sign * labels[order],
-            "log" if learned.is_log else learned.outcome.scale_name,
+            "log" if self.scale.is_log else learned.outcome.scale_name,
             sign * adjustments[order],
             sign * rest,
             self._words(features, score, sign),

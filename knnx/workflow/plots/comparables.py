@@ -90,7 +90,7 @@ def draw_effects(axes: "Axes", *, explanation: "Explanation") -> None:
         names, amounts = [*names, f"{n_others:,} more"], [*amounts, effects[len(shown) :].sum()]
     ends = explanation.average + np.cumsum([0, *amounts])
     if explanation.scale == "log":
-        ends = np.exp(ends)
+        ends = np.exp(ends) - explanation.shift
     axes.barh(range(len(names)), np.diff(ends), left=ends[:-1], color=_colors(np.diff(ends)))
     axes.axvline(ends[0], color=GREY, linewidth=1, label=f"average, {amount(ends[0])}")
     axes.axvline(ends[-1], color=GREY, linestyle="--", label=f"this row, {amount(ends[-1])}")
