@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_bool_dtype
 
-from knnx.tables.notes import Name
+from knnx.errors import warn
+from knnx.tables.notes import Name, quoted
 from knnx.tables.options import EVERY_COLUMN, Options
 from knnx.tables.read.arrays import Array
 from knnx.tables.table import Table
@@ -84,6 +85,13 @@ def with_remembered(X: object, y: object, options: dict[str, object]) -> dict[st
     present = {EVERY_COLUMN, *X, label_name}
     marks = chosen.get("missing", {})
     chosen["missing"] = {name: own for name, own in marks.items() if name in present}
+
+    for option in ("id", "groups", "time", "sample_weight"):
+        name = chosen.get(option, False)
+        if name is not False and name not in X and name not in X.index.names:
+            del chosen[option]
+            if option != "id" and option not in given:
+                warn(f"X has lost {quoted(name)}, which {option}= named, so it is not used.")
 
     # The task was that of one label, and a flag made from it is another.
     is_same_label = label_name in (None, chosen.pop("label", None))

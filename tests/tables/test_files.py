@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import knnx
-from knnx.tables import TableError, read_chunks, read_table
+from knnx.tables import TableError, read_chunks, read_features, read_table
 from knnx.tables.read import delimited
 
 CLEAN = "a,b,y\n1.5,20,cat\n3.25,10,dog\n2.5,40,cat\n0.5,15,dog\n"
@@ -494,3 +494,9 @@ threading.Thread(target=late).start()
 """
     command = [sys.executable, "-c", script, tmp_path / "pets.csv"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "400\n"
+
+
+def test_a_list_of_texts_is_said_to_be_one_column():
+    titles = io.StringIO("title\nred desk lamp\nlamp, small\nsteel kettle\nkettle\n")
+    rows, notes = read_features(titles, with_text=True)
+    assert (len(rows), notes[0].message) == (4, "Read as one column of text with a header.")

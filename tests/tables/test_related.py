@@ -99,6 +99,32 @@ def test_the_time_is_the_first_full_date_that_is_no_birth(options):
         assert (table.take(np.array([7, 2])).times == table.times[[7, 2]]).all()
 
 
+def test_without_a_full_date_one_with_a_few_gaps_is_the_time():
+    frame = dated().drop(columns=["sold", "paid"])
+    table = read_table(frame)
+    assert table.time_name == "ended"
+    assert (table.times[NOISE[0] <= -2] == table.times.min()).all()
+    assert knnx.evaluate(frame, label="y").question == "later rows"
+    assert read_table(frame.assign(ended=DAYS.where(NOISE[0] > 0))).times is None
+
+
+@pytest.mark.parametrize(("form", "is_time"), [("%b-%y", True), ("%b-%d", False)])
+def test_a_month_as_excel_writes_it_is_the_time(form, is_time):
+    table = read_table(people("a", EVEN, NOISE[2]).assign(month=DAYS.strftime(form)))
+    assert (table.time_name == "month") == is_time
+    if is_time:
+        assert table.times.min() == pd.Timestamp("2021-01-01").timestamp() * 1e6
+
+
+def test_a_loaded_table_may_lose_its_index():
+    frame = people("k", EVEN, CLASSES[EVEN])
+    X, y = (each.reset_index(drop=True) for each in knnx.load_table(frame, id="k"))
+    assert tables.read_table(X, y).ids is None
+    X, y = (each.reset_index(drop=True) for each in knnx.load_table(frame, groups="k"))
+    with pytest.warns(UserWarning, match='lost "k", which groups= named'):
+        assert tables.read_table(X, y).seeks_copies
+
+
 def test_an_index_of_dates_is_the_time():
     table = read_table(dated().set_index(DAYS)[["week", "y"]])
     assert (table.times.argsort() == DAYS.argsort()).all()

@@ -195,7 +195,8 @@ def test_a_mark_in_a_feature_is_a_gap(houses, shift, mark, n_marked):
     [
         [-1] * 500 + list(range(100)),
         [-99] * 50 + list(range(-300, 250)),
-        [-99, 0, 1, 2] * 150,
+        [-200, 0, 1, 2] * 150,
+        [-999, 0] * 300,
         [0] * 500 + list(range(1900, 2000)),
         [99_999] * 50 + list(range(0, 55_000, 100)),
     ],
@@ -217,6 +218,36 @@ def test_a_mark_in_the_label_is_refused(houses, mark):
             read()
         assert len(read(missing=mark)) == len(read(missing={"price": mark})) == 1230
         assert len(read(missing=[])) == 1500
+
+
+def test_a_usual_mark_among_a_few_values_is_a_gap(houses):
+    houses["rooms"] = (houses.index % 5).where(houses.index >= 20, -999)
+    table = read_table(houses, label="price")
+    assert np.isnan(table.values[:, -1]).sum() == 20
+    with pytest.raises(TableError, match="looks like a mark"):
+        read_table(houses, label="rooms", task="regression")
+    assert -999 in read_table(houses, label="rooms").labels.tolist()
+
+
+def test_a_lone_negative_peak_in_the_label_is_refused(houses):
+    changes = houses.assign(price=np.arange(1500) % 40 - 1)
+    assert len(read_table(changes, label="price", task="regression")) == 1500
+    houses.loc[:99, "price"] = -1
+    with pytest.raises(TableError, match=r'"-1" looks like a mark.*100 rows'):
+        read_table(houses, label="price")
+
+
+@pytest.mark.parametrize("wild", [{0: 7654321}, {7: 1e300}, {7: 81234.5, 8: -70000.25}])
+def test_a_wild_value_in_a_feature_is_a_gap(houses, wild):
+    houses["area"] -= 100
+    clean = knnx.evaluate(houses, label="price").mae
+    houses.loc[list(wild), "area"] = list(wild.values())
+    assert knnx.evaluate(houses, label="price").mae < 1.1 * clean
+    table = read_table(saved(houses), label="price")
+    assert f'in "area" (line{"s" * (len(wild) > 1)} {min(wild) + 2}' in messages(table)
+    for rows in (table, read_rows(houses, table.schema)):
+        assert np.flatnonzero(np.isnan(rows.values[:, 0])).tolist() == list(wild)
+    assert not np.isnan(read_table(houses, label="price", missing={"area": []}).values).any()
 
 
 def test_one_column_proves_a_mark_for_the_others(houses):

@@ -6,7 +6,7 @@ kinds, tally, date_columns     which kind some cells make
 conventions, spellings         1,234 and 04/03/2024; Yes and yes
 labels, task                   classes or measurements
 classes, measurements          reading each of those
-outliers                       marks for a gap, such as -999, and wild labels
+outliers                       marks for a gap, such as -999, and wild values
 bad_cells                      one error for all that cannot be read
 limits                         what counts as few or many
 """

@@ -19,6 +19,8 @@ COMPACT_DATE = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")  # perhaps with a time
 FIRST_COMPACT_DATE = 1900_01_01
 MIN_COMPACT_DATES = 5  # One such number in 27 is a date by chance.
 SHORT_DATE = re.compile(r"(?P<first>[0-9]{2})[-/.][01][0-9][-/.](?P<last>[0-9]{2})\b")
+SHORT_MONTH = re.compile(r"[A-Za-z.]+-([0-9]{2})")
+MANY_DAYS = 20
 DAYS_OF_A_MONTH = set(range(1, 32))
 CENTURY = 100
 FIRST_YEARS = range(POSIX_FIRST_YEAR - 2 * CENTURY, POSIX_FIRST_YEAR + 1)
@@ -27,7 +29,7 @@ USUAL_YEAR = 2000  # Of equally close packings, that nearest to this wins.
 
 def as_dates(cells: Cells, sample: Cells, source: Source) -> Quantity | None:
     column = Quantity(cells.name, "date", source.marks_for(cells.name))
-    if Tally(sample, column).is_mostly_words:
+    if Tally(sample, column).is_mostly_words or _lack_their_years(sample):
         return None
     if source.options.dayfirst is None:
         _require_year_last(sample)
@@ -46,6 +48,12 @@ def are_compact_dates(cells: Cells) -> bool:
     if len(texts) < MIN_COMPACT_DATES or len(months) == 1:
         return False
     return all(COMPACT_DATE.fullmatch(text) and isfinite(read_date(text).us) for text in texts)
+
+
+def _lack_their_years(cells: Cells) -> bool:
+    """Mar-24 is a month of 2024, but not among Mar-01 to Mar-31."""
+    lasts = {int(match[1]) for match in map(SHORT_MONTH.fullmatch, cells.text_counts) if match}
+    return len(lasts) > MANY_DAYS and lasts <= DAYS_OF_A_MONTH
 
 
 def _require_year_last(cells: Cells) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from knnx.tables.infer.kinds import as_quantity
-from knnx.tables.infer.outliers import gap_marks, wild_rows
+from knnx.tables.infer.outliers import gap_marks, lone_negative_peak, wild_rows
 from knnx.tables.infer.quantity import Quantity
 from knnx.tables.notes import counted, listed, quoted
 from knnx.tables.read.cells import BadCells, Cells
@@ -51,7 +51,8 @@ def require_no_marks(
     cells: Cells, values: np.ndarray, proven: Collection[float], source: Source
 ) -> None:
     """Refuse -999 among the labels. Rows are lost if it is a mark, so the user must say."""
-    if source.marks_for(cells.name) == () or not (marks := gap_marks(values, proven)):
+    marks = gap_marks(values, proven) or lone_negative_peak(values)
+    if not marks or source.marks_for(cells.name) == ():
         return
     faulty = np.isin(values, marks)
     problem = f"looks like a mark for a missing label ({counted(int(faulty.sum()), 'row')})."

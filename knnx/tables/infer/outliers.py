@@ -1,11 +1,11 @@
-"""Numbers that are no measurements: marks for a gap, such as -999, and wild labels."""
+"""Numbers that are no measurements: marks for a gap, such as -999, and wild values."""
 
 import re
 from collections.abc import Collection
 
 import numpy as np
 
-from knnx.tables.infer.limits import FEW_CLASSES
+from knnx.tables.infer.limits import FEW_CLASSES, FEW_ROWS
 from knnx.tables.read.text import text_of
 
 # What programs write for a gap: -99, -999.9, -9998, -888, and the least 16 and 32-bit integers.
@@ -14,8 +14,9 @@ HIGH_MARK = re.compile(r"9{3,}(?:\.9+)?")
 FAR = 10  # times the range of the other values
 FAR_FOR_NINES = 3  # 99,999,999 is seldom meant, so it need not lie as far
 ROWS_GLANCED_AT = 64
+PEAK = 2  # times as many rows as any other value has
 
-FEW_WILD = 3  # More than this, and than one row in 500, are part of the label's distribution.
+FEW_WILD = 3  # More than this, and than one row in 500, are part of the distribution.
 ROWS_FOR_A_WILD = 500
 TAIL_VALUES = 50  # from which a tail's weight is judged
 MIN_TAIL_VALUES = 5
@@ -50,14 +51,30 @@ def _is_high_mark(number: float) -> bool:
 def gap_marks(column: np.ndarray, proven: Collection[float] = ()) -> list[float]:
     """The numbers that stand for a gap. `proven` are those that do so in other columns."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    if len(values) <= FEW_CLASSES:  # Among a few codes, -99 is one more code.
-        return []
+    if len(values) <= FEW_CLASSES:
+        return values[:1].tolist() if _starts_with_a_mark(values, counts) else []
     n_low = _count_low_marks(values, counts, proven)
     low, second, high = values[[n_low, -2, -1]].tolist()
     # A 999 in most rows, as for "never", is the column's main fact, and filling would hide it.
     is_rare = 2 * counts[-1] < counts.sum()
     has_high_mark = _is_high_mark(high) and is_rare and high - second > FAR * (second - low)
     return [*values[:n_low].tolist(), *([high] if has_high_mark else [])]
+
+
+def _starts_with_a_mark(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Among a few values. True for -999 beside 1 to 5; not for -200 there, nor beside a lone 0."""
+    if len(values) < 3 or counts.sum() < FEW_ROWS:
+        return False
+    suspect, low, high = values[[0, 1, -1]].tolist()
+    return is_low_mark(suspect) and low >= 0 and low - suspect > FAR * (high - low)
+
+
+def lone_negative_peak(labels: np.ndarray) -> list[float]:
+    """Such as -1 in a tenth of some prices. It is too near to upset a feature, but not a label."""
+    values, counts = np.unique(labels, return_counts=True)
+    if len(values) <= FEW_CLASSES or not values[0] < 0 <= values[1]:
+        return []
+    return values[:1].tolist() if counts[0] > max(FEW_WILD, PEAK * counts[1:].max()) else []
 
 
 def _count_low_marks(values: np.ndarray, counts: np.ndarray, proven: Collection[float]) -> int:
@@ -76,16 +93,25 @@ def _count_low_marks(values: np.ndarray, counts: np.ndarray, proven: Collection[
     return n_suspects if are_marks else 0
 
 
-def wild_rows(labels: np.ndarray) -> np.ndarray:
-    """Which labels are slips, such as 99,999,999 among prices. A heavy tail has none."""
-    values, counts = np.unique(labels, return_counts=True)
+def may_hold_wild(values: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> list[int]:
+    """The columns of a matrix whose usual values fill only a sliver of their range."""
+    some = np.sort(glance_at(values), axis=0)  # Gaps go last.
+    last = np.count_nonzero(~np.isnan(some), axis=0) - 1
+    places = np.array([np.minimum(FEW_WILD, last), np.maximum(last - FEW_WILD, 0)])
+    low, high = np.take_along_axis(some, places, axis=0) / 2  # so that no difference overflows
+    return np.flatnonzero(high - low < (highs / 2 - lows / 2) / FAR).tolist()
+
+
+def wild_rows(column: np.ndarray) -> np.ndarray:
+    """Which values are slips, such as 99,999,999 among prices. A heavy tail has none."""
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if len(values) <= FEW_CLASSES:
-        return np.zeros(len(labels), bool)
-    max_rows = max(FEW_WILD, len(labels) // ROWS_FOR_A_WILD)
-    median = float(values[np.searchsorted(counts.cumsum(), len(labels) / 2)])
+        return np.zeros(len(column), bool)
+    max_rows = max(FEW_WILD, int(counts.sum()) // ROWS_FOR_A_WILD)
+    median = float(values[np.searchsorted(counts.cumsum(), counts.sum() / 2)])
     n_high = _count_wild(values[::-1], counts[::-1], median, max_rows)
     n_low = _count_wild(-values, counts, -median, max_rows)
-    return (labels < values[n_low]) | (labels > values[-1 - n_high])
+    return (column < values[n_low]) | (column > values[-1 - n_high])
 
 
 def _count_wild(falling: np.ndarray, counts: np.ndarray, median: float, max_rows: int) -> int:
@@ -94,7 +120,7 @@ def _count_wild(falling: np.ndarray, counts: np.ndarray, median: float, max_rows
     n_candidates = min(n_candidates, len(falling) - FEW_CLASSES)
     with np.errstate(over="ignore"):
         steps = falling[:n_candidates] - falling[1 : n_candidates + 1]
-        spans = falling[1 : n_candidates + 1] - falling[-1]
+        spans = falling[1 : n_candidates + 1] - falling[-1 - FEW_WILD]  # Both ends may be wild.
         for at in np.flatnonzero(steps > FAR_FOR_NINES * spans)[::-1].tolist():
             if all(_is_high_mark(abs(value)) for value in falling[: at + 1]):
                 return at + 1

@@ -31,6 +31,7 @@ DAYS = (
     rf"{DAY}\.?[-/ ]?{MONTH},?[-/ ]?{YEAR}",  # 4 Mar 2024
     rf"{MONTH}[-/ ]{DAY},?[-/ ]{YEAR}",  # March 4, 2024
     rf"{MONTH}[- ](?P<year>\d{{4}})",  # Mar 2024
+    rf"{MONTH}-(?P<year>\d\d)",  # Mar-24, as Excel writes a month
     r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",  # 2024-03
     r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",  # 03/2024
 )

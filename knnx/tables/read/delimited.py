@@ -57,7 +57,8 @@ def open_delimited(stream: TextIO, source: Source) -> None:
             raise TableError(f"{source.name} is {form}, which knnx does not read. Save it as CSV.")
 
     dialect = find_dialect(lines, source)
-    start = find_layout(source, dialect.records(lines), str(dialect))
+    form = str(dialect) if dialect.sep in head or dialect.sep == " " else "one column of text"
+    start = find_layout(source, dialect.records(lines), form)
     if start <= len(lines) and DECORATION.fullmatch(lines[start - 1]):  # a rule below the header
         start += 1
     source.has_semicolons = dialect.sep == ";"

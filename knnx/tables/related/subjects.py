@@ -31,6 +31,7 @@ SUBJECT_NAME = re.compile(
 )
 KIND_NAME = re.compile(
     r"town|city|village|suburb|district|neighbou?rhood|county|state|region|country|zip|post.?code"
+    r"|municipal|borough|localit|location|province|commune|ville|stadt|ciudad"
     r"|store|shop|branch|model|make|brand|category|type|product",
     re.IGNORECASE,
 )

@@ -27,6 +27,7 @@ DATE_NAME = re.compile(
 )
 # From about 1980 to 2060: a spreadsheet's days, and Unix seconds and milliseconds.
 COUNTED_TIMES = ((29_000, 59_000), (3e8, 3e9), (3e11, 3e12))
+FEW_GAPS = 0.05  # With more, a date is that of something that only some rows have done.
 
 
 class Time(NamedTuple):
@@ -39,6 +40,7 @@ def find_time(
 ) -> Time | None:
     """The column that the option names, or else the first full column of dates but for births.
 
+    Failing that, a column with a few gaps will do.
     It need not be a feature: rows of one week are alike whether or not the model sees their date.
     `read` has the features that have been read, with their values.
     """
@@ -54,6 +56,7 @@ def find_time(
         places = table[0].places
         others.insert(0, Cells("index", index.array[places.numbers], places))
     dates = {it.name: values if it.kind == "date" else values[:0] for it, values in read}
+    nearly_full = None
     for cells in others:
         if BIRTH.search(str(cells.name)):
             continue
@@ -63,14 +66,25 @@ def find_time(
             values = dates[cells.name] if cells.name in dates else _dates(cells, source)
         if len(values) and values.min() < values.max():  # which a gap makes false
             return Time(cells.name, values)
-    return None
+        if not nearly_full and _varies(values) and np.isnan(values).mean() <= FEW_GAPS:
+            nearly_full = _with_gaps_first(cells.name, values)
+    return nearly_full
+
+
+def _varies(values: np.ndarray) -> bool:
+    return bool(len(values) and np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
+def _with_gaps_first(name: Name, values: np.ndarray) -> Time:
+    """A row without a time counts as the earliest, so that it is never scored as a later one."""
+    return Time(name, np.fmax(values, np.nanmin(values)))
 
 
 def _counts_time(cells: Cells) -> bool:
     """True for a `date` of 45296, as spreadsheets count days, or a `timestamp` of 1704412800."""
     if not DATE_NAME.search(str(cells.name)):
         return False
-    low, high = cells.numbers.min(), cells.numbers.max()
+    low, high = np.fmin.reduce(cells.numbers), np.fmax.reduce(cells.numbers)
     return any(first <= low and high <= last for first, last in COUNTED_TIMES)
 
 
@@ -91,11 +105,10 @@ def _dates(cells: Cells, source: Source) -> np.ndarray:
 
 
 def _named_time(cells: Cells, source: Source) -> Time:
-    """A row without a time counts as the earliest, so that it is never scored as a later one."""
     source = source.for_a_trial()
     column = as_quantity(cells, source)
-    values = read_values([column], [cells], source)[:, 0] if column else np.array([np.nan])
-    if not np.fmin.reduce(values) < np.fmax.reduce(values):
+    values = read_values([column], [cells], source)[:, 0] if column else np.empty(0)
+    if not _varies(values):
         fact = f"Column {quoted(cells.name)} does not hold different dates or numbers."
         raise refusal(fact, "Name one that does with {time}.")
-    return Time(cells.name, np.fmax(values, np.nanmin(values)))
+    return _with_gaps_first(cells.name, values)

@@ -1,13 +1,21 @@
-"""What a feature's numbers say once they are read: its marks for a gap, and its scale."""
+"""What a feature's numbers say once they are read: marks for a gap, wild values and its scale."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from knnx.tables.infer.columns import Column
-from knnx.tables.infer.outliers import gap_marks, glance_at, is_low_mark, may_hold_marks
+from knnx.tables.infer.outliers import (
+    gap_marks,
+    glance_at,
+    is_low_mark,
+    may_hold_marks,
+    may_hold_wild,
+    wild_rows,
+)
 from knnx.tables.infer.quantity import Quantity
 from knnx.tables.notes import Name, listed, quoted
+from knnx.tables.read.cells import Places
 from knnx.tables.read.source import Source
 from knnx.tables.read.text import text_of
 
@@ -21,11 +29,7 @@ def blank_marks(
 
     Returns the columns, which then read later rows alike, and all the marks.
     """
-    open_to_marks = {
-        at: column
-        for at, column in enumerate(columns)
-        if isinstance(column, Quantity) and column.kind == "number" and column.missing != ()
-    }
+    open_to_marks = _open_to_marks(columns)
     suspects = [at for at in may_hold_marks(values, lows, highs) if at in open_to_marks]
     found = {at: gap_marks(values[:, at]) for at in suspects}
     proven = {mark for marks in found.values() for mark in marks}
@@ -37,14 +41,49 @@ def blank_marks(
     for at, marks in sorted(found.items()):
         column = open_to_marks[at]
         if marks:
-            values[np.isin(values[:, at], marks), at] = np.nan
-            columns[at] = replace(column, missing=(*(column.missing or ()), *map(text_of, marks)))
+            columns[at] = _blanked(column, values[:, at], marks)
             fact = f"Read {listed(list(map(text_of, marks)))} in {quoted(column.name)} as a gap."
             advice = "{missing} keeps it."
             source.note("reading", column.name, fact, advice, missing={column.name: []})
         else:
             _note_doubtful_mark(column.name, values[:, at], lows[at], source)
     return columns, proven
+
+
+def blank_wild(
+    columns: list[Column],
+    values: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
+    places: Places,
+    source: Source,
+) -> list[Column]:
+    """Likewise for wild values. One would squeeze the rest of its column into a point."""
+    columns, open_to_marks = columns.copy(), _open_to_marks(columns)
+    for at in may_hold_wild(values, lows, highs):
+        if (column := open_to_marks.get(at)) and (is_wild := wild_rows(values[:, at])).any():
+            wild = np.unique(values[is_wild, at]).tolist()
+            columns[at] = _blanked(column, values[:, at], wild)
+            fact = (
+                f"Read {listed(list(map(text_of, wild)), 5)} in {quoted(column.name)} "
+                f"({places[is_wild]}) as a gap: it lies far beyond all the others."
+            )
+            advice = "{missing} keeps it."
+            source.note("reading", column.name, fact, advice, missing={column.name: []})
+    return columns
+
+
+def _open_to_marks(columns: list[Column]) -> dict[int, Quantity]:
+    return {
+        at: column
+        for at, column in enumerate(columns)
+        if isinstance(column, Quantity) and column.kind == "number" and column.missing != ()
+    }
+
+
+def _blanked(column: Quantity, values: np.ndarray, marks: list[float]) -> Quantity:
+    values[np.isin(values, marks)] = np.nan
+    return replace(column, missing=(*(column.missing or ()), *map(text_of, marks)))
 
 
 def _note_doubtful_mark(name: Name, values: np.ndarray, low: float, source: Source) -> None:

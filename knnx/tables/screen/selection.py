@@ -23,7 +23,7 @@ from knnx.tables.read.source import Source
 from knnx.tables.screen import signs
 from knnx.tables.screen.codes import holds_common_ids, holds_names, holds_unique_codes
 from knnx.tables.screen.disguises import disguised_labels
-from knnx.tables.screen.numbers import blank_marks, with_scales
+from knnx.tables.screen.numbers import blank_marks, blank_wild, with_scales
 from knnx.tables.screen.roles import Roles
 
 # Reasons to leave a column out.
@@ -61,6 +61,7 @@ def choose_features(roles: Roles, table: list[Cells], targets: np.ndarray) -> Ch
         columns, marks = blank_marks(columns, features.values, *ranges, source)
         columns = with_scales(columns, features.values)
         if source.kind != "array":
+            columns = blank_wild(columns, features.values, *ranges, cells[0].places, source)
             _screen_values(roles, positions, features.values, *ranges, targets)
 
     for at, reason in sorted(roles.left_out.items()):
