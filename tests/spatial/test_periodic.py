@@ -27,6 +27,7 @@ CASES = {
 def each_search(request, monkeypatch):
     monkeypatch.setattr(periodic, "MAX_IMAGE_AXES", 9 if request.param == "images" else 0)
     monkeypatch.setattr(pair_counts, "BATCH_PAIRS", 500)
+    monkeypatch.setattr(periodic.images, "MAX_IMAGE_ROWS", 500)
 
 
 def keys_and_distances(queries, points, boxsize, p):

@@ -14,14 +14,18 @@ from knnx.search.results import owners
 from knnx.spatial.periodic.base import ROUNDING, Limits, PeriodicIndex, selected
 from knnx.spatial.periodic.box import Box
 
+MAX_IMAGE_ROWS = 1 << 21  # that one batch of images can propose as its nearest
+
 
 class Images(NamedTuple):
-    axes: tuple[int, ...]  # along which they were moved
-    askers: np.ndarray  # the numbers of their queries
+    askers: np.ndarray  # the numbers of their queries, of which each may have several
     points: np.ndarray
 
-    def only(self, keep: np.ndarray) -> "Images":
-        return Images(self.axes, self.askers[keep], self.points[keep])
+
+class Pairs(NamedTuple):
+    askers: np.ndarray
+    rows: np.ndarray
+    keys: np.ndarray
 
 
 class ImageIndex(PeriodicIndex):
@@ -56,17 +60,17 @@ class ImageIndex(PeriodicIndex):
     def pairs_within(self, radius: float) -> np.ndarray:
         pairs = self._plain.pairs_within(radius)
         if radius >= self.box.half_width:
-            pairs = pairs[self._own_keys(self.points[pairs[:, 0]], pairs[:, 1], ())[1]]
+            pairs = pairs[~self._crosses(self.points[pairs[:, 0]], pairs[:, 1])]
         parts = [pairs]
         limits = np.full(len(self.points), self.metric.max_keys(radius))
         reach = self._reach(limits[:1]).repeat(len(limits))
-        for images in self._images(self.points, reach):
+        for askers, points in self._images(self.points, reach):
             # Each pair's two points are moved in opposite directions, so one direction will do.
-            upward = images.only(
-                images.points[:, images.axes[0]] > self.box.sizes[images.axes[0]] / 2
-            )
-            askers, rows, _ = self._across(self.points, upward, limits, reach, None)
-            parts.append(np.column_stack([np.minimum(askers, rows), np.maximum(askers, rows)]))
+            moves = points - self.points.take(askers, axis=0)
+            is_upward = moves[np.arange(len(moves)), (moves != 0).argmax(axis=1)] > 0
+            upward = Images(askers[is_upward], points[is_upward])
+            ends = self._across(self.points, upward, limits, reach, None)[:2]
+            parts.append(np.column_stack([np.minimum(*ends), np.maximum(*ends)]))
         return np.concatenate(parts)
 
     def _nearest_keys(
@@ -76,23 +80,22 @@ class ImageIndex(PeriodicIndex):
         limits = np.minimum(keys[:, -1], np.inf if max_key is None else max_key)
         reach = self._reach(limits)
         if len(far := np.flatnonzero(reach >= self.box.half_width)):
-            keys[far], rows[far] = self._verified(queries[far], rows[far], (), limits[far])
+            askers, places = np.nonzero(rows[far] >= 0)
+            crosses = self._crosses(queries[far[askers]], rows[far[askers], places])
+            blanked = far[askers[crosses]], places[crosses]  # An image will propose these.
+            keys[blanked], rows[blanked] = np.inf, -1
 
         unseen = np.full(len(queries), np.inf)  # No row that an image left out is nearer than this.
-        for images in self._images(queries, reach):
+        for images in self._images(queries, reach, k + 1):
             max_keys = self.metric.max_keys(reach[images.askers])
             distances, found = self._plain.nearest(images.points, k + 1, n_jobs, max_keys=max_keys)
-            has_any = found[:, 0] >= 0
-            if not len(askers := images.askers[has_any]):
-                continue
-            unseen[askers] = np.minimum(unseen[askers], distances[has_any, -1])
-            new = self._verified(queries[askers], found[has_any], images.axes, limits[askers])
-            keys[askers], rows[askers] = _merged((keys[askers], rows[askers]), new)
-            limits[askers] = np.minimum(limits[askers], keys[askers, -1])
-            reach[askers] = self._reach(limits[askers])
+            np.minimum.at(unseen, images.askers, distances[:, -1])
+            finders, places = np.nonzero(found >= 0)
+            _merge(keys, rows, self._own(queries, images, finders, found[finders, places], limits))
 
         # An image's rounding may have ordered rows that tie for the last place in another way.
-        if len(tied := np.flatnonzero(unseen < reach)):
+        limits = np.minimum(limits, keys[:, -1])
+        if len(tied := np.flatnonzero(unseen < self._reach(limits))):
             keys[tied], rows[tied] = self._nearest_within(queries[tied], k, limits[tied], n_jobs)
         return keys, rows
 
@@ -100,8 +103,7 @@ class ImageIndex(PeriodicIndex):
         found = self._plain.within_keys(queries, limits, n_jobs)
         reach = self._reach(limits)
         if (reach >= self.box.half_width).any():
-            is_own = self._own_keys(queries[owners(found.offsets)], found.indices, ())[1]
-            found = selected(found, is_own)
+            found = selected(found, ~self._crosses(queries[owners(found.offsets)], found.indices))
         parts = [
             self._across(queries, images, limits, reach, n_jobs)
             for images in self._images(queries, reach)
@@ -115,28 +117,28 @@ class ImageIndex(PeriodicIndex):
         at_most = at_least.copy()
         reach = self._reach(self.metric.max_keys(radii))
         surely_within = radii * (1 - ROUNDING) - self._slack
-        for _, askers, points in self._images(queries, reach):
+        for askers, points in self._images(queries, reach):
             inner = np.maximum(surely_within[askers], 0)
-            at_least[askers] += self._plain.count_within(points, inner, n_jobs)
-            at_most[askers] += self._plain.count_within(points, reach[askers], n_jobs)
+            np.add.at(at_least, askers, self._plain.count_within(points, inner, n_jobs))
+            np.add.at(at_most, askers, self._plain.count_within(points, reach[askers], n_jobs))
         at_least[(surely_within < 0) | (reach >= self.box.half_width)] = 0
         return at_least, at_most
 
-    def _images(
-        self, queries: np.ndarray, reach: np.ndarray, moved: Images | None = None
-    ) -> Iterator[Images]:
-        """The images within reach of the box. The caller may shorten `reach` between them."""
-        axes, askers, points = moved or Images((), np.arange(len(queries)), queries)
-        for axis in self.box.axes:
-            if axes and axis >= axes[-1]:
-                break
-            size, column = self.box.sizes[axis], points[:, axis]
-            near = np.flatnonzero(np.minimum(column, size - column) <= reach[askers])
-            if len(near):
-                images = Images((*axes, axis), askers[near], points.take(near, axis=0))
-                images.points[:, axis] += np.where(column[near] < size / 2, size, -size)
-                yield images
-                yield from self._images(queries, reach, images)
+    def _images(self, queries: np.ndarray, reach: np.ndarray, k: int = 1) -> Iterator[Images]:
+        """The images within reach of the box, in batches that can each be asked for k rows."""
+        height = (MAX_IMAGE_ROWS >> len(self.box.axes)) // k + 1
+        for start in range(0, len(queries), height):
+            points = queries[start : start + height]
+            askers = np.arange(start, start + len(points))
+            for axis in self.box.axes:
+                size, column = self.box.sizes[axis], points[:, axis]
+                near = np.flatnonzero(np.minimum(column, size - column) <= reach[askers])
+                moved = points.take(near, axis=0)
+                moved[:, axis] += np.where(column[near] < size / 2, size, -size)
+                askers = np.concatenate([askers, askers[near]])
+                points = np.concatenate([points, moved])
+            if len(askers) > (n_unmoved := min(height, len(queries) - start)):
+                yield Images(askers[n_unmoved:], points[n_unmoved:])
 
     def _across(
         self,
@@ -145,45 +147,46 @@ class ImageIndex(PeriodicIndex):
         limits: np.ndarray,
         reach: np.ndarray,
         n_jobs: int | None,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The query, the row and the key of each pair that belongs to these images."""
+    ) -> Pairs:
+        """All the pairs that belong to these images."""
         found = self._plain.within(images.points, reach[images.askers], n_jobs)
-        askers = images.askers.repeat(np.diff(found.offsets))
-        keys, is_own = self._own_keys(queries.take(askers, axis=0), found.indices, images.axes)
-        kept = is_own & (keys <= limits[askers])
-        return askers[kept], found.indices[kept], keys[kept]
+        return self._own(queries, images, owners(found.offsets), found.indices, limits)
 
-    def _verified(
-        self, queries: np.ndarray, rows: np.ndarray, axes: tuple[int, ...], limits: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The keys of a list of rows a query, and the list. Rows that do not belong are blanked."""
-        askers, places = np.nonzero(rows >= 0)
-        found, is_own = self._own_keys(queries.take(askers, axis=0), rows[askers, places], axes)
-        keys = np.full(rows.shape, np.inf)
-        keys[askers, places] = np.where(is_own & (found <= limits[askers]), found, np.inf)
-        return keys, np.where(keys < np.inf, rows, -1)
-
-    def _own_keys(
-        self, queries: np.ndarray, rows: np.ndarray, axes: tuple[int, ...]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each pair's key, and whether its row belongs to the image moved along `axes`."""
-        keys, crosses = self._measure(queries, rows)
-        is_own = np.ones(len(rows), bool)
+    def _own(
+        self,
+        queries: np.ndarray,
+        images: Images,
+        finders: np.ndarray,
+        rows: np.ndarray,
+        limits: np.ndarray,
+    ) -> Pairs:
+        """The rows that belong to the images that found them, and are within the limits."""
+        askers = images.askers[finders]
+        origins, points = queries.take(askers, axis=0), images.points.take(finders, axis=0)
+        keys, crosses = self._measure(origins, rows)
+        kept, agrees = keys <= limits[askers], crosses == (points != origins)
         for axis in self.box.axes:
-            is_own &= crosses[:, axis] == (axis in axes)
-        return keys, is_own
+            kept &= agrees[:, axis]
+        return Pairs(askers[kept], rows[kept], keys[kept])
+
+    def _crosses(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Whether the shorter way from each query to the row numbered beside it crosses a face."""
+        return self.box.shorten(queries - self.points.take(rows, axis=0)).any(axis=1)
 
 
-def _merged(
-    old: tuple[np.ndarray, np.ndarray], new: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of each query's two lists of keys and rows, as many of the first as the old one has."""
+def _merge(keys: np.ndarray, rows: np.ndarray, new: Pairs) -> None:
+    """Keep in each query's lists the first of their own rows and the new ones."""
+    order, k = new.askers.argsort(kind="stable"), keys.shape[1]
+    counts = np.bincount(new.askers)
+    askers = np.flatnonzero(counts)
+    counts = counts[askers]
     # Complex numbers sort by their real parts, and then by their imaginary ones.
-    both = np.hstack([old[0], new[0]]).astype(complex)
-    both.imag = np.hstack([old[1], new[1]])
+    both = np.full((len(askers), k + counts.max(initial=0)), complex(np.inf, -1))
+    both.real[:, :k], both.imag[:, :k] = keys[askers], rows[askers]
+    is_filled = np.arange(both.shape[1] - k) < counts[:, None]
+    both[:, k:][is_filled] = new.keys[order] + 1j * new.rows[order]
     both.sort(kind="stable")
-    first = both[:, : old[0].shape[1]]
-    return first.real, first.imag.astype(np.intp)
+    keys[askers], rows[askers] = both.real[:, :k], both.imag[:, :k]
 
 
 def _extended(
