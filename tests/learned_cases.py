@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from knnx.hashing import row_hashes
 from knnx.learning import Examples
-from knnx.workflow.fitting.matching import row_hashes
 
 
 def examples_of(values, targets, n_classes, n_categories=0, **others):

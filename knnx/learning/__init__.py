@@ -18,6 +18,7 @@ docs/learning.md explains the method, and `learn` runs it. In the order of the w
     members       each have a distance and a rule
     descent       fits a member, to lower its loss on held-out rows
     blend         gives each member its share
+    records       gives a share to the rows that copy a query
     learned       is the result, which `saved` turns into arrays
     ensemble      predicts with it
 

@@ -70,13 +70,11 @@ class Comparables:
         self._distinct, self._points, self._trends = distinct, points, trends
         self._index = StaticIndex(points, resolve_metric(metric), n_jobs, may_keep=True)
 
-    def near(
-        self, queries: np.ndarray, query_trends: np.ndarray, k: int, match_factor: float = 1.0
-    ) -> Neighbors:
-        """An exact match counts `match_factor` times."""
-        keys, places = self._index.nearest_keys(queries, min(k, len(self._points)), 1)
-        places, distinct = np.ascontiguousarray(places), self._distinct
-        counts = distinct.counts[places]
-        counts[keys == 0] *= match_factor
-        labels, trends = distinct.labels[places], self._trends[places]
+    def near(self, queries: np.ndarray, query_trends: np.ndarray, k: int) -> Neighbors:
+        places = self._index.nearest_keys(queries, min(k, len(self._points)), 1)[1]
+        return self.at(np.ascontiguousarray(places), queries, query_trends)
+
+    def at(self, places: np.ndarray, queries: np.ndarray, query_trends: np.ndarray) -> Neighbors:
+        labels, counts = self._distinct.labels[places], self._distinct.counts[places]
+        trends = self._trends[places]
         return Neighbors(self._points, queries, places, labels, counts, trends, query_trends)

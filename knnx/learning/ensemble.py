@@ -10,6 +10,7 @@ from knnx.learning.comparables import Comparables, DistinctExamples
 from knnx.learning.examples import Contents, Examples
 from knnx.learning.learned import Learned
 from knnx.learning.members import Estimate, Member, estimate
+from knnx.learning.records import CopyFinder
 from knnx.learning.rules import Neighbors
 from knnx.search import for_each_range
 
@@ -26,6 +27,16 @@ class Contributions(NamedTuple):
     rest: float  # the trend's own estimate, times the weight that the rows leave
 
 
+class Part(NamedTuple):
+    """What a member says of some of the queries, and its share of each one's answer."""
+
+    member: Member
+    queries: slice | np.ndarray
+    shares: np.ndarray
+    near: Neighbors
+    found: Estimate
+
+
 class Ensemble:
     """`examples` are all the rows that vote, with any measurements on the learned scale."""
 
@@ -40,6 +51,8 @@ class Ensemble:
             Comparables(distinct, points.pop(0)[firsts], trends[firsts], member.rule.metric, n_jobs)
             for member in learned.members
         ]
+        records = learned.records
+        self._copies = CopyFinder(records, examples.values[firsts]) if records.share else None
 
     def scores(
         self,
@@ -54,8 +67,8 @@ class Ensemble:
         def score(first: int, start: int, stop: int) -> None:
             rows = slice(first + start, first + stop)
             texts = {at: each[rows] for at, each in contents.items()}
-            for member, _, found in self._estimates(values[rows], texts, k):
-                scores[rows] += member.share * found.scores
+            for part in self._parts(values[rows], texts, k):
+                scores[rows][part.queries] += part.shares[:, None] * part.found.scores
 
         for first in range(0, len(values), QUERIES_PER_REPORT):
             n_queries = min(QUERIES_PER_REPORT, len(values) - first)
@@ -69,12 +82,12 @@ class Ensemble:
     ) -> Contributions:
         """To one of the scores of one row."""
         outcome, rest, parts = self._learned.outcome, 0.0, []
-        for member, near, found in self._estimates(values, contents, k):
+        for member, _, (share,), near, found in self._parts(values, contents, k):
             rows, weights, labels = self._by_row(near, found, score)
-            weights *= member.share
+            weights *= share
             parts.append((rows, weights, weights * labels, weights * member.slope))
             trend = near.query_trends[0, outcome.trended == score].sum()
-            rest += (member.share - weights.sum()) * (outcome.base[score] + member.slope * trend)
+            rest += (share - weights.sum()) * (outcome.base[score] + member.slope * trend)
         all_rows, *amounts = map(np.concatenate, zip(*parts, strict=True))
         rows, places = np.unique(all_rows, return_inverse=True)
         weights, labels, slopes = (np.bincount(places, each) for each in amounts)
@@ -82,21 +95,24 @@ class Ensemble:
         rows, weights, labels, slopes = (each[kept] for each in (rows, weights, labels, slopes))
         return Contributions(rows, weights, labels / weights, slopes / weights, float(rest))
 
-    def _estimates(
-        self, values: np.ndarray, contents: Contents, k: int
-    ) -> Iterator[tuple[Member, Neighbors, Estimate]]:
-        learned = self._learned
-        trends, *points = learned.encode(values, contents, learned.members)
-        for member, comparables, queries in zip(
-            learned.members, self._comparables, points, strict=True
-        ):
-            rule = member.rule
-            near = comparables.near(queries, trends, rule.n_neighbors(k), learned.match_factor)
-            yield (
-                member,
-                near,
-                estimate(near, rule, member.constants, member.slope, learned.outcome),
-            )
+    def _parts(self, values: np.ndarray, contents: Contents, k: int) -> Iterator[Part]:
+        learned, members, shares_left = self._learned, self._learned.members, np.ones(len(values))
+        trends, *points = learned.encode(values, contents, members)
+        if self._copies and len((copies := self._copies.find(values)).queries):
+            copied, share = copies.queries, learned.records.share
+            near = self._comparables[0].at(copies.places, points[0][copied], trends[copied])
+            near.counts[copies.is_padding] = 0
+            shares_left[copied] -= share
+            yield self._part(members[0], copied, np.full(len(copied), share), near)
+        for member, comparables, queries in zip(members, self._comparables, points, strict=True):
+            near = comparables.near(queries, trends, member.rule.n_neighbors(k))
+            yield self._part(member, slice(None), member.share * shares_left, near)
+
+    def _part(
+        self, member: Member, queries: slice | np.ndarray, shares: np.ndarray, near: Neighbors
+    ) -> Part:
+        found = estimate(near, member.rule, member.constants, member.slope, self._learned.outcome)
+        return Part(member, queries, shares, near, found)
 
     def _by_row(
         self, near: Neighbors, found: Estimate, score: int

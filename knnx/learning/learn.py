@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from knnx.learning.blas import one_blas_thread
-from knnx.learning.blend import fit_shares, match_factor
+from knnx.learning.blend import fit_shares
 from knnx.learning.descent import Descent, Trial
 from knnx.learning.examples import Examples
 from knnx.learning.learned import Learned
 from knnx.learning.members import Member
 from knnx.learning.preparation import Preparation
+from knnx.learning.records import fit_records
 from knnx.learning.rules import RULES, VOTE, Rule
 from knnx.search import for_each_range, thread_count
 
@@ -91,10 +92,11 @@ def _finish(prepared: Preparation, descents: list[Descent], n_rows: int, n_threa
     targets, weights = examples.targets[tested], examples.weights[tested]
     shares, outcome = fit_shares(by_member, targets, weights, prepared.outcome)
     scores = np.tensordot(shares, by_member, 1)
+    members = [descent.member() for descent in descents]
+    records = fit_records(examples, prepared.trends, members[0], outcome, tested, scores)
 
     # The descent worked on standardized measurements.
     center, unit = prepared.center, prepared.unit
-    members = [descent.member() for descent in descents]
     members = [
         replace(member, slope=unit * member.slope, share=float(share))
         for member, share in zip(members, shares, strict=True)
@@ -107,7 +109,7 @@ def _finish(prepared: Preparation, descents: list[Descent], n_rows: int, n_threa
         scale=prepared.scale,
         tails=prepared.tails,
         offset=prepared.scale.offset_to_mean(scaled, labels, weights),
-        match_factor=match_factor(examples, outcome, tested, scores),
+        records=records,
         column_weights=_column_weights(prepared, members[0]),
     )
 

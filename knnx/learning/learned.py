@@ -11,6 +11,7 @@ from knnx.learning.features import FeatureMap
 from knnx.learning.label_scale import LabelScale
 from knnx.learning.members import Member
 from knnx.learning.outcomes import Outcome
+from knnx.learning.records import Records
 from knnx.learning.tails import Tails
 from knnx.text import Terms
 
@@ -27,7 +28,7 @@ class Learned:
     scale : on which measurements are averaged.
     tails : of a measurement's trend. Classes have none.
     offset : is added to a measurement's score, so that one in logs estimates the mean.
-    match_factor : for how many rows an exact match counts.
+    records : which rows are a query's copies, and how far they are trusted.
     column_weights : each column's mean share of the distance between two training rows.
     """
 
@@ -37,7 +38,7 @@ class Learned:
     scale: LabelScale
     tails: Tails
     offset: float
-    match_factor: float
+    records: Records
     column_weights: np.ndarray
 
     def encode(

@@ -39,6 +39,7 @@ class Preparation:
     ----------
     examples : with any measurements on `scale`, and standardized by `center` and `unit`.
     labels : as they were given.
+    trends : of every example, from all the rows.
     trials : one for each fold.
     first_weights : one for each feature.
     """
@@ -63,7 +64,7 @@ class Preparation:
         features = list(map(coding.features, curves, slopes, all_rows))
         self.feature_map = coding.feature_map(curves[-1], slopes[-1])
         self._knots = [choose_knots(feature)[0] for feature in features[-1].T]
-        self._spreads = spread(features[-1])
+        self._spreads, self.trends = spread(features[-1]), features[-1][:, -n_trends:].copy()
         self.first_weights = _first_weights(features, folds, outcomes, coding.emphasis)
 
         self.tails, drifts = Tails.of([]), [np.zeros(len(fold.held_out)) for fold in folds]

@@ -17,6 +17,7 @@ from knnx.learning.label_scale import LabelScale
 from knnx.learning.learned import Learned
 from knnx.learning.members import Member
 from knnx.learning.outcomes import LINK_SIZE, outcome_type
+from knnx.learning.records import Records
 from knnx.learning.rules import RULES, VOTE
 from knnx.learning.tails import Tails
 from knnx.text import Terms
@@ -30,6 +31,7 @@ def to_arrays(learned: Learned) -> dict[str, np.ndarray]:
         "features": asdict(learned.features.curves),
         "outcome": asdict(learned.outcome),
         "tails": asdict(learned.tails),
+        "records": asdict(learned.records),
     }
     for at, (formula, reads, constants) in enumerate(learned.features.derived):
         code = np.array([list(FORMULAS).index(formula), *reads], np.int64)
@@ -53,7 +55,6 @@ def to_arrays(learned: Learned) -> dict[str, np.ndarray]:
         "is_log": learned.scale.is_log,
         "shift": learned.scale.shift,
         "offset": learned.offset,
-        "match_factor": learned.match_factor,
         "column_weights": learned.column_weights,
     }
     return {name: np.atleast_1d(np.asarray(each)) for name, each in arrays.items()}
@@ -85,7 +86,8 @@ def _from_format_2(arrays: Arrays, n_classes: int | None) -> Arrays:
         "is_log": np.zeros(1, bool),
         "shift": np.zeros(1),
         "offset": np.zeros(1),
-        "match_factor": np.ones(1),
+        "records_columns": np.empty(0, np.int64),
+        "records_share": np.zeros(1),
     }
     return {name.replace("scales_", "member0_"): each for name, each in arrays.items()} | added
 
@@ -147,8 +149,8 @@ def _learned(saved: _Part, n_columns: int, contents: Contents, n_classes: int | 
     base, trended = part.array("base", np.float64, n_scores), part.places("trended", n_scores)
     link = part.array("link", np.float64, LINK_SIZE)
     _require(0 < len(trended) <= curves.n_outputs and np.abs(link).max() < MAX_LINK)
-    is_log, match_factor = saved.array("is_log", bool, 1).item(), saved.number("match_factor")
-    _require(match_factor >= 1 and not (is_log and n_classes))
+    is_log = saved.array("is_log", bool, 1).item()
+    _require(not (is_log and n_classes))
     return Learned(
         features=FeatureMap(derived, curves, projections),
         members=members,
@@ -156,7 +158,7 @@ def _learned(saved: _Part, n_columns: int, contents: Contents, n_classes: int | 
         scale=LabelScale(is_log, saved.number("shift")),
         tails=_tails(saved.part("tails"), n_columns),
         offset=saved.number("offset"),
-        match_factor=match_factor,
+        records=_records(saved.part("records"), n_columns),
         column_weights=saved.array("column_weights", np.float64, n_columns),
     )
 
@@ -190,6 +192,12 @@ def _member(saved: _Part, features: Curves) -> Member:
     constants = saved.array("constants", np.float64, len(rule.first_constants(False)))
     _require(scales.n_inputs == features.n_outputs and (constants > 0).all())
     return Member(rule, scales, constants, saved.number("slope"), saved.number("share"))
+
+
+def _records(saved: _Part, n_columns: int) -> Records:
+    columns, share = saved.places("columns", n_columns), saved.number("share")
+    _require(0 <= share <= min(len(columns), 1))
+    return Records(columns, share)
 
 
 def _tails(saved: _Part, n_columns: int) -> Tails:

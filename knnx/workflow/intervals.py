@@ -13,9 +13,9 @@ from numbers import Real
 import numpy as np
 
 from knnx.errors import InputError, Option
+from knnx.hashing import row_hashes
 from knnx.predict import Regress
 from knnx.tables import Features, Table
-from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
 from knnx.workflow.validation.folds import Fold

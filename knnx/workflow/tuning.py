@@ -8,12 +8,13 @@ import pandas as pd
 
 from knnx.errors import InputError, Option
 from knnx.estimators.splitting import DEFAULT_TEST_SIZE, split_rows
+from knnx.hashing import row_hashes
 from knnx.predict import Scoring
 from knnx.settings import LEARNED, TAKES_P, Settings
 from knnx.tables import Table, leak_notes, read_table
 from knnx.workflow.evaluation import require_one_of
 from knnx.workflow.fitting.kinds import pipeline_type
-from knnx.workflow.fitting.matching import is_repeated, row_hashes
+from knnx.workflow.fitting.matching import is_repeated
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages
 from knnx.workflow.reports.holdout import Split

@@ -196,8 +196,8 @@ def test_copies_that_agree_are_trusted_and_those_that_differ_are_not():
     random = np.random.default_rng(0)
     groups, codes = np.tile(np.arange(100), 2), random.integers(2, size=200)
     examples = examples_of(random.normal(size=(100, 2))[groups], codes, 2, groups=groups)
-    assert quickly(examples).match_factor < 1.5
-    assert quickly(replace(examples, targets=codes[groups])).match_factor > 20
+    assert quickly(examples).records.share < 0.2
+    assert quickly(replace(examples, targets=codes[groups])).records.share > 0.9
 
 
 def test_heavier_rows_count_for_more():

@@ -118,3 +118,24 @@ def test_an_estimate_may_exceed_every_label(random, weights):
     X = random.random((500, 6))
     model = learned(X, 100 * X.sum(axis=1), weights)
     assert model.predict([[0.95] * 6]) == pytest.approx([570], abs=8)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_record_that_is_listed_again_elsewhere_is_known_by_its_copy(random, task, tmp_path):
+    records = pd.DataFrame(random.integers(1000, size=(300, 3)), columns=["votes", "cost", "year"])
+    labels = random.integers(2, size=300) if task == "classification" else random.random(300)
+
+    def listed():
+        return records.assign(distance=random.random(300))
+
+    X, again = pd.concat([listed(), listed()], ignore_index=True), listed()
+    model = learned(X, np.tile(labels, 2), task=task)
+    assert model.score(again, labels) > 0.95
+    explanation = model.explain(again.iloc[7])
+    assert explanation.grid["weight"][[7, 307]].sum() > 0.9
+    total = model.pipeline.totals(model.pipeline.table.features[7:8], int(labels[7]))
+    assert model.explain(X.iloc[7]).total == pytest.approx(total[0])
+
+    model.save(tmp_path / "model.knnx")
+    loaded = knnx.load_model(tmp_path / "model.knnx")
+    assert [loaded.predict_one(again.iloc[at]) for at in range(9)] == list(model.predict(again[:9]))

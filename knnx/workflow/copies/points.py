@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from knnx.hashing import row_hashes
 from knnx.search import StaticIndex, resolve_metric
 from knnx.workflow.copies.views import mid_ranks
-from knnx.workflow.fitting.matching import row_hashes
 
 N_PROBES = 800
 N_NEAREST = 64  # so a clump may have about half as many rows

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from knnx.hashing import row_hashes
 from knnx.tables import Name, Note, Table, counted
 from knnx.tables.notes import advised
 from knnx.tables.related.subjects import EVEN_SIZES, KIND_NAME, MIN_UNNAMED_GROUPS
@@ -15,7 +16,6 @@ from knnx.workflow.copies.linking import equal_links, linked_groups, near_links,
 from knnx.workflow.copies.points import Points
 from knnx.workflow.copies.sample import sample_regions
 from knnx.workflow.copies.views import View, mid_ranks, partial_views, views_without_one
-from knnx.workflow.fitting.matching import row_hashes
 
 ROWS_GLANCED_AT = 1000
 LONG_TEXT = 30  # characters; longer texts do not repeat by chance

@@ -12,12 +12,12 @@ import numpy as np
 
 from knnx import learning
 from knnx.errors import InputError, Option
+from knnx.hashing import row_hashes
 from knnx.learning import Ensemble, Examples, Learned
 from knnx.predict import Task
 from knnx.settings import KRIGING, LEARNED, Settings
 from knnx.tables import Features, Name, Table, require
 from knnx.workflow.fitting.learned_encoder import LearnedEncoder
-from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Answers, Voting
 from knnx.workflow.fitting.plain import PlainPipeline
 from knnx.workflow.progress import Progress

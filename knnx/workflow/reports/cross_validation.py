@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from knnx.hashing import row_hashes
 from knnx.predict import Scoring
 from knnx.tables import counted, leak_notes
-from knnx.workflow.fitting.matching import is_among, is_repeated, row_hashes
+from knnx.workflow.fitting.matching import is_among, is_repeated
 from knnx.workflow.fitting.pipeline import Answers, describe_table
 from knnx.workflow.model import Model
 from knnx.workflow.progress import Progress, Stages

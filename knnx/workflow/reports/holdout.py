@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from knnx.hashing import row_hashes
 from knnx.predict import Classify, Regress, Scoring
 from knnx.tables import Note, Table, counted, leak_notes, read_test_table
-from knnx.workflow.fitting.matching import is_among, is_repeated, row_hashes
+from knnx.workflow.fitting.matching import is_among, is_repeated
 from knnx.workflow.fitting.pipeline import Pipeline, describe_table
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.model import Model

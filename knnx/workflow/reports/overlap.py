@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from knnx.errors import InputError, Option
+from knnx.hashing import row_hashes
 from knnx.tables import Table, group_codes
 from knnx.tables.infer.limits import FEW_ROWS
 from knnx.tables.related.subjects import CLEAR
 from knnx.workflow.copies import copy_groups
-from knnx.workflow.fitting.matching import OwnRowFinder, is_repeated, row_hashes
+from knnx.workflow.fitting.matching import OwnRowFinder, is_repeated
 from knnx.workflow.validation.dataset import Dataset
 
 

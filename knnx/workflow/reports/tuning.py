@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from knnx.hashing import row_hashes
 from knnx.storage import FilePath
 from knnx.tables import Note, counted
 from knnx.workflow.display import (
@@ -19,7 +20,7 @@ from knnx.workflow.display import (
     messages,
     note_lines,
 )
-from knnx.workflow.fitting.matching import is_repeated, row_hashes
+from knnx.workflow.fitting.matching import is_repeated
 from knnx.workflow.fitting.pipeline import describe_table
 from knnx.workflow.model import Model, refit_params
 from knnx.workflow.plots.figure import draw, require_drawable

@@ -14,13 +14,13 @@ import pandas as pd
 
 from knnx.errors import InputError, Option, OptionName
 from knnx.estimators.splitting import as_generator, split_rows
+from knnx.hashing import row_hashes
 from knnx.inputs.checks import is_whole
 from knnx.settings import Settings
 from knnx.tables import Note, Table, counted, quoted
 from knnx.tables.notes import advised
 from knnx.workflow.copies import with_copies
 from knnx.workflow.fitting.kinds import pipeline_type
-from knnx.workflow.fitting.matching import row_hashes
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.fitting.targets import Targets
 from knnx.workflow.progress import Progress
