@@ -6,12 +6,12 @@
 docs/learning.md explains the method, and `learn` runs it. In the order of the work:
 
     examples      puts the rows in an order of their own, and deals them into folds
-    outcomes      what depends on the task; `label_scale` may put measurements in logs
+    outcomes      what depends on the task
     derived       adds inputs: a date's calendar, a place's diagonals, a text's level
     columns       codes each number and category; `contents` does so for texts and embeddings
     coding        adds the trend to the codes, by `ridge` regression, which gives the `features`
     tails         carries the trend beyond the training range
-    preparation   does all that for each fold
+    preparation   does all that for each fold, with measurements in logs if that tests better
     scales        gives each feature a weight and a rising curve, and mixes the heaviest
     rules         weigh a query's neighbours, by a vote or by kriging
     comparables   finds the neighbours, with equal rows as one
@@ -27,7 +27,6 @@ Their tools are `curves` (piecewise-linear maps), `adam`, `moments` and `blas`.
 
 from knnx.learning.ensemble import Ensemble
 from knnx.learning.examples import Examples
-from knnx.learning.label_scale import LabelScale
 from knnx.learning.learn import ALL_MEMBERS, VOTE_ALONE, learn
 from knnx.learning.learned import Learned
 from knnx.learning.rules import N_NEIGHBORS
@@ -39,7 +38,6 @@ __all__ = [
     "VOTE_ALONE",
     "Ensemble",
     "Examples",
-    "LabelScale",
     "Learned",
     "from_arrays",
     "learn",

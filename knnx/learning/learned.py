@@ -8,11 +8,11 @@ import numpy as np
 
 from knnx.learning.examples import Contents
 from knnx.learning.features import FeatureMap
-from knnx.learning.label_scale import LabelScale
 from knnx.learning.members import Member
 from knnx.learning.outcomes import Outcome
 from knnx.learning.records import Records
 from knnx.learning.tails import Tails
+from knnx.predict.label_scale import LabelScale
 from knnx.text import Terms
 
 BATCH_CELLS = 1 << 18  # Rows are encoded in parts, so that the steps between need little memory.

@@ -10,16 +10,18 @@ from knnx.learning.comparables import DistinctExamples
 from knnx.learning.curves import Curves, choose_knots
 from knnx.learning.descent import Trial
 from knnx.learning.examples import Examples, Fold
-from knnx.learning.label_scale import LabelScale, scales_to_try
 from knnx.learning.moments import relevance, spread, standardized
 from knnx.learning.outcomes import MAX_TRENDS, Outcome, outcome_of
 from knnx.learning.ridge import Slopes
 from knnx.learning.scales import Scales
 from knnx.learning.tails import Tails, drift, fit_tails, share_that_held
+from knnx.predict.label_scale import LARGEST_LOG, LabelScale
 
 # The Euclidean lengths of the first weights, of the columns' codes and of the trends.
 CODES_WEIGHT, TRENDS_WEIGHT = 1.4, 0.6
 MIN_RELEVANCE = 0.1  # A column with no correlation may still matter together with another.
+MIN_SKEW = 0.5  # Labels that lean less than this gain nothing from logs.
+SHIFT_SHARE = 0.5  # of the mean label
 
 
 class Fit(NamedTuple):
@@ -49,7 +51,7 @@ class Preparation:
         n_classes = examples.n_classes
         n_trends = 1 if n_classes in (None, 2) else min(n_classes or 1, MAX_TRENDS)
         coding = Coding(examples, n_trends)
-        scales = scales_to_try(examples.targets) if n_classes is None else [LabelScale()]
+        scales = _scales_to_try(examples.targets) if n_classes is None else [LabelScale()]
         fit, *others = (_fit(coding, examples, scale, folds) for scale in scales)
         if others and folds:
             fit = min(fit, *others, key=lambda each: _held_out_error(each, examples, folds))
@@ -108,6 +110,17 @@ class Preparation:
             weights=examples.weights[held_out],
             drifts=drifts,
         )
+
+
+def _scales_to_try(labels: np.ndarray) -> list[LabelScale]:
+    """The label's own units first."""
+    scales, largest = [LabelScale()], labels.max()
+    if labels.min() < 0 or not 0 < largest < np.exp(LARGEST_LOG):
+        return scales
+    if np.mean(standardized(labels / largest) ** 3) > MIN_SKEW:
+        scales.append(LabelScale(True, float(SHIFT_SHARE * largest * np.mean(labels / largest))))
+        scales += [LabelScale(True)] if labels.min() > 0 else []
+    return scales
 
 
 def _fit(coding: Coding, examples: Examples, scale: LabelScale, folds: list[Fold]) -> Fit:

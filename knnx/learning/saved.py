@@ -13,13 +13,13 @@ from knnx.learning.curves import Curves
 from knnx.learning.derived import FORMULAS, Derived
 from knnx.learning.examples import Contents
 from knnx.learning.features import FeatureMap
-from knnx.learning.label_scale import LabelScale
 from knnx.learning.learned import Learned
 from knnx.learning.members import Member
 from knnx.learning.outcomes import LINK_SIZE, outcome_type
 from knnx.learning.records import Records
 from knnx.learning.rules import RULES, VOTE
 from knnx.learning.tails import Tails
+from knnx.predict.label_scale import LabelScale
 from knnx.text import Terms
 
 Arrays = Mapping[str, np.ndarray]

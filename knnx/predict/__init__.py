@@ -8,6 +8,7 @@ The estimators, `Model` and Dask all predict this way.
     task        the interface; `classify` and `regress` implement it
     voters      the neighbours of some queries, as a task reads them
     weights     a weight from each distance
+    label_scale measurements in their own units, or in logs
     row_weights the same tasks where each training row has a weight of its own
     search      finds the voters in any index, with all the rows that tie at the k-th place
     rounds      the queries that must ask again to find the end of their tie

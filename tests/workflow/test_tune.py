@@ -164,10 +164,11 @@ def test_the_learned_row_of_the_table_equals_fitting_each_fold():
 
 
 def test_pure_noise_scores_chance_and_the_first_line_says_so():
-    result = knnx.tune(*noise(300, 20), cv=3, test_size=0.4)
-    for score, n_rows in (result.accuracy, 120), (result.table["accuracy"][0], 180):
-        assert abs(score - 0.5) < 3 * 0.5 / n_rows**0.5
-    assert "better than the baseline" in str(result).splitlines()[0]
+    results = [knnx.tune(*noise(300, 20, seed), cv=3, test_size=0.4) for seed in range(4)]
+    scores = np.mean([(each.accuracy, each.table["accuracy"][0]) for each in results], axis=0)
+    assert (abs(scores - 0.5) < 3 * 0.5 / np.sqrt([4 * 120, 4 * 180])).all()
+    # Luck alone clearly beats the baseline about one time in twenty.
+    assert sum("better than the baseline" in str(each).splitlines()[0] for each in results) >= 3
 
 
 def test_the_plain_model_is_kept_where_it_validates_better(monkeypatch):

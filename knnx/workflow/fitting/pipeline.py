@@ -14,7 +14,7 @@ import pandas as pd
 
 from knnx.errors import InputError
 from knnx.inputs.checks import require_k
-from knnx.learning import LabelScale
+from knnx.predict.label_scale import LabelScale
 from knnx.search import thread_count
 from knnx.settings import Settings
 from knnx.tables import Features, Name, Note, Rows, Table, TableError, counted, quoted

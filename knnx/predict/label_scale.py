@@ -4,10 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnx.learning.moments import standardized
-
-MIN_SKEW = 0.5  # Labels that lean less than this gain nothing from logs.
-SHIFT_SHARE = 0.5  # of the mean label
 LARGEST_LOG = 700.0  # Its exponential still fits in float64.
 SMALLEST = np.finfo(np.float64).tiny
 
@@ -41,14 +37,3 @@ class LabelScale:
             np.logaddexp.reduce(logs + np.log(weights)) for logs in (self.forward(labels), scaled)
         )
         return float(total - estimated)
-
-
-def scales_to_try(labels: np.ndarray) -> list[LabelScale]:
-    """The label's own units first."""
-    scales, largest = [LabelScale()], labels.max()
-    if labels.min() < 0 or not 0 < largest < np.exp(LARGEST_LOG):
-        return scales
-    if np.mean(standardized(labels / largest) ** 3) > MIN_SKEW:
-        scales.append(LabelScale(True, float(SHIFT_SHARE * largest * np.mean(labels / largest))))
-        scales += [LabelScale(True)] if labels.min() > 0 else []
-    return scales
