@@ -28,7 +28,8 @@ COMPILE = "$(BIN)/python" setup.py -q build --build-base build/$@ --build-lib bu
 IN_COPY = cd build/$@/lib &&
 PYTEST = -m pytest -q -p no:cacheprovider
 KERNEL_TESTS = $(patsubst %,../../../tests/search/test_%.py,contract properties tree bounds bits \
-	sparse widths growth filters self_join principal_axes) ../../../tests/estimators/test_density.py
+	sparse widths growth filters self_join principal_axes) \
+	$(addprefix ../../../tests/,estimators/test_density.py learning/test_kriging.py)
 # These reach the modules that are compiled only once.
 PLAIN_TESTS = $(addprefix ../../../tests/,predict learning dynamic text tables/test_files.py \
 	estimators/test_scaling.py estimators/test_targets.py)

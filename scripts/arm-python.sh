@@ -20,4 +20,4 @@ version=$(basename "$root"/usr/include/python3.*)
 ln -sfn "$version" "$root/usr/include/python"
 "${PIP:-pip}" install --quiet --target "$root/usr/lib/python3/dist-packages" --only-binary :all: \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-    --python-version "${version#python}" numpy scipy threadpoolctl pytest hypothesis
+    --python-version "${version#python}" numpy pandas scipy threadpoolctl tqdm pytest hypothesis

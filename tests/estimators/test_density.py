@@ -39,7 +39,7 @@ def volume(kernel, n_columns):
     return sphere * quad(lambda u: HEIGHTS[kernel](u) * u ** (n_columns - 1), 0, end, epsabs=0)[0]
 
 
-@pytest.mark.usefixtures("each_way")
+@pytest.mark.usefixtures("each_way", "target")
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["even", "weighted"])
 @pytest.mark.parametrize("kernel", HEIGHTS)
 def test_the_sums_are_exact(kernel, weights):
@@ -52,7 +52,7 @@ def test_the_sums_are_exact(kernel, weights):
         np.testing.assert_allclose(found, expected, rtol=1e-12)
 
 
-@pytest.mark.usefixtures("each_way")
+@pytest.mark.usefixtures("each_way", "target")
 @pytest.mark.parametrize("far", [1e3, 1e9, 1e100])
 def test_logs_stay_finite_far_from_the_rows(far):
     model = knnx.KernelDensity(bandwidth=0.1).fit(ROWS, sample_weight=WEIGHTS)
@@ -80,6 +80,7 @@ def test_a_row_one_bandwidth_away_does_not_count(weights):
     assert tree.kernel_density([[0]], 2, "tophat") == pytest.approx(0.25)
 
 
+@pytest.mark.usefixtures("target")
 @pytest.mark.parametrize("kernel", ["exponential", "cosine"])
 def test_a_height_is_right_to_its_last_digits(kernel):
     # Only the second row weighs anything to speak of.
