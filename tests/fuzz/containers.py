@@ -38,10 +38,10 @@ def slots(node):
 
 
 def edited(valid, edits, words):
-    """Each edit takes three bytes (what, where, with which), so mutations stay local."""
+    """Each edit takes four bytes (what, where, with which), so mutations stay local."""
     state, arrays = json.loads(parts(valid)[0]), bytearray(parts(valid)[1])
     values = [*NUMBERS, *words.split(), None, True, False, "", "\ud800", float("nan"), float("inf")]
-    for what, where, which in struct.iter_unpack("3B", edits[:12].ljust(12, b"\0")):
+    for what, where, which in struct.iter_unpack("<BHB", edits[:16].ljust(16, b"\0")):
         places, value = list(slots(state)), values[which % len(values)]
         if not places:
             break
@@ -52,7 +52,7 @@ def edited(valid, edits, words):
             other, other_key = places[which % len(places)]
             node[key] = json.loads(json.dumps(other[other_key]))
         elif what % 8 == 3:
-            arrays[(what // 8 * 256 + where) % len(arrays)] = which
+            arrays[where % len(arrays)] = which
         elif what % 8 == 4:
             with suppress(struct.error, OverflowError):
                 struct.pack_into("<d", arrays, 8 * where % len(arrays), value)
@@ -73,6 +73,6 @@ def write_seeds(arguments, valid_files):
     """One for each way, if the first argument is a corpus."""
     if len(arguments) > 1 and Path(arguments[1]).is_dir():
         first, second, third = valid_files[:3]
-        seeds = [first, second[:-4], parts(third)[0], *[bytes(12)] * len(valid_files)]
+        seeds = [first, second[:-4], parts(third)[0], *[bytes(16)] * len(valid_files)]
         for way, seed in enumerate(seeds):
             Path(arguments[1], f"seed-{way}").write_bytes(bytes([way]) + seed)

@@ -14,6 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import atheris
+import numpy as np
+import pandas as pd
 from containers import file_from, write_seeds
 
 with atheris.instrument_imports(
@@ -26,10 +28,11 @@ with atheris.instrument_imports(
 FORMAT_1 = Path(__file__).parents[1] / "workflow" / "format-1.knnx"
 WORDS = "number date text bool int8 uint64 float16 row minkowski cosine hamming distance nearest"
 WORDS += " correlation braycurtis learned kernel rank standard balanced regression classification"
+WORDS += " category embedding euclidean manhattan"
 
 
 def valid_files(path):
-    """One of format 1, and of today's format a learned regression and a weighted classifier."""
+    """One of each old format. Of today's, a weighted classifier and two learned models."""
     table = load_model(FORMAT_1).pipeline.table
     rows = table.schema.frame(table.values)
     yield FORMAT_1.read_bytes()
@@ -38,6 +41,25 @@ def valid_files(path):
     weighted = Model(scaling="rank", column_weights={"weight": 2}, class_weight={0: 3})
     weighted.fit(rows, [0, 1] * 4, id="price", groups=[*"aabbccdd"]).save(path)
     yield path.read_bytes()
+    Model(metric="learned").fit(lamps(), text="title").save(path)
+    yield path.read_bytes()
+    yield FORMAT_1.with_name("format-2-prices.knnx").read_bytes()
+
+
+def lamps():
+    """A number, a category, a text and an embedding, each of which tells of the label."""
+    random = np.random.default_rng(0)
+    kinds = random.integers(3, size=60)
+    names = np.array(["desk", "floor", "wall"])[kinds]
+    return pd.DataFrame(
+        {
+            "size": kinds + random.normal(size=60),
+            "shop": np.array([*"abcd"])[kinds + random.integers(2, size=60)],
+            "title": [f"{name} lamp {at}" for at, name in enumerate(names)],
+            "vector": list(kinds[:, None] + random.normal(size=(60, 3))),
+            "y": names,
+        }
+    )
 
 
 def check(data):

@@ -47,6 +47,8 @@ OPTIONS = [
     {"quote": "'", "skip": 1},
     {"quote": "none", "id": 0},
     {"task": "regression", "groups": 0},
+    {"with_text": True},
+    {"with_text": True, "text": [0]},
 ]
 SEEDS = [
     "a,b,y\n1.5,2,cat\n3,NA,dog\n5,6e2,cat\n",
@@ -60,6 +62,7 @@ SEEDS = [
     + "".join(f"{n}|{n % 4}{'+' * (n % 4 == 3)}|k{n % 3}|{n % 2}\n" for n in range(24)),
     "patient_id,zip,y\n" + "".join(f"{n // 2},0213{n % 3},{n // 2 % 2}\n" for n in range(44)),
     "born,kg,y\n03/25/58,1.5,10.5\n07/19/71,-999,2\n05/30/1984,3,4\nMean,2.25,5.5\n",
+    'title,vector,y\nRed desk lamp,"[0.5, 1, -2]",a\n"Lamp, tall","[1e-3, 0, 4]",b\n?,,a\n',
 ]
 
 
@@ -87,13 +90,14 @@ def check(data):
     with patch.object(delimited, "PIECE_BYTES", 1 << 20):
         at_once = read_table(io.BytesIO(data), **options)
     assert np.array_equal(table.values, at_once.values, equal_nan=True)
+    np.testing.assert_equal(table.contents, at_once.contents)
     assert table.labels.tolist() == at_once.labels.tolist()
     assert table.places.numbers.tolist() == at_once.places.numbers.tolist()
 
     outcome(read_test_table, PATH, table)
     outcome(read_features, PATH, **options)
     outcome(check_against_csv, data, table.schema)
-    first_row = table.schema.frame(table.values[:1]).to_dict("records")[0]
+    first_row = table.schema.frame(table.values, None, table.contents)[:1].to_dict("records")[0]
     alone = [column.read_one(first_row[column.name]) for column in table.schema.columns]
     assert np.array_equal(alone, table.values[0], equal_nan=True)
 
@@ -113,7 +117,9 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".*Skipped line")
     if len(sys.argv) > 1 and Path(sys.argv[1]).is_dir():
         for number, seed in enumerate(SEEDS):
-            Path(sys.argv[1], f"seed-{number}").write_bytes(b"\0" + seed.encode())
+            for first in 0, len(OPTIONS) - 1:
+                path = Path(sys.argv[1], f"seed-{number}-{first}")
+                path.write_bytes(bytes([first]) + seed.encode())
     with TemporaryDirectory() as folder:
         PATH = Path(folder, "fuzzed.csv")
         atheris.Setup(sys.argv, check)
