@@ -10,6 +10,7 @@ from subprocess import PIPE
 import pytest
 
 from knnx import __file__ as package_file
+from knnx.tables import RED_WINE_QUALITY
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and pipes")
 
@@ -73,3 +74,10 @@ def test_a_log_that_standard_output_leads_to_is_added_to(knnx):
     with Path("log").open("a") as log:
         start("predict", "fruit.knnx", "fruit.csv", "-o", "/dev/stdout", stdout=log).communicate()
     assert Path("log").read_text().startswith("earlier\nprediction\napple\n")
+
+
+def test_a_plain_model_does_not_wait_for_scipy():
+    process = start("evaluate", RED_WINE_QUALITY, variables={"PYTHONPROFILEIMPORTTIME": "1"})
+    imports = process.communicate()[1]
+    assert process.returncode == 0 and b"knnx.workflow" in imports
+    assert b"scipy" not in imports

@@ -146,6 +146,7 @@ def test_the_option_names_the_time_and_load_table_remembers_it():
         ("sold", pd.date_range("2024-01-01", periods=60).strftime("%Y%m%d").astype(int), True),
         ("sale_date", 45_296 + 3 * np.arange(60), True),
         ("saleTimestamp", 1_704_412_800 + 9000 * np.arange(60), True),
+        ("sold_at", 1_704_412_800 + 9000 * np.arange(60), True),
         ("salary", 45_296 + 3 * np.arange(60), False),
         ("updates", 45_296 + 3 * np.arange(60), False),
         ("sales to date", 900 * np.arange(60), False),

@@ -23,7 +23,8 @@ BIRTH = re.compile(
 )
 # Such numbers could be amounts, so it takes the name as well.
 DATE_NAME = re.compile(
-    r"(?:^|[\W_])(?i:date|datetime|timestamp|datum|fecha)(?![a-z])|[a-z](?:Date|Timestamp)(?![a-z])"
+    r"(?:^|[\W_])(?i:date|datetime|timestamp|datum|fecha|created|posted|listed)(?![a-z])"
+    r"|[a-z](?:Date|Timestamp)(?![a-z])|_at$"
 )
 # From about 1980 to 2060: a spreadsheet's days, and Unix seconds and milliseconds.
 COUNTED_TIMES = ((29_000, 59_000), (3e8, 3e9), (3e11, 3e12))

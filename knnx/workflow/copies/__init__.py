@@ -1,7 +1,7 @@
 """Find the rows that belong together although no column says so: copies, and unnamed subjects.
 
 Such rows are nearer to each other than chance allows, and their labels agree. Both are judged on a
-sample, so a table without them costs little. docs/models.md gives the rules.
+sample, so a table without them costs little. docs/splits.md gives the rules.
 
 sample     a few thousand rows, each still beside its copies
 views      the sets of columns in which copies might agree

@@ -66,7 +66,10 @@ def copy_groups(
             return groups
     if not links:
         return None
-    groups = linked_groups(np.hstack(links), len(values))
+    if len(links) == 1:  # Equal rows are groups already, which spares a command SciPy's import.
+        groups = pd.factorize(links[0][1])[0]
+    else:
+        groups = linked_groups(np.hstack(links), len(values))
     return groups if _can_be_split(groups, targets) else None
 
 
