@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from knnx.tables import load_red_wine_quality, load_table, load_wine
     from knnx.workflow import Model, evaluate, load_model, neighbors, tune
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BallTree",

@@ -74,6 +74,35 @@ def test_the_comparison_notices_order_and_extra_lines():
         assert not matches("a\nb\n", printed)
 
 
+def test_the_readme_shows_about_what_its_commands_print(tmp_path, monkeypatch, capsys):
+    """Another processor may learn a slightly different model, so the figures are not exact."""
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    shown = (ROOT / "README.md").read_text("utf-8")
+    printed = "".join(run_command(line, capsys) for line in COMMAND.findall(shown))
+    for start in ("Prediction:", "90% prediction interval:", "name +Toyota Hilux .*? [+][.0-9]+"):
+        figures = [re.search(rf"^{start} +([0-9,]+)", it, re.M)[1] for it in (shown, printed)]
+        expected, actual = (int(figure.replace(",", "")) for figure in figures)
+        assert actual == pytest.approx(expected, rel=0.1)
+
+
+def test_every_page_is_in_the_readme_and_every_link_leads_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    readme = pages[0].read_text("utf-8")
+    assert [page.name for page in pages[1:] if f"(docs/{page.name})" not in readme] == []
+    for page in pages:
+        for path, anchor in re.findall(
+            r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            # A wheel is tested without the changelog.
+            assert target.exists() or path == "CHANGELOG.md", (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+                slugs = [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings]
+                assert anchor in slugs, (page.name, path, anchor)
+
+
 @pytest.mark.filterwarnings("default")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):

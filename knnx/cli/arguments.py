@@ -20,7 +20,8 @@ MODEL_HELP = "a file from knnx fit or knnx tune"
 OUTPUT_HELP = "a .csv, .tsv, .json, .xlsx or .parquet file (default: CSV on standard output)"
 VERBATIM_HELP = "for a program: put no apostrophe before text that a spreadsheet would run"
 SCORING_HELP = (
-    "accuracy, balanced_accuracy, f1, roc_auc, average_precision or log_loss; r2, mae or rmse"
+    "accuracy, balanced_accuracy, f1, roc_auc, average_precision or log_loss; "
+    "r2, mae, rmse or median_percentage_error"
 )
 WEIGHT_HELP = "the column that says how much each row counts"
 LIST: dict[str, Any] = {"type": values.items, "action": "extend", "metavar": "LIST"}

@@ -74,7 +74,7 @@ def lone_negative_peak(labels: np.ndarray) -> list[float]:
     values, counts = np.unique(labels, return_counts=True)
     if len(values) <= FEW_CLASSES or not values[0] < 0 <= values[1]:
         return []
-    return values[:1].tolist() if counts[0] > max(FEW_WILD, PEAK * counts[1:].max()) else []
+    return values[:1].tolist() if counts[0] > max(FEW_WILD, PEAK * int(counts[1:].max())) else []
 
 
 def _count_low_marks(values: np.ndarray, counts: np.ndarray, proven: Collection[float]) -> int:

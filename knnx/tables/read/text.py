@@ -20,7 +20,7 @@ def text_of(cell: object) -> str:
         if cell.isascii() and "\x1b" not in cell:
             return cell.strip()
         return normalize("NFC", INVISIBLE.sub("", cell)).strip()
-    if isinstance(cell, float | np.floating) and cell.is_integer():
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     is_null = pd.isna(cell) is True  # For a list it gives an array.
     return "" if is_null else str(cell)
