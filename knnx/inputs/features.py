@@ -93,6 +93,8 @@ def _arrow_lists(X: Any) -> Any:
     """Arrow's array of fixed-size lists, if `X` is one, or is a column or a table of just one."""
     if is_instance(X, "pandas", "Series") and hasattr(X.dtype, "pyarrow_dtype"):
         X = X.array.__arrow_array__()
+    elif is_instance(X, "polars", "DataFrame") and X.width == 1:
+        X = X.to_arrow() if is_instance(X.dtypes[0], "polars", "Array") else X
     if is_instance(X, "pyarrow", "Table", "RecordBatch") and X.num_columns == 1:
         X = X.column(0)
     is_lists = is_arrow(X) and is_instance(getattr(X, "type", None), "pyarrow", "FixedSizeListType")
@@ -151,6 +153,12 @@ def as_floats(values: np.ndarray, name: str) -> np.ndarray:
         try:
             floats[place] = np.nan if is_missing(value) else float(value)
         except (TypeError, ValueError, OverflowError) as error:
+            if values.ndim == 2 and isinstance(value, np.ndarray | list):
+                raise InputTypeError(
+                    f"{name}, ",
+                    Place(*place),
+                    " holds a whole row. Pass numpy.stack of that column.",
+                ) from None
             raise (InputTypeError if isinstance(error, TypeError) else InputError)(
                 f"{name}, ",
                 Place(*place),

@@ -39,6 +39,20 @@ def test_arrow_lists_are_rows():
     assert_same_rows(lists[11:40], ROWS[11:40])
 
 
+def test_a_polars_column_of_arrays_is_rows():
+    pl = pytest.importorskip("polars")
+    pytest.importorskip("pyarrow")
+    assert_same_rows(pl.Series(ROWS))
+    assert_same_rows(pl.DataFrame({"vector": ROWS}))
+
+
+def test_a_frame_with_a_row_in_each_cell_gets_advice():
+    frame = pytest.importorskip("pandas").DataFrame({"year": 2020, "vector": list(ROWS)})
+    with pytest.raises(TypeError, match=r"row 0, column 1.*numpy\.stack of that column"):
+        Index().add(frame)
+    assert_same_rows(np.stack(frame["vector"]))
+
+
 def test_a_null_in_arrow_lists_is_named():
     pa = pytest.importorskip("pyarrow")
     for lists, place in ([[1, 2], None], "row 1, column 0"), ([[1, None]], "row 0, column 1"):
