@@ -77,7 +77,7 @@ class Classify(Task):
         return 1.0 if self.class_weights is None else self.class_weights[self.targets[rows]]
 
 
-def require_tie_rule(ties: Any) -> None:
+def require_tie_rule(ties: object) -> None:
     if not isinstance(ties, str) or ties not in ("first", "nearest"):
         raise InputError(OptionName("ties"), f" must be one of 'first', 'nearest', not {ties!r}.")
 

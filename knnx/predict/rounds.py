@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from knnx.predict.voters import Voters, numbers_at
+from knnx.search.request import Queries
 
 EXTRA_NEIGHBORS = 12  # beyond k, in the second round
 GROWTH = 8  # from each later round to the next
@@ -17,7 +18,7 @@ BATCH_CELLS = 1 << 20  # the neighbours that such a round finds at a time
 class Round:
     """Some queries that have yet to be answered."""
 
-    rows: Any
+    rows: Queries
     numbers: slice | np.ndarray  # among all the queries
     leave_out: np.ndarray | None
     width: int = 0  # the neighbours to ask for; 0 in the first round, where the search chooses

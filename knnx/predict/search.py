@@ -16,6 +16,7 @@ from knnx.predict.duplicates import DistinctRows
 from knnx.predict.rounds import EXTRA_NEIGHBORS, Round, Steps, without_rows
 from knnx.predict.voters import Voters
 from knnx.search import StaticIndex
+from knnx.search.request import Queries
 
 # The first large call searches a few of its queries before the others, which can then use any
 # duplicates that those have revealed.
@@ -34,13 +35,13 @@ class VoterSearch:
         self._distinct: DistinctRows | None = None
         self._has_probed = self._has_sought_duplicates = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[StaticIndex]]:
         return VoterSearch, (self.index,)
 
     def answer(
         self,
         function: Callable[[Voters], Any],
-        queries: Any,
+        queries: Queries | None,
         k: int,
         n_jobs: int | None = None,
         *,
@@ -61,7 +62,7 @@ class VoterSearch:
 
     def batches(
         self,
-        queries: Any,
+        queries: Queries | None,
         k: int,
         n_jobs: int | None = None,
         *,
@@ -78,7 +79,7 @@ class VoterSearch:
         return self._finish(self._begin(queries, k, n_jobs, leave_out), k, n_jobs)
 
     def _exactly_k(
-        self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
+        self, queries: Queries | None, k: int, n_jobs: int | None, leave_out: np.ndarray | None
     ) -> Voters:
         if leave_out is None:
             keys, rows = self.index.nearest_keys(queries, k, n_jobs)
@@ -87,7 +88,7 @@ class VoterSearch:
         return Voters(rows, keys, self.index.metric, slice(0, len(rows)), k)
 
     def _begin(
-        self, queries: Any, k: int, n_jobs: int | None, leave_out: np.ndarray | None
+        self, queries: Queries | None, k: int, n_jobs: int | None, leave_out: np.ndarray | None
     ) -> Steps:
         if queries is None:
             queries, leave_out = self.index.own_rows(), np.arange(self.index.n_rows)
@@ -140,7 +141,7 @@ class VoterSearch:
         return [*ended, *asked.widened(np.flatnonzero(is_open), k, keys[:, k - 1])]
 
     def _search_graph(
-        self, distances: Any, n_needed: int, width: int, n_jobs: int | None
+        self, distances: Queries, n_needed: int, width: int, n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """A sparse graph may lack the extra neighbours, but not those that are needed."""
         # Only a search without a limit refuses a query that has too few neighbours.

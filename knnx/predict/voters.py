@@ -21,7 +21,7 @@ class Voters:
     rows: np.ndarray
     keys: np.ndarray
     metric: Metric | None  # None if the keys are distances already
-    queries: Any  # a slice or an array: the numbers of these queries among all that were asked
+    queries: slice | np.ndarray  # the numbers of these queries among all that were asked
     k: int  # 0 with `offsets`
     include_ties: bool = False
     ties: Ties | None = None

@@ -59,7 +59,7 @@ NAMED_WEIGHTINGS: dict[Any, Callable[[Voters], Voters]] = {
 }
 
 
-def require_weighting(weighting: Any) -> None:
+def require_weighting(weighting: object) -> None:
     is_named = isinstance(weighting, str | None) and weighting in NAMED_WEIGHTINGS
     if not is_named and not callable(weighting):
         raise InputError(

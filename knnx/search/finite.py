@@ -52,8 +52,8 @@ def require_magnitude(rows: Rows, largest: float, allow_nan: bool = False) -> No
     cells = rows if isinstance(rows, np.ndarray) else rows.data
     if cells.dtype.kind != "f":
         return
-    lowest, highest = (np.fmin, np.fmax) if allow_nan else (np.minimum, np.maximum)
-    low, high = (float(end.reduce(cells, axis=None, initial=0)) for end in (lowest, highest))
+    ends: list[np.ufunc] = [np.fmin, np.fmax] if allow_nan else [np.minimum, np.maximum]
+    low, high = (float(end.reduce(cells, axis=None, initial=0)) for end in ends)
     if not -largest <= low <= high <= largest:
         raise MagnitudeError  # The index finds the cell or the magnitude, and says which.
 

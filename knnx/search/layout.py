@@ -226,7 +226,7 @@ class Layout:
         if is_sparse(given) and not settings.is_sparse:
             return None
         rows = given if isinstance(given, np.ndarray) else given.toarray()
-        transformed = settings.metric.transform(rows)
+        transformed = np.asarray(settings.metric.transform(rows))
         queries = cast(SegmentedBackend, self.backend).convert(transformed)
         tail = self.tail.extended(rows if settings.keeps_given else transformed, queries)
         return None if tail is None else self.with_tail(tail)

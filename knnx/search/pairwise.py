@@ -1,7 +1,5 @@
 """Every distance between two sets of rows, with the bits that a search gives."""
 
-from typing import Any
-
 import numpy as np
 
 from knnx.search import limits
@@ -10,12 +8,12 @@ from knnx.search.backends.sparse import fastest_form
 from knnx.search.finite import NOT_FINITE, overflow_error
 from knnx.search.metrics import Metric
 from knnx.search.prepare import prepare
-from knnx.search.sparse import is_sparse
+from knnx.search.sparse import Rows, is_sparse
 
 FEW_ROWS = 6  # The kernels give each row a vector lane, so the many must be the rows.
 
 
-def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None) -> np.ndarray:
+def pairwise(queries: Rows, rows: Rows, metric: Metric, n_jobs: int | None = None) -> np.ndarray:
     """The (queries, rows) matrix of distances. A metric that learns does so from `rows`."""
     limits.require_size(*rows.shape)
     n_queries, n_rows = queries.shape[0], rows.shape[0]
@@ -28,7 +26,7 @@ def pairwise(queries: Any, rows: Any, metric: Metric, n_jobs: int | None = None)
     is_square = rows is queries
     rows = fastest_form(rows, metric)
     queries = rows if is_square else fastest_form(queries, metric)
-    if is_sparse(queries) and not is_sparse(rows) and metric.sparse_kind is None:
+    if not isinstance(queries, np.ndarray) and not is_sparse(rows) and metric.sparse_kind is None:
         queries = queries.toarray()  # as a search of those rows would
     metric = metric.fit(rows)
     try:

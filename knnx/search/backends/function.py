@@ -30,15 +30,15 @@ class FunctionBackend(Backend):
         return isinstance(metric, Function)
 
     def __init__(
-        self, rows: Any, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
+        self, rows: Rows, metric: Metric, n_jobs: int | None, path: str | None, may_keep: bool
     ) -> None:
         self.metric, self._rows = metric, rows if may_keep else rows.copy()
         self.n_rows, self.takes_sparse_queries = rows.shape[0], is_sparse(rows)
-        self.nbytes = (rows.data if is_sparse(rows) else rows).nbytes
+        self.nbytes = (rows if isinstance(rows, np.ndarray) else rows.data).nbytes
         among_rows = _Keys(self._rows, self._rows, metric)
         self._selection = PrecomputedBackend(among_rows, Precomputed(), 1, None, may_keep=True)
 
-    def rows(self) -> Any:
+    def rows(self) -> Rows:
         return self._rows.copy()
 
     def nearest(self, queries: Queries, request: Request) -> Neighbors:
@@ -51,7 +51,7 @@ class FunctionBackend(Backend):
         return self._selection.join_nearest(request._replace(n_jobs=1), without_self)
 
     @staticmethod
-    def pairwise(queries: Any, rows: Any, metric: Any, n_jobs: int | None) -> np.ndarray:
+    def pairwise(queries: Rows, rows: Rows, metric: Any, n_jobs: int | None) -> np.ndarray:
         return metric.distances(_Keys(queries, rows, metric)[:])
 
     def _matrix(self, queries: Queries) -> Any:
@@ -65,7 +65,7 @@ class _Keys:
 
     nbytes = 0
 
-    def __init__(self, queries: Any, rows: Any, metric: Any) -> None:
+    def __init__(self, queries: Rows, rows: Rows, metric: Any) -> None:
         self.queries, self.rows, self.metric = queries, rows, metric
         self.shape = queries.shape[0], rows.shape[0]
         self.size = self.shape[0] * self.shape[1]
@@ -98,11 +98,11 @@ class _Keys:
         return self.metric.keys(block)
 
 
-def _was_changed(copy: Any, original: Any) -> bool:
-    return not is_sparse(copy) and not np.array_equal(copy, original, equal_nan=True)
+def _was_changed(copy: Rows, original: Rows) -> bool:
+    return isinstance(copy, np.ndarray) and not np.array_equal(copy, np.asarray(original), True)
 
 
-def _each_row(rows: Any) -> list[Any]:
+def _each_row(rows: Rows) -> list[Rows]:
     """1-D arrays, or sparse matrices of one row."""
     if isinstance(rows, np.ndarray):
         return list(rows)

@@ -69,11 +69,11 @@ class PrecomputedBackend(BatchedBackend):
         return queries.astype(np.float64)
 
 
-def _matrix_of(queries: Queries) -> Any:
+def _matrix_of(queries: Queries) -> Rows:
     return queries.values if isinstance(queries, Transformed) else queries
 
 
-def _without_gaps(found: Neighbors, matrix: Any, request: Request) -> Neighbors:
+def _without_gaps(found: Neighbors, matrix: Rows, request: Request) -> Neighbors:
     """Refuse a graph that lacks some of the k neighbours, unless the request ruled rows out."""
     indices = found[1]
     is_whole_graph = is_sparse(matrix) and request.allowed is None and request.max_keys is None

@@ -3,8 +3,6 @@
 Each batch then meets a small part of a large tree, which stays in the cache while it is needed.
 """
 
-from typing import Any
-
 import numpy as np
 
 from knnx.core.dispatch import kernels
@@ -24,7 +22,7 @@ MAX_COLUMNS = 64  # With more, boxes rule out so little that every batch meets m
 QUERIES_PER_BIN = 256
 
 
-def reordering_pays(queries: Any, tree_bytes: int) -> bool:
+def reordering_pays(queries: object, tree_bytes: int) -> bool:
     """Reordering adds about 5% to the fastest search, and must read the queries without a copy."""
     return (
         tree_bytes >= LAST_CACHE_BYTES

@@ -69,6 +69,6 @@ class RowSharing:
         self.work_per_query = sum(work) // n_queries
         if n_parts == 1:
             return keys[0], indices[0]
-        keys, indices = np.concatenate(keys, axis=1), np.concatenate(indices, axis=1)
-        places = nearest_places(keys, indices, request.k)
-        return keys[places], indices[places]
+        all_keys, all_indices = np.concatenate(keys, axis=1), np.concatenate(indices, axis=1)
+        places = nearest_places(all_keys, all_indices, request.k)
+        return all_keys[places], all_indices[places]

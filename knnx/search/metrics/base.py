@@ -12,6 +12,7 @@ import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.search.finite import require_finite
+from knnx.search.sparse import Rows
 
 # The kernels' bounds allow for underflow and overflow with weights in this range.
 MIN_WEIGHT, MAX_WEIGHT = 1e-30, 1e30
@@ -74,13 +75,13 @@ class Metric:
         """The weights of the columns that `transform` keeps."""
         return None if self.weights is None else self.weights[self.weights > 0]
 
-    def fit(self, rows: Any) -> "Metric":
+    def fit(self, rows: Rows) -> "Metric":
         """Check the rows' width. Returns this metric, or a new one that has learned from them."""
         if self.weights is not None:
             require_width("w", len(self.weights), "weights", rows)
         return self
 
-    def for_saved(self, rows: Any) -> "Metric":
+    def for_saved(self, rows: Rows) -> "Metric":
         """The metric for rows from a file, which must open even if new ones would be refused."""
         return self
 
@@ -92,16 +93,16 @@ class Metric:
         """Whether `for_extremes` keeps this metric, for these extremes and for any wider ones."""
         return True
 
-    def transform(self, rows: Any) -> Any:
+    def transform(self, rows: Rows) -> Rows:
         """The rows as the kernel reads them: `rows` themselves, or a new array.
 
         It is called on chunks, so each row's bits must depend on that row alone. A cell that is
         not finite must raise, or leave such a cell in the result.
         """
-        if not self.drops_columns:
+        if self.weights is None or not self.drops_columns:
             return rows
         self.check_cells(rows)
-        return rows[:, np.flatnonzero(self.weights)]  # type: ignore[arg-type]
+        return rows[:, np.flatnonzero(self.weights)]
 
     def formula(self, n_columns: int) -> Formula:
         """The kernel's formula for transformed rows of `n_columns` columns."""
@@ -136,11 +137,11 @@ class Metric:
         gaps = divided(gaps, gaps.max(axis=1))
         return gaps**self.p
 
-    def check_cells(self, rows: Any) -> None:
+    def check_cells(self, rows: Rows) -> None:
         """Raise for the first cell that this metric cannot measure."""
         require_finite(rows, allow_nan=self.allows_nan)
 
-    def dense(self, rows: Any) -> np.ndarray:
+    def dense(self, rows: Rows) -> np.ndarray:
         """For a `transform` that would fill in a sparse matrix's zeros."""
         if not isinstance(rows, np.ndarray):
             raise InputError(Option("metric", self.name), " needs dense rows. Pass X.toarray().")
@@ -150,7 +151,7 @@ class Metric:
         return "Scale the columns first, as MinMaxScaler does."
 
 
-def require_width(option: str, size: int, noun: str, rows: Any) -> None:
+def require_width(option: str, size: int, noun: str, rows: Rows) -> None:
     if size != rows.shape[1]:
         raise InputError(f"{option} has {size} {noun}, but X has {rows.shape[1]} columns.")
 

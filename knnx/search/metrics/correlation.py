@@ -3,12 +3,13 @@
 import numpy as np
 
 from knnx.search.metrics.cosine import Cosine, without_tiny_rows
+from knnx.search.sparse import Rows
 
 
 class Correlation(Cosine):
     names = ("correlation",)
 
-    def transform(self, rows: np.ndarray) -> np.ndarray:
+    def transform(self, rows: Rows) -> Rows:
         return super().transform(self._centred(self.dense(rows)))
 
     def column_terms(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:

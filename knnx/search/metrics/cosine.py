@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from knnx.search.metrics.base import Formula, Metric, divided
+from knnx.search.sparse import Rows
 
 
 class Cosine(Metric):
     names = ("cosine",)
     sparse_kind = "cosine"
 
-    def transform(self, rows: Any) -> Any:
+    def transform(self, rows: Rows) -> Rows:
         """A weight scales its column. The kernel divides each row by its length as it reads."""
         if self.weights is None:
             return rows

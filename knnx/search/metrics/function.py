@@ -8,6 +8,7 @@ import numpy as np
 
 from knnx.errors import InputError, InputTypeError, Option
 from knnx.search.metrics.base import Metric
+from knnx.search.sparse import Rows
 
 INFINITE_KEY = sys.float_info.max
 
@@ -33,7 +34,7 @@ class Function(Metric):
             raise InputError(Option("metric", "pyfunc"), ' needs a function as the option "func".')
         return cls(function, keywords)
 
-    def transform(self, rows: Any) -> Any:
+    def transform(self, rows: Rows) -> Rows:
         self.check_cells(rows)
         return np.ascontiguousarray(rows, np.float64) if isinstance(rows, np.ndarray) else rows
 

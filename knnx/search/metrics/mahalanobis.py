@@ -10,6 +10,7 @@ from knnx.errors import InputError, Option
 from knnx.search.metrics.base import Metric, as_numbers, option_error, require_width
 from knnx.search.metrics.minkowski import Euclidean
 from knnx.search.metrics.seuclidean import dense_training_rows, require_variances
+from knnx.search.sparse import Rows
 
 ZERO_EIGENVALUE = 1e-13  # as a share of the largest; about the rounding of their computation
 NEGATIVE_EIGENVALUE = -1e-6  # A matrix that was computed in float32 may have smaller ones.
@@ -37,7 +38,7 @@ class Mahalanobis(Euclidean):
                 self._whitening = np.ascontiguousarray(axes / np.sqrt(eigenvalues) / scales)
         self._width = 0 if self.needs_whole_table else len(scales)
 
-    def fit(self, rows: Any) -> Metric:
+    def fit(self, rows: Rows) -> Metric:
         if not self._width:
             learned = Mahalanobis(V=_covariance(dense_training_rows(self, rows)))
             learned.needs_whole_table = True
@@ -53,7 +54,8 @@ class Mahalanobis(Euclidean):
             )
         if self._origin is not None or rows.shape[0] == 0:
             return self
-        self.check_cells(self.dense(rows))
+        rows = self.dense(rows)
+        self.check_cells(rows)
         return self.for_extremes(np.array([rows.min(axis=0), rows.max(axis=0)], np.float64))
 
     def for_extremes(self, extremes: np.ndarray) -> Metric:
@@ -67,7 +69,7 @@ class Mahalanobis(Euclidean):
     def ignores_wider(self, extremes: np.ndarray) -> bool:
         return not self._origin.any() and not _origin_for(extremes).any()
 
-    def transform(self, rows: Any) -> Any:
+    def transform(self, rows: Rows) -> Rows:
         with np.errstate(over="ignore"):
             moved = np.subtract(self.dense(rows), self._origin, dtype=np.float64, order="C")
         return kernels("blocks").project(moved, self._whitening)

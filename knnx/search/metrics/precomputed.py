@@ -5,6 +5,7 @@ from typing import Any
 
 from knnx.errors import InputError, Option
 from knnx.search.metrics.base import Metric
+from knnx.search.sparse import Rows
 
 
 class Precomputed(Metric):
@@ -22,7 +23,7 @@ class Precomputed(Metric):
         """Options are ignored, as in scikit-learn: they belong to whatever made the distances."""
         return cls()
 
-    def fit(self, rows: Any) -> Metric:
+    def fit(self, rows: Rows) -> Metric:
         if rows.shape[0] != rows.shape[1]:
             raise InputError(
                 "With ",

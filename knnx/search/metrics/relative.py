@@ -1,11 +1,10 @@
 """Differences relative to the size of the cells: Canberra and Bray-Curtis."""
 
-from typing import Any
-
 import numpy as np
 
 from knnx.search.finite import require_magnitude
 from knnx.search.metrics.base import Metric
+from knnx.search.sparse import Rows
 
 MAX_MAGNITUDE = 1e270  # No weighted sum of such cells overflows.
 
@@ -17,7 +16,7 @@ class BrayCurtis(Metric):
     term = "braycurtis"
     p = 1.0
 
-    def transform(self, rows: Any) -> Any:
+    def transform(self, rows: Rows) -> Rows:
         require_magnitude(rows, MAX_MAGNITUDE)
         return super().transform(rows)
 

@@ -14,6 +14,7 @@ from knnx.search.metrics.base import (
     require_width,
 )
 from knnx.search.metrics.minkowski import Euclidean
+from knnx.search.sparse import Rows
 
 
 class StandardizedEuclidean(Euclidean):
@@ -38,7 +39,7 @@ class StandardizedEuclidean(Euclidean):
             variances = variances * self._scales * self._scales
         super().__init__(w=1 / variances)
 
-    def fit(self, rows: Any) -> Metric:
+    def fit(self, rows: Rows) -> Metric:
         if self.weights is not None:
             require_width("V", len(self.weights), "variances", rows)
             return self
@@ -52,7 +53,7 @@ class StandardizedEuclidean(Euclidean):
         learned.needs_whole_table = True
         return learned
 
-    def transform(self, rows: Any) -> Any:
+    def transform(self, rows: Rows) -> Rows:
         if self._scales is not None:
             with np.errstate(over="ignore"):
                 rows = self.dense(rows) * self._scales
@@ -63,7 +64,7 @@ class StandardizedEuclidean(Euclidean):
         return super().column_terms(query * scales, rows * scales)
 
 
-def dense_training_rows(metric: Metric, rows: Any) -> np.ndarray:
+def dense_training_rows(metric: Metric, rows: Rows) -> np.ndarray:
     """Checked float64 rows, in one layout, so that what is learned does not depend on it."""
     metric.check_cells(metric.dense(rows))
     return np.ascontiguousarray(rows, np.float64)

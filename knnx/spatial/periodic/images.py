@@ -171,7 +171,7 @@ class ImageIndex(PeriodicIndex):
 
     def _crosses(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Whether the shorter way from each query to the row numbered beside it crosses a face."""
-        return self.box.shorten(queries - self.points.take(rows, axis=0)).any(axis=1)
+        return np.any(self.box.shorten(queries - self.points.take(rows, axis=0)), axis=1)
 
 
 def _merge(keys: np.ndarray, rows: np.ndarray, new: Pairs) -> None:
