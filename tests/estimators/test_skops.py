@@ -54,6 +54,18 @@ def test_a_loaded_estimator_gives_the_same_bits(case):
     assert all(name.startswith(("knnx.", "scipy.sparse.")) for name in types)
 
 
+@pytest.mark.filterwarnings("ignore:::mlflow")
+@pytest.mark.parametrize("case", ["classes", "table"])
+def test_mlflow_saves_and_serves(case, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    mlflow = pytest.importorskip("mlflow")
+    model, rows, y, _ = CASES[case]
+    trusted = saved_and_loaded(model.fit(rows, y))[1]
+    folder = tmp_path / "model"
+    mlflow.sklearn.save_model(model, folder, skops_trusted_types=trusted, pip_requirements=["knnx"])
+    assert np.array_equal(mlflow.pyfunc.load_model(str(folder)).predict(rows), model.predict(rows))
+
+
 def test_a_loaded_estimator_goes_on_learning():
     model = knnx.KNeighborsClassifier(1).partial_fit(X[:20], LABELS[:20])
     loaded, _ = saved_and_loaded(model.partial_fit(X[20:30], LABELS[20:30]))

@@ -36,3 +36,35 @@ def test_skl2onnx_converts_on_both_sides_of_the_patch(patch):
         program = ReferenceEvaluator(skl2onnx.to_onnx(model, X[:1]))
         (found,) = program.run(None, {"X": X[:9] + 0.01})
         np.testing.assert_allclose(found.ravel(), model.predict(X[:9] + 0.01))
+
+
+def test_pyods_knn(patch, searches):
+    knn = pytest.importorskip("pyod.models.knn")
+
+    def scores():
+        detector = knn.KNN().fit(X)
+        return np.append(detector.decision_scores_, detector.decision_function(X[:9] + 0.01))
+
+    expected = scores()
+    patch()
+    np.testing.assert_allclose(scores(), expected)
+    assert searches
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # yellowbrick's own
+def test_yellowbrick(patch, searches, monkeypatch):
+    classifier = pytest.importorskip("yellowbrick.classifier")
+    from matplotlib.figure import Figure
+    from sklearn.base import ClassifierMixin
+
+    # yellowbrick 1.5 reads this, which scikit-learn has dropped from all its classifiers.
+    monkeypatch.setattr(ClassifierMixin, "_estimator_type", "classifier", raising=False)
+
+    def area():
+        curves = classifier.ROCAUC(neighbors.KNeighborsClassifier(), ax=Figure().add_subplot())
+        return curves.fit(X[:60], Y[:60]).score(X[60:], Y[60:])
+
+    expected = area()
+    patch()
+    assert area() == expected
+    assert searches
