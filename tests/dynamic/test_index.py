@@ -5,6 +5,7 @@ import itertools
 import sys
 import threading
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,6 +16,8 @@ from children import run_in_child
 from knnx import Index, NearestNeighbors
 from knnx.errors import MagnitudeError
 from knnx.search import StaticIndex, growth
+from knnx.search.backends import row_sharing
+from knnx.search.merging import nearest_places
 
 ROWS = np.random.default_rng(0).random((3000, 3))
 
@@ -256,8 +259,10 @@ def test_few_queries_share_the_rows_of_large_segments_among_threads():
     rows = np.random.default_rng(0).standard_normal((17_000, 256), np.float32)
     index, fresh = in_pieces(rows, metric="cosine", n_jobs=2), NearestNeighbors(metric="cosine")
     wanted = fresh.fit(rows).kneighbors(rows[-30::5], 3)
-    for _ in range(2):  # The first search shows how much work there is to share.
-        np.testing.assert_equal(index.search(rows[-30::5], 3), wanted)
+    with mock.patch.object(row_sharing, "nearest_places", wraps=nearest_places) as merges:
+        for _ in range(2):  # The first search shows how much work there is to share.
+            np.testing.assert_equal(index.search(rows[-30::5], 3), wanted)
+    assert merges.called
 
 
 def test_an_index_that_is_only_searched_becomes_one_segment():

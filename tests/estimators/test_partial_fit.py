@@ -105,3 +105,13 @@ def test_the_first_calls_metric_says_whether_rows_can_be_added():
     learned = knnx.KNeighborsRegressor(1, metric="seuclidean").fit(rows, targets)
     with pytest.raises(ValueError, match="depends on all the training rows"):
         learned.set_params(metric="euclidean").partial_fit([[20]], [5])
+
+
+def test_mahalanobis_follows_a_column_far_from_zero_as_one_fit_does():
+    rows = np.random.default_rng(0).normal(size=(600, 3)).round(1) + np.array([0, 1e6, 2020])
+    settings = {"metric": "mahalanobis", "metric_params": {"VI": np.eye(3) + 0.5}}
+    whole = knnx.KNeighborsRegressor(**settings).fit(rows, rows[:, 0])
+    grown = knnx.KNeighborsRegressor(**settings)
+    for part in np.split(rows, 100):
+        grown.partial_fit(part, part[:, 0])
+    np.testing.assert_equal(grown.kneighbors(rows + 0.05), whole.kneighbors(rows + 0.05))
