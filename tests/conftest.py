@@ -19,6 +19,8 @@ settings.register_profile(
 )
 settings.load_profile("knnx")
 
+os.environ["MPLBACKEND"] = "agg"  # On a desktop, a plot would open a window and wait.
+
 # Dask's profiler samples every 10 ms, and each spawned worker imports pandas and Dask anew.
 os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
 if sys.platform == "linux":

@@ -256,7 +256,7 @@ def test_the_examples_in_the_help_parse(knnx, command):
         ("fit fruit.csv -o ./fruit.csv", 1, "also an input"),
         ("tune -o fruit.csv", 1, "fruit.csv exists and is not a model"),
         ("fit - -o fruit.csv", 1, "fruit.csv exists and is not a model"),
-        ("fit fruit.csv -o absent/model", 1, "absent/model: No such file"),
+        ("fit fruit.csv -o absent/model", 1, f"{Path('absent/model')}: No such file"),
         ("fit fruit.csv -o -", 1, "cannot go to standard output"),
         ("predict fruit.knnx fruit.csv -o fruit.csv", 1, "also an input"),
         ("predict fruit.knnx fruit.csv -o fruit.knnx", 1, "also an input"),

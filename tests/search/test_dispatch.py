@@ -36,7 +36,7 @@ def pretend(monkeypatch, use_target):
     return pretend
 
 
-@pytest.mark.skipif(not CPU_INFO.exists(), reason="needs Linux")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_the_probe_agrees_with_linux():
     flags = re.search(r"^(?:flags|Features)\s*:(.*)", CPU_INFO.read_text(), re.MULTILINE)
     listed = flags[1].split() if flags else []
