@@ -2,15 +2,17 @@
 
 The layers, each using only those before it:
 
-    core         Cython: the searches, the vote, scaling
+    core         Cython: the searches, the vote, kriging
     storage      atomic files without pickle
     search       metrics, backends and the `StaticIndex` that everything above queries
     predict      votes, means, ties and scores
+    text         texts as rows of TF-IDF
+    inputs       the checks of arrays and labels
     estimators   scikit-learn's interface on arrays: neighbours, scaling, splitting, accuracy
     spatial      SciPy's k-d tree
     patch        scikit-learn's own classes, with knnx's search beneath them
     dynamic      `Index`, whose rows come and go
-    learning     the distance that `tune` learns
+    learning     the model that `tune` learns
     tables       files to DataFrames to values
     workflow     `Model`, `evaluate`, `tune` and `neighbors`
     cli          the `knnx` command; the only layer that prints
