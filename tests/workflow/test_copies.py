@@ -87,6 +87,49 @@ def test_the_grain_of_a_table_makes_no_groups(name):
     assert groups_of(SINGLE[name]) is None
 
 
+WORDS = np.array([a + b + c for a, b, c in product("bdfgklmnpr", "aeiou", "lnrstx")])
+REVIEWS = np.array(
+    [" ".join(words) for words in WORDS[RANDOM.integers(300, size=(800, 20))]], object
+)
+VECTORS = RANDOM.normal(size=(800, 30))
+
+
+@pytest.mark.parametrize(
+    ("cells", "copies"),
+    [
+        (REVIEWS, REVIEWS + " thanks"),
+        (REVIEWS, [text.replace(" ", ", ") for text in REVIEWS]),
+        (list(VECTORS), list(VECTORS + VECTORS[::-1] / 50)),
+    ],
+    ids=["edited", "punctuated", "embeddings"],
+)
+def test_near_copies_of_texts_and_embeddings_share_a_group(cells, copies):
+    table = pd.DataFrame({"x": [*cells[:400], *copies[:400]], "y": COINS[TWICE]})
+    groups = groups_of(table, with_text=True)
+    assert (groups[:400] == groups[400:]).mean() > 0.98 and len(set(groups)) > 380
+    assert groups_of(table.assign(x=cells), with_text=True) is None
+
+
+def test_rows_without_a_text_are_no_copies_of_each_other():
+    texts = np.where(TWICE < 100, "", np.r_[REVIEWS[:400], REVIEWS[:400] + " thanks"])
+    groups = groups_of(frame(NOISE, COINS[TWICE], review=texts), with_text=True)
+    assert len(set(groups[TWICE < 100])) == 200 and groups[399] == groups[799]
+
+
+def test_a_listing_under_a_new_title_is_a_copy():
+    titles = [f"{WORDS[at % 150]} car{' for sale' * (at >= 400)}" for at in range(800)]
+    table = frame((CELLS[TWICE, :2] * 8).round(), PRICES[TWICE], title=titles)
+    groups = groups_of(table, with_text=True)
+    assert (groups[:400] == groups[400:]).all()
+
+
+@pytest.mark.parametrize(("step", "jitter"), [(1000, 0), (1000, 0.003), (1, 0)])
+def test_copies_do_not_make_prices_look_like_classes(step, jitter):
+    prices = (np.exp(5 + 0.1 * CELLS[:, 0] + 0.4 * NOISE[:400, 0]).round() * step)[FIVE_TIMES]
+    table = frame(CELLS[FIVE_TIMES] + jitter * NOISE, prices)
+    assert read_table(table, label="y").task == "regression"
+
+
 def test_a_truth_table_scores_in_full_and_gets_no_warning():
     report = knnx.evaluate(SINGLE["few flags"])
     assert (report.accuracy, report.n_copies, report.to_dict()["warnings"]) == (1, 0, [])

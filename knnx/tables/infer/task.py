@@ -23,6 +23,8 @@ WIDE_SPAN = 100  # provided that they span this much
 NEARLY_ALL = 0.9  # of the whole numbers in a range
 FIRST_CLASS_NUMBERS = (-1, 0, 1)
 ROWS_FOR_A_CLASS = 4  # on average; with fewer, gaps among the values are the rule
+ROWS_FOR_A_CODE = 16  # where the numbers are scattered, as prices are
+MAX_SPACING = 10  # between numbers that are not scattered, on average
 FEW_LONE_VALUES = 0.25  # the share of classes that may have a single row
 HISTOGRAM_PARTS = 7
 SMOOTH_HISTOGRAM = 0.6  # the correlation of each count with the next
@@ -107,12 +109,20 @@ def task_by_rows(numbers: np.ndarray, columns: Iterable[Cells]) -> Task | None:
         return "regression"
     # A category alone proves no classes: each product has its own price, too.
     separation = rough[has_scatter & is_numeric].max(initial=0) / (n_rows * RANK_VARIANCE)
-    are_apart = separation > MIN_SEPARATION and n_rows >= ROWS_FOR_A_CLASS * n_values
-    if are_apart:
+    are_apart = separation > MIN_SEPARATION
+    if are_apart and _have_rows_enough(labels, ranks[:, is_numeric]):
         return "classification" if smooth < CLASSES_SHARE * explained else None
     # Copies of rows add scatter, too little to part classes. A clear trend then decides alone.
     is_clear = has_trend & (trend / TREND_DEGREE > MIN_TREND_OVER_SCATTER * scatter)
     return "regression" if is_clear.any() else None
+
+
+def _have_rows_enough(labels: np.ndarray, ranks: np.ndarray) -> bool:
+    """Whether the values could be classes. A listing's copies, too, are alike and share a price."""
+    n_values = len(np.unique(labels))
+    n_different = len(np.unique(np.column_stack([labels, ranks]), axis=0))
+    are_scattered = np.ptp(labels) > MAX_SPACING * n_values
+    return n_different >= (ROWS_FOR_A_CODE if are_scattered else ROWS_FOR_A_CLASS) * n_values
 
 
 def _ranks_of(columns: list[Cells]) -> tuple[np.ndarray, np.ndarray]:

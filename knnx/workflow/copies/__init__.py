@@ -5,6 +5,7 @@ sample, so a table without them costs little. docs/splits.md gives the rules.
 
 sample     a few thousand rows, each still beside its copies
 views      the sets of columns in which copies might agree
+sketch     texts and embeddings as numbers, to be searched likewise
 points     the distinct rows in one such set, and their neighbours
 clumps     the points that are too near, or hold too many rows, for chance
 evidence   whether those rows are copies, by their labels and their numbers

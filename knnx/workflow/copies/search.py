@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from knnx.hashing import row_hashes
-from knnx.tables import Name, Note, Table, counted
+from knnx.tables import Contents, Name, Note, Table, counted
 from knnx.tables.notes import advised
-from knnx.tables.related.subjects import EVEN_SIZES, KIND_NAME, MIN_UNNAMED_GROUPS
+from knnx.tables.related.subjects import EVEN_SIZES, FEW_ROWS_EACH, KIND_NAME, MIN_UNNAMED_GROUPS
 from knnx.workflow.copies.clumps import Clumps
 from knnx.workflow.copies.evidence import MIN_PAIRS, Evidence
 from knnx.workflow.copies.linking import equal_links, linked_groups, near_links, with_subjects
 from knnx.workflow.copies.points import Points
 from knnx.workflow.copies.sample import sample_regions
+from knnx.workflow.copies.sketch import sketch
 from knnx.workflow.copies.views import View, mid_ranks, partial_views, views_without_one
 
 ROWS_GLANCED_AT = 1000
@@ -28,7 +29,7 @@ def with_copies(table: Table, targets: np.ndarray, n_jobs: int | None) -> Table:
     if not table.seeks_copies:
         return table
     table = replace(table, seeks_copies=False)
-    if (groups := copy_groups(table, table.values, targets, n_jobs)) is None:
+    if (groups := copy_groups(table, table.values, targets, n_jobs, table.contents)) is None:
         return table
     n_copies = len(groups) - int(groups.max() + 1)
     if table.groups is not None and (groups := with_subjects(groups, table.groups)) is None:
@@ -42,11 +43,15 @@ def with_copies(table: Table, targets: np.ndarray, n_jobs: int | None) -> Table:
 
 
 def copy_groups(
-    table: Table, values: np.ndarray, targets: np.ndarray, n_jobs: int | None
+    table: Table,
+    values: np.ndarray,
+    targets: np.ndarray,
+    n_jobs: int | None,
+    contents: Contents | None = None,
 ) -> np.ndarray | None:
     """A number for each row, from 0, that its copies share. None if there are none.
 
-    `values` has the columns of `table`, and may have more rows.
+    `values` and `contents` have the columns of `table`, and may have more rows.
     """
     if len(values) < 2 * MIN_PAIRS:
         return None
@@ -56,6 +61,8 @@ def copy_groups(
     sample = whole.take(sample_regions(values, undated))
     equal, near = _find_copies(sample, table)
     links = [equal_links(whole.points(view)) for view in equal]
+    if long := {at: it for at, it in (contents or {}).items() if not whole.is_category[at]}:
+        links += _content_links(sketch(long), targets, table.times is not None, n_jobs)
     if near:
         # Each view links a few strangers, so only the clearest is used.
         view, clumps = max(near, key=lambda found: found[1].n_found - found[1].n_by_chance)
@@ -71,6 +78,23 @@ def copy_groups(
     else:
         groups = linked_groups(np.hstack(links), len(values))
     return groups if _can_be_split(groups, targets) else None
+
+
+def _content_links(
+    values: np.ndarray, targets: np.ndarray, is_dated: bool, n_jobs: int | None
+) -> list[np.ndarray]:
+    """Between rows whose sketches are equal or near, as those of an edited review are."""
+    whole = Labelled(values, np.zeros(values.shape[1], bool), targets, n_jobs)
+    view = View(list(range(values.shape[1])))
+    sample = whole.take(sample_regions(values, view.columns))
+    evidence = Evidence(sample.points(view), view, sample.labels(), is_dated)
+    if not ((clumps := evidence.near_copies()) or evidence.shows_equal_copies()):
+        return []
+    points = whole.points(view)
+    equal = equal_links(points)
+    is_common = points.sizes[points.of_row] > FEW_ROWS_EACH  # a gap or a stock phrase
+    equal[1, is_common] = equal[0, is_common]
+    return [equal, near_links(points, clumps.reach)] if clumps else [equal]
 
 
 def _can_be_split(groups: np.ndarray, targets: np.ndarray) -> bool:
@@ -110,7 +134,7 @@ class Labelled:
 def _find_copies(sample: Labelled, table: Table) -> tuple[list[View], list[tuple[View, Clumps]]]:
     """The views in which copies are equal, and those in which they are near."""
     labels, equal, near = sample.labels(), [], []
-    for view in _views(sample, table.time_column):
+    for view in _views(sample, table):
         points = sample.points(view)
         if _is_a_kind(points, view, table.schema.names):
             continue
@@ -137,8 +161,8 @@ def _by_variety(values: np.ndarray) -> list[int]:
     return np.argsort(-(ordered[:, 1:] > ordered[:, :-1]).sum(axis=1), kind="stable").tolist()
 
 
-def _views(sample: Labelled, time_column: int | None) -> Iterator[View]:
-    features = _by_variety(sample.values)
+def _views(sample: Labelled, table: Table) -> Iterator[View]:
+    features, time_column = _by_variety(sample.values), table.time_column
     yield View(features, is_whole=True)
     if not (undated := [at for at in features if at != time_column]):
         return
@@ -148,6 +172,9 @@ def _views(sample: Labelled, time_column: int | None) -> Iterator[View]:
     yield from views_without_one(sample.values, sample.targets, undated)
     if _label_tells_copies(sample, undated):
         yield View(undated, with_label=True)
+    untitled = [at for at in undated if at not in table.contents]  # A copy may have a new title.
+    if 0 < len(untitled) < len(undated) and _label_tells_copies(sample, untitled):
+        yield View(untitled, with_label=True)
 
 
 def _label_tells_copies(sample: Labelled, columns: list[int]) -> bool:
