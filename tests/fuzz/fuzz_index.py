@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import atheris
 import numpy as np
-from containers import file_from, write_seeds
+from containers import file_from, parts, write_seeds
 
 with atheris.instrument_imports(include=["knnx.dynamic", "knnx.storage", "knnx.search"]):
     from knnx.dynamic import Index, load_index
@@ -43,7 +43,7 @@ def valid_files(path):
 
 def check(data):
     PATH.unlink()  # The last index may still have it mapped.
-    PATH.write_bytes(file_from(data, VALID, WORDS))
+    PATH.write_bytes(file := file_from(data, VALID, WORDS))
     try:
         index = load_index(PATH, mmap=len(data) % 2 == 1)
     except ContainerError:
@@ -52,13 +52,18 @@ def check(data):
     rows = index.get(ids)
     if not len(ids):
         return
-    with suppress(
-        MagnitudeError, NotFiniteError
-    ):  # An edit may leave a cell that cannot be measured.
-        assert sorted(index.search(rows[:1], len(ids))[1][0]) == sorted(ids)
+    # The loader proves a layout safe to search, but not true to the rows.
+    has_own_cells = any(parts(file)[1] == parts(valid)[1] for valid in VALID)
+
+    def search():
+        found = index.search(rows[:1], len(ids))[1][0]
+        assert sorted(found) == sorted(ids) if has_own_cells else set(found) <= {*ids, -1}
+
+    with suppress(MagnitudeError, NotFiniteError):  # An edited cell may not be measurable.
+        search()
         index.remove(ids[0])
         index.add(rows[:1], ids[0])
-        assert sorted(index.search(rows[:1], len(ids))[1][0]) == sorted(ids)
+        search()
 
 
 if __name__ == "__main__":
