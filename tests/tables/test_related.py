@@ -128,6 +128,14 @@ def test_a_loaded_table_may_lose_its_index():
 def test_an_index_of_dates_is_the_time():
     table = read_table(dated().set_index(DAYS)[["week", "y"]])
     assert (table.times.argsort() == DAYS.argsort()).all()
+    assert read_table(dated().set_index(DAYS.to_period("M"))[["week", "y"]]).time_name == "index"
+
+
+@pytest.mark.parametrize("form", ["%YQ%q", "%Y-Q%q", "Q%q %Y"])
+def test_a_quarter_is_its_first_day(form):
+    quarters = DAYS.to_period("Q")
+    X, _ = knnx.load_table(pd.DataFrame({"when": quarters.strftime(form), "y": CLASSES[EVEN]}))
+    assert X["when"].tolist() == quarters.start_time.tolist()
 
 
 def test_the_option_names_the_time_and_load_table_remembers_it():

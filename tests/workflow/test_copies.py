@@ -15,6 +15,7 @@ RANDOM = np.random.default_rng(0)
 CELLS, NOISE = RANDOM.random((400, 4)), RANDOM.normal(size=(800, 4))
 PRICES = 10 + 3 * CELLS[:, 0] + RANDOM.normal(size=400)
 TWICE, FIVE_TIMES = np.arange(800) % 400, np.arange(800) % 160
+OFTEN = np.r_[:400, np.arange(400) % 12]
 SCRAPES = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(800) // 400 * 30, "D")
 SLIPS = np.r_[np.zeros((400, 4), bool), np.eye(4, dtype=bool)[np.arange(400) % 4]]
 COINS = RANDOM.choice(["heads", "tails"], 800)
@@ -40,6 +41,7 @@ def groups_of(table, **options):
 TOGETHER = {
     "exact": (listings(), TWICE),
     "a few": (listings(TWICE[:420]), TWICE[:420]),
+    "a few, many times": (listings(OFTEN), OFTEN),
     "jittered": (listings(jitter=0.003), TWICE),
     "two dates": (listings(scraped=SCRAPES), TWICE),
     "jittered, two batches": (listings(jitter=0.003, batch=np.arange(800) // 400), TWICE),

@@ -34,6 +34,8 @@ DAYS = (
     rf"{MONTH}-(?P<year>\d\d)",  # Mar-24, as Excel writes a month
     r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",  # 2024-03
     r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",  # 03/2024
+    r"(?P<year>(?:19|20)\d\d)[- ]?q(?P<quarter>[1-4])",  # 2024Q1
+    r"q(?P<quarter>[1-4])[-/ ]?(?P<year>(?:19|20)\d\d)",  # Q1 2024
 )
 FORMS = [re.compile(WEEKDAY + day + TIME, re.ASCII) for day in DAYS]
 COMPACT_FORM = re.compile(  # 20140916T103000, or just its day
@@ -52,7 +54,8 @@ def read_date(cell: object, first_year: int = POSIX_FIRST_YEAR) -> Reading:
     year, day = full_year(parts["year"], first_year), parts.get("day", "1")
     if either := parts.get("either"):  # the first of two numbers: the month or the day
         return Reading(_moment(year, either, day, parts), _moment(year, day, either, parts))
-    moment = _moment(year, parts["month"], day, parts)
+    month = parts.get("month") or str(3 * int(parts["quarter"]) - 2)
+    moment = _moment(year, month, day, parts)
     return Reading(moment, moment)
 
 

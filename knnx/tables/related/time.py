@@ -53,7 +53,7 @@ def find_time(
     if len(table[0]) < FEW_ROWS:  # Forward folds would have next to nothing to train on.
         return None
     others = [cells for at, cells in enumerate(table) if at != roles.label]
-    if isinstance(index := source.index, pd.DatetimeIndex) and index.name is None:
+    if isinstance(index := source.index, pd.DatetimeIndex | pd.PeriodIndex) and index.name is None:
         places = table[0].places
         others.insert(0, Cells("index", index.array[places.numbers], places))
     dates = {it.name: values if it.kind == "date" else values[:0] for it, values in read}

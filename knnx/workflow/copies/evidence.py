@@ -42,11 +42,9 @@ class Evidence:
         clumps = equal_clumps(self.points)
         if clumps is None or not self._beat_chance(clumps):
             return False
-        # A listing may be scraped on any number of days.
-        if (
-            not self.is_dated
-            and np.median(clumps.n_siblings[clumps.n_siblings > 0]) >= FEW_ROWS_EACH
-        ):
+        # Where most points have many rows, they are kinds, of which new rows will be too. But a
+        # listing may be scraped on any number of days.
+        if not self.is_dated and np.median(clumps.n_siblings) >= FEW_ROWS_EACH:
             return False
         of_siblings, of_outsiders = self._label_gaps(clumps)
         are_repeats = self.view.is_whole and of_siblings.mean() <= SAME * of_outsiders.mean()
