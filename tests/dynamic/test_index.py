@@ -356,7 +356,7 @@ def test_memory_follows_the_rows_that_remain():
     Index().add(rows)  # Modules load.
     tracemalloc.start()
     try:
-        index = Index()
+        index = Index(n_jobs=1)  # A helper thread holds its last task until it next gets to run.
         ids = index.add(rows)
         for _ in range(5):
             for piece in np.split(rows, 20):
