@@ -1,7 +1,7 @@
 # A row's exact sum: its terms, added from left to right in float64. Every path returns these bits.
 # A vector lane holds one row, so the width of the vector changes none of them.
 #
-# Uses: base/numbers, base/memory, base/matrix, metric/terms, metric/formula
+# Uses: base/numbers, base/memory, base/cells, base/matrix, metric/terms, metric/formula
 
 from knnx.core.simd cimport *
 
@@ -61,28 +61,36 @@ cdef void sum_columns(
             sum_tile(<Product*>NULL, query, columns + at, stride, n_columns, weights, sums + at)
 
 
+ctypedef fused Loaded:  # cells that one instruction reads as float64
+    double
+    float
+
+
 cdef void sum_rows(
     Term* term, const double* query, const Matrix* matrix, const Row* rows, Py_ssize_t n_vectors,
     const double* weights, double* sums,
 ) noexcept nogil:
     """The sums to one or two vectors of rows that are stored whole. Needs LANES columns or more."""
     cdef const double* strips[MAX_VERIFIED]
+    cdef const float* narrow[MAX_VERIFIED]
     cdef double buffer[MAX_VERIFIED * MAX_STRIP]
     cdef Doubles totals[2]
+    cdef const Row* units = rows if matrix.as_unit_rows else NULL
     cdef Py_ssize_t first = 0, cell_bytes = matrix.cell_bytes, width, vector, at
     totals[0] = totals[1] = splat(0)
     while first < matrix.n_columns:
         width = strip_width(matrix.n_columns, first)
-        for vector in range(n_vectors):
-            at = vector * LANES
-            read_strips(matrix, rows + at, first, width, buffer + at * MAX_STRIP, strips + at)
         for at in range(n_vectors * LANES if first + width < matrix.n_columns else 0):
             prefetch_bytes(rows[at].cells + (first + width) * cell_bytes, STRIP * cell_bytes)
-        # A constant count of vectors lets the compiler keep the sums in registers.
-        if n_vectors == 1:
-            extend_exact_sums(term, totals, 1, query + first, strips, width, weights)
+        if matrix.cell_type == FLOAT32:  # With no buffer, divisions overlap the additions.
+            for at in range(n_vectors * LANES):
+                narrow[at] = <const float*>rows[at].cells + first
+            extend_exact_sums(term, totals, n_vectors, query + first, narrow, units, width, weights)
         else:
-            extend_exact_sums(term, totals, 2, query + first, strips, width, weights)
+            for vector in range(n_vectors):
+                at = vector * LANES
+                read_strips(matrix, rows + at, first, width, buffer + at * MAX_STRIP, strips + at)
+            extend_exact_sums(term, totals, n_vectors, query + first, strips, NULL, width, weights)
         first += width
         if weights != NULL:
             weights += width
@@ -91,31 +99,58 @@ cdef void sum_rows(
 
 
 cdef inline void extend_exact_sums(
-    Term* term, Doubles* totals, Py_ssize_t n_vectors, const double* query, const double** strips,
-    Py_ssize_t width, const double* weights,
+    Term* term, Doubles* totals, Py_ssize_t n_vectors, const double* query, const Loaded** strips,
+    const Row* units, Py_ssize_t width, const double* weights,
+) noexcept nogil:
+    """`units`, unless it is NULL, has the lengths by which the strips must still be divided."""
+    # A constant count of vectors lets the compiler keep the sums in registers.
+    if n_vectors == 1:
+        add_exact_terms(term, totals, 1, query, strips, units, width, weights)
+    else:
+        add_exact_terms(term, totals, 2, query, strips, units, width, weights)
+
+
+cdef inline void add_exact_terms(
+    Term* term, Doubles* totals, Py_ssize_t n_vectors, const double* query, const Loaded** strips,
+    const Row* units, Py_ssize_t width, const double* weights,
 ) noexcept nogil:
     cdef Doubles square[LANES]
-    cdef Py_ssize_t n_left = width % LANES, step, vector, lane, first
+    cdef double lengths[MAX_VERIFIED]
+    cdef bint divides = Term is Square and units != NULL
+    cdef Py_ssize_t n_left = width % LANES, step, vector, lane, first, at
+    for at in range(n_vectors * LANES):
+        # Of float32 rows, only a zero row is ever scaled, and that stays zero.
+        lengths[at] = units[at].length if divides and units[at].length != 0 else 1
     for step in range(width // LANES):
         first = step * LANES
         for vector in range(n_vectors):
-            combine_by_column(term, query, strips + vector * LANES, first, square)
+            at = vector * LANES
+            combine_by_column(term, query, strips + at, divides, lengths + at, first, square)
             for lane in range(LANES):
                 totals[vector] = add_term(term, totals[vector], square[lane], weights, first + lane)
     # The last load steps back to end with the row, and skips the columns that it sees again.
     first = width - LANES
     for vector in range(n_vectors if n_left > 0 else 0):
-        combine_by_column(term, query, strips + vector * LANES, first, square)
+        at = vector * LANES
+        combine_by_column(term, query, strips + at, divides, lengths + at, first, square)
         for lane in range(LANES):
             if lane >= LANES - n_left:
                 totals[vector] = add_term(term, totals[vector], square[lane], weights, first + lane)
 
 
 cdef inline void combine_by_column(
-    Term* term, const double* query, const double** strips, Py_ssize_t first, Doubles* square
+    Term* term, const double* query, const Loaded** strips, bint divides, const double* lengths,
+    Py_ssize_t first, Doubles* square,
 ) noexcept nogil:
     """A vector for each of LANES columns, with a lane for each row."""
+    cdef Doubles cells
     cdef Py_ssize_t lane
     for lane in range(LANES):
-        square[lane] = combine(term, load(query + first), load(strips[lane] + first))
+        if Loaded is float:
+            cells = load_narrow(strips[lane] + first)
+        else:
+            cells = load(strips[lane] + first)
+        if divides:
+            cells = divide(cells, splat(lengths[lane]))
+        square[lane] = combine(term, load(query + first), cells)
     transpose(square)
