@@ -1,7 +1,8 @@
 # How to store these rows, for the fastest searches. The answers are the same every way.
 #
 # Uses: base/memory, base/cells, base/matrix, metric/terms, metric/sums, collect/neighbors,
-# scan/coded/grid, tree/storage, scan/float32/columns, scan/coded/scaled, scan/coded/grid_fitting
+# scan/coded/grid, tree/storage, scan/float32/columns, scan/coded/state, scan/coded/scaled,
+# scan/coded/queries, scan/coded/grid_fitting
 
 from libc.math cimport INFINITY, log, sqrt
 from libc.stdint cimport int32_t
@@ -42,7 +43,9 @@ cdef struct Probe:
     # That distance, divided by the median distance in the window. It is near 1 for noise in many
     # columns, where boxes rule out little, and near 0 for rows along a curve.
     double near_ratio
-    double fine_error  # as `relative_error`, for fine codes
+    # As `relative_error`, with one of the two coded as a query, which may take a coarser step
+    double byte_error
+    double fine_error  # and with both in fine codes
 
 
 cdef Path choose_path(
@@ -111,7 +114,7 @@ cdef bint bytes_suffice(const Storage* tree, Probe mean, Py_ssize_t n_rows) noex
     if tree.n_columns < MIN_FINE_COLUMNS:
         return True
     cdef double affordable = FINE_DEVIATIONS if can_code_finely(tree) else FLOAT32_DEVIATIONS
-    return can_code(tree) and mean.relative_error <= largest_error(mean, n_rows, affordable)
+    return can_code(tree) and mean.byte_error <= largest_error(mean, n_rows, affordable)
 
 
 cdef bint fine_codes_suffice(const Storage* tree, Probe mean, Py_ssize_t n_rows) noexcept nogil:
@@ -170,18 +173,20 @@ cdef Probe mean_probe(const Storage* tree, const Matrix* rows, Py_ssize_t n_rows
     # Long rows make probes costly, and seldom leave the choice in doubt.
     cdef Py_ssize_t n_probes = min(2 + n_rows // 2048 + 400 // tree.n_columns, MAX_PROBES)
     cdef Py_ssize_t n_used = 0, number, start
-    cdef Probe total = Probe(0, 0, 0), probe
+    cdef Probe total = Probe(0, 0, 0, 0), probe
     for number in range(n_probes):
         start = (n_rows - WINDOW) * (2 * number + 1) // (2 * n_probes)
         probe = probe_window(tree, rows, tree.order + start, &scratch[0])
         if probe.relative_error < INFINITY and probe.near_ratio <= 1:  # Copies tell nothing.
             total.relative_error += min(probe.relative_error, 2)
             total.near_ratio += probe.near_ratio
+            total.byte_error += min(probe.byte_error, 2)
             total.fine_error += min(probe.fine_error, 2)
             n_used += 1
     n_used = max(n_used, 1)
     return Probe(
-        total.relative_error / n_used, total.near_ratio / n_used, total.fine_error / n_used
+        total.relative_error / n_used, total.near_ratio / n_used, total.byte_error / n_used,
+        total.fine_error / n_used,
     )
 
 
@@ -202,11 +207,25 @@ cdef Probe probe_window(
     quickselect(ranking, WINDOW, WINDOW // 2)
     quickselect(ranking, WINDOW // 2, 5)
     cdef double near = distance_of(term, key_in(ranking[5]))
+    cdef double near_steps = near * tree.codes.grid.steps_per_unit
+    cdef double row_error = distance_of(term, rounding_error(tree, row))
+    cdef double other_error = row_error
+    if can_code_finely(tree):
+        other_error = max(row_error, query_error(&tree.codes.grid, row, panel))
     return Probe(
-        2 * distance_of(term, rounding_error(tree, row)) / (near * tree.codes.grid.steps_per_unit),
-        near / distance_of(term, key_in(ranking[WINDOW // 2])),
-        fine_error(&tree.codes.grid, row, near * tree.codes.grid.steps_per_unit),
+        2 * row_error / near_steps, near / distance_of(term, key_in(ranking[WINDOW // 2])),
+        (row_error + other_error) / near_steps, fine_error(&tree.codes.grid, row, near_steps),
     )
+
+
+cdef double query_error(const Grid* grid, const double* row, double* scratch) noexcept nogil:
+    """In steps, the distance from a Euclidean query to its bytes. `scratch` holds two of them."""
+    cdef CodedQuery coded
+    cdef Py_ssize_t rank
+    for rank in range(grid.width):
+        scratch[rank] = (row[grid.columns[rank]] - grid.origins[rank]) * grid.scales[rank]
+    encode_for_products(grid, scratch, scratch + grid.width, &coded)
+    return coded.error
 
 
 cdef double fine_error(const Grid* grid, const double* row, double near) noexcept nogil:
