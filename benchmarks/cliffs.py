@@ -10,6 +10,7 @@ from tasks import FitAndQuery, QueryBuilt, SelfQuery, Task
 
 Arrays = tuple[np.ndarray, np.ndarray]
 N_QUERIES = 1_000
+WIDE_QUERIES = 800
 
 
 class Cliff(NamedTuple):
@@ -59,6 +60,16 @@ def very_wide(rng: np.random.Generator) -> Arrays:
     return _split(rng.normal(size=(1_100, 32_769)), 100)
 
 
+def gene_counts(n_columns: int, rng: np.random.Generator) -> Arrays:
+    """Poisson counts, with a rate for each column."""
+    rates = rng.lognormal(0, 1.5, n_columns)
+    return _split(rng.poisson(rates, (2_800 + WIDE_QUERIES, n_columns)).astype(float), WIDE_QUERIES)
+
+
+def wide_uniform(rng: np.random.Generator) -> Arrays:
+    return _split(rng.random((2_800 + WIDE_QUERIES, 20_000)), WIDE_QUERIES)
+
+
 CLIFFS = {
     "3 wild cells of 9999": Cliff(partial(wild_cells, 3, 9999, 1)),
     "50 wild cells of -999": Cliff(partial(wild_cells, 50, -999, 8)),
@@ -69,4 +80,6 @@ CLIFFS = {
     "dense GPS fixes": Cliff(gps_fixes, "haversine", SelfQuery(K)),
     "one-hot rows": Cliff(one_hot, task=FitAndQuery(10)),
     "very wide rows": Cliff(very_wide),
+    **{f"counts of {n:,} genes": Cliff(partial(gene_counts, n)) for n in (2_000, 8_000, 24_000)},
+    "20,000 uniform columns": Cliff(wide_uniform),
 }
