@@ -118,10 +118,14 @@ def test_rows_without_a_text_are_no_copies_of_each_other():
     assert len(set(groups[TWICE < 100])) == 200 and groups[399] == groups[799]
 
 
-def test_a_listing_under_a_new_title_is_a_copy():
-    titles = [f"{WORDS[at % 150]} car{' for sale' * (at >= 400)}" for at in range(800)]
-    table = frame((CELLS[TWICE, :2] * 8).round(), PRICES[TWICE], title=titles)
-    groups = groups_of(table, with_text=True)
+@pytest.mark.parametrize("n_values", [[9, 9], [14, 29, 2, 2]])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_listing_under_a_new_title_is_a_copy(n_values, seed):
+    random = np.random.default_rng(seed)
+    cells, names = random.integers(n_values, size=(400, len(n_values))), random.choice(WORDS, 400)
+    prices = PRICES if len(n_values) == 2 else np.exp(PRICES / 2).round(-1)
+    titles = [*names, *(f"{name} for sale" for name in names)]
+    groups = groups_of(frame(cells[TWICE], prices[TWICE], title=titles), with_text=True)
     assert (groups[:400] == groups[400:]).all()
 
 

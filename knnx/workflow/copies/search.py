@@ -173,8 +173,10 @@ def _views(sample: Labelled, table: Table) -> Iterator[View]:
     if _label_tells_copies(sample, undated):
         yield View(undated, with_label=True)
     untitled = [at for at in undated if at not in table.contents]  # A copy may have a new title.
-    if 0 < len(untitled) < len(undated) and _label_tells_copies(sample, untitled):
-        yield View(untitled, with_label=True)
+    if 0 < len(untitled) < len(undated):
+        yield View(untitled, is_exact=True)
+        if _label_tells_copies(sample, untitled):
+            yield View(untitled, with_label=True)
 
 
 def _label_tells_copies(sample: Labelled, columns: list[int]) -> bool:
