@@ -6,7 +6,7 @@ import pytest
 
 import knnx
 from knnx.workflow.reports import report as report_module
-from knnx.workflow.validation import importance
+from knnx.workflow.validation import importance, stand_ins
 
 N = 600
 RANDOM = np.random.default_rng(0)
@@ -22,17 +22,36 @@ def panels_of(result):
 
 
 @pytest.mark.parametrize(("scoring", "sign"), [("r2", 1), ("mae", -1)])
-def test_the_loss_is_that_of_blanking_the_column(scoring, sign):
+def test_the_loss_is_at_most_that_of_blanking_the_column(scoring, sign):
     report = knnx.evaluate(X, PRICES, scoring=scoring)
     rows = report.predictions.index
     assert report.importance.index.tolist() == ["large", "small", "noise"]
     for name, loss in report.importance["loss"].items():
         blanked = X.loc[rows].assign(**{name: np.nan})
         without = report.model.score(blanked, PRICES[rows], scoring=scoring)
-        assert loss == pytest.approx(sign * (report.score - without))
+        assert loss <= sign * (report.score - without) + 1e-12
     large, small, noise = report.importance.itertuples()
     assert large.loss > 3 * small.loss > 15 * abs(noise.loss)
     assert 0 < small.error < small.loss / 3
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "learned"])
+def test_the_loss_is_near_that_of_a_fit_without_the_column(metric):
+    table = X.assign(twin=X["large"] + RANDOM.normal(0, 0.02, N))
+    report = knnx.evaluate(table, PRICES, metric=metric)
+    for name, loss in report.importance["loss"].items():
+        refitted = knnx.evaluate(table, PRICES, metric=metric, drop=[name])
+        assert loss == pytest.approx(report.score - refitted.score, abs=0.05)
+    assert report.importance.index[0] == "small"
+
+
+def test_a_category_is_guessed_from_the_other_columns():
+    table = X.assign(size=np.where(X["large"] > 0.5, "big", "little"))
+    pipeline = knnx.Model().fit(table, PRICES)._pipeline
+    features = pipeline.table.features
+    guessed = stand_ins.guessed(pipeline, stand_ins.blanked(features, 3), 3)
+    assert np.mean(guessed.values[:, 3] == features.values[:, 3]) > 0.95
+    np.testing.assert_array_equal(guessed.values[:, :3], features.values[:, :3])
 
 
 def test_a_sample_of_the_rows_measures_a_rare_class(monkeypatch):
@@ -60,7 +79,7 @@ def test_tune_measures_it_only_when_it_is_shown(monkeypatch):
 
 def test_a_text_is_blanked_whole():
     features = knnx.tables.Features(np.ones((1, 2)), {1: np.array(["lamp"], object)})
-    blanked = importance._blanked(features, 1)
+    blanked = stand_ins.blanked(features, 1)
     assert np.isnan(blanked.values).tolist() == [[False, True]]
     assert (blanked.contents[1][0], features.contents[1][0]) == ("", "lamp")
 

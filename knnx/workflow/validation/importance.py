@@ -1,7 +1,8 @@
 """What a model loses on held-out rows without each column.
 
-The column is blanked, so the model answers as it does for any gap, and is not fitted again. That
-takes one prediction for each row and column, where fitting again would take a fit for each column.
+The model is not fitted again, which would take a fit for each column. It gets the column blank, and
+then guessed from the other columns, and the better score counts. A blank alone would make a column
+look vital although another says the same.
 """
 
 from dataclasses import replace
@@ -14,8 +15,9 @@ from knnx.tables import Features
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
 from knnx.workflow.validation.scorecard import Scorecard
+from knnx.workflow.validation.stand_ins import blanked, guessed
 
-N_PREDICTIONS = 8000  # for all the columns together: a fraction of the time of a fit
+N_PREDICTIONS = 8000  # of each kind, for all the columns together: a fraction of a fit's time
 MIN_ROWS = 200
 MAX_QUICK_COLUMNS = 80
 
@@ -37,7 +39,9 @@ def importance_on(pipeline: Pipeline, features: Features, card: Scorecard) -> pd
         card = replace(card, weights=factors if card.weights is None else factors * card.weights)
     losses, sign = [], 1 if card.scoring.greater_is_better else -1
     for at in range(len(names)):
-        without = replace(card, answers=_answers(pipeline, _blanked(features, at), card.scoring))
+        stand_ins = blanked(features, at), guessed(pipeline, features, at)
+        cards = [replace(card, answers=_answers(pipeline, it, card.scoring)) for it in stand_ins]
+        without = max(cards, key=lambda it: sign * it.score)
         loss = sign * (card.score - without.score)
         losses.append((loss, card.error_of_lead(without)))
     table = pd.DataFrame(losses, pd.Index(names, name="column"), ["loss", "error"])
@@ -58,14 +62,6 @@ def importance_on_a_fold(fitted: Pipeline, scoring: Scoring) -> pd.DataFrame:
 def _answers(pipeline: Pipeline, features: Features, scoring: Scoring) -> np.ndarray:
     predicted, shares = pipeline.predict(features, with_shares=scoring.needs_shares)
     return predicted if shares is None else shares
-
-
-def _blanked(features: Features, position: int) -> Features:
-    values, contents = features.values.copy(), dict(features.contents)
-    values[:, position] = np.nan
-    if (cells := contents.get(position)) is not None:
-        contents[position] = np.full_like(cells, "" if cells.dtype == object else np.nan)
-    return Features(values, contents)
 
 
 def _sample(card: Scorecard, n_wanted: int) -> tuple[np.ndarray, np.ndarray | None]:
