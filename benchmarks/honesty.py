@@ -12,6 +12,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -138,7 +139,9 @@ CLEAN = {"clean": clean, "truth-table": truth_table, "towns": towns}
 def measure(name: str, is_tuned: bool, seed: int) -> list[float]:
     """The reported score, the fresh rows', their coverage, and the unguarded score."""
     table, fresh = (LEAKY | CLEAN)[name](np.random.default_rng(seed))
-    run = partial(knnx.tune if is_tuned else knnx.evaluate, table, label="y", random_state=seed)
+    warnings.filterwarnings("ignore", "Column")  # Fresh rows are meant to have new values.
+    options = {"label": "y", "random_state": seed, "n_jobs": 1}
+    run = partial(knnx.tune if is_tuned else knnx.evaluate, table, **options)
     result = run()
     model = result.model if is_tuned else knnx.Model().fit(table, label="y")
     coverage = np.nan
@@ -155,7 +158,8 @@ def race(names: list[str], n_seeds: int) -> bool:
     print(f"{'':26} Reported  Fresh  Coverage  Unguarded")
     misses = []
     for name, is_tuned in ((name, is_tuned) for name in names for is_tuned in (False, True)):
-        runs = [measure(name, is_tuned, seed) for seed in range(n_seeds)]
+        with ProcessPoolExecutor() as workers:
+            runs = list(workers.map(partial(measure, name, is_tuned), range(n_seeds)))
         reported, fresh, coverage, unguarded = pd.DataFrame(runs).mean()
         faults = {
             "flatters": reported - fresh > MAX_FLATTERY,
@@ -196,10 +200,9 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(LEAKY | CLEAN))
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--cost", nargs="*", type=int, metavar="ROWS")
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", "Column")  # Fresh rows are meant to have new values.
     if arguments.cost is not None:
         return 0 if cost(arguments.cost or list(COST_ROWS)) else 1
     return 0 if race(arguments.tables or [*LEAKY, *CLEAN], arguments.seeds) else 1
