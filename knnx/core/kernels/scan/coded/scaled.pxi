@@ -12,7 +12,7 @@
 # scan/coded/partial_sums
 
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport INT16_MAX, int16_t, int32_t, uint8_t
+from libc.stdint cimport INT16_MAX, int16_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from knnx.core.simd cimport *
@@ -22,6 +22,8 @@ cdef enum:
     FINE_LENGTH = 46000
     QUERY_BYTE_TOP = 127
 
+# Flipping these turns a word of two codes that count from their middle into two int16.
+cdef const uint32_t SIGN_BITS = 0x80008000U
 cdef const double MIN_STEP = 1e-12  # Products of two steps stay normal in float32.
 
 
@@ -173,36 +175,49 @@ cdef void encode_stage(
     BlockTotals* totals,
 ) noexcept nogil:
     cdef const Grid* grid = &codes.grid
-    cdef double top = top_row_code(grid, stage)
+    cdef Py_ssize_t height = round_up(count, WORD_LANES), rank = stage_start(grid, stage), row
+    cdef uint32_t* target
     cdef double per_step[CODE_BLOCK]
-    cdef double column[CODE_BLOCK]
-    cdef Doubles offset, code, error
-    cdef Py_ssize_t rank, vector, row
+    cdef double words[CODE_BLOCK]
     for row in range(CODE_BLOCK):
-        per_step[row], column[row] = 1 / totals.steps[row] if totals.steps[row] > 0 else 0, 0
-    for rank in range(stage_start(grid, stage), grid.stage_stops[stage]):
-        if code_bytes(grid, rank) == codes.slot_bytes:  # The rest is the grid's padding.
-            break
-        for vector in range(ceil_divide(count, LANES)):
-            row = vector * LANES
-            offset = from_centre(grid, values + row, rank)
+        per_step[row], words[row] = 1 / totals.steps[row] if totals.steps[row] > 0 else 0, 0
+    # The columns past a slot's bytes are the grid's padding.
+    while code_bytes(grid, rank) < bytes_through(codes, stage):
+        target = <uint32_t*>(
+            codes.blocks + slot * codes.slot_bytes + code_bytes(grid, rank) * height
+        )
+        if is_fine_stage(grid, stage):
+            rank = encode_scaled_word(grid, stage, rank, 2, values, count, per_step, totals, words)
+        else:
+            rank = encode_scaled_word(grid, stage, rank, 4, values, count, per_step, totals, words)
+        for row in range(height):
+            target[row] = <uint32_t>bits_of(words[row]) ^ (SIGN_BITS * is_fine_stage(grid, stage))
+
+
+cdef inline Py_ssize_t encode_scaled_word(
+    const Grid* grid, Py_ssize_t stage, Py_ssize_t rank, Py_ssize_t n_codes, const double* values,
+    Py_ssize_t count, const double* per_step, BlockTotals* totals, double* words,
+) noexcept nogil:
+    """Put some columns' codes, counted from their middle, in the low bytes of each row's word.
+
+    Returns the next column's rank.
+    """
+    cdef double top = top_row_code(grid, stage)
+    cdef Doubles offset, code, error, word, squares, errors
+    cdef Py_ssize_t vector, row, at
+    for vector in range(ceil_divide(count, LANES)):
+        row = vector * LANES
+        word = splat(ROUNDER)
+        squares, errors = load(totals.squares + row), load(totals.errors + row)
+        for at in range(n_codes):
+            offset = from_centre(grid, values + row, rank + at)
             code = nearest_code(multiply(offset, load(per_step + row)), -top, top)
-            store(column + row, code)
+            word = add(word, multiply(add(code, splat(top + 1)), splat(1 << 32 // n_codes * at)))
             code = multiply(code, load(totals.steps + row))
             error = subtract(offset, code)
-            store(totals.squares + row, add(load(totals.squares + row), multiply(code, code)))
-            store(totals.errors + row, add(load(totals.errors + row), multiply(error, error)))
-        write_column(codes, slot, round_up(count, WORD_LANES), rank, column)
-
-
-cdef inline void write_column(
-    Codes* codes, Py_ssize_t slot, Py_ssize_t height, Py_ssize_t rank, const double* column
-) noexcept nogil:
-    cdef Py_ssize_t byte = code_bytes(&codes.grid, rank), row
-    cdef uint8_t* word = codes.blocks + slot * codes.slot_bytes + byte // 4 * 4 * height + byte % 4
-    if rank < codes.grid.n_fine:
-        for row in range(height):
-            (<int16_t*>word)[2 * row] = <int16_t>column[row]
-    else:
-        for row in range(height):
-            word[4 * row] = <int32_t>column[row] + middle_byte()
+            squares = add(squares, multiply(code, code))
+            errors = add(errors, multiply(error, error))
+        store(words + row, word)
+        store(totals.squares + row, squares)
+        store(totals.errors + row, errors)
+    return rank + n_codes

@@ -1,14 +1,15 @@
 # Comparing queries with a block's scaled codes. Each stage has its own steps, so its dot products
 # are scaled and added up in float32.
 #
-# Uses: base/numbers, metric/terms, metric/sums, scan/coded/grid, scan/coded/state, scan/coded/sums,
-# scan/coded/stages
+# Uses: base/numbers, base/memory, metric/terms, metric/sums, scan/coded/grid, scan/coded/state,
+# scan/coded/sums, scan/coded/stages
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from knnx.core.simd cimport *
 
-cdef Floats NO_SCORES[TILE]  # zeros
+cdef enum:
+    STREAMED_BYTES = 128  # of a row, in one pass over the queries
 
 
 cdef uint64_t filter_scaled_block(
@@ -56,44 +57,53 @@ cdef inline void add_scaled_products(
     cdef Py_ssize_t n_steps = (stop - start) // 4, member, vector, query
     cdef const uint8_t* block = codes.blocks + slot * codes.slot_bytes + start * height
     cdef const float* steps = codes.scales + stage * codes.n_slots + slot
+    cdef const uint8_t* batch_codes = scan.row_codes + start
+    cdef const StageTerms* stage_terms = scan.stage_terms + stage
+    cdef bint is_fine = is_fine_stage(&codes.grid, stage)
     cdef const uint8_t* group_codes[CODE_GROUP]
-    cdef const Floats* earlier[CODE_GROUP]
-    cdef StageTerms terms[CODE_GROUP]
+    cdef const StageTerms* terms[CODE_GROUP]
     cdef Py_ssize_t places[CODE_GROUP]
     cdef Words sums[CODE_GROUP * TILE]
-    cdef Floats totals[CODE_GROUP * TILE]
-    cdef Floats products
+    cdef Floats* own
+    cdef Floats products, factor
+    # Between groups, fetch the bytes that follow.
+    cdef const uint8_t* upcoming = block + (stop - start) * height
+    cdef Py_ssize_t lines_per_group = 0, n_members, _
+    if is_fine and stop - start >= STREAMED_BYTES:
+        lines_per_group = (stop - start) * height // CACHE_LINE * CODE_GROUP // count_bits(waiting)
     while waiting:
+        n_members = count_bits(waiting)
         waiting = take_lowest_bits(waiting, CODE_GROUP, places)
         for member in range(CODE_GROUP):
             query = active[places[member]]
-            group_codes[member] = scan.row_codes + query * width + start
-            terms[member] = scan.stage_terms[query * MAX_STAGES + stage]
-            earlier[member] = scores + places[member] * TILE if start > 0 else NO_SCORES
-        if waiting:
-            prefetch_next_group(scan, active, waiting, start)
-        if is_fine_stage(&codes.grid, stage):
+            group_codes[member] = batch_codes + query * width
+            terms[member] = stage_terms + query * MAX_STAGES
+        if start > 0 and waiting:
+            prefetch_next_group(batch_codes, width, stop - start, active, waiting)
+        for _ in range(lines_per_group):
+            prefetch(upcoming)
+            upcoming += CACHE_LINE
+        if is_fine:
             sum_fine_codes(block, n_vectors, n_steps, group_codes, sums)
         else:
             sum_biased_bytes(block, n_vectors, n_steps, group_codes, terms, sums)
-        # A query may fill a group twice, so all are read before any is written.
         for member in range(CODE_GROUP):
+            if member >= n_members:  # The last query fills its group, but counts once.
+                break
+            own, factor = scores + places[member] * TILE, splat_float(terms[member].factor)
             for vector in range(n_vectors):
                 products = multiply_add(
                     to_floats(sums[member * n_vectors + vector]),
                     load_floats(steps + vector * WORD_LANES), splat_float(0),
                 )
-                totals[member * TILE + vector] = multiply_add(
-                    products, splat_float(terms[member].factor), earlier[member][vector]
+                own[vector] = multiply_add(
+                    products, factor, own[vector] if start > 0 else splat_float(0)
                 )
-        for member in range(CODE_GROUP):
-            for vector in range(n_vectors):
-                scores[places[member] * TILE + vector] = totals[member * TILE + vector]
 
 
 cdef inline void sum_biased_bytes(
     const uint8_t* block, Py_ssize_t n_vectors, Py_ssize_t n_steps, const uint8_t** queries,
-    const StageTerms* terms, Words* sums,
+    const StageTerms** terms, Words* sums,
 ) noexcept nogil:
     cdef Words biases[CODE_GROUP * TILE]
     cdef const Words* earlier[CODE_GROUP]
@@ -106,10 +116,11 @@ cdef inline void sum_biased_bytes(
 
 
 cdef inline void prefetch_next_group(
-    const CodedScan* scan, const int32_t* active, uint64_t waiting, Py_ssize_t start
+    const uint8_t* codes, Py_ssize_t width, Py_ssize_t n_bytes, const int32_t* active,
+    uint64_t waiting,
 ) noexcept nogil:
     cdef Py_ssize_t places[CODE_GROUP]
     cdef Py_ssize_t member
     take_lowest_bits(waiting, CODE_GROUP, places)
     for member in range(CODE_GROUP):
-        prefetch(row_codes_of(scan, active[places[member]]) + start)
+        prefetch_bytes(codes + active[places[member]] * width, n_bytes)
