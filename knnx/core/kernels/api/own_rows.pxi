@@ -43,11 +43,10 @@ cdef class SharedGraph:
 
     def merge(self, Py_ssize_t start, const double[:, ::1] keys, const Py_ssize_t[:, ::1] indices):
         """Take in an answer for the rows from this position on."""
-        cdef Py_ssize_t query, at
+        cdef Py_ssize_t at
         with nogil:
-            for query in range(keys.shape[0]):
-                for at in range(keys.shape[1]):
-                    add_edge(&self.graph, start + query, keys[query, at], indices[query, at])
+            for at in range(keys.shape[0]):
+                add_edges(&self.graph, start + at, &keys[at, 0], &indices[at, 0], keys.shape[1])
 
 
 @cython.final

@@ -6,10 +6,10 @@
 # Lists are changed under a lock. Limits are read without one: they only fall, so a stale one costs
 # time and never an answer.
 #
-# Uses: base/numbers, metric/keys, collect/collector, tree/nodes, tree/storage
+# Uses: base/numbers, base/memory, metric/keys, collect/collector, tree/nodes, tree/storage
 
 from cpython.pythread cimport (
-    NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock, PyThread_release_lock, PyThread_type_lock,
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_release_lock, PyThread_type_lock
 )
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memmove
@@ -30,31 +30,43 @@ cdef struct Graph:
 
 
 cdef inline void lock_row(Graph* graph, Py_ssize_t number) noexcept nogil:
-    # To prepare for a wait, Python reads the clock, which takes longer than the lock itself.
-    if not PyThread_acquire_lock(graph.locks[number % N_LOCKS], NOWAIT_LOCK):
-        PyThread_acquire_lock(graph.locks[number % N_LOCKS], WAIT_LOCK)
+    PyThread_acquire_lock(graph.locks[number % N_LOCKS], WAIT_LOCK)
 
 
 cdef inline void unlock_row(Graph* graph, Py_ssize_t number) noexcept nogil:
     PyThread_release_lock(graph.locks[number % N_LOCKS])
 
 
-cdef void add_edge(
-    Graph* graph, Py_ssize_t position, double key, Py_ssize_t neighbor
+cdef void add_edges(
+    Graph* graph, Py_ssize_t position, const double* keys, const Py_ssize_t* neighbors,
+    Py_ssize_t count,
 ) noexcept nogil:
-    """Offer a neighbour to the row at this position, which may have it already."""
-    cdef Py_ssize_t number = graph.tree.order[position], k = graph.k, place = k
-    cdef double* keys = graph.keys + number * k
-    cdef Py_ssize_t* indices = graph.indices + number * k
+    """Offer some neighbours to the row at this position, which may have them already."""
+    cdef Py_ssize_t number = graph.tree.order[position], first = number * graph.k, at
     lock_row(graph, number)
+    for at in range(count):
+        insert_edge(graph.keys + first, graph.indices + first, graph.k, keys[at], neighbors[at])
+    graph.limits[position] = sum_limit(&graph.tree.formula, graph.keys[first + graph.k - 1])
+    unlock_row(graph, number)
+
+
+cdef inline void insert_edge(
+    double* keys, Py_ssize_t* indices, Py_ssize_t k, double key, Py_ssize_t neighbor
+) noexcept nogil:
+    cdef Py_ssize_t place = k
     while place > 0 and not is_nearer(keys[place - 1], indices[place - 1], key, neighbor):
         place -= 1
     if place < k and indices[place] != neighbor:
         memmove(keys + place + 1, keys + place, (k - 1 - place) * sizeof(double))
         memmove(indices + place + 1, indices + place, (k - 1 - place) * sizeof(Py_ssize_t))
         keys[place], indices[place] = key, neighbor
-        graph.limits[position] = sum_limit(&graph.tree.formula, keys[k - 1])
-    unlock_row(graph, number)
+
+
+cdef inline void prefetch_edges(const Graph* graph, Py_ssize_t position) noexcept nogil:
+    """Rows are numbered in no order of the tree's, so their lists are seldom in the cache."""
+    cdef Py_ssize_t first = graph.tree.order[position] * graph.k
+    prefetch_bytes(graph.keys + first, graph.k * sizeof(double))
+    prefetch_bytes(graph.indices + first, graph.k * sizeof(Py_ssize_t))
 
 
 cdef inline bint is_nearer(

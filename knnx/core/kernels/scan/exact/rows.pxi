@@ -1,7 +1,7 @@
 # Verification: exact sums for rows that a filter could not rule out, from the stored rows.
 #
 # Uses: base/numbers, base/checkpoint, base/matrix, metric/terms, metric/formula, metric/sums,
-# collect/collector, tree/nodes, tree/storage, scan/exact/state
+# collect/collector, tree/nodes, tree/storage, tree/graph, scan/exact/state
 
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
@@ -45,6 +45,8 @@ cdef int verify_rows(
     cdef const double* cells = NULL
     cdef Py_ssize_t n_vectors = ceil_divide(count, LANES), at
     read_stored_rows(tree, positions, count, rows)
+    for at in range(count if scan.scope.graph != NULL else 0):
+        prefetch_edges(scan.scope.graph, positions[at])
     sum_rows(term, query_at(scan, query), &tree.rows, rows, n_vectors, tree.formula.weights, sums)
     for at in range(count):
         if sums[at] <= scan.limits[query] or row_wants(scan, positions[at], sums[at]):

@@ -77,7 +77,7 @@ cdef int offer_sum(
 ) except -1 nogil:
     """Offer a row by its sum, with its copies. `row` and `stride` are as for `key_of`."""
     cdef const Storage* tree = scan.tree
-    cdef Py_ssize_t n_earlier = n_earlier_rows(&scan.scope, query, position), at
+    cdef Py_ssize_t n_earlier = n_earlier_rows(&scan.scope, query, position), number, at
     if n_earlier >= copies:
         return 0
     cdef double key = key_of(
@@ -86,8 +86,9 @@ cdef int offer_sum(
     if not key_follows_sum(&tree.formula):
         add_work(&collector.batch.checkpoint, LIBM_WORK * tree.n_columns)
     if row_wants(scan, position, total):
+        number = tree.order[scan.scope.first_position + query]
         for at in range(position, position + copies):
-            add_edge(scan.scope.graph, at, key, tree.order[scan.scope.first_position + query])
+            add_edges(scan.scope.graph, at, &key, &number, 1)
         add_work(&collector.batch.checkpoint, SORT_WORK * copies)
     offer_copies(collector, query, key, tree.order + position + n_earlier, copies - n_earlier)
     update_limit(collector, scan, query)
