@@ -55,7 +55,7 @@ DIRECTIVES = {
 # Fusing a multiplication with an addition would change the bits. The last two gcc flags change no
 # value. They let loops with comparisons and square roots be vectorised.
 MSVC_FLAGS = ["/O2", "/fp:precise", "/FIsimd/strict.h"]
-GCC_FLAGS = ["-O3", "-g1", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 # The search's register tiles exist only once their loops are inlined and unrolled.
 ALWAYS_INLINE = "-DCYTHON_INLINE=inline __attribute__((always_inline))"
 TILE_FLAGS = {
@@ -67,7 +67,7 @@ TILE_FLAGS = {
 TARGET_WARNINGS = ["-Wno-unused-function", "-Werror=implicit-function-declaration"]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow"]
 # Python's own -fwrapv would hide signed overflow from UBSan.
-SANITIZE_FLAGS = [*SANITIZERS, "-O1", "-fno-wrapv", "-fno-omit-frame-pointer"]
+SANITIZE_FLAGS = [*SANITIZERS, "-O1", "-g1", "-fno-wrapv", "-fno-omit-frame-pointer"]
 
 
 class BuildExtensions(build_ext):
@@ -101,7 +101,9 @@ def flags(module: str, family: str) -> tuple[list[str], list[str]]:
     if target:
         compiling += [*TARGET_WARNINGS, *([] if SIMDE else target.gcc_flags)]
         if WANTED == "check" and native_features() and not runs_here(target):
-            compiling += ["-O0", "-g0"]
+            compiling += ["-O0"]
+        elif not WANTED and target.name == "baseline" and runs_here(TARGETS["avx2"]):
+            compiling += ["-O2"]  # Only a fallback here. Tiles would be a sixth of the install.
         elif not (SANITIZE or SIMDE):
             compiling += TILE_FLAGS[family]
         if MACOS and target.architecture:
