@@ -195,6 +195,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--only", default="", help="a regular expression for the jobs' names")
     arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
     store = stored(arguments.folder, arguments.rows)
     print("| Job | Against | knnx | The other | Ratio | Target | Holds |")
     print("|---|---|--:|--:|--:|--:|---|")
