@@ -9,6 +9,8 @@ import numpy as np
 N_FOLDS = 5
 MIN_ROWS, MAX_ROWS = 2_000, 100_000
 MAX_CELLS = 1 << 21
+# A level that the sample misses is learned as an average one, so many levels earn a larger sample.
+MIN_LEVEL_SIZE, ROWS_PER_LEVEL, MAX_CELLS_FOR_LEVELS = 3, 6, 1 << 23
 CONTENTS_PER_CELL = 16  # This many characters, or numbers of an embedding, cost about one cell.
 # In a dated table each fold trains on one of these shares of the rows, and tests the next fifth.
 FORWARD_STARTS, FORWARD_SHARE = (0.4, 0.5, 0.6, 0.7, 0.8), 0.2
@@ -79,9 +81,16 @@ class Examples:
             np.add.at(group_hashes, members, self.hashes[order])
             # Sorting by group keeps the rows of two identical groups from interleaving.
             order = order[np.lexsort((members, group_hashes[members]))]
+        shuffled = order[np.random.RandomState(0).permutation(len(order))]
+        return self.take(shuffled[: self._sample_size()])
+
+    def _sample_size(self) -> int:
         n_cells = self.values.size + sum(map(_size, self.contents.values())) / CONTENTS_PER_CELL
-        n_rows = int(np.clip(MAX_CELLS * len(self) / n_cells, MIN_ROWS, MAX_ROWS))
-        return self.take(order[np.random.RandomState(0).permutation(len(order))[:n_rows]])
+        width = n_cells / len(self)
+        with_levels = self.values.T[np.isin(self.kinds, ["category", "text"])]
+        n_levels = max(map(_n_repeated_levels, with_levels), default=0)
+        for_levels = min(ROWS_PER_LEVEL * n_levels, MAX_CELLS_FOR_LEVELS / width)
+        return int(max(np.clip(MAX_CELLS / width, MIN_ROWS, MAX_ROWS), for_levels))
 
     def group_sizes(self) -> np.ndarray:
         """Of each row's group."""
@@ -99,6 +108,10 @@ class Examples:
 
 def _size(contents: np.ndarray) -> int:
     return sum(map(len, contents)) if contents.dtype == object else contents.size
+
+
+def _n_repeated_levels(cells: np.ndarray) -> int:
+    return np.count_nonzero(np.unique(cells, return_counts=True)[1] >= MIN_LEVEL_SIZE)
 
 
 def _forward_folds(times: np.ndarray, groups: np.ndarray) -> list[Fold]:

@@ -87,6 +87,18 @@ def test_a_sample_of_a_long_table_ignores_row_order_and_keeps_its_mix(monkeypatc
     assert (sample == examples.take(np.arange(10_000)[::-1]).sample().values).all()
 
 
+@pytest.mark.parametrize("kind", ["category", "text"])
+def test_a_sample_grows_to_meet_every_repeated_level(monkeypatch, kind):
+    monkeypatch.setattr("knnx.learning.examples.MAX_ROWS", 2000)
+
+    def sampled_levels(rows_per_level):
+        levels = (np.arange(10_000.0) // rows_per_level)[:, None]
+        return replace(examples_of(levels, np.zeros(10_000), None), kinds=[kind]).sample().values
+
+    assert len(np.unique(sampled_levels(4))) == 2500
+    assert len(sampled_levels(1)) == len(sampled_levels(100)) == 2000
+
+
 def test_folds_keep_groups_together_and_only_look_back():
     groups, times = np.arange(150) // 3, np.random.default_rng(0).integers(30, size=150)
     for dates in None, times:
