@@ -119,6 +119,7 @@ def test_rows_that_only_rounding_makes_equal_are_not_taken_for_copies():
 
 @pytest.mark.parametrize(("decay", "is_rotated"), [(0.97, True), (1, False)])
 def test_rows_are_rotated_only_where_few_axes_hold_their_spread(decay, is_rotated, monkeypatch):
+    monkeypatch.setattr(principal_axes, "_planning_cost", lambda *_: 0)
     monkeypatch.setattr(principal_axes, "_rotation_cost", lambda *_: 0)
     monkeypatch.setattr(
         principal_axes, "build_on_axes", spy := mock.Mock(wraps=principal_axes.build_on_axes)

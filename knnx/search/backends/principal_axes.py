@@ -36,7 +36,10 @@ TASK_PRODUCTS = 1 << 28  # of a rotation: some milliseconds
 # Costs, in the units of `stage_plan`
 PRODUCT_COST = 2.5  # of one multiplication in a rotation
 BUILD_COST = 500  # of a cell, to read, split and encode it
-AXES_COST = 30  # times the cube of the columns, to find the axes and measure them
+# A plan is made on one core, leaves BLAS's threads spinning, and may come to nothing. These two
+# count its time about twice.
+PLAN_COST = 90_000_000  # of a column
+AXES_COST = 60  # times the cube of the columns, to find the axes
 CANDIDATES_COST = 200_000  # for each query, of those that bytes leave where fine codes are needed
 
 # A pair of scaled bytes is off by about 3% of a row's length. For a length over this many times
@@ -71,7 +74,7 @@ def may_repay_rotation(backend: "TreeBackend", job: Job) -> bool:
         and backend.path in ("coded", "fine")
         and not backend.searcher.has_dense_regions  # Rounding would blur a tight cluster.
         and MIN_COLUMNS <= n_columns <= MAX_COLUMNS
-        and job.n_pairs * n_columns / 2 > _rotation_cost(job, n_columns)
+        and job.n_pairs * n_columns / 2 > _planning_cost(n_columns) + _rotation_cost(job, n_columns)
     )
 
 
@@ -99,9 +102,12 @@ def rotated_if_quicker(
     return rotated if core.borrow_rows(rotated.searcher, tree) else backend
 
 
+def _planning_cost(n_columns: int) -> float:
+    return PLAN_COST * n_columns + AXES_COST * n_columns**3
+
+
 def _rotation_cost(job: Job, n_columns: int) -> float:
-    row_cost = n_columns * (PRODUCT_COST * n_columns + BUILD_COST)
-    return job.n_turned * row_cost + AXES_COST * n_columns**3
+    return job.n_turned * n_columns * (PRODUCT_COST * n_columns + BUILD_COST)
 
 
 def _plan(backend: "TreeBackend", job: Job, trial: Trial) -> Plan | None:
