@@ -23,7 +23,7 @@ cdef enum:
 cdef const double MIN_FLOAT32_GAIN = 0.7
 # In a normal distribution of distances, some rows lie this many deviations below the mean:
 cdef const double NEAR_DEVIATIONS = 1.4  # the 5th of a window's rows
-cdef const double FINE_DEVIATIONS = 2.3  # 1% of them. Verifying more takes longer than fine codes,
+cdef const double FINE_DEVIATIONS = 2.15  # 1.6%. Verifying more takes longer than fine codes,
 cdef const double FLOAT32_DEVIATIONS = 1.3  # and verifying more than 10% longer than float32.
 
 
