@@ -111,7 +111,7 @@ def _size(contents: np.ndarray) -> int:
 
 
 def _n_repeated_levels(cells: np.ndarray) -> int:
-    return np.count_nonzero(np.unique(cells, return_counts=True)[1] >= MIN_LEVEL_SIZE)
+    return int((np.unique(cells, return_counts=True)[1] >= MIN_LEVEL_SIZE).sum())
 
 
 def _forward_folds(times: np.ndarray, groups: np.ndarray) -> list[Fold]:

@@ -130,7 +130,8 @@ cdef inline bint any_pair_wanted(
     """As `any_row_wanted`, within the larger of the query's radius and each row's own."""
     # With R that radius plus the query's error, and e the row's, the codes of a wanted pair are
     # within R + e. Squared, that is R (R + 2 e), since the row's offset has taken e^2 already.
-    cdef Floats radius = splat_float(coded.rounded_radius), lowest, scores, reaches, errors
+    cdef Floats radius = splat_float(coded.rounded_radius), lowest = splat_float(INFINITY)
+    cdef Floats scores, reaches, errors
     cdef Floats less_error = splat_float(-coded.rounded_error)
     cdef Py_ssize_t vector, at
     for vector in range(n_vectors):
