@@ -68,7 +68,7 @@ class ContentColumn:
     """Its codes are its own part of each trend, and then some axes of its terms."""
 
     def __init__(self, column: int, contents: np.ndarray, n_outcomes: int) -> None:
-        self.column, self._n_outcomes = column, n_outcomes
+        self.column = column
         self._terms: Sequence[Terms | Centering]
         if contents.dtype == object:
             self._terms, n_principal = _text_terms(contents), TEXT_AXES

@@ -66,10 +66,6 @@ class Outcome(ABC):
     def estimates(self, scores: np.ndarray) -> np.ndarray:
         """The measurement, or each class's probability."""
 
-    def expected_columns(self, scores: np.ndarray) -> np.ndarray:
-        """The estimates of `columns`."""
-        return self.estimates(scores)[:, self.trended]
-
     @abstractmethod
     def loss(self, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Loss:
         """`weights` add up to 1."""
@@ -98,9 +94,6 @@ class TwoClasses(Outcome):
 
     def estimates(self, scores: np.ndarray) -> np.ndarray:
         return expit(scores * [-1, 1])
-
-    def expected_columns(self, scores: np.ndarray) -> np.ndarray:
-        return expit(scores)
 
     def loss(self, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Loss:
         losses = np.logaddexp(0, scores[:, 0]) - targets * scores[:, 0]
