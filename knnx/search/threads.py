@@ -95,8 +95,8 @@ class _Job:
         try:
             _current.stopped = self.stopped
             self.working.add(threading.get_ident())
-            for _ in range(n_invited):
-                _pool.invite(self)
+            if n_invited:
+                _pool.invite(self, n_invited)
             while (task := self._next_task()) is not None and (work := self.work):
                 self._finish_one(work(*task))
         except BaseException as error:
@@ -106,6 +106,7 @@ class _Job:
                     self.stopped.append(True)
         finally:
             _current.stopped, self.work = outer, None
+            _pool.wanted.pop(self, None)
             self.working.discard(threading.get_ident())
             self.queue.put(None)  # Wakes the next thread, which passes it on.
 
@@ -131,17 +132,16 @@ class _Pool:
 
     def __init__(self) -> None:
         self.invitations: SimpleQueue[_Job] = SimpleQueue()
-        self.idle: SimpleQueue[None] = SimpleQueue()  # a token for each helper without a job
+        self.wanted: dict[_Job, int] = {}  # the helpers that each running job asked for
         self.n_threads = 0
 
-    def invite(self, job: _Job) -> None:
-        """Have one more thread take part. If none can start, the job's own does the work."""
-        try:
-            self.idle.get_nowait()
-        except Empty:
-            if not self._add_thread():
-                return
-        self.invitations.put(job)
+    def invite(self, job: _Job, n_helpers: int) -> None:
+        """Have more threads take part. If none can start, the job's own does the work."""
+        self.wanted[job] = n_helpers
+        while self.n_threads < sum(self.wanted.copy().values()) and self._add_thread():
+            pass
+        for _ in range(min(n_helpers, self.n_threads)):
+            self.invitations.put(job)
 
     def _add_thread(self) -> bool:
         if self.n_threads >= MAX_THREADS:
@@ -156,7 +156,6 @@ class _Pool:
     def _help(self) -> None:
         while True:
             self.invitations.get().take_part()
-            self.idle.put(None)
 
 
 def _forget_threads() -> None:

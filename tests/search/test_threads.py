@@ -189,6 +189,14 @@ def test_the_work_is_done_where_no_thread_can_start(monkeypatch):
     run_in_child(fit_and_query)
 
 
+def test_helpers_that_come_late_are_not_joined_by_ever_more(monkeypatch):
+    monkeypatch.setattr(threads._Pool, "_help", lambda pool: None)
+    monkeypatch.setattr(threads, "_pool", threads._Pool())
+    for _ in range(20):
+        threads.for_each_range(lambda start, stop: None, 3, 1, n_jobs=3)
+    assert threads._pool.n_threads == 2
+
+
 def test_a_failure_cancels_the_other_threads_even_after_a_nested_job():
     barrier = threading.Barrier(2, timeout=PATIENCE)
     raised, cancelled = threading.Event(), []
