@@ -10,7 +10,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
@@ -51,10 +50,8 @@ def can_run(code):
 def run_command(line, capsys):
     """In this process, since starting Python takes longer than most examples."""
     arguments, _, source = line.partition("<")
-    handler = signal.getsignal(signal.SIGTERM)
     with Path(source.strip() or os.devnull).open() as stream, mock.patch("sys.stdin", stream):
         status = main(shlex.split(arguments))
-    signal.signal(signal.SIGTERM, handler)
     out, err = capsys.readouterr()
     assert status == 0, f"knnx {line}\n{err}"
     return out

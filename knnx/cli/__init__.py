@@ -19,7 +19,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -68,9 +68,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> None:
     options = vars(make_parser().parse_args(argv))
     chosen_target()  # a bad KNNX_SIMD is reported before any work
-    with suppress(ValueError):  # off the main thread
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds, and so cleans up
-    with warnings.catch_warnings():
+    with ExitStack() as undo, warnings.catch_warnings():
+        with suppress(ValueError):  # off the main thread
+            # This handler unwinds, and so cleans up.
+            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            undo.callback(signal.signal, signal.SIGTERM, earlier or signal.SIG_DFL)
         warnings.showwarning = lambda message, *_: tell(f"warning: {in_flags(message)}")
         # Imported only now, so that --help and info do not wait for pandas.
         load = _load_for_good if argv is None else resolve_name

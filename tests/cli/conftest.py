@@ -1,5 +1,4 @@
 import io
-import signal
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -34,7 +33,5 @@ def knnx(tmp_path, monkeypatch, capsys):
 
     monkeypatch.chdir(tmp_path)
     Path("fruit.csv").write_text(FRUIT)
-    handler = signal.getsignal(signal.SIGTERM)
     assert run("fit", "fruit.csv", "-o", "fruit.knnx").status == 0
-    yield run
-    signal.signal(signal.SIGTERM, handler)
+    return run

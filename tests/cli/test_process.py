@@ -68,6 +68,11 @@ def test_being_stopped_leaves_no_file(knnx):
     assert sorted(path.name for path in Path().iterdir()) == ["fruit.csv", "fruit.knnx"]
 
 
+def test_a_command_puts_back_the_signal_handler_that_it_found(knnx):
+    assert knnx("info").status == 0
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+
+
 @posix_only
 def test_a_log_that_standard_output_leads_to_is_added_to(knnx):
     Path("log").write_text("earlier\n")
