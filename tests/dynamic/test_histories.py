@@ -184,7 +184,8 @@ class History(RuleBasedStateMachine):
             assert not any(map(len, self.index.within(queries, 9, **filters)[1]))
             return
         metric = resolve_metric(self.metric, params=self.options)
-        fresh = StaticIndex(rows, metric.fit(self.rows))  # A filter does not change the metric.
+        # A filter does not change the metric, and nor does a shard.
+        fresh = StaticIndex(rows, metric.fit(self.rows), is_shard=True)
         wanted_distances, numbers = fresh.nearest(queries, k)
         np.testing.assert_equal((distances, found), (wanted_distances, ids[numbers]))
         if self.metric in SAME_BITS_AS_ORACLE:

@@ -112,7 +112,7 @@ def test_a_stream_keeps_one_reading_of_its_dates(table, monkeypatch):
 
 def test_memory_does_not_grow_with_the_file(table, monkeypatch, tmp_path):
     monkeypatch.setattr(delimited, "PIECE_BYTES", 1 << 16)
-    path, n_rows = tmp_path / "rows.csv", 40_000
+    path, n_rows = tmp_path / "rows.csv", 100_000
     path.write_text("body mass,colour,day,note\n" + f"1.5,red,2024-03-04,{'x' * 200}\n" * n_rows)
     tracemalloc.start()
     try:

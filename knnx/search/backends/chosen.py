@@ -51,7 +51,7 @@ class Renumbered(Searchable):
     """A backend of copies of some rows, which answers with their `numbers` in the whole."""
 
     def __init__(self, backend: Searchable, numbers: np.ndarray) -> None:
-        self._backend, self._numbers = backend, np.append(numbers, -1).astype(np.intp)
+        self._backend, self._numbers = backend, np.append(numbers.astype(np.intp), -1)
         self.metric, self.takes_sparse_queries = backend.metric, backend.takes_sparse_queries
 
     def nearest(self, queries: Queries, request: Request) -> Neighbors:
