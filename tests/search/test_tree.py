@@ -105,6 +105,15 @@ def test_one_query_at_a_time_has_the_bits_of_a_batch(problem, metric, share_allo
     assert merges.called == (n_jobs > 1 and k <= row_sharing.MAX_K)
 
 
+def test_a_search_of_small_leaves_counts_some_work():
+    """The count decides among how many threads the next query shares the rows."""
+    answer = np.empty((1, 5)), np.empty((1, 5), np.intp)
+    for seed in range(5):
+        rows = strategies.between_codes(np.random.default_rng(seed), (1500, 128))
+        tree = StaticIndex(rows, resolve_metric("euclidean"), path="coded").backend.searcher
+        assert all(tree.nearest(row[None], *answer, lambda: None) > 0 for row in rows[:50])
+
+
 def test_a_single_query_reads_coarse_codes_and_so_does_less_work():
     rows = np.random.default_rng(0).normal(size=(3000, 128))
     tree = StaticIndex(rows, resolve_metric("euclidean"), path="coded").backend.searcher

@@ -189,5 +189,6 @@ cdef int walk_coded(Term* term, Collector* collector, TreeSearch* search) except
     walk_from_root(term, collector, scan, search)
     if Term is Square and scan.coarse.n_deferred > 0:
         scan_deferred_blocks(collector, scan)
-    collector.batch.checkpoint.work -= work_spared(scan)
+    # Blocks count as full, which in small leaves would leave less than no work.
+    collector.batch.checkpoint.work -= min(work_spared(scan), collector.batch.checkpoint.work // 2)
     return verify_batch(term, collector, scan, search.n_active)
