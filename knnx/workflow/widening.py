@@ -40,6 +40,11 @@ class Widening:
             if is_edge.all():  # Nearly every row is at that end.
                 is_edge = places > places.min()
             is_inner = ~is_edge & (places >= np.median(places[~is_edge]))
-            rise, run = (each[is_edge].mean() - each[is_inner].mean() for each in (labels, places))
+            rise, run = (_mean(each[is_edge]) - _mean(each[is_inner]) for each in (labels, places))
             self._slopes[column, sign] = float(min(abs(rise / run), 2 * np.ptp(labels)))
         return self._slopes[column, sign]
+
+
+def _mean(values: np.ndarray) -> np.float64:
+    """The same bits in any order of the rows."""
+    return np.sort(values).mean()

@@ -73,3 +73,14 @@ def test_load_table_hands_on_the_task_of_its_own_label():
     X, y = knnx.load_table(knnx.tables.RED_WINE_QUALITY, task="regression")
     assert knnx.Model().fit(X, y).task_ == "regression"
     assert knnx.Model().fit(X, y > 5).task_ == "classification"
+
+
+@pytest.mark.filterwarnings("ignore:.*well beyond")
+def test_a_widened_interval_has_the_same_bits_in_any_order_of_the_rows():
+    random = np.random.default_rng(0)
+    X = random.uniform(0, 1, (400, 2))
+    y = 3 * X[:, 0] + random.normal(0, 0.1, len(X))
+    far = np.column_stack([np.linspace(-2, 3, 20), np.full(20, 0.5)])
+    orders = [random.permutation(len(X)) for _ in range(5)]
+    models = [knnx.Model().fit(X[order], y[order]) for order in orders]
+    assert len({model.predict_interval(far).tobytes() for model in models}) == 1
