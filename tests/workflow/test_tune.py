@@ -29,7 +29,7 @@ def n_correct_by_refitting(X, y, folds, **params):
 def test_the_table_equals_fitting_each_setting(cv, frames, fixed, test_size, seed):
     X, y = frames
     options = {"cv": cv, "test_size": test_size, "random_state": seed, "features": list(X)}
-    tuning = knnx.tune(X, y, n_neighbors=[4, 1 + seed % 3], **fixed, **options)
+    tuning = knnx.tune(X, y, n_neighbors=[4, 1 + seed % 3], time=False, **fixed, **options)
     assert len(tuning.table) == 4
     for row in tuning.table.itertuples():
         varied = {"n_neighbors": row.n_neighbors, "weights": row.weights}
@@ -40,7 +40,8 @@ def test_the_table_equals_fitting_each_setting(cv, frames, fixed, test_size, see
 @given(labelled_frames(max_rows=25), metric_settings())
 def test_leave_one_out_shares_an_index_only_where_the_encoders_agree(frames, fixed):
     X, y = frames
-    tuning = knnx.tune(X, y, n_neighbors=3, cv="loo", test_size=0, features=list(X), **fixed)
+    options = {"cv": "loo", "test_size": 0, "features": list(X), "time": False}
+    tuning = knnx.tune(X, y, n_neighbors=3, **options, **fixed)
     data, chosen = tuning._data, tuning.model.pipeline.settings
     for fold in tuning._folds:
         shared = data.fit(chosen, None, fold).encoder.encode(data.table.features)
