@@ -23,7 +23,7 @@ The estimators, `Model` and Dask all predict this way.
 
 from knnx.predict.classify import Classify, balanced_weights, require_tie_rule
 from knnx.predict.curves import precision_recall_curve, roc_curve
-from knnx.predict.regress import Regress
+from knnx.predict.regress import Regress, sorted_mean
 from knnx.predict.rounds import without_rows
 from knnx.predict.row_weights import WeightedClassify, WeightedRegress
 from knnx.predict.scores import (
@@ -59,5 +59,6 @@ __all__ = [
     "require_weighting",
     "roc_curve",
     "scorings_for",
+    "sorted_mean",
     "without_rows",
 ]

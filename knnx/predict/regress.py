@@ -15,6 +15,11 @@ from knnx.predict.weights import Weighting, require_weighting
 OUTPUTS_PER_VOTE = 8  # Adding a row of this many outputs takes about as long as one vote.
 
 
+def sorted_mean(values: np.ndarray) -> Any:
+    """Each column's mean, with the same bits in any order of the rows."""
+    return np.sort(values, axis=0).mean(axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Regress(Task):
     """`targets` are finite numbers: one a row, or one column an output."""
@@ -31,7 +36,7 @@ class Regress(Task):
         object.__setattr__(self, "_work_per_neighbor", n_outputs // OUTPUTS_PER_VOTE + 1)
 
     def baseline(self) -> Any:
-        return np.sort(self.targets, axis=0).mean(axis=0)
+        return sorted_mean(self.targets)
 
     def tally(self, rows: np.ndarray, offsets: np.ndarray) -> Tallies:
         """Each set's sum of targets, and its number of rows."""

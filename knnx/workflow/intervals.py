@@ -14,7 +14,7 @@ import numpy as np
 
 from knnx.errors import InputError, Option
 from knnx.hashing import row_hashes
-from knnx.predict import Regress
+from knnx.predict import Regress, sorted_mean
 from knnx.tables import Features, Table
 from knnx.workflow.fitting.pipeline import Pipeline
 from knnx.workflow.validation.dataset import Dataset, enough_folds
@@ -77,7 +77,7 @@ class Spread:
     """The standard deviation of the labels of a row's nearest rows, less their trend."""
 
     def __init__(self, residuals: np.ndarray) -> None:
-        centred = residuals - Regress(residuals).baseline()
+        centred = residuals - sorted_mean(residuals)
         self._scale = np.abs(centred).max() or 1.0  # keeps the squares in range
         scaled = centred / self._scale
         self._moments = Regress(np.column_stack([scaled, scaled**2]))

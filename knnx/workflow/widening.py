@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from knnx.predict import sorted_mean
 from knnx.workflow.fitting.extent import Extent
 
 EDGE = 0.1  # the share of the training rows that lie at each end of a column
@@ -40,11 +41,7 @@ class Widening:
             if is_edge.all():  # Nearly every row is at that end.
                 is_edge = places > places.min()
             is_inner = ~is_edge & (places >= np.median(places[~is_edge]))
-            rise, run = (_mean(each[is_edge]) - _mean(each[is_inner]) for each in (labels, places))
+            rise = sorted_mean(labels[is_edge]) - sorted_mean(labels[is_inner])
+            run = sorted_mean(places[is_edge]) - sorted_mean(places[is_inner])
             self._slopes[column, sign] = float(min(abs(rise / run), 2 * np.ptp(labels)))
         return self._slopes[column, sign]
-
-
-def _mean(values: np.ndarray) -> np.float64:
-    """The same bits in any order of the rows."""
-    return np.sort(values).mean()

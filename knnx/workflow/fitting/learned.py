@@ -14,7 +14,7 @@ from knnx import learning
 from knnx.errors import InputError, Option
 from knnx.hashing import row_hashes
 from knnx.learning import Ensemble, Examples, Learned
-from knnx.predict import Task
+from knnx.predict import Task, sorted_mean
 from knnx.settings import KRIGING, LEARNED, Settings
 from knnx.tables import Features, Name, Table, require
 from knnx.workflow.fitting.learned_encoder import LearnedEncoder
@@ -174,7 +174,7 @@ class LearnedPipeline(PlainPipeline):
             hashes=row_hashes(table.values),
             targets=targets,
             n_classes=self.targets.n_classes,
-            weights=np.ones(len(table)) if weights is None else weights / np.sort(weights).mean(),
+            weights=np.ones(len(table)) if weights is None else weights / sorted_mean(weights),
             groups=table.groups,
             times=table.times,
             time_column=table.time_column,
