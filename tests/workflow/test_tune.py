@@ -29,7 +29,7 @@ def n_correct_by_refitting(X, y, folds, **params):
 def test_the_table_equals_fitting_each_setting(cv, frames, fixed, test_size, seed):
     X, y = frames
     options = {"cv": cv, "test_size": test_size, "random_state": seed, "features": list(X)}
-    tuning = knnx.tune(X, y, n_neighbors=[4, 1 + seed % 3], time=False, **fixed, **options)
+    tuning = knnx.tune(X, y, n_neighbors=[4, 1 + seed % 3], **fixed, **options)
     assert len(tuning.table) == 4
     for row in tuning.table.itertuples():
         varied = {"n_neighbors": row.n_neighbors, "weights": row.weights}
